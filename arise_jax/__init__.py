@@ -1,0 +1,41 @@
+"""Small biomarker panels from few samples and many features."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from arise_jax.classifiers.forest import ForestClassifier as ForestClassifier
+    from arise_jax.classifiers.knn import KNNClassifier as KNNClassifier
+    from arise_jax.classifiers.svm import SVMClassifier as SVMClassifier
+    from arise_jax.core.cache import enable_compilation_cache as enable_compilation_cache
+    from arise_jax.kernels.components import COMPONENTS as COMPONENTS
+    from arise_jax.kernels.profile import Profile as Profile
+    from arise_jax.selection.arise import ARISESelector as ARISESelector
+    from arise_jax.selection.filters import FilterSelector as FilterSelector
+    from arise_jax.selection.profiles import PROFILES as PROFILES
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `arise-jax --help` does not wait for JAX and scikit-learn.
+_HOMES = {
+    "ARISESelector": "selection.arise",
+    "COMPONENTS": "kernels.components",
+    "FilterSelector": "selection.filters",
+    "ForestClassifier": "classifiers.forest",
+    "KNNClassifier": "classifiers.knn",
+    "PROFILES": "selection.profiles",
+    "Profile": "kernels.profile",
+    "SVMClassifier": "classifiers.svm",
+    "enable_compilation_cache": "core.cache",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

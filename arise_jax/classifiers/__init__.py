@@ -1,0 +1,1 @@
+"""The three fixed classifiers, and the scoring of panels with any classifier."""

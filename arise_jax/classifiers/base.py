@@ -1,0 +1,89 @@
+"""What the three fixed classifiers share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from arise_jax.core.dataset import dense, fill_gaps, finite_medians
+from arise_jax.core.inputs import check_feature_names, check_matrix, check_training_data
+from arise_jax.core.padding import SAMPLE_UNIT, padded_size
+from arise_jax.core.runtime import Runtime
+from arise_jax.core.ties import first_argmax
+
+# Every panel of the default race fits one width, and so one compilation.
+_PANEL_UNIT = 36
+_QUERIES_AT_ONCE = 1024
+
+
+class Trial(NamedTuple):
+    """One panel of one fold, without gaps. `y` holds every class from 0 upwards."""
+
+    train: np.ndarray
+    y: np.ndarray
+    test: np.ndarray
+    seed: int = 0
+
+
+class TrialShape(NamedTuple):
+    """The padded sizes that hold each of a list of trials."""
+
+    train: int
+    test: int
+    features: int
+
+    @classmethod
+    def of(cls, trials: Sequence[Trial]) -> "TrialShape":
+        return cls(
+            padded_size(max(len(trial.train) for trial in trials), SAMPLE_UNIT),
+            padded_size(max(len(trial.test) for trial in trials), SAMPLE_UNIT),
+            padded_size(max(trial.train.shape[1] for trial in trials), _PANEL_UNIT),
+        )
+
+
+class PanelClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """A classifier that balances its classes, fills gaps with training medians, and scores many trials at once."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from a matrix of samples by features, and one label per sample."""
+        self._check_parameters()
+        data = check_training_data(self, X, y)
+        values = dense(data.X)
+        self.classes_, self.medians_ = data.classes, finite_medians(values)
+        self._fit(fill_gaps(values, self.medians_), data.y)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each class's score. They sum to 1, but are not calibrated probabilities."""
+        check_is_fitted(self)
+        check_feature_names(self, X, reset=False)
+        values = fill_gaps(dense(check_matrix(X)), self.medians_)
+        starts = range(0, len(values), _QUERIES_AT_ONCE)
+        return np.vstack([self._scores(values[start : start + _QUERIES_AT_ONCE]) for start in starts])
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class with the highest score; the first in sorted order, among scores within 1e-9."""
+        best = first_argmax(self.predict_proba(X))
+        return self.classes_[best]
+
+    @abstractmethod
+    def score_trials(self, trials: Sequence[Trial], runtime: Runtime) -> Iterator[np.ndarray]:
+        """What a clone with the trial's seed would give from `fit` and `predict_proba`, for each trial."""
+
+    @abstractmethod
+    def _check_parameters(self) -> None: ...
+
+    @abstractmethod
+    def _fit(self, X: np.ndarray, y: np.ndarray) -> None: ...
+
+    @abstractmethod
+    def _scores(self, X: np.ndarray) -> np.ndarray: ...
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags

@@ -1,0 +1,123 @@
+"""The one door to JAX: kernels run here, in float64, on the chosen devices, and return NumPy arrays."""
+
+import functools
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+from typing import Any, Self, TypeVar
+
+import jax
+import joblib
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from arise_jax.core.parameters import check_count
+
+Task = TypeVar("Task")
+
+# An accelerator's batch may hold this many numbers in its largest temporary: 512 MB.
+_ACCELERATOR_FOOTPRINT = 2**26
+_BATCH_SIZES = (1, 4, 16, 64, 256)
+
+
+class Runtime:
+    """Runs kernels from background threads, so that the caller is free to fit SVMs meanwhile."""
+
+    def __init__(self, device: str | None = None, batch_size: int | None = None) -> None:
+        if batch_size is not None:
+            check_count("batch_size", batch_size)
+        self.devices = find_devices(device)
+        self.on_cpu = self.devices[0].platform == "cpu"
+        self.batch_size = batch_size
+        self._pool = ThreadPoolExecutor(_host_threads() if self.on_cpu and len(self.devices) == 1 else 1)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def map(
+        self,
+        kernel: Callable[..., Any],
+        arguments: Callable[[Task], tuple[Any, ...]],
+        tasks: Sequence[Task],
+        *,
+        footprint: int,
+        **static: int,
+    ) -> Iterator[Any]:
+        """Start `kernel(*arguments(task), **static)` for every task now, and yield the results in order.
+
+        All tasks' arguments must have the same shapes. `footprint` is about the size of one task's largest temporary.
+        """
+        size = self._tasks_per_device(len(tasks), footprint) * len(self.devices)
+
+        def run(start: int) -> list[Any]:
+            return self._call(kernel, [arguments(task) for task in tasks[start : start + size]], size, static)
+
+        return chain.from_iterable(self._pool.map(run, range(0, len(tasks), size)))
+
+    def run(self, kernel: Callable[..., Any], *arguments: Any, **static: int) -> Any:
+        return self._call(kernel, [arguments], 1, static)[0]
+
+    def sorting_order(self, X: np.ndarray) -> np.ndarray | None:
+        """The kernels' `order` argument. NumPy sorts several times faster than XLA's CPU code; a GPU sorts for itself."""
+        return np.argsort(X, axis=0).astype(np.int32) if self.on_cpu else None
+
+    def _tasks_per_device(self, n_tasks: int, footprint: int) -> int:
+        needed = -(-n_tasks // len(self.devices))
+        # A few fixed sizes, since each one is compiled.
+        enough = next((size for size in _BATCH_SIZES if size >= needed), _BATCH_SIZES[-1])
+        if self.batch_size is not None:
+            return min(self.batch_size, enough)
+        # On the CPU one task at a time stays in the cache, and no loop waits for another task's.
+        return 1 if self.on_cpu else min(enough, max(1, _ACCELERATOR_FOOTPRINT // footprint))
+
+    def _call(self, kernel: Callable[..., Any], batch: list[Any], size: int, static: dict[str, int]) -> list[Any]:
+        with jax.enable_x64(True), jax.default_matmul_precision("highest"):
+            if size == 1:
+                compiled = _compiled(kernel, None, **static)
+                return [jax.device_get(compiled(*jax.device_put(batch[0], self.devices[0])))]
+            mesh = Mesh(np.array(self.devices), ("task",))
+            stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *batch, *[batch[-1]] * (size - len(batch)))
+            placed = jax.device_put(stacked, NamedSharding(mesh, PartitionSpec("task")))
+            leaves, structure = jax.tree.flatten(jax.device_get(_compiled(kernel, mesh, **static)(*placed)))
+        return [structure.unflatten([leaf[task] for leaf in leaves]) for task in range(len(batch))]
+
+
+@functools.cache
+def _compiled(kernel: Callable[..., Any], mesh: Mesh | None, **static: int) -> Callable[..., Any]:
+    bound = functools.partial(kernel, **static)
+    if mesh is None:
+        return jax.jit(bound)
+    by_task = PartitionSpec("task")
+    return jax.jit(jax.shard_map(jax.vmap(bound), mesh=mesh, in_specs=by_task, out_specs=by_task, check_vma=False))
+
+
+def find_devices(device: str | None) -> list[Any]:
+    """The devices named by 'cpu', 'gpu', 'gpu:1', 'gpu:0,2' or 'gpu:all'; JAX's default device for None."""
+    if device is None:
+        default = jax.config.jax_default_device  # type: ignore[attr-defined]
+        return [default] if isinstance(default, jax.Device) else jax.local_devices(backend=default)[:1]
+    match = re.fullmatch(r"([a-z]+)(?::(all|\d+(?:,\d+)*))?", device) if isinstance(device, str) else None
+    if match is None:
+        raise ValueError(f"device must be None or a name such as 'cpu', 'gpu', 'gpu:1' or 'gpu:all', not {device!r}.")
+    platform, numbers = match.groups()
+    try:
+        available = jax.local_devices(backend=platform)
+    except RuntimeError as error:
+        raise ValueError(
+            f"JAX finds no {platform!r} device. Use device 'cpu', or for an NVIDIA GPU install the extra 'cuda12' or 'cuda13'."
+        ) from error
+    chosen = range(len(available)) if numbers == "all" else sorted({int(n) for n in (numbers or "0").split(",")})
+    if max(chosen) >= len(available):
+        raise ValueError(f"There is no device {device!r}: JAX finds {len(available)} of that kind, numbered from 0.")
+    return [available[number] for number in chosen]
+
+
+def _host_threads() -> int:
+    # joblib's and Dask's workers set this variable to their share of the cores.
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, int(share)) if share.isdecimal() else joblib.cpu_count()

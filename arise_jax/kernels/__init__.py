@@ -1,0 +1,31 @@
+"""Pure JAX functions of arrays, for use under your own `jit` and `vmap`.
+
+They compute in their input's precision. The published numbers need float64: enclose the outermost `jit` in
+`with jax.enable_x64(True)`.
+"""
+
+from arise_jax.kernels.components import COMPONENTS, Percentiles, RawScores, rank_scores, raw_scores
+from arise_jax.kernels.forest import Forest, forest_votes, grow_forest
+from arise_jax.kernels.neighbours import neighbour_votes
+from arise_jax.kernels.path import Path, Workspace, greedy_path, unit_residuals
+from arise_jax.kernels.stability import draw_components, subsample_stability
+from arise_jax.kernels.ties import percentile
+
+__all__ = [
+    "COMPONENTS",
+    "Forest",
+    "Path",
+    "Percentiles",
+    "RawScores",
+    "Workspace",
+    "draw_components",
+    "forest_votes",
+    "greedy_path",
+    "grow_forest",
+    "neighbour_votes",
+    "percentile",
+    "rank_scores",
+    "raw_scores",
+    "subsample_stability",
+    "unit_residuals",
+]

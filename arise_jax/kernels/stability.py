@@ -1,0 +1,38 @@
+"""How well a feature keeps its rank when the samples change."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int
+
+from arise_jax.kernels.components import rank_scores, raw_scores
+from arise_jax.kernels.ties import percentile
+
+
+def draw_components(
+    X: Float[Array, "sample feature"],
+    y: Int[Array, " sample"],
+    draws: Bool[Array, "draw sample"],
+    valid: Bool[Array, " feature"] | None = None,
+    *,
+    n_classes: int,
+    whisker: float | Float[Array, ""] = 1.5,
+    n_bins: int = 3,
+    order: Int[Array, "sample feature"] | None = None,
+) -> Float[Array, "draw feature 7"]:
+    """The seven components on each draw's samples. The other arguments are those of `raw_scores`."""
+
+    def components(drawn: Bool[Array, " sample"]) -> Float[Array, "feature 7"]:
+        labels = jnp.where(drawn, y, -1)
+        scores = raw_scores(X, labels, n_classes=n_classes, whisker=whisker, n_bins=n_bins, order=order)
+        return rank_scores(scores, valid).components
+
+    return jax.vmap(components)(draws)
+
+
+def subsample_stability(
+    components: Float[Array, "draw feature 7"],
+    weights: Float[Array, "7"],
+    valid: Bool[Array, " feature"] | None = None,
+) -> Float[Array, " feature"]:
+    """The mean, over the draws, of a feature's percentile under one profile's weights."""
+    return jax.vmap(percentile, in_axes=(0, None))(components @ weights, valid).mean(axis=0)

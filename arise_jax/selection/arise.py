@@ -1,0 +1,189 @@
+"""The ARISE selector."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from arise_jax.classifiers.lineup import Lineup, named_classifiers
+from arise_jax.classifiers.prefixes import PrefixScorer
+from arise_jax.core.dataset import Dataset
+from arise_jax.core.parameters import RandomState, check_count, check_counts, check_number, draw_seed
+from arise_jax.core.progress import phase
+from arise_jax.core.runtime import Runtime
+from arise_jax.core.splits import make_splits
+from arise_jax.kernels.profile import Profile
+from arise_jax.selection.base import PathSelector
+from arise_jax.selection.paths import PathSettings, PathTask, draw_subsamples, greedy_paths
+from arise_jax.selection.profiles import find_entrants, find_profile
+from arise_jax.selection.race import RaceRules, Stage, consensus, run_race
+from arise_jax.selection.scoring import ScoredSet, score_sets
+
+_WITHOUT_RACE = ", or skip the race with profile='balanced'"
+
+
+class ARISESelector(PathSelector):
+    """Order features so that every prefix is a good panel (Khan, Ali, Gul and Aldahmani, arXiv 2608.14866).
+
+    Seven scores of each feature become percentiles. A profile weights them and adds subsample stability; a greedy
+    path then rewards pairs of classes that are still badly separated, and penalises correlation with the features
+    chosen. Fifteen profiles race in inner cross-validation, and the best are averaged. Unlike in the authors' R
+    package, scores within 1e-9 of each other are ties. All defaults are those of the published method.
+
+    Parameters
+    ----------
+    n_features : the size of the panel.
+    profile : "race", or without the race a name from `PROFILES` or a `Profile`.
+    subsample_fraction : the share of the smallest class that a stability draw takes from every class.
+    random_state : the seed of the folds, the draws and the race's classifiers.
+    classifiers : the race's judges: "batched" for this package's kNN, SVM and forest, "sklearn" for scikit-learn's,
+        or your own as a list or a dict. They get standardised panels, and their `random_state` from the race.
+    cv : the race's number of folds, a scikit-learn splitter, or a list of (train, test) rows.
+    n_draws : the number of stability draws.
+    whisker : how many interquartile ranges a class's interval reaches beyond its quartiles, for POS.
+    n_bins : the number of bins for mutual information.
+    path_length : the least length of the path. All panels up to this size are prefixes of one path.
+    screen_size : the number of candidates of a profile whose screen is 1, or `n_features` if that is more.
+    workspace_factor : the workspace holds at least this many features per step of the path.
+    race_profiles : the entrants, as names or a dict of named Profiles; by default all fifteen.
+    screening_budgets, budgets : the panel sizes scored in the race's first and second stage.
+    screening_classifiers : the names of the first stage's classifiers; by default "knn" and "svm", or all your own.
+    n_finalists : the number of profiles that reach the second stage.
+    worst_regret_weight : the share of a fold's loss that comes from the worst of the three metrics.
+    temperature : the loss over which a finalist's weight falls by a factor of e.
+    min_candidates : the least number of candidates of the consensus profile.
+    device : "cpu", "gpu", "gpu:1", "gpu:0,1" or "gpu:all"; by default JAX's default device.
+    batch_size : the most tasks in one kernel call on a device. It changes time and memory, never the panel.
+
+    Attributes
+    ----------
+    path_ : the whole path, as positions among X's columns. The panel is its first `n_selected_`.
+    components_ : features × 7 mean percentiles, in the order of `COMPONENTS`; NaN for dropped columns.
+    profile_ : the `Profile` that built the path: the consensus, after a race.
+    profile_weights_ : a Series of each eligible finalist's weight in the consensus; None without the race.
+    race_ : a DataFrame of each stage's profiles, best first, with their mean loss and its standard error; or None.
+    race_cells_ : a DataFrame of the metrics of every stage, fold, profile, budget and classifier; or None.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(36, 50))
+    >>> y = np.repeat(["a", "b", "c"], 12)
+    >>> X[y == "a", 7] += 4
+    >>> X[y == "b", 21] += 4
+    >>> ARISESelector(2).fit(X, y).get_support(indices=True).tolist()
+    [7, 21]
+    """
+
+    def __init__(
+        self,
+        n_features: int = 10,
+        profile: str | Profile = "race",
+        subsample_fraction: float = 0.7,
+        random_state: RandomState = 0,
+        *,
+        classifiers: Lineup = "batched",
+        cv: Any = 3,
+        n_draws: int = 8,
+        whisker: float = 1.5,
+        n_bins: int = 3,
+        path_length: int = 35,
+        screen_size: int = 700,
+        workspace_factor: int = 15,
+        race_profiles: Sequence[str] | Mapping[str, str | Profile] | None = None,
+        screening_budgets: Sequence[int] = (5, 15),
+        budgets: Sequence[int] = (1, 5, 10, 15, 20, 25, 30, 35),
+        screening_classifiers: Sequence[str] | None = None,
+        n_finalists: int = 3,
+        worst_regret_weight: float = 0.7,
+        temperature: float = 0.02,
+        min_candidates: int = 100,
+        device: str | None = None,
+        batch_size: int | None = None,
+    ) -> None:
+        self.n_features = n_features
+        self.profile = profile
+        self.subsample_fraction = subsample_fraction
+        self.random_state = random_state
+        self.classifiers = classifiers
+        self.cv = cv
+        self.n_draws = n_draws
+        self.whisker = whisker
+        self.n_bins = n_bins
+        self.path_length = path_length
+        self.screen_size = screen_size
+        self.workspace_factor = workspace_factor
+        self.race_profiles = race_profiles
+        self.screening_budgets = screening_budgets
+        self.budgets = budgets
+        self.screening_classifiers = screening_classifiers
+        self.n_finalists = n_finalists
+        self.worst_regret_weight = worst_regret_weight
+        self.temperature = temperature
+        self.min_candidates = min_candidates
+        self.device = device
+        self.batch_size = batch_size
+
+    def _find_path(
+        self, data: Dataset, rng: np.random.Generator, runtime: Runtime
+    ) -> tuple[np.ndarray, Mapping[str, np.ndarray]]:
+        settings, rules, entrants = self._path_settings(), self._race_rules(), find_entrants(self.race_profiles)
+        racing = isinstance(self.profile, str) and self.profile == "race"
+        profile = None if racing else find_profile(self.profile)
+        splits = make_splits(data, self.cv, rng, purpose="The race", way_out=_WITHOUT_RACE) if racing else []
+
+        with phase("Scoring features"):
+            row_sets = [np.arange(data.n_samples), *(split.train for split in splits)]
+            whole, *folds = score_sets(data, row_sets, runtime, whisker=self.whisker, n_bins=self.n_bins)
+        self._check_cleaning(whole.variance, [fold.variance for fold in folds], _WITHOUT_RACE)
+        self._keep_components(whole)
+
+        def task(scored: ScoredSet, profiles: list[Profile]) -> PathTask:
+            draws = draw_subsamples(data.y, scored.rows, self.n_draws, self.subsample_fraction, rng)
+            return PathTask(scored, draws, profiles)
+
+        self.race_: pd.DataFrame | None = None
+        self.race_cells_: pd.DataFrame | None = None
+        self.profile_weights_: pd.Series | None = None
+        if profile is None:
+            with phase("Paths of the inner folds"):
+                paths = greedy_paths(data, [task(fold, list(entrants.values())) for fold in folds], settings, runtime)
+            scorer = PrefixScorer(data, splits, [draw_seed(rng) for _ in splits], runtime)
+            features = [[np.asarray(path.features) for path in fold] for fold in paths]
+            self.race_, self.race_cells_, weights = run_race(list(entrants), features, scorer, rules)
+            finalists = [entrants[name] for name in weights.index]
+            self.profile_weights_, profile = (
+                weights,
+                consensus(finalists, weights.to_numpy(), settings, self.min_candidates),
+            )
+        self.profile_ = profile
+
+        with phase("Final path"):
+            [[path]] = greedy_paths(data, [task(whole, [profile])], settings, runtime)
+        details = {name: np.array(values) for name, values in path._asdict().items()}
+        return details.pop("features"), details
+
+    def _path_settings(self) -> PathSettings:
+        for name in ("n_draws", "screen_size", "workspace_factor", "min_candidates"):
+            check_count(name, getattr(self, name))
+        check_count("n_bins", self.n_bins, 2)
+        check_number("whisker", self.whisker, zero=True)
+        check_number("subsample_fraction", self.subsample_fraction, most=1)
+        screen_size = int(max(self.screen_size, self.n_features))
+        return PathSettings(self._n_steps, screen_size, int(self.workspace_factor), self.whisker, self.n_bins)
+
+    def _race_rules(self) -> RaceRules:
+        check_counts("screening_budgets", self.screening_budgets)
+        check_counts("budgets", self.budgets)
+        check_count("n_finalists", self.n_finalists)
+        check_number("worst_regret_weight", self.worst_regret_weight, most=1, zero=True)
+        check_number("temperature", self.temperature)
+        classifiers, names = named_classifiers(self.classifiers), self.screening_classifiers
+        if names is None:
+            names = ["knn", "svm"] if isinstance(self.classifiers, str) else list(classifiers)
+        if not names or any(name not in classifiers for name in names):
+            raise ValueError(f"screening_classifiers must be a list of names from {list(classifiers)}, not {names!r}.")
+        screening = Stage(self.screening_budgets, {name: classifiers[name] for name in names})
+        return RaceRules(
+            screening, Stage(self.budgets, classifiers), self.n_finalists, self.worst_regret_weight, self.temperature
+        )

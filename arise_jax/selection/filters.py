@@ -1,0 +1,117 @@
+"""Selection by one component alone: the comparators of the ARISE paper."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from arise_jax.classifiers.prefixes import PrefixScorer
+from arise_jax.classifiers.svm import SVMClassifier
+from arise_jax.core.dataset import Dataset
+from arise_jax.core.parameters import RandomState, check_count, check_number, draw_seed
+from arise_jax.core.progress import phase
+from arise_jax.core.runtime import Runtime
+from arise_jax.core.splits import make_splits
+from arise_jax.core.ties import best_first, levels
+from arise_jax.kernels.components import COMPONENTS
+from arise_jax.selection.base import PathSelector
+from arise_jax.selection.race import losses
+from arise_jax.selection.scoring import ScoredSet, score_sets
+
+_TUNED = {"pos": "whisker", "mi": "n_bins"}
+
+
+class FilterSelector(PathSelector):
+    """Order the features by one of ARISE's components: its percentile, averaged over the pairs of classes.
+
+    POS chooses its whisker and MI its number of bins by the race's loss in inner cross-validation, with an SVM as the
+    only judge. Equal scores go to the lower column.
+
+    Parameters
+    ----------
+    method : "pos", "fisher", "snr", "welch", "bhattacharyya", "rank_auc" or "mi".
+    n_features : the size of the panel.
+    whisker, n_bins : the values to choose from, of which the first wins a tie; or one value, for no tuning.
+    tuning_budget : the panel size at which those values are compared.
+    cv, path_length, random_state, device, batch_size : as for `ARISESelector`.
+
+    Attributes
+    ----------
+    path_, components_ : as for `ARISESelector`.
+    scores_ : the method's column of `components_`.
+    best_params_ : the whisker or number of bins used, as a dict; empty for the other methods.
+    tuning_ : a DataFrame of each value's mean loss and its standard error; None where nothing was tuned.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(36, 50))
+    >>> y = np.repeat(["a", "b", "c"], 12)
+    >>> X[:, 7] += np.repeat([0, 3, 6], 12)
+    >>> FilterSelector("snr", n_features=1).fit(X, y).summary()["feature"].tolist()
+    ['x7']
+    """
+
+    def __init__(
+        self,
+        method: str = "snr",
+        n_features: int = 10,
+        *,
+        whisker: float | Sequence[float] = (1.5, 1.0, 2.0),
+        n_bins: int | Sequence[int] = (3, 2, 4),
+        tuning_budget: int = 15,
+        cv: Any = 3,
+        path_length: int = 35,
+        random_state: RandomState = 0,
+        device: str | None = None,
+        batch_size: int | None = None,
+    ) -> None:
+        self.method = method
+        self.n_features = n_features
+        self.whisker = whisker
+        self.n_bins = n_bins
+        self.tuning_budget = tuning_budget
+        self.cv = cv
+        self.path_length = path_length
+        self.random_state = random_state
+        self.device = device
+        self.batch_size = batch_size
+
+    def _find_path(
+        self, data: Dataset, rng: np.random.Generator, runtime: Runtime
+    ) -> tuple[np.ndarray, Mapping[str, np.ndarray]]:
+        options = self._options()
+        way_out = f", or skip the tuning by giving {_TUNED.get(self.method)} one value"
+        splits = make_splits(data, self.cv, rng, purpose="Tuning", way_out=way_out) if len(options) > 1 else []
+        with phase("Scoring features"):
+            row_sets = [np.arange(data.n_samples), *(split.train for split in splits)]
+            scored = [score_sets(data, row_sets, runtime, **option) for option in options]
+        self._check_cleaning(scored[0][0].variance, [fold.variance for fold in scored[0][1:]], way_out)
+
+        best, self.tuning_ = 0, None
+        if splits:
+            with phase("Tuning"):
+                paths = [[self._order(one, self.tuning_budget) for one in fold] for fold in zip(*scored, strict=True)]
+                scorer = PrefixScorer(data, splits, [draw_seed(rng) for _ in splits], runtime)
+                loss, error = losses(scorer.metrics(paths[1:], [self.tuning_budget], {"svm": SVMClassifier()}))
+            best, self.tuning_ = int(levels(loss).argmin()), pd.DataFrame(options).assign(mean_loss=loss, se_loss=error)
+        self._keep_components(scored[best][0])
+        self.best_params_, self.scores_ = options[best], self.components_[:, COMPONENTS.index(self.method)]
+        path = self._order(scored[best][0], self._n_steps)
+        return path, {"score": self.scores_[path]}
+
+    def _order(self, scored: ScoredSet, count: int) -> np.ndarray:
+        kept = scored.kept
+        return kept[best_first(scored.components[kept, COMPONENTS.index(self.method)], count)]
+
+    def _options(self) -> list[dict[str, Any]]:
+        if self.method not in COMPONENTS:
+            raise ValueError(f"Unknown method {self.method!r}. Choose from {', '.join(COMPONENTS)}.")
+        check_count("tuning_budget", self.tuning_budget)
+        values = {name: np.ravel(getattr(self, name)).tolist() or [None] for name in _TUNED.values()}
+        for whisker in values["whisker"]:
+            check_number("whisker", whisker, zero=True)
+        for n_bins in values["n_bins"]:
+            check_count("n_bins", n_bins, 2)
+        name = _TUNED.get(self.method)
+        return [{name: value} for value in values[name]] if name else [{}]

@@ -1,0 +1,51 @@
+"""Inputs that the tests share. They keep to a few shapes, because each new shape is compiled."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def shared_file(name):
+    if not (SHARED / name).exists():
+        pytest.skip(f"needs the public data in {SHARED.name}/{name}, which is not part of the project")
+    return SHARED / name
+
+
+def real_set(name):
+    data = np.load(shared_file(f"data/sets/{name}.npz"))
+    return data["X"], data["y"]
+
+
+def planted(seed=0, n_features=50, per_class=12, shift=3.0):
+    """Three classes; column 3 marks the first, 11 the second and 17 the third."""
+    y = np.repeat([0, 1, 2], per_class)
+    X = np.random.default_rng(seed).normal(size=(len(y), n_features))
+    for label, column in enumerate(MARKERS):
+        X[y == label, column] += shift
+    return X, y
+
+
+MARKERS = [3, 11, 17]
+
+
+def awkward(seed, sizes, n_features):
+    """Continuous, rounded, sparse, two-valued, constant, empty and repeated columns; with gaps for odd seeds."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    X = rng.normal(size=(len(y), n_features)) + rng.normal(scale=0.7, size=(len(sizes), n_features))[y]
+    kind = rng.choice(7, n_features, p=[0.4, 0.2, 0.15, 0.1, 0.03, 0.07, 0.05])
+    kind[0] = 0
+    X[:, kind == 1] = np.round(X[:, kind == 1])
+    X[:, kind == 2] = np.maximum(0, np.round(2 * X[:, kind == 2] - 1))
+    X[:, kind == 3] = X[:, kind == 3] > 0
+    X[:, kind == 4] = 2.5
+    X[:, kind == 5] = X[:, :1]
+    X[:, kind == 6] = np.eye(len(y))[:, rng.integers(len(y), size=(kind == 6).sum())]
+    if seed % 2:
+        X[rng.random(X.shape) < 0.1] = np.nan
+        X[rng.random(X.shape) < 0.01] = np.inf
+        X[:, -1] = np.nan
+    return X, y

@@ -92,7 +92,7 @@ class ForestClassifier(PanelClassifier):
         """All randomness is drawn here, before padding, so that a forest does not depend on its batch."""
         n_samples, n_features = trial.train.shape
         n_trees, n_tried = self.n_estimators, self._n_tried(n_features)
-        counts = np.ones((n_samples, n_trees))
+        counts: np.ndarray = np.ones((n_samples, n_trees))
         if self.bootstrap:
             cells = rng.integers(n_samples, size=counts.shape) * n_trees + np.arange(n_trees)
             counts = np.bincount(cells.ravel(), minlength=counts.size).reshape(counts.shape)

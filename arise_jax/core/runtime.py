@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
+from operator import itemgetter
 from typing import Any, Self, TypeVar
 
 import jax
@@ -63,7 +64,7 @@ class Runtime:
         return self._call(kernel, [arguments], 1, static)[0]
 
     def sorting_order(self, X: np.ndarray) -> np.ndarray | None:
-        """The kernels' `order` argument. NumPy sorts several times faster than XLA's CPU code; a GPU sorts for itself."""
+        """The kernels' `order` argument. NumPy sorts faster than XLA's CPU code; a GPU sorts for itself."""
         return np.argsort(X, axis=0).astype(np.int32) if self.on_cpu else None
 
     def _tasks_per_device(self, n_tasks: int, footprint: int) -> int:
@@ -83,8 +84,8 @@ class Runtime:
             mesh = Mesh(np.array(self.devices), ("task",))
             stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *batch, *[batch[-1]] * (size - len(batch)))
             placed = jax.device_put(stacked, NamedSharding(mesh, PartitionSpec("task")))
-            leaves, structure = jax.tree.flatten(jax.device_get(_compiled(kernel, mesh, **static)(*placed)))
-        return [structure.unflatten([leaf[task] for leaf in leaves]) for task in range(len(batch))]
+            results = jax.device_get(_compiled(kernel, mesh, **static)(*placed))
+        return [jax.tree.map(itemgetter(task), results) for task in range(len(batch))]
 
 
 @functools.cache
@@ -99,7 +100,7 @@ def _compiled(kernel: Callable[..., Any], mesh: Mesh | None, **static: int) -> C
 def find_devices(device: str | None) -> list[Any]:
     """The devices named by 'cpu', 'gpu', 'gpu:1', 'gpu:0,2' or 'gpu:all'; JAX's default device for None."""
     if device is None:
-        default = jax.config.jax_default_device  # type: ignore[attr-defined]
+        default = jax.config.jax_default_device
         return [default] if isinstance(default, jax.Device) else jax.local_devices(backend=default)[:1]
     match = re.fullmatch(r"([a-z]+)(?::(all|\d+(?:,\d+)*))?", device) if isinstance(device, str) else None
     if match is None:
@@ -109,7 +110,8 @@ def find_devices(device: str | None) -> list[Any]:
         available = jax.local_devices(backend=platform)
     except RuntimeError as error:
         raise ValueError(
-            f"JAX finds no {platform!r} device. Use device 'cpu', or for an NVIDIA GPU install the extra 'cuda12' or 'cuda13'."
+            f"JAX finds no {platform!r} device. Use device 'cpu', or for an NVIDIA GPU install the extra "
+            "'cuda12' or 'cuda13'."
         ) from error
     chosen = range(len(available)) if numbers == "all" else sorted({int(n) for n in (numbers or "0").split(",")})
     if max(chosen) >= len(available):

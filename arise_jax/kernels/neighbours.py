@@ -20,7 +20,7 @@ def neighbour_votes(
 
     Samples with y = −1 take no part. If some neighbours coincide with the query, only they vote.
     """
-    # Differences, not the faster expansion of the square, which cannot tell a distance of 1e-9 from 0 far from the origin.
+    # The faster expansion of the square could not tell a distance of 1e-9 from 0, far from the origin.
     squared = ((X.T[:, :, None] - queries.T[:, None, :]) ** 2).sum(axis=0)
     squared = jnp.where(y[:, None] >= 0, squared, jnp.inf)
     near = _nearest(squared, n_neighbors)

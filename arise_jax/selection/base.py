@@ -42,7 +42,7 @@ class PathSelector(SelectorMixin, BaseEstimator):
         groups : one label per sample, such as the patient. A group is never split between inner folds.
         """
         # A fit that fails must not leave the previous panel beside the new feature names.
-        vars(self).pop("path_", None)
+        self.__dict__.pop("path_", None)
         check_count("n_features", self.n_features)
         check_count("path_length", self.path_length)
         data = check_training_data(self, X, y, groups)
@@ -96,7 +96,8 @@ class PathSelector(SelectorMixin, BaseEstimator):
             )
         if not all((variance > EPSILON).any() for variance in folds):
             raise ValueError(
-                f"No feature is left after cleaning an inner fold: the columns vary in too few samples. Check X{way_out}."
+                f"No feature is left after cleaning an inner fold: the columns vary in too few samples. "
+                f"Check X{way_out}."
             )
         if len(faint := np.flatnonzero((whole > 0) & (whole <= EPSILON))):
             warnings.warn(

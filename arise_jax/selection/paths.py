@@ -100,7 +100,7 @@ def greedy_paths(
 
 def _by_profile(paths: Path, columns: np.ndarray) -> list[Path]:
     trimmed = (Path(*(values[: len(columns)] for values in path)) for path in zip(*paths, strict=True))
-    return [path._replace(features=columns[path.features]) for path in trimmed]  # type: ignore[arg-type]
+    return [path._replace(features=columns[path.features]) for path in trimmed]
 
 
 def _measure_workspace(

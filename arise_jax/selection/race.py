@@ -41,7 +41,7 @@ def run_race(
     names: Sequence[str], paths: Sequence[Sequence[np.ndarray]], scorer: PrefixScorer, rules: RaceRules
 ) -> RaceResult:
     """Race the profiles `names` by their `paths[fold][profile]`."""
-    entrants, tables, cells = np.arange(len(names)), [], []
+    entrants, tables, cells = list(range(len(names))), [], []
     for number, stage in enumerate([rules.screening, rules.final], start=1):
         with phase(f"Race, stage {number}"):
             metrics = scorer.metrics([[fold[i] for i in entrants] for fold in paths], *stage)
@@ -51,7 +51,7 @@ def run_race(
         keys = product([number], range(len(paths)), racing, *stage)
         cells += [(*key, *values) for key, values in zip(keys, metrics.reshape(-1, len(METRICS)).tolist(), strict=True)]
         # Back in the table's order, which breaks the next stage's last ties.
-        entrants = np.sort(entrants[order[: rules.n_finalists]])
+        entrants = sorted(entrants[i] for i in order[: rules.n_finalists])
     weights = consensus_weights(loss[order], error[order], rules.temperature)
     return RaceResult(
         pd.DataFrame(tables, columns=["stage", "profile", "mean_loss", "se_loss"]),

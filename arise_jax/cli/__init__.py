@@ -1,0 +1,28 @@
+"""The command line. Commands import the library when they run, so that `--help` answers at once."""
+
+from typing import Annotated
+
+import typer
+
+from arise_jax import __version__
+from arise_jax.cli.select import select
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(select)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"arise-jax {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
+) -> None:
+    """Small biomarker panels from few samples and many features."""
+
+
+def main() -> None:
+    app(prog_name="arise-jax")

@@ -1,0 +1,94 @@
+"""Results go to standard output; notes, warnings, progress and errors to standard error."""
+
+import logging
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def note(message: str) -> None:
+    print(_printable(message), file=sys.stderr)
+
+
+@contextmanager
+def plain_messages() -> Iterator[None]:
+    """Show each warning as one line, and a user's mistake as one message with exit status 2."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", UserWarning)
+        warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+        try:
+            yield
+        except (ValueError, OSError) as error:
+            named = isinstance(error, OSError) and error.filename
+            note(f"Error: {error.filename}: {error.strerror}." if named else f"Error: {error}")  # type: ignore[union-attr]
+            raise typer.Exit(2) from error
+
+
+def use_compilation_cache() -> None:
+    from arise_jax.core.cache import enable_compilation_cache
+
+    try:
+        enable_compilation_cache()
+    except OSError as error:
+        note(f"Compiled kernels will not be kept: {error}. Set JAX_COMPILATION_CACHE_DIR to a folder you can write to.")
+
+
+@contextmanager
+def phases_shown(first: str) -> Iterator[None]:
+    """On a terminal, show the phase that the library is in and the time so far."""
+    from rich.console import Console
+    from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+    console = Console(stderr=True)
+    columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task(first)
+
+        class Show(logging.Handler):
+            def emit(self, record: logging.LogRecord) -> None:
+                progress.update(task, description=record.getMessage(), refresh=True)
+
+        logger, handler = logging.getLogger("arise_jax"), Show(logging.INFO)
+        level = logger.level
+        logger.setLevel(logging.INFO)
+        logger.addHandler(handler)
+        try:
+            yield
+        finally:
+            logger.removeHandler(handler)
+            logger.setLevel(level)
+
+
+def show_table(table: "pd.DataFrame") -> None:
+    """A table for people on a terminal, and otherwise TSV in UTF-8."""
+    from pandas.api.types import is_numeric_dtype
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    from arise_jax.io.tables import to_tsv
+
+    if not sys.stdout.isatty():
+        typer.echo(to_tsv(table).encode(), nl=False)
+        return
+    shown = Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True, pad_edge=False)
+    for name, column in table.items():
+        shown.add_column(
+            name.replace("_", "\n"), justify="right" if is_numeric_dtype(column) else "left", overflow="fold"
+        )
+    for row in table.itertuples(index=False):
+        shown.add_row(*(Text(f"{cell:.3f}" if isinstance(cell, float) else _printable(str(cell))) for cell in row))
+    Console().print(shown)
+
+
+def _printable(text: str) -> str:
+    """Names from a file must not steer the terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -19,12 +19,12 @@ def real_set(name):
     return data["X"], data["y"]
 
 
-def planted(seed=0, n_features=50, per_class=12, shift=3.0):
-    """Three classes; column 3 marks the first, 11 the second and 17 the third."""
+def planted(seed=0, n_features=50, per_class=12, shift=2.0):
+    """Three classes, whose means lie `shift` apart in each marker, each time in another order."""
     y = np.repeat([0, 1, 2], per_class)
     X = np.random.default_rng(seed).normal(size=(len(y), n_features))
-    for label, column in enumerate(MARKERS):
-        X[y == label, column] += shift
+    for turn, column in enumerate(MARKERS):
+        X[:, column] += shift * ((y + turn) % 3)
     return X, y
 
 

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from arise_jax.core.dataset import dense, fill_gaps, finite_medians
 from arise_jax.core.inputs import check_feature_names, check_matrix, check_training_data
-from arise_jax.core.padding import SAMPLE_UNIT, padded_size
+from arise_jax.core.padding import padded_samples, padded_size
 from arise_jax.core.runtime import Runtime
 from arise_jax.core.ties import first_argmax
 
@@ -39,8 +39,8 @@ class TrialShape(NamedTuple):
     @classmethod
     def of(cls, trials: Sequence[Trial]) -> "TrialShape":
         return cls(
-            padded_size(max(len(trial.train) for trial in trials), SAMPLE_UNIT),
-            padded_size(max(len(trial.test) for trial in trials), SAMPLE_UNIT),
+            padded_samples(max(len(trial.train) for trial in trials)),
+            padded_samples(max(len(trial.test) for trial in trials)),
             padded_size(max(trial.train.shape[1] for trial in trials), _PANEL_UNIT),
         )
 

@@ -12,7 +12,7 @@ def enable_compilation_cache(folder: str | Path | None = None) -> Path:
     This sets JAX's persistent cache for the whole process, so call it before the first fit. The default folder is the
     one that JAX is already set to (`JAX_COMPILATION_CACHE_DIR`), or else `arise-jax` in the user's cache folder.
     """
-    path = Path(folder or jax.config.jax_compilation_cache_dir or user_cache_path("arise-jax"))
+    path = Path(folder or jax.config.jax_compilation_cache_dir or user_cache_path("arise-jax"))  # type: ignore[attr-defined]
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
     jax.config.update("jax_compilation_cache_dir", str(path))
     # By default JAX skips whatever compiles in under a second, which is most of our kernels.

@@ -100,7 +100,7 @@ def _compiled(kernel: Callable[..., Any], mesh: Mesh | None, **static: int) -> C
 def find_devices(device: str | None) -> list[Any]:
     """The devices named by 'cpu', 'gpu', 'gpu:1', 'gpu:0,2' or 'gpu:all'; JAX's default device for None."""
     if device is None:
-        default = jax.config.jax_default_device
+        default = jax.config.jax_default_device  # type: ignore[attr-defined]
         return [default] if isinstance(default, jax.Device) else jax.local_devices(backend=default)[:1]
     match = re.fullmatch(r"([a-z]+)(?::(all|\d+(?:,\d+)*))?", device) if isinstance(device, str) else None
     if match is None:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -33,6 +34,7 @@ class Percentiles(NamedTuple):
     pairwise: Float[Array, "6 pair feature"]
 
 
+@jax.jit(static_argnames=("n_classes", "n_bins"))
 def raw_scores(
     X: Float[Array, "sample feature"],
     y: Int[Array, " sample"],
@@ -83,6 +85,7 @@ def raw_scores(
     )
 
 
+@jax.jit
 def rank_scores(scores: RawScores, valid: Bool[Array, " feature"] | None = None) -> Percentiles:
     """Turn raw scores into percentiles among the valid features, and average them over the pairs of classes."""
     n_features = len(scores.mi)

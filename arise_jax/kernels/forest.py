@@ -38,6 +38,7 @@ class _Columns(NamedTuple):
     can_cut: Bool[Array, "position feature"]
 
 
+@jax.jit(static_argnames="n_classes")
 def grow_forest(
     X: Float[Array, "sample feature"],
     y: Int[Array, " sample"],
@@ -87,6 +88,7 @@ def grow_forest(
     return Forest(splits, n_turns, first_argmax(leaf_weights, axis=0))
 
 
+@jax.jit(static_argnames="n_classes")
 def forest_votes(
     forest: Forest, queries: Float[Array, "query feature"], *, n_classes: int
 ) -> Float[Array, "query class"]:

@@ -8,6 +8,7 @@ from jaxtyping import Array, Bool, Float, Int
 from arise_jax.kernels.ties import TOLERANCE, above_level
 
 
+@jax.jit(static_argnames="n_neighbors")
 def neighbour_votes(
     X: Float[Array, "sample feature"],
     y: Int[Array, " sample"],

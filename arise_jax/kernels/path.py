@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
@@ -33,6 +34,7 @@ class Path(NamedTuple):
     criterion: Float[Array, " step"]
 
 
+@jax.jit(static_argnames="n_classes")
 def unit_residuals(
     X: Float[Array, "sample feature"], y: Int[Array, " sample"], *, n_classes: int
 ) -> Float[Array, "sample feature"]:
@@ -46,6 +48,7 @@ def unit_residuals(
     return residuals / (jnp.where(spread < EPSILON, 1, spread) * jnp.sqrt(freedom))
 
 
+@jax.jit(static_argnames="n_steps")
 def greedy_path(workspace: Workspace, profile: Profile, n_candidates: int | Int[Array, ""], *, n_steps: int) -> Path:
     """Add, step by step, the candidate with the highest base score + η·coverage gain − λ·redundancy.
 

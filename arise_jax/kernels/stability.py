@@ -8,6 +8,7 @@ from arise_jax.kernels.components import rank_scores, raw_scores
 from arise_jax.kernels.ties import percentile
 
 
+@jax.jit(static_argnames=("n_classes", "n_bins"))
 def draw_components(
     X: Float[Array, "sample feature"],
     y: Int[Array, " sample"],
@@ -29,6 +30,7 @@ def draw_components(
     return jax.vmap(components)(draws)
 
 
+@jax.jit
 def subsample_stability(
     components: Float[Array, "draw feature 7"],
     weights: Float[Array, "7"],

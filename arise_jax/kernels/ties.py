@@ -1,5 +1,6 @@
 """Ranks and maxima that rounding cannot decide, so that a panel is the same on every device."""
 
+import jax
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
@@ -37,6 +38,7 @@ def level_ranks(scores: Float[Array, " feature"], valid: Bool[Array, " feature"]
     return jnp.zeros_like(scores).at[order].set((first + last).astype(scores.dtype) / 2, unique_indices=True)
 
 
+@jax.jit
 def percentile(
     scores: Float[Array, " feature"], valid: Bool[Array, " feature"] | None = None
 ) -> Float[Array, " feature"]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle, islice
 from typing import Any
 
 import jax
@@ -10,7 +11,7 @@ import numpy as np
 from jaxtyping import Array
 
 from arise_jax.core.dataset import Dataset
-from arise_jax.core.padding import FEATURE_UNIT, SAMPLE_UNIT, pad, padded_size
+from arise_jax.core.padding import FEATURE_UNIT, pad, padded_samples, padded_size
 from arise_jax.core.runtime import Runtime
 from arise_jax.core.ties import best_first
 from arise_jax.kernels.components import Percentiles
@@ -18,6 +19,9 @@ from arise_jax.kernels.path import Path, Workspace, greedy_path, unit_residuals
 from arise_jax.kernels.profile import Profile
 from arise_jax.kernels.stability import draw_components
 from arise_jax.selection.scoring import ScoredSet
+
+# The race's fifteen profiles and the final one then share a compilation.
+_PROFILES_AT_ONCE = 5
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,7 @@ def greedy_paths(
     columns = [np.sort(workspace_columns(task.scored, task.profiles, settings)) for task in tasks]
     # From the input's shape alone, so that folds and later fits share a compilation.
     widest = settings.workspace_size(data.n_features, len(tasks[0].profiles) * settings.n_steps)
-    n, width = padded_size(data.n_samples, SAMPLE_UNIT), padded_size(widest, FEATURE_UNIT)
+    n, width = padded_samples(data.n_samples), padded_size(widest, FEATURE_UNIT)
     pair_scores = len(tasks[0].scored.pairwise) * tasks[0].scored.pairwise.shape[1]
 
     def draw_arguments(number: int) -> tuple[Any, ...]:
@@ -84,8 +88,10 @@ def greedy_paths(
     static = {"n_classes": data.n_classes, "n_bins": int(settings.n_bins)}
     measured = list(runtime.map(_measure_workspace, draw_arguments, range(len(tasks)), footprint=footprint, **static))
 
-    def path_arguments(number: int) -> tuple[Any, ...]:
-        scored, profiles, chosen = tasks[number].scored, tasks[number].profiles, columns[number]
+    def path_arguments(batch: tuple[int, int]) -> tuple[Any, ...]:
+        number, start = batch
+        scored, chosen = tasks[number].scored, columns[number]
+        profiles = list(islice(cycle(tasks[number].profiles), start, start + _PROFILES_AT_ONCE))
         percentiles = Percentiles(
             pad(scored.components[chosen], (width, 7)),  # type: ignore[arg-type]
             pad(scored.pairwise[..., chosen], (*scored.pairwise.shape[:2], width)),  # type: ignore[arg-type]
@@ -93,9 +99,12 @@ def greedy_paths(
         stacked = jax.tree.map(lambda *values: np.array(values), *profiles)
         return Workspace(percentiles, *measured[number]), stacked, np.array([settings.cap(one) for one in profiles])
 
-    n_steps = min(settings.n_steps, width)
-    found = runtime.map(_all_paths, path_arguments, range(len(tasks)), footprint=footprint, n_steps=n_steps)
-    return [_by_profile(paths, chosen) for paths, chosen in zip(found, columns, strict=True)]
+    batches = [(i, start) for i, task in enumerate(tasks) for start in range(0, len(task.profiles), _PROFILES_AT_ONCE)]
+    found = runtime.map(_all_paths, path_arguments, batches, footprint=footprint, n_steps=min(settings.n_steps, width))
+    by_task: list[list[Path]] = [[] for _ in tasks]
+    for (number, _), paths in zip(batches, found, strict=True):
+        by_task[number] += _by_profile(paths, columns[number])
+    return [paths[: len(task.profiles)] for paths, task in zip(by_task, tasks, strict=True)]
 
 
 def _by_profile(paths: Path, columns: np.ndarray) -> list[Path]:
@@ -106,7 +115,7 @@ def _by_profile(paths: Path, columns: np.ndarray) -> list[Path]:
 def _measure_workspace(
     X: Array, y: Array, draws: Array, valid: Array, whisker: Array, order: Array | None, *, n_classes: int, n_bins: int
 ) -> tuple[Array, Array, Array]:
-    """The costly part, apart from the paths so that it is compiled once for any number of profiles."""
+    """The costly part, which all profiles share."""
     components = draw_components(X, y, draws, valid, n_classes=n_classes, whisker=whisker, n_bins=n_bins, order=order)
     return components, unit_residuals(X, y, n_classes=n_classes), valid
 

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Array
 
 from arise_jax.core.dataset import Dataset
-from arise_jax.core.padding import FEATURE_UNIT, SAMPLE_UNIT, pad, padded_size
+from arise_jax.core.padding import FEATURE_UNIT, pad, padded_samples, padded_size
 from arise_jax.core.runtime import Runtime
 from arise_jax.kernels.components import EPSILON, RawScores, rank_scores, raw_scores
 
@@ -51,7 +51,7 @@ def score_sets(
 
 
 def _raw_scores(data: Dataset, row_sets: list[np.ndarray], runtime: Runtime, whisker: float, n_bins: int) -> list[Any]:
-    n, p = padded_size(data.n_samples, SAMPLE_UNIT), padded_size(data.n_features, FEATURE_UNIT)
+    n, p = padded_samples(data.n_samples), padded_size(data.n_features, FEATURE_UNIT)
     width = min(p, _CPU_BLOCK if runtime.on_cpu else _ACCELERATOR_BLOCK)
     labels = np.full((len(row_sets), n), -1, np.int32)
     for label, rows in zip(labels, row_sets, strict=True):

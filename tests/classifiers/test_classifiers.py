@@ -1,0 +1,90 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.tree import DecisionTreeClassifier
+
+from arise_jax import ForestClassifier, KNNClassifier, SVMClassifier
+from arise_jax.classifiers.base import Trial
+from arise_jax.core.runtime import Runtime
+from tests import oracle
+from tests.data import MARKERS, awkward, planted
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(
+    ("model", "plain", "tolerance"), [(KNNClassifier(), oracle.knn, 1e-9), (SVMClassifier(), oracle.svm, 2e-3)]
+)
+def test_scores_equal_the_oracles(model, plain, tolerance, seed):
+    X, y = awkward(2 * seed, [9, 14, 13] if seed % 2 else [12, 24], 12)
+    X = np.round(X[:, : 1 + seed]) if model.__class__ is KNNClassifier else X
+    expected = oracle.class_scores(plain, X[:24], y[:24], X[24:])
+    assert_allclose(clone(model).fit(X[:24], y[:24]).predict_proba(X[24:]), expected, atol=tolerance)
+
+
+@pytest.mark.parametrize("model", [KNNClassifier(), SVMClassifier(), ForestClassifier(random_state=5)])
+def test_a_batch_of_trials_scores_as_separate_fits_do(model):
+    X, y = awkward(0, [9, 14, 13], 30)
+    trials = [Trial(X[:n, :q], y[:n], X[n:, :q], 5) for n, q in [(24, 1), (16, 30), (21, 7)]]
+    with Runtime() as runtime:
+        for trial, scores in zip(trials, model.score_trials(trials, runtime), strict=True):
+            assert_allclose(scores, clone(model).fit(trial.train, trial.y).predict_proba(trial.test), atol=1e-12)
+
+
+def untied_splits(tree, X, y, weights):
+    """The splits of a scikit-learn tree from the root down to any node where two cuts are equally good."""
+    reached, splits, nodes = tree.decision_path(X).toarray().astype(bool), [], [0]
+    for node in nodes:
+        rows = reached[:, node]
+        if tree.tree_.children_left[node] < 0:
+            continue
+        mass = np.eye(3)[y[rows]] * weights[rows, None]
+        left = np.cumsum(mass[np.argsort(X[rows], axis=0)], axis=0)[:-1]
+        purity = np.sort(sum((side**2).sum(2) / side.sum(2) for side in (left, mass.sum(0) - left)), axis=None)
+        if purity[-1] - purity[-2] > 1e-6:
+            splits.append((tree.tree_.feature[node], tree.tree_.threshold[node]))
+            nodes += [tree.tree_.children_left[node], tree.tree_.children_right[node]]
+    return splits
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_without_randomness_a_tree_makes_scikit_learns_splits(seed):
+    X, y = planted(seed, n_features=20, per_class=30, shift=0.6)
+    X, y = X[10:, [0, *MARKERS]].astype(np.float32).astype(float), y[10:]
+    weights = 1 / np.bincount(y)[y]
+    expected = untied_splits(DecisionTreeClassifier(random_state=0).fit(X, y, weights), X, y, weights)
+    model = ForestClassifier(1, max_features=None, bootstrap=False).fit(X, y)
+    ours = model._forest.splits
+    assert len(expected) >= 5
+    for feature, threshold in expected:
+        assert ((ours.node >= 0) & (ours.feature == feature) & np.isclose(ours.threshold, threshold, atol=1e-7)).any()
+    assert_array_equal(model.predict(X), y)
+
+
+def test_a_tree_on_one_feature_predicts_as_scikit_learns():
+    rng = np.random.default_rng(0)
+    X, y, queries = rng.integers(25, size=(80, 1)), rng.choice(3, 80, p=[0.5, 0.3, 0.2]), rng.uniform(-2, 27, (80, 1))
+    expected = DecisionTreeClassifier(class_weight="balanced").fit(X, y).predict(queries)
+    assert_array_equal(ForestClassifier(1, max_features=None, bootstrap=False).fit(X, y).predict(queries), expected)
+
+
+def test_votes_are_distributed_as_those_of_scikit_learns_trees():
+    X, y = planted(shift=1, per_class=24)
+    X, train = np.c_[X[:, :18], np.zeros((72, 7))], np.arange(72) % 3 != 0
+    train[:12] = False
+    ours = [ForestClassifier(random_state=seed).fit(X[train], y[train]).predict_proba(X[~train]) for seed in range(10)]
+    # scikit-learn counts some constant features as tried, so it gets none, and tries as many as we do: √25.
+    weights, rng, votes = 1 / np.bincount(y[train])[y[train]], np.random.default_rng(0), []
+    for counts in rng.multinomial(train.sum(), np.full(train.sum(), 1 / train.sum()), size=1200):
+        tree = DecisionTreeClassifier(max_features=5, random_state=len(votes))
+        votes.append(np.eye(3)[tree.fit(X[train, :18], y[train], counts * weights).predict(X[~train, :18])])
+    # Two means of 1,200 votes differ by 0.02 at most in standard deviation.
+    assert np.abs(np.mean(ours, axis=0) - np.mean(votes, axis=0)).max() < 0.07
+
+
+@pytest.mark.parametrize("model", [KNNClassifier(), SVMClassifier(), ForestClassifier()])
+def test_gaps_get_the_training_median(model):
+    X, y = planted(n_features=20)
+    model, queries = clone(model).fit(X, y), X.copy()
+    queries[:, 3], X[:, 3] = np.nan, np.median(X[:, 3])
+    assert_allclose(model.predict_proba(queries), model.predict_proba(X), atol=1e-12)

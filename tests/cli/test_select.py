@@ -1,0 +1,91 @@
+import io
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from arise_jax import ARISESelector, FilterSelector
+from arise_jax.cli import app
+from tests.data import planted
+
+EXAMPLE = Path(__file__).parents[2] / "examples/simulated.csv"
+
+
+def select(*arguments):
+    return CliRunner().invoke(app, ["select", *map(str, arguments)])
+
+
+def features(result):
+    assert result.exit_code == 0, result.output
+    return pd.read_csv(io.StringIO(result.stdout), sep="\t")["feature"].tolist()
+
+
+@pytest.fixture
+def table(tmp_path):
+    X, y = planted(shift=0.5)
+    frame = pd.DataFrame(X).add_prefix("g").rename(columns={"g3": "[bold]\x1b[2J"})
+    frame.assign(kind=y + 9, donor=[f"p{row // 2}" for row in range(36)]).to_csv(tmp_path / "table.csv")
+    return tmp_path / "table.csv", frame, y
+
+
+def test_the_example_gives_its_markers():
+    result = select(EXAMPLE, "--label", "subtype", "-k", 8)
+    assert sorted(features(result)) == [f"marker_{label}_{way}" for label in "ABCD" for way in ("down", "up")]
+    assert "Read 60 samples, 400 features, 4 classes" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "selector"),
+    [
+        (["--seed", 3, "-k", 20], ARISESelector(20, random_state=3)),
+        (["--profile", "maximin"], ARISESelector(profile="maximin")),
+        (["--method", "rank-auc"], FilterSelector("rank_auc")),
+    ],
+)
+def test_the_panel_is_the_librarys(table, options, selector):
+    file, X, y = table
+    expected = selector.fit(X, y, [row // 2 for row in range(36)]).summary()["feature"].tolist()
+    assert features(select(file, "--label", "kind", "--group", "donor", *options)) == expected
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["absent.csv", "--label", "subtype"], "absent.csv: No such file"),
+        ([EXAMPLE, "--label", "subtyp"], "Did you mean 'subtype'"),
+        ([EXAMPLE, "--label", "sample"], "class 'S01' has 1"),
+        ([EXAMPLE, "--label", "subtype", "--method", "anova"], "Unknown --method"),
+        ([EXAMPLE, "--label", "subtype", "--method", "snr", "--profile", "balanced"], "--profile applies"),
+        ([EXAMPLE, "--label", "subtype", "-k", 0], "-k"),
+    ],
+)
+def test_a_mistake_gives_one_message(arguments, message):
+    result = select(*arguments)
+    assert (result.exit_code, result.stdout, result.stderr.count("Error")) == (2, "", 1)
+    assert message in result.stderr
+
+
+def test_a_terminal_gets_progress_and_a_table_with_names_as_text(table):
+    ours, theirs = pytest.importorskip("pty", reason="needs a pseudo-terminal").openpty()
+    command = [sys.executable, "-m", "arise_jax", "select", table[0], "--label", "kind", "-k", "35"]
+    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env=os.environ | {"TERM": "xterm"}) as process:
+        os.close(theirs)
+        screen = b""
+        with suppress(OSError):
+            while chunk := os.read(ours, 4096):
+                screen += chunk
+    os.close(ours)
+    assert process.returncode == 0
+    assert b"Race, stage 2" in screen
+    assert rb"[bold]\x1b[2J" in screen
+    assert b"\t" not in screen
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, arise_jax.cli; print({'jax', 'sklearn', 'pandas', 'numpy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -1,0 +1,113 @@
+import gzip
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from arise_jax.io.labelled import read_labelled
+from arise_jax.io.tables import to_tsv
+
+CLEAN = "sample,class,Müller,b\ns1,x,1.5,1200\ns2,y,-0.25,\ns3,x,3e-2,7\n"
+EXPECTED = pd.DataFrame({"Müller": [1.5, -0.25, 0.03], "b": [1200, np.nan, 7]})
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="table.csv", **options):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_labelled(tmp_path / name, options.pop("label", "class"), **options)
+
+    return read
+
+
+SAVED = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "thousands": CLEAN.replace("1200", '"1,200"'),
+    "thousands with points": CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200"),
+    "R's short header": CLEAN.removeprefix("sample,"),
+    "R's spaces": CLEAN.removeprefix("sample,").replace(",\n", ",NA\n").replace(",", " "),
+    "title": "Study 12, final\n\n" + CLEAN,
+    "padded title": "Study 12,,,\n,,,\n" + CLEAN + ",,,\nExported today,,,\n",
+    "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "trailing commas": CLEAN.replace("\n", ",\n"),
+    "trailing commas below the header": CLEAN.replace("\n", ",\n").replace("b,\n", "b\n"),
+    "spaces": CLEAN.replace(",", " , "),
+    "Windows line ends": CLEAN.replace("\n", "\r\n"),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "Windows encoding": CLEAN.encode("cp1252"),
+    "UTF-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "spelled missing": CLEAN.replace(",\n", ",#N/A\n"),
+    "real minus": CLEAN.replace("-0", "−0"),
+    "IDs that Python reads as numbers": CLEAN.replace("sample", "tube").replace("\ns", "\n1_"),
+    "samples in columns": "id,s1,s2,s3\nclass,x,y,x\nMüller,1.5,-0.25,0.03\nb,1200,NA,7\n",
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_files_as_people_save_them(read, form):
+    table = read(SAVED[form])
+    pd.testing.assert_frame_equal(table.X, EXPECTED)
+    assert table.y.tolist() == ["x", "y", "x"]
+    assert table.notes[0] == "Read 3 samples, 2 features, 2 classes (x: 2, y: 1) and 1 missing cell."
+
+
+def test_gzip(read):
+    pd.testing.assert_frame_equal(read(gzip.compress(CLEAN.encode()), "table.csv.gz").X, EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "holds no table"),
+        (b"PK\x03\x04\x00\x00\x81\x90", "not a text file"),
+        (CLEAN.replace("class", "Class"), "Did you mean 'Class'"),
+        (CLEAN.replace(",b", ",class"), "2 columns are named"),
+        (CLEAN.replace(",y,", ",,"), "missing for 1 sample, first on line 3"),
+        (CLEAN.replace(",y,", ",X,"), "differ only in spelling: 'x', 'X'"),
+        (CLEAN.replace("1200", "<LOD"), r"'b' must hold numbers, but has '<LOD' on line 2.*--missing '<LOD'"),
+        (CLEAN.replace("1200", '"1,2"'), "'1,2' on line 2"),
+        (CLEAN.replace(",7", ""), "Line 4 has 3 cells"),
+        (CLEAN.replace(",7", ",7,8"), "Line 4 has 5 cells"),
+        (CLEAN + CLEAN, "header is repeated on line 5"),
+        ("class;a\nx;1,200\ny;17\n", "--decimal"),
+        ("class;a\nx;1.200\ny;17\n", "--decimal"),
+        ("class,site\nx,north\ny,south\n", "no column of numbers"),
+    ],
+)
+def test_mistakes_are_named(read, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content)
+
+
+def test_options_settle_what_the_file_leaves_open(read):
+    assert read("class;a\nx;1,200\ny;17\n", decimal=",").X["a"].tolist() == [1.2, 17]
+    assert read("class;a\nx;1,200\ny;17\n", decimal=".").X["a"].tolist() == [1200, 17]
+    assert read(CLEAN.replace("1200", "<LOD"), missing=["<LOD"]).X["b"].isna().tolist() == [True, True, False]
+    assert read(CLEAN, drop=["M*"]).X.columns.tolist() == ["b"]
+    with pytest.raises(ValueError, match="matches no column"):
+        read(CLEAN, drop=["c"])
+
+
+def test_ids_are_left_out_with_a_note_and_stay_text(read):
+    rows = "".join(f"{row},{'0' * (row % 2)}01,{row + 101},{row % 2},{row**2},n\n" for row in range(8))
+    content = ",patient_id,tube,class,ID1,site\n" + rows
+    table = read(content)
+    assert table.X.columns.tolist() == ["ID1"]
+    assert "1 text column: 'site'" in table.notes[-2]
+    assert "'', 'patient_id', 'tube'" in table.notes[-1]
+    table = read(content, group="patient_id", keep=["tube"])
+    assert table.X.columns.tolist() == ["tube", "ID1"]
+    assert set(table.groups) == {"01", "001"}
+
+
+def test_repeated_names_are_told_apart(read):
+    table = read("class,a,a (1),a\nx,1,2,3\ny,4,5,6\n")
+    assert table.X.iloc[0].to_dict() == {"a (2)": 1, "a (1)": 2, "a (3)": 3}
+    assert "repeated name" in table.notes[-1]
+
+
+def test_names_do_not_become_formulas():
+    assert to_tsv(pd.DataFrame({"feature": ["=1+1", "a"], "x": [-1, 2]})) == "feature\tx\n'=1+1\t-1\na\t2\n"

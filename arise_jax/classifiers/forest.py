@@ -57,7 +57,7 @@ class ForestClassifier(PanelClassifier):
 
         footprint = shape.train * self.n_estimators * shape.features
         n_classes = int(trials[0].y.max()) + 1
-        votes = runtime.map(_grow_and_vote, arguments, trials, footprint=footprint, n_classes=n_classes)
+        votes = runtime.map_brief(_grow_and_vote, arguments, trials, footprint=footprint, n_classes=n_classes)
         return (shares[: len(trial.test)] for shares, trial in zip(votes, trials, strict=True))
 
     def _check_parameters(self) -> None:

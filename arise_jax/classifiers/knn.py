@@ -46,7 +46,7 @@ class KNNClassifier(PanelClassifier):
             )
 
         footprint = shape.train * shape.test * 4
-        votes = runtime.map(neighbour_votes, arguments, trials, footprint=footprint, n_neighbors=self.n_neighbors)
+        votes = runtime.map_brief(neighbour_votes, arguments, trials, footprint=footprint, n_neighbors=self.n_neighbors)
         return (shares[: len(trial.test)] for shares, trial in zip(votes, trials, strict=True))
 
     def _check_parameters(self) -> None:

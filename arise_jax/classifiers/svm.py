@@ -15,6 +15,9 @@ from arise_jax.core.dataset import class_weights, standardise
 from arise_jax.core.parameters import check_number
 from arise_jax.core.runtime import Runtime
 
+# Only Platt scaling, which is off, needs random numbers. Making a generator takes longer than a small fit.
+_UNUSED = np.random.RandomState(0)
+
 
 class _Margins(NamedTuple):
     """Each pair's scaled margin is kernel @ coefficients + intercepts, and is positive for its first class."""
@@ -79,7 +82,7 @@ class SVMClassifier(PanelClassifier):
         kernel, weights = self._kernel(train, train), class_weights(y)
         # On tiny data scikit-learn's checks take longer than the solver, and ours have been made.
         with config_context(assume_finite=True, skip_parameter_validation=True):
-            svc = SVC(kernel="precomputed", C=self.C, tol=self.tol, random_state=0).fit(kernel, y, weights[y])
+            svc = SVC(kernel="precomputed", C=self.C, tol=self.tol, random_state=_UNUSED).fit(kernel, y, weights[y])
         a, b = np.array(list(combinations(range(len(weights)), 2))).T
         in_first, in_second = y[:, None] == a, y[:, None] == b
 

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
+from itertools import chain, islice
 from operator import itemgetter
 from typing import Any, Self, TypeVar
 
@@ -21,6 +21,8 @@ Task = TypeVar("Task")
 # An accelerator's batch may hold this many numbers in its largest temporary: 512 MB.
 _ACCELERATOR_FOOTPRINT = 2**26
 _BATCH_SIZES = (1, 4, 16, 64, 256)
+_BRIEF_FOOTPRINT = 2**20
+_TASKS_IN_TURN = 8
 
 
 class Runtime:
@@ -60,6 +62,29 @@ class Runtime:
 
         return chain.from_iterable(self._pool.map(run, range(0, len(tasks), size)))
 
+    def map_brief(
+        self,
+        kernel: Callable[..., Any],
+        arguments: Callable[[Task], tuple[Any, ...]],
+        tasks: Sequence[Task],
+        *,
+        footprint: int,
+        **static: int,
+    ) -> Iterator[Any]:
+        """`map` for kernels that take milliseconds and return one array.
+
+        On the CPU such tasks would mostly wait for the interpreter's lock. So the caller's thread makes the arguments,
+        and one call works through several tasks.
+        """
+        if not self.on_cpu or len(self.devices) > 1 or self.batch_size is not None or footprint > _BRIEF_FOOTPRINT:
+            return self.map(kernel, arguments, tasks, footprint=footprint, **static)
+        calls = []
+        for start in range(0, len(tasks), _TASKS_IN_TURN):
+            batch = [arguments(task) for task in tasks[start : start + _TASKS_IN_TURN]]
+            stacked = _stack(batch, _TASKS_IN_TURN)
+            calls.append(self._pool.submit(self.run, _in_turn(kernel), np.int32(len(batch)), stacked, **static))
+        return islice(chain.from_iterable(call.result() for call in calls), len(tasks))
+
     def run(self, kernel: Callable[..., Any], *arguments: Any, **static: int) -> Any:
         return self._call(kernel, [arguments], 1, static)[0]
 
@@ -77,15 +102,32 @@ class Runtime:
         return 1 if self.on_cpu else min(enough, max(1, _ACCELERATOR_FOOTPRINT // footprint))
 
     def _call(self, kernel: Callable[..., Any], batch: list[Any], size: int, static: dict[str, int]) -> list[Any]:
-        with jax.enable_x64(True), jax.default_matmul_precision("highest"):
+        with jax.enable_x64(True), jax.default_matmul_precision("highest"), jax.default_device(self.devices[0]):
             if size == 1:
-                compiled = _compiled(kernel, None, **static)
-                return [jax.device_get(compiled(*jax.device_put(batch[0], self.devices[0])))]
+                # On the CPU an explicit transfer would take longer than a small kernel.
+                arguments = batch[0] if self.on_cpu else jax.device_put(batch[0], self.devices[0])
+                return [jax.device_get(_compiled(kernel, None, **static)(*arguments))]
             mesh = Mesh(np.array(self.devices), ("task",))
-            stacked = jax.tree.map(lambda *leaves: np.stack(leaves), *batch, *[batch[-1]] * (size - len(batch)))
-            placed = jax.device_put(stacked, NamedSharding(mesh, PartitionSpec("task")))
+            placed = jax.device_put(_stack(batch, size), NamedSharding(mesh, PartitionSpec("task")))
             results = jax.device_get(_compiled(kernel, mesh, **static)(*placed))
         return [jax.tree.map(itemgetter(task), results) for task in range(len(batch))]
+
+
+def _stack(batch: list[Any], size: int) -> Any:
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *batch, *[batch[-1]] * (size - len(batch)))
+
+
+@functools.cache
+def _in_turn(kernel: Callable[..., Any]) -> Callable[..., Any]:
+    def loop(count: jax.Array, stacked: Any, **static: int) -> jax.Array:
+        def one(task: Any) -> jax.Array:
+            return kernel(*jax.tree.map(itemgetter(task), stacked), **static)
+
+        result = jax.eval_shape(one, count)
+        results = jax.numpy.zeros((_TASKS_IN_TURN, *result.shape), result.dtype)
+        return jax.lax.fori_loop(0, count, lambda task, done: done.at[task].set(one(task)), results)
+
+    return loop
 
 
 @functools.cache

@@ -21,9 +21,13 @@ def neighbour_votes(
 
     Samples with y = −1 take no part. If some neighbours coincide with the query, only they vote.
     """
+
     # The faster expansion of the square could not tell a distance of 1e-9 from 0, far from the origin.
-    squared = ((X.T[:, :, None] - queries.T[:, None, :]) ** 2).sum(axis=0)
-    squared = jnp.where(y[:, None] >= 0, squared, jnp.inf)
+    def add_feature(total: Array, columns: tuple[Array, Array]) -> tuple[Array, None]:
+        return total + (columns[0][:, None] - columns[1]) ** 2, None
+
+    absent = jnp.where(y[:, None] >= 0, jnp.zeros_like(queries[:, 0]), jnp.inf)
+    squared, _ = lax.scan(add_feature, absent, (X.T, queries.T), unroll=12)
     near = _nearest(squared, n_neighbors)
     coincide = near & (squared <= TOLERANCE)
     closeness = jnp.where(coincide.any(axis=0), coincide, jnp.where(near, 1 / jnp.sqrt(squared), 0))

@@ -17,7 +17,7 @@ def test_every_kernel_lowers_for_cuda_without_host_callbacks(monkeypatch):
     on_cpu = ARISESelector().fit(X, y)
     monkeypatch.setattr(runtime.Runtime, "_call", record)
     monkeypatch.setattr(runtime.Runtime, "sorting_order", lambda *_: None)
-    assert ARISESelector().fit(X, y).race_cells_.equals(on_cpu.race_cells_)
+    assert ARISESelector(batch_size=1).fit(X, y).race_cells_.equals(on_cpu.race_cells_)
     ForestClassifier().fit(X, y).predict(X)
     assert len(calls) == 8
     for kernel, (arguments, static) in calls.items():

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from arise_jax.classifiers.forest import ForestClassifier as ForestClassifier
     from arise_jax.classifiers.knn import KNNClassifier as KNNClassifier
+    from arise_jax.classifiers.mlp import MLPClassifier as MLPClassifier
     from arise_jax.classifiers.svm import SVMClassifier as SVMClassifier
     from arise_jax.core.cache import enable_compilation_cache as enable_compilation_cache
+    from arise_jax.ensemble.apdhe import APDHEClassifier as APDHEClassifier
     from arise_jax.kernels.components import COMPONENTS as COMPONENTS
     from arise_jax.kernels.profile import Profile as Profile
     from arise_jax.selection.arise import ARISESelector as ARISESelector
@@ -19,10 +21,12 @@ __version__ = "0.1.0"
 # Imported on first use, so that `arise-jax --help` does not wait for JAX and scikit-learn.
 _HOMES = {
     "ARISESelector": "selection.arise",
+    "APDHEClassifier": "ensemble.apdhe",
     "COMPONENTS": "kernels.components",
     "FilterSelector": "selection.filters",
     "ForestClassifier": "classifiers.forest",
     "KNNClassifier": "classifiers.knn",
+    "MLPClassifier": "classifiers.mlp",
     "PROFILES": "selection.profiles",
     "Profile": "kernels.profile",
     "SVMClassifier": "classifiers.svm",

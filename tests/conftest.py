@@ -3,6 +3,8 @@ import os
 import jax
 import pytest
 
+os.environ["MPLBACKEND"] = "Agg"
+
 
 @pytest.fixture(scope="session", autouse=True)
 def _scratch_compilation_cache(tmp_path_factory):

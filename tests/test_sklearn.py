@@ -9,15 +9,40 @@ import sklearn
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, GroupKFold, cross_validate
 from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from arise_jax import ARISESelector, FilterSelector, ForestClassifier, KNNClassifier, Profile, SVMClassifier
+from arise_jax import (
+    APDHEClassifier,
+    ARISESelector,
+    FilterSelector,
+    ForestClassifier,
+    KNNClassifier,
+    MLPClassifier,
+    Profile,
+    SVMClassifier,
+)
 from tests.data import MARKERS, planted
 
-ESTIMATORS = [ARISESelector(1), FilterSelector(n_features=1), ForestClassifier(), KNNClassifier(), SVMClassifier()]
+ESTIMATORS = [
+    ARISESelector(1),
+    FilterSelector(n_features=1),
+    ForestClassifier(),
+    KNNClassifier(),
+    SVMClassifier(),
+    MLPClassifier(),
+    # The default pool would take ten seconds for each of a hundred fits.
+    APDHEClassifier({"svm": (SVC(), {"C": [1, 10]}), "tree": DecisionTreeClassifier()}, cv=3),
+]
 
 
-@parametrize_with_checks(ESTIMATORS)
+def expected_failures(estimator):
+    reason = "predict uses the threshold or the prior, and so is not the argmax of predict_proba"
+    return {"check_classifiers_train": reason} if isinstance(estimator, APDHEClassifier) else {}
+
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures, xfail_strict=False)
 def test_estimator_checks(estimator, check):
     check(estimator)
 

@@ -1,1 +1,1 @@
-"""The three fixed classifiers, and the scoring of panels with any classifier."""
+"""ARISE's three classifiers, the MLP, and the scoring of panels with any classifier."""

@@ -1,7 +1,7 @@
-"""What the three fixed classifiers share."""
+"""What our classifiers share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,7 +12,6 @@ from sklearn.utils.validation import check_is_fitted
 from arise_jax.core.dataset import dense, fill_gaps, finite_medians
 from arise_jax.core.inputs import check_feature_names, check_matrix, check_training_data
 from arise_jax.core.padding import padded_samples, padded_size
-from arise_jax.core.runtime import Runtime
 from arise_jax.core.ties import first_argmax
 
 # Every panel of the default race fits one width, and so one compilation.
@@ -46,7 +45,11 @@ class TrialShape(NamedTuple):
 
 
 class PanelClassifier(ClassifierMixin, BaseEstimator, ABC):
-    """A classifier that balances its classes, fills gaps with training medians, and scores many trials at once."""
+    """A classifier that fills gaps with training medians.
+
+    It may also offer `score_trials(trials, runtime)`, which yields for each trial what a clone with the trial's seed
+    would give from `fit` and `predict_proba`.
+    """
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from a matrix of samples by features, and one label per sample."""
@@ -69,10 +72,6 @@ class PanelClassifier(ClassifierMixin, BaseEstimator, ABC):
         """The class with the highest score; the first in sorted order, among scores within 1e-9."""
         best = first_argmax(self.predict_proba(X))
         return self.classes_[best]
-
-    @abstractmethod
-    def score_trials(self, trials: Sequence[Trial], runtime: Runtime) -> Iterator[np.ndarray]:
-        """What a clone with the trial's seed would give from `fit` and `predict_proba`, for each trial."""
 
     @abstractmethod
     def _check_parameters(self) -> None: ...

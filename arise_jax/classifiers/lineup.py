@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sklearn.base import is_classifier
-
 from arise_jax.classifiers.forest import ForestClassifier
 from arise_jax.classifiers.knn import KNNClassifier
 from arise_jax.classifiers.svm import SVMClassifier
+from arise_jax.core.foreign import check_classifier
 
 Lineup = str | Mapping[str, Any] | Sequence[Any]
 
@@ -25,10 +24,7 @@ def named_classifiers(lineup: Lineup) -> dict[str, Any]:
     named: dict[str, Any] = {}
     for item in lineup.items() if isinstance(lineup, Mapping) else lineup:
         name, classifier = item if isinstance(item, tuple) else (type(item).__name__, item)
-        if isinstance(classifier, type) or not hasattr(classifier, "__sklearn_tags__") or not is_classifier(classifier):
-            raise ValueError(
-                f"classifiers holds {classifier!r}, which is not an instance of a scikit-learn classifier."
-            )
+        check_classifier(classifier, "classifiers")
         named[f"{name}_{len(named) + 1}" if name in named else name] = classifier
     return named
 

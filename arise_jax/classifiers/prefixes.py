@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 from arise_jax.classifiers.base import Trial
 from arise_jax.core.dataset import Dataset, standardise
+from arise_jax.core.foreign import nested_parameters
 from arise_jax.core.metrics import classification_metrics
 from arise_jax.core.runtime import Runtime
 from arise_jax.core.splits import Split
@@ -49,7 +50,7 @@ class PrefixScorer:
         for name, classifier in classifiers.items():
             known = self._predictions.setdefault(name, {})
             if new := [panel for panel in panels if panel not in known]:
-                started.append((known, new, _predictions(classifier, [trials[panel] for panel in new], self._runtime)))
+                started.append((known, new, self._start(classifier, [trials[panel] for panel in new])))
         for known, new, predictions in started:
             known.update(zip(new, predictions, strict=True))
 
@@ -60,18 +61,18 @@ class PrefixScorer:
         seed = int(np.random.SeedSequence([self._seeds[fold], budget]).generate_state(1)[0])
         return Trial(values[train], self._data.y[train], values[test], seed)
 
+    def _start(self, classifier: Any, trials: Sequence[Trial]) -> Iterator[np.ndarray]:
+        # Not an inherited method: a subclass may have changed what `fit` and `predict` do.
+        if "score_trials" in vars(type(classifier)):
+            return map(first_argmax, classifier.score_trials(trials, self._runtime))
+        return (_clone_predictions(classifier, trial, self._data.classes) for trial in trials)
 
-def _predictions(classifier: Any, trials: Sequence[Trial], runtime: Runtime) -> Iterator[np.ndarray]:
-    # Not an inherited method: a subclass may have changed what `fit` and `predict` do.
-    if "score_trials" in vars(type(classifier)):
-        return map(first_argmax, classifier.score_trials(trials, runtime))
-    return (_clone_predictions(classifier, trial) for trial in trials)
 
-
-def _clone_predictions(classifier: Any, trial: Trial) -> np.ndarray:
-    model = clone(classifier)
-    settings = {name: trial.seed for name in model.get_params() if name.rpartition("__")[2] == "random_state"}
-    if isinstance(n_neighbors := model.get_params().get("n_neighbors"), int):
-        settings["n_neighbors"] = min(n_neighbors, len(trial.y))
+def _clone_predictions(classifier: Any, trial: Trial, classes: np.ndarray) -> np.ndarray:
+    """The classifier gets the user's own labels, since its class weights may name them."""
+    settings = dict.fromkeys(nested_parameters(classifier, "random_state"), trial.seed)
+    neighbours = nested_parameters(classifier, "n_neighbors")
+    settings |= {key: min(value, len(trial.y)) for key, value in neighbours.items() if isinstance(value, int)}
     train, test = standardise(trial.train, trial.test)
-    return np.ravel(model.set_params(**settings).fit(train, trial.y).predict(test))
+    model = clone(classifier).set_params(**settings).fit(train, classes[trial.y])
+    return np.searchsorted(classes, np.ravel(model.predict(test)))

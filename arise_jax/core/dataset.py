@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -74,15 +74,28 @@ def fill_gaps(X: np.ndarray, medians: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(X), X, medians)
 
 
+class Scaling(NamedTuple):
+    """Centring and scaling by a training set's mean and standard deviation."""
+
+    origin: np.ndarray
+    mean: np.ndarray
+    spread: np.ndarray
+
+    @classmethod
+    def of(cls, train: np.ndarray) -> "Scaling":
+        # Measuring from the first row leaves a constant column exactly 0, however large its value.
+        shifted = train - train[0]
+        centred = shifted - (mean := shifted.mean(axis=0))
+        spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / (len(train) - 1))
+        return cls(train[0].copy(), mean, np.where(spread < EPSILON, 1, spread))
+
+    def apply(self, X: np.ndarray) -> np.ndarray:
+        return (X - self.origin - self.mean) / self.spread
+
+
 def standardise(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Centre and scale both by the training mean and standard deviation."""
-    # Measuring from the first row leaves a constant column exactly 0, however large its value.
-    train, test = train - train[0], test - train[0]
-    mean = train.mean(axis=0)
-    centred = train - mean
-    spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / (len(train) - 1))
-    spread[spread < EPSILON] = 1
-    return centred / spread, (test - mean) / spread
+    scaling = Scaling.of(train)
+    return scaling.apply(train), scaling.apply(test)
 
 
 def class_weights(y: np.ndarray) -> np.ndarray:

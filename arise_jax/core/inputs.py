@@ -15,15 +15,19 @@ from arise_jax.core.wording import counted, some
 
 # Beyond this, sums of squares over a floor of 1e-12 overflow.
 _LARGEST_VALUE = 1e140
-_NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 
 
 def check_training_data(estimator: BaseEstimator, X: Any, y: Any, groups: Any = None) -> Dataset:
     """Check what `fit` got, and record the number and names of the features on the estimator."""
-    if y is None:
-        raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
+    require_labels(estimator, y)
     check_feature_names(estimator, X, reset=True)
     return make_dataset(X, y, groups)
+
+
+def require_labels(estimator: BaseEstimator, y: Any) -> None:
+    if y is None:
+        raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
 
 
 def make_dataset(X: Any, y: Any, groups: Any = None) -> Dataset:
@@ -66,7 +70,7 @@ def check_matrix(X: Any) -> Matrix:
 
 def check_labels(y: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
     """The classes in sorted order, and each sample's position among them."""
-    labels = _per_sample("y", y, X)
+    labels = check_per_sample("y", y, X)
     kind = infer_dtype(labels)
     if kind in {"floating", "mixed-integer-float"} and not all(float(label).is_integer() for label in labels):
         raise ValueError(
@@ -88,10 +92,10 @@ def check_groups(groups: Any, X: Any, y: Any) -> np.ndarray | None:
     if groups is None:
         return None
     _check_same_order("groups", groups, "y", y)
-    return _per_sample("groups", groups, X)
+    return check_per_sample("groups", groups, X)
 
 
-def _per_sample(name: str, values: Any, X: Any) -> np.ndarray:
+def check_per_sample(name: str, values: Any, X: Any) -> np.ndarray:
     _check_same_order(name, values, "X", X)
     # NumPy would turn a list's NaN or numbers into text if any other item is text.
     array = np.array(values, dtype=object) if isinstance(values, list | tuple) else np.asarray(to_host(values))
@@ -133,7 +137,7 @@ def _check_same_order(name: str, values: Any, other_name: str, other: Any) -> No
 
 def _numeric_frame(frame: pd.DataFrame) -> Any:
     other = [name for name, dtype in frame.dtypes.items() if not is_numeric_dtype(dtype)]
-    if text := [name for name in other if infer_dtype(frame[name]) not in _NUMBER_KINDS]:
+    if text := [name for name in other if infer_dtype(frame[name]) not in NUMBER_KINDS]:
         raise ValueError(
             f"X has {counted(len(text), 'column')} of text or other values that are not numbers: {some(text)}. "
             "Drop them, move sample IDs to the index, or convert them with pandas.to_numeric or pandas.get_dummies."

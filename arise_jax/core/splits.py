@@ -33,7 +33,7 @@ def make_splits(data: Dataset, cv: Any, rng: np.random.Generator, *, purpose: st
     if data.groups is not None:
         return _grouped_splits(data, int(cv), rng, purpose, way_out)
     data.require_class_size(4 if cv == 2 else int(cv), f"{purpose} over {cv} folds", way_out)
-    return _splits_of(deal(data.y, int(cv), rng), int(cv))
+    return splits_of(deal(data.y, int(cv), rng), int(cv))
 
 
 def deal(y: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
@@ -45,7 +45,7 @@ def deal(y: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
     return folds
 
 
-def _splits_of(folds: np.ndarray, n_folds: int) -> list[Split]:
+def splits_of(folds: np.ndarray, n_folds: int) -> list[Split]:
     return [Split(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(n_folds)]
 
 

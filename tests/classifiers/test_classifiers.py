@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
-from arise_jax import ForestClassifier, KNNClassifier, SVMClassifier
+from arise_jax import ForestClassifier, KNNClassifier, MLPClassifier, SVMClassifier
 from arise_jax.classifiers.base import Trial
 from arise_jax.core.runtime import Runtime
 from tests import oracle
@@ -88,3 +88,11 @@ def test_gaps_get_the_training_median(model):
     model, queries = clone(model).fit(X, y), X.copy()
     queries[:, 3], X[:, 3] = np.nan, np.median(X[:, 3])
     assert_allclose(model.predict_proba(queries), model.predict_proba(X), atol=1e-12)
+
+
+def test_the_mlp_learns_what_no_line_can_and_weight_decay_flattens_it():
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    y = X[:, 0] * X[:, 1] > 0
+    assert MLPClassifier(weight_decay=0.001).fit(X[:150], y[:150]).score(X[150:], y[150:]) > 0.9
+    flat = MLPClassifier(weight_decay=100).fit(X[:150], y[:150]).predict_proba(X[150:])
+    assert_allclose(flat[:, 1], y[:150].mean(), atol=1e-3)

@@ -146,6 +146,13 @@ def test_other_classifiers_and_splitters(classifiers, names):
     assert selector.race_cells_.query("stage == 2")["balanced_accuracy"].mean() > 0.85
 
 
+def test_the_users_classifiers_get_the_users_labels():
+    X, y = planted()
+    only_b = RidgeClassifier(class_weight={"a": 0, "b": 1, "c": 0})
+    selector = ARISESelector(classifiers=[only_b]).fit(X, np.array(["c", "b", "a"])[y])
+    assert_allclose(selector.race_cells_["balanced_accuracy"], 1 / 3)
+
+
 class Twins(ClassifierMixin, BaseEstimator):
     """Counts the validation samples that it has already seen in training."""
 

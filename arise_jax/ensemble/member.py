@@ -1,0 +1,106 @@
+"""Tuning, calibrating and refitting one candidate on one training part."""
+
+import copy
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+from arise_jax.core.foreign import fit_with_groups, nested_parameters, seeded_clone
+from arise_jax.core.ties import first_argmax
+from arise_jax.ensemble.calibration import calibrated, class_scores, fit_calibration
+from arise_jax.ensemble.pool import Candidate
+from arise_jax.ensemble.predictions import Task
+from arise_jax.ensemble.preparation import Views
+
+# Shrinkage LDA solves a system of features × features, dozens of times.
+_WIDEST_LDA = 1000
+
+
+class Rows(NamedTuple):
+    views: Views
+    y: np.ndarray
+    groups: np.ndarray | None
+
+
+class Fold(NamedTuple):
+    """Both sides, as prepared by what was learned from the training side."""
+
+    train: Rows
+    test: Rows | None
+
+
+class Recipe(NamedTuple):
+    task: Task
+    tuning_metric: Callable[[np.ndarray, np.ndarray], float]
+    calibration: str
+
+
+@dataclass(frozen=True)
+class Member:
+    estimator: Any
+    setting: dict[str, Any]
+    curves: list[Any]
+    wants_raw_columns: bool
+
+    def predict_proba(self, views: Views, classes: np.ndarray) -> np.ndarray:
+        return calibrated(self.curves, class_scores(self.estimator, _input(views, self.wants_raw_columns), classes))
+
+
+def fit_member(candidate: Candidate, train: Rows, inner: Sequence[Fold], recipe: Recipe, seed: int) -> Member:
+    task, raw = recipe.task, candidate.wants_raw_columns
+    tests = [fold.test for fold in inner if fold.test is not None]
+
+    def fit(setting: dict[str, Any], rows: Rows) -> Any:
+        model = _ready_clone(candidate.estimator, setting, seed, rows.views.prepared.shape[1])
+        return fit_with_groups(model, _input(rows.views, raw), task.classes[rows.y], rows.groups)
+
+    def held_out_scores(setting: dict[str, Any]) -> list[np.ndarray]:
+        models = (fit(setting, fold.train) for fold in inner)
+        return [
+            class_scores(one, _input(test.views, raw), task.classes) for one, test in zip(models, tests, strict=True)
+        ]
+
+    def quality(scores: list[np.ndarray]) -> float:
+        pairs = zip(tests, scores, strict=True)
+        return float(np.mean([recipe.tuning_metric(t.y == c, s[:, c]) for t, s in pairs for c in task.scored_classes]))
+
+    tried, errors = [], []
+    for setting in _within_reach(candidate, min(len(fold.train.y) for fold in inner)):
+        try:
+            tried.append((setting, held_out_scores(setting)))
+        except Exception as error:  # a user's classifier may raise anything
+            errors.append((setting, error))
+    if not tried:
+        raise errors[0][1]
+    for setting, failure in errors:
+        warnings.warn(f"The setting {setting} failed and was skipped: {failure}", stacklevel=1)
+    setting, scores = tried[first_argmax(np.array([quality(scores) for _, scores in tried]))]
+    curves = fit_calibration(np.vstack(scores), np.concatenate([test.y for test in tests]), recipe.calibration)
+    return Member(fit(setting, train), setting, curves, raw)
+
+
+def _input(views: Views, raw: bool) -> Any:
+    # A copy, since all candidates share the views and some work in place.
+    return copy.deepcopy(views.raw if raw else views.prepared)
+
+
+def _ready_clone(estimator: Any, setting: dict[str, Any], seed: int, n_features: int) -> Any:
+    model = seeded_clone(estimator, seed, setting)
+    if isinstance(model, LinearDiscriminantAnalysis) and model.solver != "svd" and n_features > _WIDEST_LDA:
+        raise ValueError(f"It is too slow beyond {_WIDEST_LDA} features. Choose fewer with selector=.")
+    # With three classes, the margins of the three pairs could be mistaken for those of the classes.
+    return model.set_params(**dict.fromkeys(nested_parameters(model, "decision_function_shape"), "ovr"))
+
+
+def _within_reach(candidate: Candidate, n_rows: int) -> list[dict[str, Any]]:
+    """The settings that ask for no more neighbours than there are rows; if none does, all of them, capped."""
+
+    def excess(setting: dict[str, Any]) -> dict[str, int]:
+        asked = nested_parameters(seeded_clone(candidate.estimator, 0, setting), "n_neighbors")
+        return {key: n_rows for key, value in asked.items() if isinstance(value, int) and value > n_rows}
+
+    return [one for one in candidate.settings if not excess(one)] or [one | excess(one) for one in candidate.settings]

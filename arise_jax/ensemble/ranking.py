@@ -1,0 +1,116 @@
+"""Pareto layers, diversity, stability, and the ranking that follows from them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from arise_jax.core.parameters import check_count, check_number
+from arise_jax.core.ties import levels
+from arise_jax.ensemble.predictions import Probabilities, check_folds, check_predictions
+
+_FALLING_KEYS = ["diversity", "stability", "auc", "balanced_accuracy", "f1", "scaled_mcc"]
+
+
+def pareto_layers(scores: Any) -> np.ndarray:
+    """Each row's layer, from 1, where higher scores are better. Scores within 1e-9 are equal.
+
+    >>> pareto_layers([[0.9, 0.7], [0.8, 0.8], [0.8, 0.7]]).tolist()
+    [1, 1, 2]
+    """
+    scores = np.asarray(scores, dtype=np.float64)
+    if scores.ndim != 2 or not np.isfinite(scores).all():
+        raise ValueError("scores must be a table of finite numbers, with one row for each candidate.")
+    ranks = np.apply_along_axis(levels, 0, scores)
+    dominates = (ranks[:, None] >= ranks).all(axis=2) & (ranks[:, None] > ranks).any(axis=2)
+    layers = np.zeros(len(scores), np.int64)
+    while (left := layers == 0).any():
+        layers[left & ~dominates[left].any(axis=0)] = layers.max() + 1
+    return layers
+
+
+def pairwise_diversity(
+    probabilities: Probabilities,
+    y: Any,
+    *,
+    positive_class: Any = None,
+    undefined_q: float = 0.0,
+    q_weight: float = 0.5,
+    q_transform: Callable[[np.ndarray], np.ndarray] | None = None,
+) -> pd.DataFrame:
+    """For each two candidates, the average of their disagreement and (1 − Q)/2. The diagonal is NaN.
+
+    Parameters
+    ----------
+    probabilities, y, positive_class : as for `choose_ensemble`.
+    undefined_q : Yule's Q where it is 0/0, as it is beside a perfect candidate.
+    q_weight : the share of the transformed Q in the average.
+    q_transform : a function to use instead of (1 − Q)/2.
+    """
+    check_diversity_rules(undefined_q, q_weight, q_transform)
+    task, checked = check_predictions(probabilities, y, positive_class)
+    calls = np.array([task.calls(values) for values in checked.values()])
+    right = (calls == task.y).astype(np.float64)
+    alike = (right @ right.T) * ((1 - right) @ (1 - right).T)
+    unlike = (right @ (1 - right).T) * ((1 - right) @ right.T)
+    q = np.divide(
+        alike - unlike, alike + unlike, out=np.full(alike.shape, float(undefined_q)), where=alike + unlike > 0
+    )
+    disagreement = (calls[:, None] != calls).mean(axis=2)
+    diversity = (1 - q_weight) * disagreement + q_weight * (q_transform(q) if q_transform else (1 - q) / 2)
+    np.fill_diagonal(diversity, np.nan)
+    return pd.DataFrame(diversity, list(checked), list(checked))
+
+
+def rank_candidates(
+    probabilities: Probabilities,
+    y: Any,
+    folds: Any,
+    *,
+    positive_class: Any = None,
+    diversity: pd.DataFrame | None = None,
+    stability_ddof: int = 1,
+) -> pd.DataFrame:
+    """The candidates, best first, with every key of the ranking in the order in which it counts.
+
+    Parameters
+    ----------
+    probabilities, y, folds, positive_class : as for `choose_ensemble`.
+    diversity : the result of `pairwise_diversity`, to use other settings than its defaults.
+    stability_ddof : the standard deviation of the folds' AUCs divides by their number less this, 0 or 1.
+    """
+    check_stability_rule(stability_ddof)
+    task, checked = check_predictions(probabilities, y, positive_class)
+    fold_rows = check_folds(folds, y, task)
+    if diversity is None:
+        diversity = pairwise_diversity(checked, y, positive_class=positive_class)
+    table = pd.DataFrame([task.four_scores(values) for values in checked.values()], list(checked))
+    fold_aucs = np.array([[task.auc(values, rows) for rows in fold_rows] for values in checked.values()])
+    table = table.assign(
+        layer=pareto_layers(table),
+        diversity=diversity.loc[table.index, table.index].mean(axis=1),
+        stability=1 / (1 + fold_aucs.std(axis=1, ddof=stability_ddof)),
+    )
+    return order_candidates(table)
+
+
+def order_candidates(table: pd.DataFrame) -> pd.DataFrame:
+    falling = [levels(-table[key].to_numpy()) for key in _FALLING_KEYS]
+    names = [(str(name).casefold(), str(name)) for name in table.index]
+    keys = list(zip(table["layer"], *falling, names, strict=True))
+    ranked = table.iloc[sorted(range(len(keys)), key=keys.__getitem__)].assign(rank=np.arange(len(keys)) + 1)
+    return ranked[["rank", "layer", *_FALLING_KEYS]].rename_axis("candidate")
+
+
+def check_diversity_rules(undefined_q: Any, q_weight: Any, q_transform: Any) -> None:
+    check_number("q_weight", q_weight, most=1, zero=True)
+    if not (isinstance(undefined_q, int | float) and -1 <= undefined_q <= 1):
+        raise ValueError(f"undefined_q must be a number from -1 to 1, not {undefined_q!r}.")
+    if not (q_transform is None or callable(q_transform)):
+        raise ValueError(f"q_transform must be a function or None, not {q_transform!r}.")
+
+
+def check_stability_rule(stability_ddof: Any) -> None:
+    check_count("stability_ddof", stability_ddof, 0)
+    check_number("stability_ddof", stability_ddof, most=1, zero=True)

@@ -1,0 +1,5 @@
+"""Figures, from result tables. They need the extra 'plots'."""
+
+from arise_jax.report.ensemble import plot_calibration, plot_diversity, plot_pareto_layers, plot_roc
+
+__all__ = ["plot_calibration", "plot_diversity", "plot_pareto_layers", "plot_roc"]

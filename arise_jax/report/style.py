@@ -1,0 +1,45 @@
+"""What all figures share."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from arise_jax.core.extras import import_extra
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart, and then Paul Tol's.
+_COLOURS = (
+    *("#D55E00", "#0072B2", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#999933"),
+    *("#332288", "#882255", "#44AA99", "#AA4499", "#888888", "#117733"),
+)
+_STYLE = {
+    "text.parse_math": False,  # a name with dollar signs is no formula
+    "text.usetex": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "figure.constrained_layout.use": True,
+}
+
+
+@contextmanager
+def styled() -> Iterator[Any]:
+    """Pyplot, in our style."""
+    pyplot = import_extra("matplotlib.pyplot", "plots")
+    with pyplot.rc_context(_STYLE):
+        yield pyplot
+
+
+@contextmanager
+def axes(ax: Any, size: tuple[float, float]) -> Iterator[Any]:
+    with styled() as pyplot:
+        yield pyplot.subplots(figsize=size)[1] if ax is None else ax
+
+
+def colour(number: int) -> str:
+    return _COLOURS[number % len(_COLOURS)]
+
+
+def texts(names: Iterable[object]) -> list[str]:
+    return [str(name) for name in names]

@@ -12,6 +12,7 @@ from arise_jax import COMPONENTS, PROFILES, KNNClassifier, Profile, SVMClassifie
 from arise_jax.classifiers.prefixes import PrefixScorer
 from arise_jax.core.inputs import make_dataset
 from arise_jax.core.metrics import METRICS, classification_metrics
+from arise_jax.core.plans import run_plan
 from arise_jax.core.runtime import Runtime
 from arise_jax.core.splits import Split
 from arise_jax.selection import race
@@ -105,8 +106,8 @@ def test_cells(case):
     folds = zip(case.folds, case.expected["race"]["folds"], strict=True)
     tasks = [PathTask(scored, fold["draws"], list(PROFILES.values())) for scored, fold in folds]
     paths = [[path.features for path in fold] for fold in greedy_paths(case.data, tasks, SETTINGS, case.runtime)]
-    scorer = PrefixScorer(case.data, case.splits, [0, 1, 2], case.runtime)
-    found = scorer.metrics(paths, RULES.final.budgets, JUDGES).reshape(-1, 3)
+    scorer = PrefixScorer(case.data, case.splits, [0, 1, 2])
+    found = run_plan(scorer.metrics(paths, RULES.final.budgets, JUDGES), case.runtime).reshape(-1, 3)
     found = pd.DataFrame(found, pd.MultiIndex.from_product([range(3), PROFILES, RULES.final.budgets, JUDGES]), METRICS)
     given = pd.concat([given_cells(case, "stage1"), given_cells(case, "stage2")])
     differs = pd.Series((abs(found.loc[given.index].to_numpy() - given.to_numpy()) > 1e-9).any(axis=1), given.index)
@@ -121,9 +122,11 @@ def test_race_from_the_given_cells(case):
 
     def metrics(paths, budgets, classifiers):
         index = pd.MultiIndex.from_product([range(3), paths[0], budgets, classifiers])
+        yield from ()
         return next(stages).loc[index].to_numpy().reshape(3, len(paths[0]), len(budgets), 2, 3)
 
-    result = race.run_race(list(PROFILES), [list(PROFILES)] * 3, SimpleNamespace(metrics=metrics), RULES)
+    plan = race.run_race(list(PROFILES), [list(PROFILES)] * 3, SimpleNamespace(metrics=metrics), RULES)
+    result = run_plan(plan, case.runtime)
     for stage, table in result.table.groupby("stage"):
         assert table["profile"].tolist() == expected[f"stage{stage}"]["order"]
         assert_close(table["mean_loss"], expected[f"stage{stage}"]["mean_loss"])

@@ -1,7 +1,10 @@
 """Scoring the prefixes of paths on held-out samples."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -10,6 +13,7 @@ from arise_jax.classifiers.base import Trial
 from arise_jax.core.dataset import Dataset, standardise
 from arise_jax.core.foreign import nested_parameters
 from arise_jax.core.metrics import classification_metrics
+from arise_jax.core.plans import Plan, Request
 from arise_jax.core.runtime import Runtime
 from arise_jax.core.splits import Split
 from arise_jax.core.ties import first_argmax
@@ -21,19 +25,19 @@ _Panel = tuple[int, int, tuple[int, ...]]
 class PrefixScorer:
     """Trains classifiers on prefixes of each fold's paths. A panel that several paths share is trained on once."""
 
-    def __init__(self, data: Dataset, splits: Sequence[Split], seeds: Sequence[int], runtime: Runtime) -> None:
-        self._data, self._splits, self._seeds, self._runtime = data, splits, seeds, runtime
-        self._predictions: dict[str, dict[_Panel, np.ndarray]] = {}
+    def __init__(self, data: Dataset, splits: Sequence[Split], seeds: Sequence[int]) -> None:
+        self._data, self._splits, self._seeds = data, splits, seeds
+        self._predictions: dict[str, dict[_Panel, np.ndarray]] = defaultdict(dict)
 
     def metrics(
         self, paths: Sequence[Sequence[np.ndarray]], budgets: Sequence[int], classifiers: Mapping[str, Any]
-    ) -> np.ndarray:
+    ) -> Plan[np.ndarray]:
         """Score `paths[fold][path]`. Returns an array of fold × path × budget × classifier × metric."""
         panels = [
             [[(fold, int(budget), tuple(sorted(path[:budget].tolist()))) for budget in budgets] for path in fold_paths]
             for fold, fold_paths in enumerate(paths)
         ]
-        self._predict(list(dict.fromkeys(panel for fold in panels for path in fold for panel in path)), classifiers)
+        yield from self._predict({panel for fold in panels for path in fold for panel in path}, classifiers)
         known = [self._predictions[name] for name in classifiers]
         predictions = ([[[by[panel] for by in known] for panel in path] for path in fold] for fold in panels)
         return np.stack(
@@ -43,16 +47,13 @@ class PrefixScorer:
             ]
         )
 
-    def _predict(self, panels: list[_Panel], classifiers: Mapping[str, Any]) -> None:
-        trials = {panel: self._trial(panel) for panel in panels}
-        # Everything is started before anything is awaited, so kernels run while the host fits its own classifiers.
-        started = []
-        for name, classifier in classifiers.items():
-            known = self._predictions.setdefault(name, {})
-            if new := [panel for panel in panels if panel not in known]:
-                started.append((known, new, self._start(classifier, [trials[panel] for panel in new])))
-        for known, new, predictions in started:
-            known.update(zip(new, predictions, strict=True))
+    def _predict(self, panels: set[_Panel], classifiers: Mapping[str, Any]) -> Plan[None]:
+        trials = {panel: self._trial(panel) for panel in sorted(panels)}
+        new = {name: [panel for panel in trials if panel not in self._predictions[name]] for name in classifiers}
+        jobs = [(classifiers[name], [trials[panel] for panel in wanted]) for name, wanted in new.items()]
+        answers = yield _Predictions(jobs, self._data.classes)
+        for (name, wanted), predictions in zip(new.items(), answers, strict=True):
+            self._predictions[name].update(zip(wanted, predictions, strict=True))
 
     def _trial(self, panel: _Panel) -> Trial:
         fold, budget, columns = panel
@@ -61,11 +62,42 @@ class PrefixScorer:
         seed = int(np.random.SeedSequence([self._seeds[fold], budget]).generate_state(1)[0])
         return Trial(values[train], self._data.y[train], values[test], seed)
 
-    def _start(self, classifier: Any, trials: Sequence[Trial]) -> Iterator[np.ndarray]:
-        # Not an inherited method: a subclass may have changed what `fit` and `predict` do.
-        if "score_trials" in vars(type(classifier)):
-            return map(first_argmax, classifier.score_trials(trials, self._runtime))
-        return (_clone_predictions(classifier, trial, self._data.classes) for trial in trials)
+
+@dataclass(frozen=True)
+class _Predictions(Request):
+    """For each job, the classes that a classifier calls in each of its trials."""
+
+    jobs: list[tuple[Any, list[Trial]]]
+    classes: np.ndarray
+
+    def batch_key(self) -> int:
+        return id(self.classes)
+
+    @classmethod
+    def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[Any]:
+        pooled: dict[Any, tuple[Any, list[Trial]]] = {}
+        for classifier, trials in (job for request in requests for job in request.jobs):
+            pooled.setdefault(_identity(classifier), (classifier, []))[1].extend(trials)
+        # Everything is started before anything is awaited, so the host fits its own classifiers beside the kernels.
+        started = {key: _start(*job, requests[0].classes, runtime) for key, job in pooled.items()}
+        on_host_first = sorted(pooled, key=lambda key: hasattr(pooled[key][0], "device"))
+        calls = {key: iter(list(started[key])) for key in on_host_first}
+        return [[list(islice(calls[_identity(one)], len(trials))) for one, trials in each.jobs] for each in requests]
+
+
+def _is_batched(classifier: Any) -> bool:
+    # Not an inherited method: a subclass may have changed what `fit` and `predict` do.
+    return "score_trials" in vars(type(classifier))
+
+
+def _identity(classifier: Any) -> Any:
+    return (type(classifier), repr(vars(classifier))) if _is_batched(classifier) else id(classifier)
+
+
+def _start(classifier: Any, trials: Sequence[Trial], classes: np.ndarray, runtime: Runtime) -> Iterator[np.ndarray]:
+    if trials and _is_batched(classifier):
+        return map(first_argmax, classifier.score_trials(trials, runtime))
+    return (_clone_predictions(classifier, trial, classes) for trial in trials)
 
 
 def _clone_predictions(classifier: Any, trial: Trial, classes: np.ndarray) -> np.ndarray:

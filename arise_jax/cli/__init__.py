@@ -5,10 +5,12 @@ from typing import Annotated
 import typer
 
 from arise_jax import __version__
+from arise_jax.cli.benchmark import benchmark
 from arise_jax.cli.select import select
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(select)
+app.command()(benchmark)
 
 
 def _show_version(asked: bool) -> None:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from arise_jax.core.extras import MissingExtraError
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -25,7 +27,7 @@ def plain_messages() -> Iterator[None]:
         warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
         try:
             yield
-        except (ValueError, OSError) as error:
+        except (ValueError, OSError, MissingExtraError) as error:
             named = isinstance(error, OSError) and error.filename
             note(f"Error: {error.filename}: {error.strerror}." if named else f"Error: {error}")  # type: ignore[union-attr]
             raise typer.Exit(2) from error

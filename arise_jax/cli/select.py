@@ -54,13 +54,11 @@ def select(
 
 
 def _selector(method: str, profile: str) -> Any:
-    from arise_jax import COMPONENTS, ARISESelector, FilterSelector
+    from arise_jax.selection.methods import make_selector
 
-    name = method.lower().replace("-", "_")
-    if name == "arise":
-        return ARISESelector(profile=profile.replace("-", "_"))
-    if name not in COMPONENTS:
-        raise ValueError(f"Unknown --method {method!r}. Use {_METHODS}.")
-    if profile != "race":
+    selector = make_selector(method)
+    if profile == "race":
+        return selector
+    if "profile" not in selector.get_params():
         raise ValueError(f"--profile applies to --method arise only, not to {method!r}. Leave one of them out.")
-    return FilterSelector(name)
+    return selector.set_params(profile=profile.replace("-", "_"))

@@ -43,6 +43,10 @@ class Dataset:
     def class_sizes(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         return np.bincount(self.y[rows], minlength=self.n_classes)
 
+    def labels_of(self, rows: np.ndarray) -> "Dataset":
+        """Those rows' labels and groups, without a copy of X."""
+        return Dataset(None, self.y[rows], self.classes, None if self.groups is None else self.groups[rows])
+
     def columns(self, which: np.ndarray | slice, train: np.ndarray) -> np.ndarray:
         """Those columns for all samples, with their gaps filled by the medians of the rows `train`."""
         values = dense(self.X[:, which])

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -34,6 +35,14 @@ def make_splits(data: Dataset, cv: Any, rng: np.random.Generator, *, purpose: st
         return _grouped_splits(data, int(cv), rng, purpose, way_out)
     data.require_class_size(4 if cv == 2 else int(cv), f"{purpose} over {cv} folds", way_out)
     return splits_of(deal(data.y, int(cv), rng), int(cv))
+
+
+def splits_within(data: Dataset, rows: np.ndarray, cv: Any, rng: np.random.Generator, **wording: str) -> list[Split]:
+    """`make_splits` of some rows, given as rows of the whole data."""
+    part = data.labels_of(rows)
+    if hasattr(cv, "split"):
+        part = replace(part, X=data.X if len(rows) == data.n_samples else data.X[rows])
+    return [Split(rows[train], rows[test]) for train, test in make_splits(part, cv, rng, **wording)]
 
 
 def deal(y: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The out-of-fold split, and the inner folds of each training part."""
 
-from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -22,7 +21,7 @@ def outer_splits(data: Dataset, cv: Any, rng: np.random.Generator) -> list[Split
 def inner_splits(data: Dataset, rows: np.ndarray, n_folds: int, rng: np.random.Generator) -> list[Split]:
     """Splits of `rows`, given as rows of the whole data."""
     check_count("inner_cv", n_folds, 2)
-    part = replace(data, X=None, y=data.y[rows], groups=None if data.groups is None else data.groups[rows])
+    part = data.labels_of(rows)
     part.require_class_size(2, "Each training part", ", or use more folds")
     return [Split(rows[train], rows[test]) for train, test in _splits(part, n_folds, rng, "Tuning inside a fold")]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from arise_jax.core.extras import import_extra
@@ -17,6 +18,7 @@ _STYLE = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "font.size": 9,
     "axes.titlesize": 10,
     "figure.constrained_layout.use": True,
@@ -35,6 +37,14 @@ def styled() -> Iterator[Any]:
 def axes(ax: Any, size: tuple[float, float]) -> Iterator[Any]:
     with styled() as pyplot:
         yield pyplot.subplots(figsize=size)[1] if ax is None else ax
+
+
+def save_figure(figure: Any, stem: Path) -> None:
+    """As PDF and PNG; and close it."""
+    with styled() as pyplot:
+        figure.savefig(stem.with_suffix(".pdf"))
+        figure.savefig(stem.with_suffix(".png"), dpi=200)
+        pyplot.close(figure)
 
 
 def colour(number: int) -> str:

@@ -10,15 +10,15 @@ from arise_jax.classifiers.lineup import Lineup, named_classifiers
 from arise_jax.classifiers.prefixes import PrefixScorer
 from arise_jax.core.dataset import Dataset
 from arise_jax.core.parameters import RandomState, check_count, check_counts, check_number, draw_seed
+from arise_jax.core.plans import Plan
 from arise_jax.core.progress import phase
-from arise_jax.core.runtime import Runtime
-from arise_jax.core.splits import make_splits
+from arise_jax.core.splits import splits_within
 from arise_jax.kernels.profile import Profile
-from arise_jax.selection.base import PathSelector
-from arise_jax.selection.paths import PathSettings, PathTask, draw_subsamples, greedy_paths
+from arise_jax.selection.base import FoundPath, PathSelector
+from arise_jax.selection.paths import Pathfinding, PathSettings, PathTask, draw_subsamples
 from arise_jax.selection.profiles import find_entrants, find_profile
 from arise_jax.selection.race import RaceRules, Stage, consensus, run_race
-from arise_jax.selection.scoring import ScoredSet, score_sets
+from arise_jax.selection.scoring import ScoredSet, ScoreOption, Scoring
 
 _WITHOUT_RACE = ", or skip the race with profile='balanced'"
 
@@ -124,17 +124,15 @@ class ARISESelector(PathSelector):
         self.device = device
         self.batch_size = batch_size
 
-    def _find_path(
-        self, data: Dataset, rng: np.random.Generator, runtime: Runtime
-    ) -> tuple[np.ndarray, Mapping[str, np.ndarray]]:
+    def _find_path(self, data: Dataset, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
         settings, rules, entrants = self._path_settings(), self._race_rules(), find_entrants(self.race_profiles)
         racing = isinstance(self.profile, str) and self.profile == "race"
         profile = None if racing else find_profile(self.profile)
-        splits = make_splits(data, self.cv, rng, purpose="The race", way_out=_WITHOUT_RACE) if racing else []
+        splits = splits_within(data, rows, self.cv, rng, purpose="The race", way_out=_WITHOUT_RACE) if racing else []
 
         with phase("Scoring features"):
-            row_sets = [np.arange(data.n_samples), *(split.train for split in splits)]
-            whole, *folds = score_sets(data, row_sets, runtime, whisker=self.whisker, n_bins=self.n_bins)
+            row_sets = [rows, *(split.train for split in splits)]
+            [[whole, *folds]] = yield Scoring(data, row_sets, [ScoreOption(self.whisker, self.n_bins)])
         self._check_cleaning(whole.variance, [fold.variance for fold in folds], _WITHOUT_RACE)
         self._keep_components(whole)
 
@@ -147,19 +145,17 @@ class ARISESelector(PathSelector):
         self.profile_weights_: pd.Series | None = None
         if profile is None:
             with phase("Paths of the inner folds"):
-                paths = greedy_paths(data, [task(fold, list(entrants.values())) for fold in folds], settings, runtime)
-            scorer = PrefixScorer(data, splits, [draw_seed(rng) for _ in splits], runtime)
+                paths = yield Pathfinding(data, [task(fold, list(entrants.values())) for fold in folds], settings)
+            scorer = PrefixScorer(data, splits, [draw_seed(rng) for _ in splits])
             features = [[np.asarray(path.features) for path in fold] for fold in paths]
-            self.race_, self.race_cells_, weights = run_race(list(entrants), features, scorer, rules)
+            self.race_, self.race_cells_, weights = yield from run_race(list(entrants), features, scorer, rules)
             finalists = [entrants[name] for name in weights.index]
-            self.profile_weights_, profile = (
-                weights,
-                consensus(finalists, weights.to_numpy(), settings, self.min_candidates),
-            )
+            self.profile_weights_ = weights
+            profile = consensus(finalists, weights.to_numpy(), settings, self.min_candidates)
         self.profile_ = profile
 
         with phase("Final path"):
-            [[path]] = greedy_paths(data, [task(whole, [profile])], settings, runtime)
+            [[path]] = yield Pathfinding(data, [task(whole, [profile])], settings)
         details = {name: np.array(values) for name, values in path._asdict().items()}
         return details.pop("features"), details
 

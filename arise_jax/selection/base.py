@@ -16,10 +16,14 @@ from arise_jax.core.arrays import take_columns
 from arise_jax.core.dataset import Dataset
 from arise_jax.core.inputs import check_feature_names, check_training_data
 from arise_jax.core.parameters import RandomState, check_count, random_generator
+from arise_jax.core.plans import Plan, run_plan
 from arise_jax.core.runtime import Runtime
 from arise_jax.core.wording import counted, some
 from arise_jax.kernels.components import EPSILON
 from arise_jax.selection.scoring import ScoredSet
+
+FoundPath = tuple[np.ndarray, Mapping[str, np.ndarray]]
+"""The path, and the columns that `summary` shows beside it."""
 
 
 class PathSelector(SelectorMixin, BaseEstimator):
@@ -43,12 +47,9 @@ class PathSelector(SelectorMixin, BaseEstimator):
         """
         # A fit that fails must not leave the previous panel beside the new feature names.
         self.__dict__.pop("path_", None)
-        check_count("n_features", self.n_features)
-        check_count("path_length", self.path_length)
         data = check_training_data(self, X, y, groups)
-        data.require_class_size(2, "Scoring features")
         with Runtime(self.device, self.batch_size) as runtime:
-            path, details = self._find_path(data, random_generator(self.random_state), runtime)
+            path, details = run_plan(self._plan(data, np.arange(data.n_samples)), runtime)
         if len(path) < self.n_features:
             warnings.warn(
                 f"n_features={self.n_features}, but X has only {counted(len(path), 'usable feature')}; "
@@ -72,11 +73,20 @@ class PathSelector(SelectorMixin, BaseEstimator):
         table = pd.DataFrame(columns, index=pd.RangeIndex(1, len(self.path_) + 1, name="step"))
         return table if whole_path else table.head(self.n_selected_)
 
+    def plan_on_rows(self, data: Dataset, rows: np.ndarray, names: pd.Index) -> Plan[np.ndarray]:
+        """For batches of folds: the `path_` that `fit` would find on those rows of checked data. Not public."""
+        self.n_features_in_, self._column_labels = len(names), names
+        return (yield from self._plan(data, rows))[0]
+
+    def _plan(self, data: Dataset, rows: np.ndarray) -> Plan[FoundPath]:
+        check_count("n_features", self.n_features)
+        check_count("path_length", self.path_length)
+        data.labels_of(rows).require_class_size(2, "Scoring features")
+        return self._find_path(data, rows, random_generator(self.random_state))
+
     @abstractmethod
-    def _find_path(
-        self, data: Dataset, rng: np.random.Generator, runtime: Runtime
-    ) -> tuple[np.ndarray, Mapping[str, np.ndarray]]:
-        """The path, and the columns that `summary` shows beside it."""
+    def _find_path(self, data: Dataset, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
+        """Read nothing of `data` but those rows."""
 
     @property
     def _n_steps(self) -> int:
@@ -103,7 +113,7 @@ class PathSelector(SelectorMixin, BaseEstimator):
             warnings.warn(
                 f"{counted(len(faint), 'feature')} dropped for a variance of at most 1e-12, though not constant: "
                 f"{some(self._feature_labels()[faint])}. Rescale them if that variation is real.",
-                stacklevel=4,
+                stacklevel=2,
             )
 
     def _keep_components(self, scored: ScoredSet) -> None:

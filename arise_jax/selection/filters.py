@@ -1,6 +1,6 @@
 """Selection by one component alone: the comparators of the ARISE paper."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,14 @@ from arise_jax.classifiers.prefixes import PrefixScorer
 from arise_jax.classifiers.svm import SVMClassifier
 from arise_jax.core.dataset import Dataset
 from arise_jax.core.parameters import RandomState, check_count, check_number, draw_seed
+from arise_jax.core.plans import Plan
 from arise_jax.core.progress import phase
-from arise_jax.core.runtime import Runtime
-from arise_jax.core.splits import make_splits
+from arise_jax.core.splits import splits_within
 from arise_jax.core.ties import best_first, levels
 from arise_jax.kernels.components import COMPONENTS
-from arise_jax.selection.base import PathSelector
+from arise_jax.selection.base import FoundPath, PathSelector
 from arise_jax.selection.race import losses
-from arise_jax.selection.scoring import ScoredSet, score_sets
+from arise_jax.selection.scoring import ScoredSet, ScoreOption, Scoring
 
 _TUNED = {"pos": "whisker", "mi": "n_bins"}
 
@@ -77,23 +77,22 @@ class FilterSelector(PathSelector):
         self.device = device
         self.batch_size = batch_size
 
-    def _find_path(
-        self, data: Dataset, rng: np.random.Generator, runtime: Runtime
-    ) -> tuple[np.ndarray, Mapping[str, np.ndarray]]:
+    def _find_path(self, data: Dataset, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
         options = self._options()
         way_out = f", or skip the tuning by giving {_TUNED.get(self.method)} one value"
-        splits = make_splits(data, self.cv, rng, purpose="Tuning", way_out=way_out) if len(options) > 1 else []
+        splits = splits_within(data, rows, self.cv, rng, purpose="Tuning", way_out=way_out) if len(options) > 1 else []
         with phase("Scoring features"):
-            row_sets = [np.arange(data.n_samples), *(split.train for split in splits)]
-            scored = [score_sets(data, row_sets, runtime, **option) for option in options]
+            row_sets = [rows, *(split.train for split in splits)]
+            scored = yield Scoring(data, row_sets, [ScoreOption(**option) for option in options])
         self._check_cleaning(scored[0][0].variance, [fold.variance for fold in scored[0][1:]], way_out)
 
         best, self.tuning_ = 0, None
         if splits:
             with phase("Tuning"):
                 paths = [[self._order(one, self.tuning_budget) for one in fold] for fold in zip(*scored, strict=True)]
-                scorer = PrefixScorer(data, splits, [draw_seed(rng) for _ in splits], runtime)
-                loss, error = losses(scorer.metrics(paths[1:], [self.tuning_budget], {"svm": SVMClassifier()}))
+                scorer = PrefixScorer(data, splits, [draw_seed(rng) for _ in splits])
+                metrics = yield from scorer.metrics(paths[1:], [self.tuning_budget], {"svm": SVMClassifier()})
+            loss, error = losses(metrics)
             best, self.tuning_ = int(levels(loss).argmin()), pd.DataFrame(options).assign(mean_loss=loss, se_loss=error)
         self._keep_components(scored[best][0])
         self.best_params_, self.scores_ = options[best], self.components_[:, COMPONENTS.index(self.method)]

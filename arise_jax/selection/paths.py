@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
-from typing import Any
+from typing import Any, Self
 
 import jax
 import numpy as np
@@ -12,6 +12,7 @@ from jaxtyping import Array
 
 from arise_jax.core.dataset import Dataset
 from arise_jax.core.padding import FEATURE_UNIT, pad, padded_samples, padded_size
+from arise_jax.core.plans import Request
 from arise_jax.core.runtime import Runtime
 from arise_jax.core.ties import best_first
 from arise_jax.kernels.components import Percentiles
@@ -46,6 +47,24 @@ class PathTask:
     scored: ScoredSet
     draws: Sequence[np.ndarray]
     profiles: Sequence[Profile]
+
+
+@dataclass(frozen=True)
+class Pathfinding(Request):
+    """The result of `greedy_paths`."""
+
+    data: Dataset
+    tasks: Sequence[PathTask]
+    settings: PathSettings
+
+    def batch_key(self) -> tuple[Any, ...]:
+        return id(self.data), self.settings, len(self.tasks[0].profiles), len(self.tasks[0].draws)
+
+    @classmethod
+    def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[Any]:
+        tasks = [task for request in requests for task in request.tasks]
+        paths = iter(greedy_paths(requests[0].data, tasks, requests[0].settings, runtime))
+        return [list(islice(paths, len(request.tasks))) for request in requests]
 
 
 def draw_subsamples(

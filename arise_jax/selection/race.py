@@ -10,6 +10,7 @@ import pandas as pd
 
 from arise_jax.classifiers.prefixes import PrefixScorer
 from arise_jax.core.metrics import METRICS
+from arise_jax.core.plans import Plan
 from arise_jax.core.progress import phase
 from arise_jax.core.ties import levels
 from arise_jax.kernels.profile import Profile
@@ -39,12 +40,12 @@ class RaceResult(NamedTuple):
 
 def run_race(
     names: Sequence[str], paths: Sequence[Sequence[np.ndarray]], scorer: PrefixScorer, rules: RaceRules
-) -> RaceResult:
+) -> Plan[RaceResult]:
     """Race the profiles `names` by their `paths[fold][profile]`."""
     entrants, tables, cells = list(range(len(names))), [], []
     for number, stage in enumerate([rules.screening, rules.final], start=1):
         with phase(f"Race, stage {number}"):
-            metrics = scorer.metrics([[fold[i] for i in entrants] for fold in paths], *stage)
+            metrics = yield from scorer.metrics([[fold[i] for i in entrants] for fold in paths], *stage)
         loss, error = losses(metrics, rules.worst_regret_weight)
         order, racing = standings(loss, error), [names[i] for i in entrants]
         tables += [(number, racing[i], loss[i], error[i]) for i in order]

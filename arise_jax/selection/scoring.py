@@ -1,7 +1,10 @@
 """Cleaning and scoring every column for several training sets, a block of columns at a time."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
@@ -9,12 +12,20 @@ from jaxtyping import Array
 
 from arise_jax.core.dataset import Dataset
 from arise_jax.core.padding import FEATURE_UNIT, pad, padded_samples, padded_size
+from arise_jax.core.plans import Request
 from arise_jax.core.runtime import Runtime
 from arise_jax.kernels.components import EPSILON, RawScores, rank_scores, raw_scores
 
 # On the CPU a block's running counts should stay in the cache. A GPU wants few, large launches.
 _CPU_BLOCK = 512
 _ACCELERATOR_BLOCK = 2**14
+# A training set and its three inner folds.
+_SETS_PER_SORT = 4
+
+
+class ScoreOption(NamedTuple):
+    whisker: float = 1.5
+    n_bins: int = 3
 
 
 class ScoredSet(NamedTuple):
@@ -30,12 +41,36 @@ class ScoredSet(NamedTuple):
         return np.flatnonzero(self.variance > EPSILON)
 
 
+@dataclass(frozen=True)
+class Scoring(Request):
+    """For each option, a `ScoredSet` of each set of rows. Selectors that ask for the same one share it."""
+
+    data: Dataset
+    row_sets: Sequence[np.ndarray]
+    options: Sequence[ScoreOption] = (ScoreOption(),)
+
+    def batch_key(self) -> int:
+        return id(self.data)
+
+    @classmethod
+    def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[Any]:
+        wanted: dict[ScoreOption, dict[bytes, np.ndarray]] = defaultdict(dict)
+        for request in requests:
+            for option in request.options:
+                wanted[option] |= {rows.tobytes(): rows for rows in request.row_sets}
+        scored = {
+            option: dict(zip(sets, score_sets(requests[0].data, list(sets.values()), runtime, option), strict=True))
+            for option, sets in wanted.items()
+        }
+        return [
+            [[scored[option][rows.tobytes()] for rows in one.row_sets] for option in one.options] for one in requests
+        ]
+
+
 def score_sets(
-    data: Dataset, row_sets: Sequence[np.ndarray], runtime: Runtime, *, whisker: float = 1.5, n_bins: int = 3
+    data: Dataset, row_sets: Sequence[np.ndarray], runtime: Runtime, option: ScoreOption | None = None
 ) -> list[ScoredSet]:
-    # Without gaps all sets share one sort of each column. With gaps each fills in its own medians first.
-    sharing = [[rows] for rows in row_sets] if data.has_gaps else [list(row_sets)]
-    raw = [scores for sets in sharing for scores in _raw_scores(data, sets, runtime, float(whisker), int(n_bins))]
+    raw = _raw_scores(data, row_sets, runtime, option or ScoreOption())
     variances, p = [scores.variance for scores in raw], data.n_features
 
     def release(number: int) -> tuple[RawScores, np.ndarray]:
@@ -50,24 +85,29 @@ def score_sets(
     ]
 
 
-def _raw_scores(data: Dataset, row_sets: list[np.ndarray], runtime: Runtime, whisker: float, n_bins: int) -> list[Any]:
+def _raw_scores(data: Dataset, row_sets: Sequence[np.ndarray], runtime: Runtime, option: ScoreOption) -> list[Any]:
     n, p = padded_samples(data.n_samples), padded_size(data.n_features, FEATURE_UNIT)
     width = min(p, _CPU_BLOCK if runtime.on_cpu else _ACCELERATOR_BLOCK)
+    # With gaps each set fills in its own medians, and so cannot share a sort.
+    sharing = 1 if data.has_gaps or len(row_sets) == 1 else _SETS_PER_SORT
     labels = np.full((len(row_sets), n), -1, np.int32)
     for label, rows in zip(labels, row_sets, strict=True):
         label[rows] = data.y[rows]
 
-    def arguments(start: int) -> tuple[Any, ...]:
-        block = pad(data.columns(slice(start, start + width), row_sets[0]), (n, width))
-        return block, labels, np.float64(whisker), runtime.sorting_order(block)
+    def arguments(task: tuple[int, int]) -> tuple[Any, ...]:
+        first, start = task
+        block = pad(data.columns(slice(start, start + width), row_sets[first]), (n, width))
+        sets = labels.take(range(first, first + sharing), axis=0, mode="clip")
+        return block, sets, np.float64(option.whisker), runtime.sorting_order(block)
 
-    starts = range(0, data.n_features, width)
-    footprint = len(row_sets) * width * max(n, 3 * data.n_classes**2) * 4
-    blocks = runtime.map(_score_block, arguments, starts, footprint=footprint, n_classes=data.n_classes, n_bins=n_bins)
+    tasks = list(product(range(0, len(row_sets), sharing), range(0, data.n_features, width)))
+    footprint = sharing * width * max(n, 3 * data.n_classes**2) * 4
+    static = {"n_classes": data.n_classes, "n_bins": int(option.n_bins)}
+    blocks = runtime.map(_score_block, arguments, tasks, footprint=footprint, **static)
     n_pairs = data.n_classes * (data.n_classes - 1) // 2
     wholes = [RawScores(np.zeros((6, n_pairs, p)), np.zeros(p), np.zeros(p)) for _ in row_sets]  # type: ignore[arg-type]
-    for start, block in zip(starts, blocks, strict=True):
-        for number, whole in enumerate(wholes):
+    for (first, start), block in zip(tasks, blocks, strict=True):
+        for number, whole in enumerate(wholes[first : first + sharing]):
             for target, part in zip(whole, block, strict=True):
                 target[..., start : start + width] = part[number, ..., : p - start]
     return wholes

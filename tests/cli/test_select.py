@@ -59,7 +59,7 @@ def test_the_panel_is_the_librarys(table, options, selector):
         (["absent.csv", "--label", "subtype"], "absent.csv: No such file"),
         ([EXAMPLE, "--label", "subtyp"], "Did you mean 'subtype'"),
         ([EXAMPLE, "--label", "sample"], "class 'S01' has 1"),
-        ([EXAMPLE, "--label", "subtype", "--method", "anova"], "Unknown --method"),
+        ([EXAMPLE, "--label", "subtype", "--method", "anova"], "Unknown method"),
         ([EXAMPLE, "--label", "subtype", "--method", "snr", "--profile", "balanced"], "--profile applies"),
         ([EXAMPLE, "--label", "subtype", "-k", 0], "-k"),
     ],

@@ -1,0 +1,54 @@
+"""`arise-jax benchmark`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from arise_jax.cli.console import note, plain_messages, show_table, use_compilation_cache
+
+
+def benchmark(
+    config: Annotated[Path, Argument(help="A TOML file that names the data sets and the selectors.")],
+    out: Annotated[Path, Option(metavar="FOLDER", help="A new folder, or that of the same run, to resume it.")],
+    dataset: Annotated[list[str] | None, Option(metavar="NAME", help="Run only this data set. Repeatable.")] = None,
+    data: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Read the paper's R files, and .npz files, from here.")
+    ] = None,
+    jobs: Annotated[int | None, Option(metavar="N", help="Worker processes here; -1 for one for each core.")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, to run on its workers.")] = None,
+    device: Annotated[str | None, Option(metavar="NAME", help="cpu, gpu, gpu:1 or gpu:all, on each worker.")] = None,
+    batch_size: Annotated[int | None, Option(metavar="N", min=1, help="The most tasks in one kernel call.")] = None,
+    memory: Annotated[float, Option(metavar="GB", help="What one batch of folds may hold in memory.")] = 1.0,
+) -> None:
+    """Compare selectors in repeated cross-validation, as the ARISE paper does.
+
+    Writes the results, summaries and figures to FOLDER, and prints each selector's mean scores. The same command
+    resumes an interrupted run. The exit status is 1 if any fold failed.
+    """
+    with plain_messages():
+        from arise_jax.core.extras import import_extra
+        from arise_jax.workflows.benchmark.config import read_config
+        from arise_jax.workflows.benchmark.run import run_benchmark
+        from arise_jax.workflows.benchmark.summaries import write_summaries
+
+        import_extra("matplotlib", "benchmark").use("Agg")
+        arguments = read_config(config, note, only=dataset or (), data_folder=data)
+        use_compilation_cache()
+        try:
+            result = run_benchmark(
+                out=out,
+                n_jobs=jobs,
+                scheduler=scheduler,
+                device=device,
+                batch_size=batch_size,
+                memory_gb=memory,
+                **arguments,
+            )
+        except KeyboardInterrupt:
+            note("Stopped. Finished folds are kept, and the same command resumes.")
+            raise Exit(130) from None
+        write_summaries(result, out / "summary")
+        note(f"Summaries, tests and figures are in {out / 'summary'}. {result.caveat}")
+        show_table(result.overall().iloc[:, [0, 1, 2, 3, -1]].reset_index())
+    raise Exit(int(len(result.failures) > 0))

@@ -1,0 +1,105 @@
+"""The path of any selector on a training set: ours, scikit-learn's, or a function."""
+
+from inspect import signature
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+
+from arise_jax.core.arrays import to_host
+from arise_jax.core.dataset import Dataset
+from arise_jax.core.foreign import fit_with_groups, seeded_clone
+from arise_jax.core.plans import Plan
+from arise_jax.kernels.components import EPSILON
+from arise_jax.selection.base import PathSelector
+
+
+def check_entrant(name: str, selector: Any) -> None:
+    if isinstance(selector, type) or not (hasattr(selector, "fit") or callable(selector)):
+        raise ValueError(
+            f"Selector {name!r} is {selector!r}. Give an instance of a scikit-learn selector, or a function of X and y "
+            "that returns column positions, best first."
+        )
+
+
+def find_path(
+    selector: Any, data: Dataset, names: pd.Index, rows: np.ndarray, budgets: list[int], seed: int
+) -> Plan[np.ndarray]:
+    """Up to `max(budgets)` columns, best first."""
+    length = max(budgets)
+    if getattr(type(selector), "fit", None) is PathSelector.fit:
+        ours = clone(selector).set_params(n_features=length, random_state=seed)
+        return (yield from ours.plan_on_rows(data, rows, names))[:length]
+    X = data.columns(slice(None), rows)[rows]
+    kept = np.flatnonzero((X - X[0]).var(axis=0, ddof=1) > EPSILON)
+    X, y, groups = X[:, kept], data.classes[data.y[rows]], data.labels_of(rows).groups
+    if hasattr(selector, "fit"):
+        order = _estimator_order(seeded_clone(selector, seed), X, y, groups, budgets)
+    else:
+        offered = {"n_features": min(length, len(kept)), "groups": groups, "random_state": seed}
+        order = selector(
+            X, y, **{key: value for key, value in offered.items() if key in signature(selector).parameters}
+        )
+    return kept[_checked(order, len(kept))[:length]]
+
+
+def _checked(order: Any, n_features: int) -> np.ndarray:
+    order = np.asarray(to_host(order))
+    if order.ndim != 1 or not len(order):
+        raise ValueError("The selector chose no features, or did not return one list of them.")
+    if order.dtype.kind not in "iu" or len(set(order)) < len(order) or order.min() < 0 or order.max() >= n_features:
+        raise ValueError(
+            f"The selector must return distinct column positions from 0 to {n_features - 1}, best first, but gave "
+            f"{order[:5].tolist()}…. For scores, return numpy.argsort(-scores)."
+        )
+    return order
+
+
+def _estimator_order(selector: Any, X: np.ndarray, y: np.ndarray, groups: Any, budgets: list[int]) -> np.ndarray:
+    if isinstance(selector, Pipeline):
+        names = np.array([f"x{column}" for column in range(X.shape[1])], dtype=object)
+        if len(selector) > 1:
+            before = fit_with_groups(selector[:-1], X, y, groups)
+            X, passed = (
+                np.asarray(before.transform(X)),
+                pd.Index(names).get_indexer(before.get_feature_names_out(names)),
+            )
+            if (passed < 0).any():
+                raise ValueError("The pipeline makes new features before its last step, so it ranks none of X's.")
+            return passed[_estimator_order(selector[-1], X, y, groups, budgets)]
+        return _estimator_order(selector[-1], X, y, groups, budgets)
+    if (order := _fitted_order(fit_with_groups(clone(selector), X.copy(), y, groups))) is not None:
+        return order
+    if "n_features_to_select" not in selector.get_params():
+        raise ValueError(f"{type(selector).__name__} puts its features in no order. Wrap it in a function that does.")
+    path: list[int] = []
+    for size in sorted({min(budget, X.shape[1]) for budget in budgets}):
+        sized = clone(selector).set_params(n_features_to_select=size)
+        panel = range(size) if size == X.shape[1] else fit_with_groups(sized, X.copy(), y, groups).get_support(True)
+        path += [column for column in panel if column not in path]
+        if len(path) != size:
+            raise ValueError(f"The panels of {type(selector).__name__} are not nested, so they make no path.")
+    return np.array(path)
+
+
+def _fitted_order(selector: Any) -> np.ndarray | None:
+    if hasattr(selector, "path_"):
+        return selector.path_
+    importance = _importance(getattr(selector, "estimator_", selector))
+    if hasattr(selector, "ranking_"):
+        # Recursive elimination ranks all survivors first. Its last model tells them apart.
+        within = np.zeros(len(selector.ranking_))
+        within[selector.ranking_ == 1] = 0 if importance is None else importance
+        return np.lexsort([-within, selector.ranking_])
+    for attribute in ("scores_", "variances_", "feature_importances_"):
+        if hasattr(selector, attribute):
+            return np.argsort(-np.asarray(getattr(selector, attribute)), kind="stable")
+    return None if importance is None else np.argsort(-importance, kind="stable")[: np.count_nonzero(importance)]
+
+
+def _importance(model: Any) -> np.ndarray | None:
+    if hasattr(model, "coef_"):
+        return np.abs(np.atleast_2d(model.coef_)).sum(axis=0)
+    return getattr(model, "feature_importances_", None)

@@ -1,0 +1,1 @@
+"""Whole analyses: read, evaluate, write, report."""

@@ -1,0 +1,1 @@
+"""The benchmark: data sets × selectors × budgets × classifiers × repeated folds."""

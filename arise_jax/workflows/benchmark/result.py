@@ -1,0 +1,121 @@
+"""A finished benchmark, and the paper's summaries of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from arise_jax.core.extras import import_extra
+from arise_jax.core.metrics import METRICS
+from arise_jax.core.wording import counted
+from arise_jax.evaluation.stability import jaccard_stability, nogueira_stability
+from arise_jax.evaluation.statistics import falling_ranks, friedman_test, sign_tests
+from arise_jax.workflows.benchmark.folder import TABLES, read_manifest
+
+_SCORES = [*METRICS, "composite"]
+_NAMED = {"dataset": "datasets", "selector": "selectors", "classifier": "classifiers"}
+
+
+@dataclass(frozen=True, repr=False)
+class BenchmarkResult:
+    """The tables of a benchmark's folder. A mean that would need a failed fold is NaN.
+
+    Attributes
+    ----------
+    results : the three metrics of each data set, repeat, fold, selector, budget and classifier.
+    paths : each selector's features in each fold, step by step.
+    splits : the samples that each fold held out.
+    folds : each fold's seed, and the versions of the libraries that ran it.
+    failures : the cause, for each selector that failed in a fold.
+    manifest : the format's version, and the configuration.
+    """
+
+    results: pd.DataFrame
+    paths: pd.DataFrame
+    splits: pd.DataFrame
+    folds: pd.DataFrame
+    failures: pd.DataFrame
+    manifest: dict[str, Any]
+
+    def conditions(self) -> pd.DataFrame:
+        """The mean over the folds, for each data set, selector, budget and classifier."""
+        means = _mean(self.results, ["dataset", "selector", "budget", "classifier"], list(METRICS))
+        return means.assign(composite=means.mean(axis=1, skipna=False))
+
+    def by_dataset(self) -> pd.DataFrame:
+        """The mean over budgets and classifiers. The composite is the mean of the three metrics."""
+        return _mean(self.conditions(), ["dataset", "selector"], _SCORES)
+
+    def by_budget(self) -> pd.DataFrame:
+        """The mean over the classifiers, for each data set, selector and budget."""
+        return _mean(self.conditions(), ["dataset", "selector", "budget"], _SCORES)
+
+    def overall(self) -> pd.DataFrame:
+        """Each selector's mean scores and mean ranks over the data sets, best first."""
+        ranks = {f"{score}_rank": falling_ranks(self._table(score)).mean(skipna=False) for score in _SCORES}
+        means = _mean(self.by_dataset(), ["selector"], _SCORES).assign(**ranks)
+        return means.sort_values("composite", ascending=False, kind="stable")
+
+    def friedman(self) -> pd.DataFrame:
+        """Friedman's test of each metric. The data sets are its units, so with few of them it is exploratory."""
+        tests = [friedman_test(self._table(metric)) for metric in METRICS]
+        return pd.DataFrame(tests, pd.Index(METRICS, name="metric"), ["statistic", "p"]).assign(note=self.caveat)
+
+    def sign_tests(self, reference: str | None = None) -> pd.DataFrame:
+        """`reference`, by default the first selector, against each other one; Holm-adjusted within each metric."""
+        reference = next(iter(self.manifest["configuration"]["selectors"])) if reference is None else reference
+        tests = pd.concat({metric: sign_tests(self._table(metric), reference) for metric in METRICS}, names=["metric"])
+        return tests.assign(reference=reference, note=self.caveat)
+
+    def stability(self) -> pd.DataFrame:
+        """The Jaccard and Nogueira stability of the panels over all folds, at each budget."""
+        configuration, rows = self.manifest["configuration"], {}
+        failed = set(zip(self.failures["dataset"], self.failures["selector"], strict=True))
+        for (dataset, selector), steps in self.paths.groupby(["dataset", "selector"], observed=True):
+            paths = [columns.tolist() for _, columns in steps.groupby(["repeat", "fold"])["column"]]
+            for budget in [] if (dataset, selector) in failed else configuration["budgets"]:
+                panels, n_features = [path[:budget] for path in paths], configuration["datasets"][dataset]["n_features"]
+                rows[dataset, selector, budget] = jaccard_stability(panels), nogueira_stability(panels, n_features)
+        index = self.by_budget().index
+        return pd.DataFrame([rows.get(key, (np.nan, np.nan)) for key in index], index, ["jaccard", "nogueira"])
+
+    @property
+    def caveat(self) -> str:
+        count = len(self.manifest["configuration"]["datasets"])
+        return (
+            f"Exploratory: the units are data sets, and with {count} no sign test can go below P = "
+            f"{min(1, 2.0 ** (1 - count)):.3g}."
+        )
+
+    def describe_failures(self) -> str:
+        groups = self.failures.groupby(["dataset", "selector"], observed=True)["cause"]
+        lines = [f"{key[1]} on {key[0]}, {counted(len(causes), 'fold')}: {causes.iloc[0]}" for key, causes in groups]
+        return "Some folds failed, and every mean that needs them is NaN. " + " | ".join(lines) if lines else ""
+
+    def _table(self, score: str) -> pd.DataFrame:
+        table = self.by_dataset()[score].unstack("selector")
+        return table.set_axis(pd.Index(table.columns.tolist(), name="selector"), axis=1)
+
+
+def load_benchmark(folder: str | Path) -> BenchmarkResult:
+    """Read the folder of a benchmark that has run to its end."""
+    folder, parquet = Path(folder), import_extra("pyarrow.parquet", "benchmark")
+    manifest = read_manifest(folder)
+    if not (folder / "results.parquet").exists():
+        raise ValueError(f"The benchmark in {folder} has not finished. Run it again with the same settings to resume.")
+    tables = {}
+    for name, columns in TABLES.items():
+        texts = [column for column, kind in columns.items() if kind == "string"]
+        table = parquet.read_table(folder / f"{name}.parquet", read_dictionary=texts).to_pandas()
+        # In the configuration's order, which the summaries and figures then keep.
+        for column in _NAMED.keys() & columns.keys():
+            table[column] = table[column].cat.set_categories(list(manifest["configuration"][_NAMED[column]]))
+        tables[name] = table
+    return BenchmarkResult(**tables, manifest=manifest)
+
+
+def _mean(table: pd.DataFrame, keys: list[str], scores: list[str]) -> pd.DataFrame:
+    groups = table.groupby(keys, observed=True)[scores]
+    return groups.mean().where(groups.count().eq(groups.size(), axis=0))

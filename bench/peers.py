@@ -20,13 +20,22 @@ def anova(X: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def mrmr(X: np.ndarray, y: np.ndarray, n_features: int) -> list[int]:
-    """The package's default: F over the mean absolute correlation."""
-    return mrmr_classif(pd.DataFrame(X), pd.Series(y), n_features, n_jobs=1, show_progress=False)
+    """The package's default, F over the mean absolute correlation. Its own two functions loop over the columns."""
+    scaled = scale(X)
+
+    def relevance(X: pd.DataFrame, y: pd.Series) -> pd.Series:
+        return pd.Series(f_classif(X, y)[0])
+
+    def redundancy(target_column: int, features: list[int], **_: object) -> pd.Series:
+        return pd.Series((scaled[:, target_column] @ scaled)[features] / len(scaled), features)
+
+    return mrmr_classif(pd.DataFrame(X), pd.Series(y), n_features, relevance, redundancy, show_progress=False)
 
 
 def relieff(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """With Kononenko's 10 neighbours: the package's 100 are more than a class has."""
-    return best_first(ReliefF(n_neighbors=10).fit(X, np.unique(y, return_inverse=True)[1]).feature_importances_)
+    """With Kononenko's 10 neighbours, since the package's 100 are more than a class has. No feature is a category."""
+    model = ReliefF(n_neighbors=10, categorical_features=[])
+    return best_first(model.fit(X, np.unique(y, return_inverse=True)[1]).feature_importances_)
 
 
 def forest_importance(X: np.ndarray, y: np.ndarray, random_state: int) -> np.ndarray:

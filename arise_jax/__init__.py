@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from arise_jax.kernels.profile import Profile as Profile
     from arise_jax.selection.arise import ARISESelector as ARISESelector
     from arise_jax.selection.filters import FilterSelector as FilterSelector
+    from arise_jax.selection.pair_error import PairErrorSelector as PairErrorSelector
     from arise_jax.selection.profiles import PROFILES as PROFILES
     from arise_jax.workflows.benchmark.result import BenchmarkResult as BenchmarkResult
     from arise_jax.workflows.benchmark.result import load_benchmark as load_benchmark
@@ -34,6 +35,7 @@ _HOMES = {
     "KNNClassifier": "classifiers.knn",
     "MLPClassifier": "classifiers.mlp",
     "PROFILES": "selection.profiles",
+    "PairErrorSelector": "selection.pair_error",
     "Profile": "kernels.profile",
     "SVMClassifier": "classifiers.svm",
     "enable_compilation_cache": "core.cache",

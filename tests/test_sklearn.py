@@ -20,6 +20,7 @@ from arise_jax import (
     ForestClassifier,
     KNNClassifier,
     MLPClassifier,
+    PairErrorSelector,
     Profile,
     SVMClassifier,
 )
@@ -28,6 +29,7 @@ from tests.data import MARKERS, planted
 ESTIMATORS = [
     ARISESelector(1),
     FilterSelector(n_features=1),
+    PairErrorSelector(1),
     ForestClassifier(),
     KNNClassifier(),
     SVMClassifier(),

@@ -1,6 +1,6 @@
 """Checked data, and the preprocessing that is learned from training samples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -22,6 +22,8 @@ class Dataset:
     y: np.ndarray
     classes: np.ndarray
     groups: np.ndarray | None = None
+    excluded: np.ndarray = field(default_factory=lambda: np.zeros(0, np.intp))
+    """Columns that selection treats as constant."""
 
     @property
     def n_samples(self) -> int:

@@ -5,8 +5,10 @@ They compute in their input's precision. The published numbers need float64: enc
 """
 
 from arise_jax.kernels.components import COMPONENTS, Percentiles, RawScores, rank_scores, raw_scores
+from arise_jax.kernels.effects import PairEffects, pair_effects
 from arise_jax.kernels.forest import Forest, forest_votes, grow_forest
 from arise_jax.kernels.neighbours import neighbour_votes
+from arise_jax.kernels.pair_error import PairErrorPath, pair_error_path
 from arise_jax.kernels.path import Path, Workspace, greedy_path, unit_residuals
 from arise_jax.kernels.stability import draw_components, subsample_stability
 from arise_jax.kernels.ties import percentile
@@ -14,6 +16,8 @@ from arise_jax.kernels.ties import percentile
 __all__ = [
     "COMPONENTS",
     "Forest",
+    "PairEffects",
+    "PairErrorPath",
     "Path",
     "Percentiles",
     "RawScores",
@@ -23,6 +27,8 @@ __all__ = [
     "greedy_path",
     "grow_forest",
     "neighbour_votes",
+    "pair_effects",
+    "pair_error_path",
     "percentile",
     "rank_scores",
     "raw_scores",

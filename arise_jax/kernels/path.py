@@ -49,11 +49,19 @@ def unit_residuals(
 
 
 @jax.jit(static_argnames="n_steps")
-def greedy_path(workspace: Workspace, profile: Profile, n_candidates: int | Int[Array, ""], *, n_steps: int) -> Path:
+def greedy_path(
+    workspace: Workspace,
+    profile: Profile,
+    n_candidates: int | Int[Array, ""],
+    forced: Int[Array, " step"] | None = None,
+    *,
+    n_steps: int,
+) -> Path:
     """Add, step by step, the candidate with the highest base score + η·coverage gain − λ·redundancy.
 
     The candidates are the `n_candidates` features with the best base score, and never fewer than `n_steps`. If the
-    workspace has fewer valid features than steps, the later steps choose −1.
+    workspace has fewer valid features than steps, the later steps choose −1. A step whose entry of `forced` is not −1
+    takes that feature.
     """
     weights = jnp.asarray(profile.weights, workspace.residuals.dtype)
     relevance = workspace.percentiles.components @ weights
@@ -64,11 +72,12 @@ def greedy_path(workspace: Workspace, profile: Profile, n_candidates: int | Int[
     length = jnp.minimum(workspace.valid.sum(), n_steps)
     penalties = profile.redundancy * (1 - profile.decay * jnp.arange(n_steps) / jnp.maximum(length - 1, 1))
 
-    def step(state: tuple[Array, Array, Array], penalty: Array) -> tuple[tuple[Array, Array, Array], Path]:
-        available, cover, redundancy = state
+    def step(state: tuple[Array, Array, Array], turn: tuple[Array, Array]) -> tuple[tuple[Array, Array, Array], Path]:
+        (available, cover, redundancy), (penalty, given) = state, turn
         gain = jnp.maximum(utility - cover[:, None], 0).mean(axis=0)
-        criterion = jnp.where(available, base + profile.coverage * gain - penalty * redundancy, -jnp.inf)
-        chosen = jnp.where(criterion >= criterion.max() - TOLERANCE, place, len(place)).argmin()
+        criterion = base + profile.coverage * gain - penalty * redundancy
+        best = available & (criterion >= criterion.max(where=available, initial=-jnp.inf) - TOLERANCE)
+        chosen = jnp.where(given >= 0, given, jnp.where(best, place, len(place)).argmin())
         correlation = jnp.minimum(1, jnp.abs(workspace.residuals[:, chosen] @ workspace.residuals))
         terms = (term[chosen] for term in (relevance, stability, gain, redundancy, criterion))
         return (
@@ -82,7 +91,7 @@ def greedy_path(workspace: Workspace, profile: Profile, n_candidates: int | Int[
 
     candidates = workspace.valid & (place < jnp.maximum(n_candidates, n_steps))
     start = candidates, jnp.zeros_like(utility[:, 0]), jnp.zeros_like(base)
-    return lax.scan(step, start, penalties.astype(base.dtype))[1]
+    return lax.scan(step, start, (penalties.astype(base.dtype), jnp.full(n_steps, -1) if forced is None else forced))[1]
 
 
 def _pair_utility(pairwise: Float[Array, "6 pair feature"], weights: Float[Array, "6"]) -> Float[Array, "pair feature"]:

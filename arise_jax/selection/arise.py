@@ -33,10 +33,15 @@ class ARISESelector(PathSelector):
 
     Parameters
     ----------
-    n_features : the size of the panel.
+    n_features : the size of the panel; or "auto", for the smallest within one standard error of the best.
     profile : "race", or without the race a name from `PROFILES` or a `Profile`.
     subsample_fraction : the share of the smallest class that a stability draw takes from every class.
     random_state : the seed of the folds, the draws and the race's classifiers.
+    include : features that open the path, in this order; the rest are chosen given them. Names, or positions.
+    exclude : features to leave out, as if X did not have them.
+    max_features : the largest panel that "auto" considers.
+    size_cv : the folds of "auto", as for `cv`. Each reruns the whole selection. A small class lowers their number.
+    size_classifiers : the judges of "auto", as for `classifiers`; by default those of the race's first stage.
     classifiers : the race's judges: "batched" for this package's kNN, SVM and forest, "sklearn" for scikit-learn's,
         or your own as a list or a dict. They get standardised panels, and their `random_state` from the race.
     cv : the race's number of folds, a scikit-learn splitter, or a list of (train, test) rows.
@@ -59,6 +64,7 @@ class ARISESelector(PathSelector):
     Attributes
     ----------
     path_ : the whole path, as positions among X's columns. The panel is its first `n_selected_`.
+    size_curve_ : a DataFrame of each size's balanced accuracy and its standard error, with "auto"; else None.
     components_ : features × 7 mean percentiles, in the order of `COMPONENTS`; NaN for dropped columns.
     profile_ : the `Profile` that built the path: the consensus, after a race.
     profile_weights_ : a Series of each eligible finalist's weight in the consensus; None without the race.
@@ -77,11 +83,16 @@ class ARISESelector(PathSelector):
 
     def __init__(
         self,
-        n_features: int = 10,
+        n_features: int | str = 10,
         profile: str | Profile = "race",
         subsample_fraction: float = 0.7,
         random_state: RandomState = 0,
         *,
+        include: Any = None,
+        exclude: Any = None,
+        max_features: int = 35,
+        size_cv: Any = 5,
+        size_classifiers: Lineup | None = None,
         classifiers: Lineup = "batched",
         cv: Any = 3,
         n_draws: int = 8,
@@ -102,6 +113,11 @@ class ARISESelector(PathSelector):
         batch_size: int | None = None,
     ) -> None:
         self.n_features = n_features
+        self.include = include
+        self.exclude = exclude
+        self.max_features = max_features
+        self.size_cv = size_cv
+        self.size_classifiers = size_classifiers
         self.profile = profile
         self.subsample_fraction = subsample_fraction
         self.random_state = random_state
@@ -165,8 +181,12 @@ class ARISESelector(PathSelector):
         check_count("n_bins", self.n_bins, 2)
         check_number("whisker", self.whisker, zero=True)
         check_number("subsample_fraction", self.subsample_fraction, most=1)
-        screen_size = int(max(self.screen_size, self.n_features))
-        return PathSettings(self._n_steps, screen_size, int(self.workspace_factor), self.whisker, self.n_bins)
+        screen_size = int(max(self.screen_size, self._largest_panel))
+        included = tuple(self._constraints.included.tolist())
+        return PathSettings(self._n_steps, screen_size, int(self.workspace_factor), self.whisker, self.n_bins, included)
+
+    def _usual_judges(self) -> Mapping[str, Any]:
+        return self._race_rules().screening.classifiers
 
     def _race_rules(self) -> RaceRules:
         check_counts("screening_budgets", self.screening_budgets)

@@ -3,6 +3,9 @@
 import warnings
 from abc import abstractmethod
 from collections.abc import Mapping
+from copy import copy
+from dataclasses import replace
+from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,15 +15,24 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from arise_jax.classifiers.knn import KNNClassifier
+from arise_jax.classifiers.lineup import Lineup, named_classifiers
+from arise_jax.classifiers.svm import SVMClassifier
 from arise_jax.core.arrays import take_columns
 from arise_jax.core.dataset import Dataset
-from arise_jax.core.inputs import check_feature_names, check_training_data
-from arise_jax.core.parameters import RandomState, check_count, random_generator
-from arise_jax.core.plans import Plan, run_plan
+from arise_jax.core.inputs import check_feature_names, check_matrix, check_training_data
+from arise_jax.core.parameters import RandomState, check_count, draw_seed, random_generator
+from arise_jax.core.plans import Plan, run_plan, run_plans
+from arise_jax.core.progress import phase
 from arise_jax.core.runtime import Runtime
+from arise_jax.core.splits import Split, make_splits
+from arise_jax.core.ties import best_first
 from arise_jax.core.wording import counted, some
 from arise_jax.kernels.components import EPSILON
+from arise_jax.selection.constraints import resolve_constraints
 from arise_jax.selection.scoring import ScoredSet
+from arise_jax.selection.sizing import size_curve, smallest_good_size
+from arise_jax.selection.stand_ins import rank_correlations
 
 FoundPath = tuple[np.ndarray, Mapping[str, np.ndarray]]
 """The path, and the columns that `summary` shows beside it."""
@@ -30,11 +42,17 @@ class PathSelector(SelectorMixin, BaseEstimator):
     # With metadata routing on, groups arrive unasked: forgetting to request them would leak patients across folds.
     __metadata_request__fit: ClassVar = {"groups": True}
 
-    n_features: int
+    n_features: int | str
+    include: Any
+    exclude: Any
+    max_features: int
+    size_cv: Any
+    size_classifiers: Lineup | None
     path_length: int
     random_state: RandomState
     device: str | None
     batch_size: int | None
+    _is_inner = False
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Order the features and choose the panel.
@@ -48,15 +66,19 @@ class PathSelector(SelectorMixin, BaseEstimator):
         # A fit that fails must not leave the previous panel beside the new feature names.
         self.__dict__.pop("path_", None)
         data = check_training_data(self, X, y, groups)
+        rows, rng = np.arange(data.n_samples), random_generator(self.random_state)
+        data = self._start(data, rows)
+        splits = self._size_splits(data) if self._is_auto else []
         with Runtime(self.device, self.batch_size) as runtime:
-            path, details = run_plan(self._plan(data, np.arange(data.n_samples)), runtime)
-        if len(path) < self.n_features:
+            path, details = run_plan(self._find_path(data, rows, rng), runtime)
+            self.size_curve_ = self._size_curve(data, splits, len(path), rng, runtime) if splits else None
+        size = self._largest_panel if self.size_curve_ is None else smallest_good_size(self.size_curve_)
+        if len(path) < size:
             warnings.warn(
-                f"n_features={self.n_features}, but X has only {counted(len(path), 'usable feature')}; "
-                "all are selected.",
+                f"n_features={size}, but X has only {counted(len(path), 'usable feature')}; all are selected.",
                 stacklevel=2,
             )
-        self.classes_, self.n_selected_, self._details = data.classes, min(self.n_features, len(path)), dict(details)
+        self.classes_, self.n_selected_, self._details = data.classes, min(size, len(path)), dict(details)
         self.path_ = path
         return self
 
@@ -70,27 +92,87 @@ class PathSelector(SelectorMixin, BaseEstimator):
         """One row for each feature of the panel, or of the whole path, in the order chosen."""
         check_is_fitted(self)
         columns = {"feature": self._feature_labels()[self.path_], "column": self.path_, **self._details}
+        if len(included := self._constraints.included):
+            columns["included"] = np.isin(self.path_, included)
         table = pd.DataFrame(columns, index=pd.RangeIndex(1, len(self.path_) + 1, name="step"))
         return table if whole_path else table.head(self.n_selected_)
+
+    def stand_ins(self, X: Any, n: int = 3) -> pd.DataFrame:
+        """For each feature of the panel, the `n` others whose Spearman correlation with it in X is strongest.
+
+        X is usually the training matrix. No stand-in is itself in the panel, or excluded.
+        """
+        check_is_fitted(self)
+        check_count("n", n)
+        check_feature_names(self, X, reset=False)
+        panel, names, rows = self.path_[: self.n_selected_], self._feature_labels(), []
+        correlations = rank_correlations(check_matrix(X), panel)
+        correlations[:, np.r_[panel, self._constraints.excluded]] = np.nan
+        for column, correlation in zip(panel, correlations, strict=True):
+            others = np.flatnonzero(~np.isnan(correlation))
+            closest = others[best_first(np.abs(correlation[others]), n)]
+            rows += [(names[column], names[other], other, correlation[other]) for other in closest]
+        return pd.DataFrame(rows, columns=["feature", "stand_in", "column", "correlation"])
 
     def plan_on_rows(self, data: Dataset, rows: np.ndarray, names: pd.Index) -> Plan[np.ndarray]:
         """For batches of folds: the `path_` that `fit` would find on those rows of checked data. Not public."""
         self.n_features_in_, self._column_labels = len(names), names
-        return (yield from self._plan(data, rows))[0]
+        return (yield from self._find_path(self._start(data, rows), rows, random_generator(self.random_state)))[0]
 
-    def _plan(self, data: Dataset, rows: np.ndarray) -> Plan[FoundPath]:
-        check_count("n_features", self.n_features)
+    def _start(self, data: Dataset, rows: np.ndarray) -> Dataset:
+        """Check the settings that all selectors have, and mark the excluded columns."""
+        if not self._is_auto:
+            check_count("n_features, unless it is 'auto',", self.n_features)
+        check_count("max_features", self.max_features)
         check_count("path_length", self.path_length)
         data.labels_of(rows).require_class_size(2, "Scoring features")
-        return self._find_path(data, rows, random_generator(self.random_state))
+        self._constraints = resolve_constraints(self.include, self.exclude, self._feature_labels, self._largest_panel)
+        return replace(data, excluded=self._constraints.excluded) if len(self._constraints.excluded) else data
+
+    def _size_splits(self, data: Dataset) -> list[Split]:
+        cv = self.size_cv
+        if isinstance(cv, Integral):
+            check_count("size_cv", cv, 2)
+            cv = min(int(cv), max(3, int(data.class_sizes().min())))
+        rng, way_out = random_generator(self.random_state), ", or give n_features a number"
+        return make_splits(data, cv, rng, purpose="Choosing the panel's size", way_out=way_out)
+
+    def _size_curve(
+        self, data: Dataset, splits: list[Split], n_steps: int, rng: np.random.Generator, runtime: Runtime
+    ) -> pd.DataFrame:
+        judges = self._usual_judges() if self.size_classifiers is None else named_classifiers(self.size_classifiers)
+        sizes = range(max(1, len(self._constraints.included)), min(self.max_features, n_steps) + 1)
+        inner = copy(self)
+        inner._is_inner = True
+        plans = [inner._find_path(data, split.train, np.random.default_rng(draw_seed(rng))) for split in splits]
+        with phase("Choosing the panel's size"):
+            paths = []
+            for found in run_plans(plans, runtime):
+                if isinstance(found, Exception):
+                    raise ValueError(
+                        f"n_features='auto' selects again on part of the samples, and there: {found}"
+                    ) from found
+                paths.append(found[0])
+            return run_plan(size_curve(data, splits, paths, sizes, judges, rng), runtime)
+
+    def _usual_judges(self) -> Mapping[str, Any]:
+        return {"knn": KNNClassifier(), "svm": SVMClassifier()}
 
     @abstractmethod
     def _find_path(self, data: Dataset, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
         """Read nothing of `data` but those rows."""
 
     @property
+    def _is_auto(self) -> bool:
+        return isinstance(self.n_features, str) and self.n_features == "auto"
+
+    @property
+    def _largest_panel(self) -> int:
+        return int(self.max_features if self._is_auto else self.n_features)
+
+    @property
     def _n_steps(self) -> int:
-        return int(max(self.path_length, self.n_features))
+        return int(max(self.path_length, self._largest_panel))
 
     def _feature_labels(self) -> np.ndarray:
         if (labels := self._column_labels) is not None:
@@ -108,6 +190,13 @@ class PathSelector(SelectorMixin, BaseEstimator):
             raise ValueError(
                 f"No feature is left after cleaning an inner fold: the columns vary in too few samples. "
                 f"Check X{way_out}."
+            )
+        if self._is_inner:
+            return
+        if len(flat := [column for column in self._constraints.included if whole[column] <= EPSILON]):
+            raise ValueError(
+                f"include names {some(self._feature_labels()[flat])}, which is constant or missing in these samples. "
+                "Take it out of include."
             )
         if len(faint := np.flatnonzero((whole > 0) & (whole <= EPSILON))):
             warnings.warn(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from arise_jax.classifiers.lineup import Lineup
 from arise_jax.classifiers.prefixes import PrefixScorer
 from arise_jax.classifiers.svm import SVMClassifier
 from arise_jax.core.dataset import Dataset
@@ -31,14 +32,15 @@ class FilterSelector(PathSelector):
     Parameters
     ----------
     method : "pos", "fisher", "snr", "welch", "bhattacharyya", "rank_auc" or "mi".
-    n_features : the size of the panel.
+    n_features : the size of the panel, or "auto".
     whisker, n_bins : the values to choose from, of which the first wins a tie; or one value, for no tuning.
     tuning_budget : the panel size at which those values are compared.
-    cv, path_length, random_state, device, batch_size : as for `ARISESelector`.
+    include, exclude, max_features, size_cv, size_classifiers, cv, path_length, random_state, device, batch_size :
+        as for `ARISESelector`.
 
     Attributes
     ----------
-    path_, components_ : as for `ARISESelector`.
+    path_, n_selected_, size_curve_, components_ : as for `ARISESelector`.
     scores_ : the method's column of `components_`.
     best_params_ : the whisker or number of bins used, as a dict; empty for the other methods.
     tuning_ : a DataFrame of each value's mean loss and its standard error; None where nothing was tuned.
@@ -55,8 +57,13 @@ class FilterSelector(PathSelector):
     def __init__(
         self,
         method: str = "snr",
-        n_features: int = 10,
+        n_features: int | str = 10,
         *,
+        include: Any = None,
+        exclude: Any = None,
+        max_features: int = 35,
+        size_cv: Any = 5,
+        size_classifiers: Lineup | None = None,
         whisker: float | Sequence[float] = (1.5, 1.0, 2.0),
         n_bins: int | Sequence[int] = (3, 2, 4),
         tuning_budget: int = 15,
@@ -68,6 +75,11 @@ class FilterSelector(PathSelector):
     ) -> None:
         self.method = method
         self.n_features = n_features
+        self.include = include
+        self.exclude = exclude
+        self.max_features = max_features
+        self.size_cv = size_cv
+        self.size_classifiers = size_classifiers
         self.whisker = whisker
         self.n_bins = n_bins
         self.tuning_budget = tuning_budget
@@ -100,8 +112,9 @@ class FilterSelector(PathSelector):
         return path, {"score": self.scores_[path]}
 
     def _order(self, scored: ScoredSet, count: int) -> np.ndarray:
-        kept = scored.kept
-        return kept[best_first(scored.components[kept, COMPONENTS.index(self.method)], count)]
+        kept, included = scored.kept, self._constraints.included
+        best = kept[best_first(scored.components[kept, COMPONENTS.index(self.method)], count)]
+        return pd.unique(np.r_[included[np.isin(included, kept)], best])[:count]
 
     def _options(self) -> list[dict[str, Any]]:
         if self.method not in COMPONENTS:

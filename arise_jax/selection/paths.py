@@ -15,7 +15,7 @@ from arise_jax.core.padding import FEATURE_UNIT, pad, padded_samples, padded_siz
 from arise_jax.core.plans import Request
 from arise_jax.core.runtime import Runtime
 from arise_jax.core.ties import best_first
-from arise_jax.kernels.components import Percentiles
+from arise_jax.kernels.components import EPSILON, Percentiles
 from arise_jax.kernels.path import Path, Workspace, greedy_path, unit_residuals
 from arise_jax.kernels.profile import Profile
 from arise_jax.kernels.stability import draw_components
@@ -32,9 +32,14 @@ class PathSettings:
     workspace_factor: int = 15
     whisker: float = 1.5
     n_bins: int = 3
+    included: tuple[int, ...] = ()
 
     def cap(self, profile: Profile) -> int:
         return round(profile.screen * self.screen_size)
+
+    def forced(self, scored: ScoredSet) -> list[int]:
+        """The included columns, less any that are constant in this training set."""
+        return [column for column in self.included if scored.variance[column] > EPSILON]
 
     def workspace_size(self, n_features: int, n_taken: int) -> int:
         return min(n_features, max(n_taken, self.screen_size, self.workspace_factor * self.n_steps))
@@ -82,6 +87,7 @@ def workspace_columns(scored: ScoredSet, profiles: Sequence[Profile], settings: 
     kept = scored.kept
     relevance = np.array([profile.weights for profile in profiles]) @ scored.components[kept].T
     taken = dict.fromkeys(np.concatenate([best_first(row, settings.n_steps) for row in relevance]).tolist())
+    taken |= dict.fromkeys(np.searchsorted(kept, settings.forced(scored)).tolist())
     size = settings.workspace_size(len(kept), len(taken))
     taken |= dict.fromkeys(best_first(relevance.mean(axis=0), size).tolist())
     return kept[list(taken)[:size]]
@@ -93,7 +99,10 @@ def greedy_paths(
     """The path of every task and profile, as NumPy arrays, with its features as positions among X's columns."""
     columns = [np.sort(workspace_columns(task.scored, task.profiles, settings)) for task in tasks]
     # From the input's shape alone, so that folds and later fits share a compilation.
-    widest = settings.workspace_size(data.n_features, len(tasks[0].profiles) * settings.n_steps)
+    widest = settings.workspace_size(
+        data.n_features, len(tasks[0].profiles) * settings.n_steps + len(settings.included)
+    )
+
     n, width = padded_samples(data.n_samples), padded_size(widest, FEATURE_UNIT)
     pair_scores = len(tasks[0].scored.pairwise) * tasks[0].scored.pairwise.shape[1]
 
@@ -116,10 +125,19 @@ def greedy_paths(
             pad(scored.pairwise[..., chosen], (*scored.pairwise.shape[:2], width)),  # type: ignore[arg-type]
         )
         stacked = jax.tree.map(lambda *values: np.array(values), *profiles)
-        return Workspace(percentiles, *measured[number]), stacked, np.array([settings.cap(one) for one in profiles])
+        caps, forced = (
+            np.array([settings.cap(one) for one in profiles]),
+            np.searchsorted(chosen, settings.forced(scored)),
+        )
+        return (
+            Workspace(percentiles, *measured[number]),
+            stacked,
+            caps,
+            pad(forced, (min(settings.n_steps, width),), -1),
+        )
 
     batches = [(i, start) for i, task in enumerate(tasks) for start in range(0, len(task.profiles), _PROFILES_AT_ONCE)]
-    found = runtime.map(_all_paths, path_arguments, batches, footprint=footprint, n_steps=min(settings.n_steps, width))
+    found = runtime.map(_all_paths, path_arguments, batches, footprint=footprint)
     by_task: list[list[Path]] = [[] for _ in tasks]
     for (number, _), paths in zip(batches, found, strict=True):
         by_task[number] += _by_profile(paths, columns[number])
@@ -139,5 +157,7 @@ def _measure_workspace(
     return components, unit_residuals(X, y, n_classes=n_classes), valid
 
 
-def _all_paths(workspace: Workspace, profiles: Profile, caps: Array, *, n_steps: int) -> Path:
-    return jax.vmap(lambda profile, cap: greedy_path(workspace, profile, cap, n_steps=n_steps))(profiles, caps)
+def _all_paths(workspace: Workspace, profiles: Profile, caps: Array, forced: Array) -> Path:
+    return jax.vmap(lambda profile, cap: greedy_path(workspace, profile, cap, forced, n_steps=len(forced)))(
+        profiles, caps
+    )

@@ -85,9 +85,13 @@ def score_sets(
     ]
 
 
+def block_width(data: Dataset, runtime: Runtime) -> int:
+    return min(padded_size(data.n_features, FEATURE_UNIT), _CPU_BLOCK if runtime.on_cpu else _ACCELERATOR_BLOCK)
+
+
 def _raw_scores(data: Dataset, row_sets: Sequence[np.ndarray], runtime: Runtime, option: ScoreOption) -> list[Any]:
     n, p = padded_samples(data.n_samples), padded_size(data.n_features, FEATURE_UNIT)
-    width = min(p, _CPU_BLOCK if runtime.on_cpu else _ACCELERATOR_BLOCK)
+    width = block_width(data, runtime)
     # With gaps each set fills in its own medians, and so cannot share a sort.
     sharing = 1 if data.has_gaps or len(row_sets) == 1 else _SETS_PER_SORT
     labels = np.full((len(row_sets), n), -1, np.int32)
@@ -110,6 +114,8 @@ def _raw_scores(data: Dataset, row_sets: Sequence[np.ndarray], runtime: Runtime,
         for number, whole in enumerate(wholes[first : first + sharing]):
             for target, part in zip(whole, block, strict=True):
                 target[..., start : start + width] = part[number, ..., : p - start]
+    for whole in wholes:
+        whole.variance[data.excluded] = 0
     return wholes
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from arise_jax import ARISESelector, FilterSelector
+from arise_jax import ARISESelector, FilterSelector, PairErrorSelector
 from arise_jax.cli import app
 from tests.data import planted
 
@@ -45,6 +45,10 @@ def test_the_example_gives_its_markers():
         (["--seed", 3, "-k", 20], ARISESelector(20, random_state=3)),
         (["--profile", "maximin"], ARISESelector(profile="maximin")),
         (["--method", "rank-auc"], FilterSelector("rank_auc")),
+        (
+            ["--method", "pair-error", "-k", "auto", "--include", "g9", "--exclude", "g11", "--stand-ins", 2],
+            PairErrorSelector("auto", include=["g9"], exclude=["g11"]),
+        ),
     ],
 )
 def test_the_panel_is_the_librarys(table, options, selector):

@@ -1,6 +1,6 @@
 import jax
 
-from arise_jax import ARISESelector, ForestClassifier
+from arise_jax import ARISESelector, ForestClassifier, MLPClassifier, PairErrorSelector
 from arise_jax.core import runtime
 from tests.data import planted
 
@@ -19,7 +19,9 @@ def test_every_kernel_lowers_for_cuda_without_host_callbacks(monkeypatch):
     monkeypatch.setattr(runtime.Runtime, "sorting_order", lambda *_: None)
     assert ARISESelector(batch_size=1).fit(X, y).race_cells_.equals(on_cpu.race_cells_)
     ForestClassifier().fit(X, y).predict(X)
-    assert len(calls) == 8
+    PairErrorSelector().fit(X, y)
+    MLPClassifier().fit(X, y).predict(X)
+    assert len(calls) == 12
     for kernel, (arguments, static) in calls.items():
         with jax.enable_x64(True):
             shapes = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct((4, *leaf.shape), leaf.dtype), arguments)

@@ -21,6 +21,7 @@ repeats = 4
 budgets = [2, 5]
 datasets.gaps.file = "gaps.npz"
 selectors.ARISE.method = "arise"
+selectors.pairs.method = "pair-error"
 selectors.mine.import = "mine.py:random_order"
 """
 # A trap is a file named after one fold's seed. The process that meets it sends itself the signal in it, once.

@@ -1,0 +1,91 @@
+"""How far apart each two classes lie on each feature, robustly, for the pair-error path."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.scipy.special import ndtri
+from jaxtyping import Array, Bool, Float, Int
+
+from arise_jax.kernels.components import EPSILON
+from arise_jax.kernels.path import unit_residuals
+from arise_jax.kernels.sorted_scan import summarise_order
+
+_CLIPPED_SHARE = 20  # a twentieth of the samples at either end
+_VARIANCE_FLOOR = 0.05
+
+
+class PairEffects(NamedTuple):
+    """`effects` are positive where a pair's second class is higher. `variance` is that of the values as given."""
+
+    effects: Float[Array, "pair feature"]
+    residuals: Float[Array, "sample feature"]
+    variance: Float[Array, " feature"]
+
+
+@jax.jit(static_argnames="n_classes")
+def pair_effects(
+    X: Float[Array, "sample feature"],
+    y: Int[Array, " sample"],
+    *,
+    n_classes: int,
+    shrinkage: float | Float[Array, ""] = 3.0,
+    order: Int[Array, "sample feature"] | None = None,
+) -> PairEffects:
+    """Each pair's difference in within-class standard deviations, shrunk where chance could explain it.
+
+    It is the mean of two estimates: from the class means of the ranks blended with the clipped values, and from the
+    pair's AUC. `y` and `order` are as for `raw_scores`.
+    """
+    order = jnp.argsort(X, axis=0) if order is None else order
+    members = (y == jnp.arange(n_classes)[:, None]).astype(X.dtype)
+    sizes, counted = members.sum(axis=1, keepdims=True), y[:, None] >= 0
+    a, b = np.triu_indices(n_classes, 1)
+
+    ranks, clipped = _ranks_and_clipped(X, y >= 0, order)
+    blend = _standardised(_standardised(ranks, counted)[0] + _standardised(clipped, counted)[0], counted)[0]
+    means = members @ blend / sizes
+    within = ((blend - members.T @ means) ** 2).sum(axis=0) / (sizes.sum() - n_classes)
+    from_means = (means[b] - means[a]) / jnp.sqrt((1 - _VARIANCE_FLOOR) * within + _VARIANCE_FLOOR)
+
+    lower_pairs = summarise_order(X, y, order, n_classes, 2).lower_pairs
+    # One tied pair is added, so that a perfect separator's effect is finite.
+    from_auc = 2**0.5 * ndtri(0.5 + (lower_pairs[a, b] - lower_pairs[b, a]) / (2 * sizes[a] * sizes[b] + 2))
+
+    effects = (from_means + from_auc) / 2
+    effects *= effects**2 / (effects**2 + shrinkage * (1 / sizes[a] + 1 / sizes[b]) + EPSILON)
+    return PairEffects(effects, unit_residuals(blend, y, n_classes=n_classes), _standardised(X, counted)[1])
+
+
+def _standardised(
+    X: Float[Array, "sample feature"], counted: Bool[Array, "sample 1"]
+) -> tuple[Float[Array, "sample feature"], Float[Array, " feature"]]:
+    """With 0 in constant columns and for samples that do not count; and the variance."""
+    shifted = jnp.where(counted, X - X[counted.argmax()], 0)
+    centred = jnp.where(counted, shifted - shifted.sum(axis=0) / counted.sum(), 0)
+    variance = (centred**2).sum(axis=0) / (counted.sum() - 1)
+    return centred / jnp.sqrt(jnp.where(variance > 0, variance, 1)), variance
+
+
+def _ranks_and_clipped(
+    X: Float[Array, "sample feature"], counted: Bool[Array, " sample"], order: Int[Array, "sample feature"]
+) -> tuple[Float[Array, "sample feature"], Float[Array, "sample feature"]]:
+    """Average ranks, up to shift and scale; and the values pulled in to the order statistics nearest 5% and 95%."""
+    ascending, counts = jnp.take_along_axis(X, order, axis=0, mode="promise_in_bounds"), counted[order]
+    n_clipped = (counted.sum() - 1 + _CLIPPED_SHARE // 2) // _CLIPPED_SHARE
+
+    def visit(state: tuple[Array, ...], position: tuple[Array, Array]) -> tuple[tuple[Array, ...], Array]:
+        (previous, seen, passed, limit), (value, counts) = state, position
+        passed = jnp.where(value != previous, seen, passed)
+        return (value, seen + counts, passed, jnp.where(counts & (seen == n_clipped), value, limit)), passed
+
+    zeros = jnp.zeros(X.shape[1], jnp.int32)
+    start: tuple[Array, ...] = X[0], zeros, zeros, X[0]
+    (*_, lowest), below = lax.scan(visit, start, (ascending, counts))
+    (*_, highest), above = lax.scan(visit, start, (ascending, counts), reverse=True)
+    ranks = (
+        jnp.zeros_like(X).at[order, jnp.arange(X.shape[1])].set((below - above).astype(X.dtype), unique_indices=True)
+    )
+    return ranks, jnp.clip(X, lowest, highest)

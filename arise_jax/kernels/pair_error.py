@@ -1,0 +1,76 @@
+"""The path that, at each step, most lowers the error summed over the pairs of classes."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jax.scipy.special import log_ndtr, logsumexp
+from jaxtyping import Array, Bool, Float, Int
+
+from arise_jax.kernels.ties import TOLERANCE, first_argmax
+
+
+class PairErrorPath(NamedTuple):
+    """The feature of each step, and the logarithm of each pair's error after it."""
+
+    features: Int[Array, " step"]
+    log_errors: Float[Array, "step pair"]
+
+
+class _Panel(NamedTuple):
+    """All that a step needs to know of the features chosen: no matrix of features × features is formed."""
+
+    available: Bool[Array, " feature"]
+    squared_distances: Float[Array, " pair"]
+    effects_left: Float[Array, "pair feature"]
+    variance_left: Float[Array, " feature"]
+    cholesky: Float[Array, "step feature"]
+    is_copy: Bool[Array, " feature"]
+
+
+@jax.jit(static_argnames="n_steps")
+def pair_error_path(
+    effects: Float[Array, "pair feature"],
+    residuals: Float[Array, "sample feature"],
+    valid: Bool[Array, " feature"] | None = None,
+    forced: Int[Array, " step"] | None = None,
+    *,
+    n_steps: int,
+    tau: float | Float[Array, ""] = 0.3,
+    correlation_weight: float | Float[Array, ""] = 0.25,
+) -> PairErrorPath:
+    """Add, step by step, the feature that most lowers Σ Φ(−τ·D) over the pairs of classes.
+
+    D is the pair's Mahalanobis distance on the panel, with the correlations multiplied by `correlation_weight`. The
+    first two arguments come from `pair_effects`. A step whose entry of `forced` is not −1 takes that feature. Steps
+    beyond the number of valid features choose −1.
+    """
+
+    def step(panel: _Panel, turn: tuple[Array, Array]) -> tuple[_Panel, PairErrorPath]:
+        number, given = turn
+        # With the correlations weakened, a copy of a chosen feature would seem to add something.
+        gain = jnp.where(panel.is_copy, 0, panel.effects_left**2 / panel.variance_left)
+        squared = panel.squared_distances[:, None] + gain
+        # In logarithms, since the errors of easy data underflow.
+        log_errors = log_ndtr(-tau * jnp.sqrt(squared))
+        best = first_argmax(jnp.where(panel.available, -logsumexp(log_errors, axis=0), -jnp.inf))
+        chosen = jnp.where(given >= 0, given, best)
+
+        correlation, pivot = residuals[:, chosen] @ residuals, jnp.sqrt(panel.variance_left[chosen])
+        column = (correlation_weight * correlation - panel.cholesky[:, chosen] @ panel.cholesky) / pivot
+        return _Panel(
+            panel.available.at[chosen].set(False),
+            squared[:, chosen],
+            panel.effects_left - panel.effects_left[:, chosen, None] / pivot * column,
+            jnp.maximum(panel.variance_left - column**2, TOLERANCE),
+            panel.cholesky.at[number].set(column),
+            panel.is_copy | (jnp.abs(correlation) >= 1 - TOLERANCE),
+        ), PairErrorPath(jnp.where(panel.available.any(), chosen, -1), log_errors[:, chosen])
+
+    ones = jnp.ones_like(effects[0])
+    valid = ones > 0 if valid is None else valid
+    start = _Panel(
+        valid, jnp.zeros_like(effects[:, 0]), effects, ones, jnp.zeros((n_steps, len(ones)), ones.dtype), ones < 0
+    )
+    return lax.scan(step, start, (jnp.arange(n_steps), jnp.full(n_steps, -1) if forced is None else forced))[1]

@@ -1,0 +1,115 @@
+"""The pair-error selector."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from arise_jax.classifiers.lineup import Lineup
+from arise_jax.core.dataset import Dataset
+from arise_jax.core.parameters import RandomState, check_count, check_number
+from arise_jax.core.plans import Plan
+from arise_jax.core.progress import phase
+from arise_jax.core.ties import first_argmax
+from arise_jax.kernels.components import EPSILON
+from arise_jax.selection.base import FoundPath, PathSelector
+from arise_jax.selection.pair_search import PairSearch, SearchSettings
+
+
+class PairErrorSelector(PathSelector):
+    """Add, step by step, the feature that most lowers Σ Φ(−τ·D) over the pairs of classes.
+
+    D is the Mahalanobis distance of a pair's classes on the panel so far, from robust and shrunken estimates, and Φ
+    is the normal distribution function. So a pair stops counting once it is well separated, and a correlated feature
+    counts for what it adds. The path involves no randomness.
+
+    Parameters
+    ----------
+    n_features : the size of the panel, or "auto".
+    tau : τ. With ½ a term is a linear discriminant's error; less allows for the optimism of training distances.
+    correlation_weight : the factor, below 1, on the correlations within classes.
+    shrinkage : an effect d with standard error s counts as d · d²/(d² + shrinkage · s²).
+    screen_size : the least number of features, the strongest for each pair, among which the path searches.
+    include, exclude, max_features, size_cv, size_classifiers, path_length, random_state, device, batch_size :
+        as for `ARISESelector`. The seed matters only to "auto".
+
+    Attributes
+    ----------
+    path_, n_selected_, size_curve_ : as for `ARISESelector`.
+    effects_ : features × pairs of classes: the shrunken effects, positive where the pair's second class is higher.
+        NaN for dropped columns.
+    pair_errors_ : a DataFrame of each pair's Φ(−τ·D) after each step. These are no estimates of accuracy.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).normal(size=(36, 50))
+    >>> y = np.repeat(["a", "b", "c"], 12)
+    >>> X[y == "a", 7] += 4
+    >>> X[y == "b", 21] += 4
+    >>> PairErrorSelector(2).fit(X, y).get_support(indices=True).tolist()
+    [7, 21]
+    """
+
+    def __init__(
+        self,
+        n_features: int | str = 10,
+        *,
+        include: Any = None,
+        exclude: Any = None,
+        max_features: int = 35,
+        size_cv: Any = 5,
+        size_classifiers: Lineup | None = None,
+        tau: float = 0.3,
+        correlation_weight: float = 0.25,
+        shrinkage: float = 3.0,
+        screen_size: int = 1000,
+        path_length: int = 35,
+        random_state: RandomState = 0,
+        device: str | None = None,
+        batch_size: int | None = None,
+    ) -> None:
+        self.n_features = n_features
+        self.include = include
+        self.exclude = exclude
+        self.max_features = max_features
+        self.size_cv = size_cv
+        self.size_classifiers = size_classifiers
+        self.tau = tau
+        self.correlation_weight = correlation_weight
+        self.shrinkage = shrinkage
+        self.screen_size = screen_size
+        self.path_length = path_length
+        self.random_state = random_state
+        self.device = device
+        self.batch_size = batch_size
+
+    def _find_path(self, data: Dataset, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
+        check_number("tau", self.tau)
+        check_number("correlation_weight", self.correlation_weight, most=0.99, zero=True)
+        check_number("shrinkage", self.shrinkage, zero=True)
+        check_count("screen_size", self.screen_size)
+        settings = SearchSettings(
+            self._n_steps, int(self.screen_size), self.tau, self.correlation_weight, self.shrinkage
+        )
+        with phase("Pair-error path"):
+            found = yield PairSearch(data, rows, self._constraints.included, settings)
+        self._check_cleaning(found.variance, [])
+
+        pairs = np.array(list(combinations(range(data.n_classes), 2)))
+        names = np.array([f"{first} vs {second}" for first, second in data.classes[pairs]], dtype=object)
+        self.effects_ = np.where(found.variance > EPSILON, found.effects, np.nan).T
+        self.pair_errors_ = pd.DataFrame(
+            np.exp(found.log_errors), pd.RangeIndex(1, len(found.features) + 1, name="step"), names
+        )
+
+        before = np.vstack([np.full(len(pairs), np.log(0.5)), found.log_errors[:-1]])
+        scale = before.max(axis=1, keepdims=True)
+        helped = first_argmax(np.exp(before - scale) - np.exp(found.log_errors - scale))
+        effect = self.effects_[found.features, helped]
+        return found.features, {
+            "helps_most": names[helped],
+            "higher_in": data.classes[pairs[helped, (effect > 0).astype(int)]],
+            "effect": np.abs(effect),
+            "pair_error": self.pair_errors_.mean(axis=1).to_numpy(),
+        }

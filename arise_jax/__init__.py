@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from arise_jax.core.cache import enable_compilation_cache as enable_compilation_cache
     from arise_jax.ensemble.apdhe import APDHEClassifier as APDHEClassifier
     from arise_jax.io.paper_sets import load_paper_set as load_paper_set
+    from arise_jax.io.reading import SampleData as SampleData
+    from arise_jax.io.reading import read_data as read_data
     from arise_jax.kernels.components import COMPONENTS as COMPONENTS
     from arise_jax.kernels.profile import Profile as Profile
     from arise_jax.selection.arise import ARISESelector as ARISESelector
@@ -22,13 +24,20 @@ if TYPE_CHECKING:
     from arise_jax.workflows.benchmark.run import paper_selectors as paper_selectors
     from arise_jax.workflows.benchmark.run import run_benchmark as run_benchmark
     from arise_jax.workflows.benchmark.summaries import write_summaries as write_summaries
+    from arise_jax.workflows.study.model import PanelModel as PanelModel
+    from arise_jax.workflows.study.output import write_study as write_study
+    from arise_jax.workflows.study.result import StudyResult as StudyResult
+    from arise_jax.workflows.study.run import run_study as run_study
+    from arise_jax.workflows.study.storage import load_model as load_model
+    from arise_jax.workflows.study.storage import save_model as save_model
 
 __version__ = "0.1.0"
 
 # Imported on first use, so that `arise-jax --help` does not wait for JAX and scikit-learn.
 _HOMES = {
-    "ARISESelector": "selection.arise",
     "APDHEClassifier": "ensemble.apdhe",
+    "ARISESelector": "selection.arise",
+    "BenchmarkResult": "workflows.benchmark.result",
     "COMPONENTS": "kernels.components",
     "FilterSelector": "selection.filters",
     "ForestClassifier": "classifiers.forest",
@@ -36,14 +45,21 @@ _HOMES = {
     "MLPClassifier": "classifiers.mlp",
     "PROFILES": "selection.profiles",
     "PairErrorSelector": "selection.pair_error",
+    "PanelModel": "workflows.study.model",
     "Profile": "kernels.profile",
     "SVMClassifier": "classifiers.svm",
+    "SampleData": "io.reading",
+    "StudyResult": "workflows.study.result",
     "enable_compilation_cache": "core.cache",
-    "BenchmarkResult": "workflows.benchmark.result",
     "load_benchmark": "workflows.benchmark.result",
+    "load_model": "workflows.study.storage",
     "load_paper_set": "io.paper_sets",
     "paper_selectors": "workflows.benchmark.run",
+    "read_data": "io.reading",
     "run_benchmark": "workflows.benchmark.run",
+    "run_study": "workflows.study.run",
+    "save_model": "workflows.study.storage",
+    "write_study": "workflows.study.output",
     "write_summaries": "workflows.benchmark.summaries",
 }
 __all__ = list(_HOMES)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from arise_jax.cli import options
 from arise_jax.cli.console import note, plain_messages, show_table, use_compilation_cache
 
 
@@ -15,7 +16,7 @@ def benchmark(
     data: Annotated[
         Path | None, Option(metavar="FOLDER", help="Read the paper's R files, and .npz files, from here.")
     ] = None,
-    jobs: Annotated[int | None, Option(metavar="N", help="Worker processes here; -1 for one for each core.")] = None,
+    jobs: options.Jobs = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, to run on its workers.")] = None,
     device: Annotated[str | None, Option(metavar="NAME", help="cpu, gpu, gpu:1 or gpu:all, on each worker.")] = None,
     batch_size: Annotated[int | None, Option(metavar="N", min=1, help="The most tasks in one kernel call.")] = None,

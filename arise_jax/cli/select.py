@@ -1,34 +1,41 @@
 """`arise-jax select`."""
 
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Context, Option
 
+from arise_jax.cli import options
 from arise_jax.cli.console import note, phases_shown, plain_messages, show_table, use_compilation_cache
-
-_METHODS = "arise, pair-error, or one filter: pos, fisher, snr, welch, bhattacharyya, rank-auc or mi"
 
 
 def select(
-    matrix: Annotated[Path, Argument(help="A CSV or TSV file: one row for each sample, one column for each feature.")],
-    label: Annotated[str, Option(metavar="NAME", help="The column of class labels.")],
-    n_features: Annotated[str, Option("-k", "--n-features", metavar="N|auto", help="The size of the panel.")] = "10",
-    method: Annotated[str, Option(metavar="NAME", help=f"{_METHODS}.")] = "arise",
-    max_features: Annotated[int, Option(metavar="N", min=1, help="The largest panel that -k auto considers.")] = 35,
-    include: Annotated[list[str] | None, Option(metavar="NAME", help="A feature that must be in. Repeatable.")] = None,
-    exclude: Annotated[list[str] | None, Option(metavar="NAME", help="A feature that must not. Repeatable.")] = None,
+    context: Context,
+    matrix: options.Matrix,
+    samples: options.Samples = None,
+    label: options.Label = None,
+    label_pattern: options.LabelPattern = None,
+    group: options.Group = None,
+    n_features: options.Size = "10",
+    method: options.Method = "arise",
+    max_features: options.MaxFeatures = 35,
+    include: options.Include = None,
+    exclude: options.Exclude = None,
+    profile: options.Profile = "race",
+    seed: options.Seed = 0,
+    device: options.Device = None,
     stand_ins: Annotated[int, Option(metavar="N", min=0, help="Show each feature's N closest stand-ins.")] = 0,
-    profile: Annotated[str, Option(metavar="NAME", help="A profile such as balanced, to skip ARISE's race.")] = "race",
-    group: Annotated[str | None, Option(metavar="NAME", help="The column of patients, kept whole in folds.")] = None,
-    seed: Annotated[int, Option(metavar="N", min=0, help="The seed of the folds, draws and forests.")] = 0,
-    drop: Annotated[list[str] | None, Option(metavar="PATTERN", help="Columns to leave out. Repeatable.")] = None,
-    keep: Annotated[
-        list[str] | None, Option(metavar="PATTERN", help="Features that look like IDs. Repeatable.")
-    ] = None,
-    missing: Annotated[list[str] | None, Option(metavar="TEXT", help="A spelling of missing. Repeatable.")] = None,
-    decimal: Annotated[str | None, Option(metavar="MARK", help="'.' or ',', where the file leaves it open.")] = None,
-    device: Annotated[str | None, Option(metavar="NAME", help="cpu, gpu, gpu:1 or gpu:all.")] = None,
+    classes: options.Classes = None,
+    drop_samples: options.DropSamples = None,
+    id: options.Id = None,
+    samples_in: options.SamplesIn = None,
+    sheet: options.Sheet = None,
+    samples_sheet: options.SamplesSheet = None,
+    columns: options.Columns = None,
+    drop: options.Drop = None,
+    keep: options.Keep = None,
+    missing: options.Missing = None,
+    zeros_missing: options.ZerosMissing = False,
+    decimal: options.Decimal = None,
 ) -> None:
     """Choose a panel of features that tells the classes apart.
 
@@ -36,18 +43,10 @@ def select(
     """
     with plain_messages():
         with phases_shown("Reading"):
-            from arise_jax.io.labelled import read_labelled
-
-            selector = _selector(method, profile).set_params(n_features=_size(n_features), max_features=max_features)
-            selector.set_params(include=include, exclude=exclude, random_state=seed, device=device)
-            table = read_labelled(
-                matrix, label, group=group, drop=drop or (), keep=keep or (), missing=missing or (), decimal=decimal
-            )
-            for line in table.notes:
-                note(line)
+            selector, data = options.chosen_selector(context.params), options.read_files(context.params)
             use_compilation_cache()
             try:
-                selector.fit(table.X, table.y, table.groups)
+                selector.fit(data.X, data.y, data.groups)
             except ValueError as error:
                 raise ValueError(str(error).replace("profile='balanced'", "--profile balanced")) from error
         if (weights := getattr(selector, "profile_weights_", None)) is not None:
@@ -60,26 +59,9 @@ def select(
         # A position among the features read would be mistaken for a column of the file.
         panel = selector.summary().drop(columns="column").reset_index()
         if stand_ins:
-            found = selector.stand_ins(table.X, stand_ins)
-            shown = (
-                found["stand_in"] + found["correlation"].map(" ({:.2f})".format) if len(found) else found["stand_in"]
-            )
-            panel["stand_ins"] = panel["feature"].map(shown.groupby(found["feature"]).agg("; ".join)).fillna("")
+            found = list(selector.stand_ins(data.X, stand_ins).itertuples())
+            panel["stand_ins"] = [
+                "; ".join(f"{row.stand_in} ({row.correlation:.2f})" for row in found if row.feature == name)
+                for name in panel["feature"]
+            ]
         show_table(panel)
-
-
-def _size(text: str) -> int | str:
-    if text != "auto" and not (text.isdecimal() and int(text) > 0):
-        raise ValueError(f"-k must be a whole number of at least 1, or auto, not {text!r}.")
-    return text if text == "auto" else int(text)
-
-
-def _selector(method: str, profile: str) -> Any:
-    from arise_jax.selection.methods import make_selector
-
-    selector = make_selector(method)
-    if profile == "race":
-        return selector
-    if "profile" not in selector.get_params():
-        raise ValueError(f"--profile applies to --method arise only, not to {method!r}. Leave one of them out.")
-    return selector.set_params(profile=profile.replace("-", "_"))

@@ -41,17 +41,22 @@ def check_feature_names(estimator: BaseEstimator, X: Any, *, reset: bool) -> Non
     if len(getattr(X, "shape", ())) != 2:
         X = check_array(to_host(X), dtype=None, accept_sparse=True, ensure_all_finite=False)
     names = X.columns if isinstance(X, pd.DataFrame) else None
-    if names is not None and names.has_duplicates:
-        raise ValueError(
-            f"Feature names are repeated: {some(names[names.duplicated()].unique())}. "
-            "Give each column its own name, for example by appending the probe ID, or merge the repeats."
-        )
+    if names is not None:
+        check_unique_names(names)
     validate_data(estimator, X, reset=reset, skip_check_array=True)
     # scikit-learn keeps only names that are text, but numbers such as Entrez IDs name features too.
     if reset:
         estimator._column_labels = None if isinstance(names, pd.RangeIndex) else names
     elif names is not None and estimator._column_labels is not None and not names.equals(estimator._column_labels):
         raise ValueError("X's columns are not those seen in fit, in that order. Select them with X[columns_at_fit].")
+
+
+def check_unique_names(names: pd.Index) -> None:
+    if names.has_duplicates:
+        raise ValueError(
+            f"Feature names are repeated: {some(names[names.duplicated()].unique())}. "
+            "Give each column its own name, for example by appending the probe ID, or merge the repeats."
+        )
 
 
 def check_matrix(X: Any) -> Matrix:
@@ -91,12 +96,12 @@ def check_groups(groups: Any, X: Any, y: Any) -> np.ndarray | None:
     """Each sample's group as the user gave it, since their own splitter may depend on the values."""
     if groups is None:
         return None
-    _check_same_order("groups", groups, "y", y)
+    check_same_order("groups", groups, "y", y)
     return check_per_sample("groups", groups, X)
 
 
 def check_per_sample(name: str, values: Any, X: Any) -> np.ndarray:
-    _check_same_order(name, values, "X", X)
+    check_same_order(name, values, "X", X)
     # NumPy would turn a list's NaN or numbers into text if any other item is text.
     array = np.array(values, dtype=object) if isinstance(values, list | tuple) else np.asarray(to_host(values))
     array = array if array.ndim == 1 else column_or_1d(array, warn=True, input_name=name)
@@ -116,7 +121,7 @@ def check_per_sample(name: str, values: Any, X: Any) -> np.ndarray:
     return array
 
 
-def _check_same_order(name: str, values: Any, other_name: str, other: Any) -> None:
+def check_same_order(name: str, values: Any, other_name: str, other: Any) -> None:
     """Samples are paired by position, so indexes that pair them otherwise are a mistake."""
     if not (isinstance(values, pd.Series | pd.DataFrame) and isinstance(other, pd.Series | pd.DataFrame)):
         return

@@ -49,7 +49,7 @@ class APDHEClassifier(ClassifierMixin, BaseEstimator):
     cv : the number of folds, lowered for a small class; or a splitter or list that holds out each sample once.
     inner_cv : the number of folds for tuning and calibration inside each training part, lowered likewise.
     tuning_metric : a function of (is the class, score) to maximise instead of the AUC, such as average precision.
-    calibration : "sigmoid" or "isotonic".
+    calibration : "sigmoid"; "rising_sigmoid", which never inverts a candidate; or "isotonic".
     preprocess : whether candidates get encoded, imputed and scaled columns. With "auto", all but Pipelines do.
     min_members, max_members, thresholds, divide_by_prior, undefined_q, q_weight, q_transform, stability_ddof :
         as for `choose_ensemble`.
@@ -63,7 +63,8 @@ class APDHEClassifier(ClassifierMixin, BaseEstimator):
         `sizes_`, `best_single_`, `comparison_` and `oof_probabilities_`.
     candidate_probabilities_, folds_ : each candidate's out-of-fold probabilities, and each sample's fold.
     failures_ : the reason for each candidate that was left out.
-    estimators_, best_params_ : each refitted candidate, and the setting chosen from its grid.
+    estimators_, best_params_, calibrations_ : each refitted candidate, the setting chosen from its grid, and its
+        calibration curves.
     selector_ : the selector fitted on all samples, or None.
 
     Examples
@@ -160,6 +161,7 @@ class APDHEClassifier(ClassifierMixin, BaseEstimator):
             self._preparation.selector,
         )
         self.estimators_ = {name: member.estimator for name, member in self._refitted.items()}
+        self.calibrations_ = {name: member.curves for name, member in self._refitted.items()}
         self.best_params_ = {name: member.setting for name, member in self._refitted.items()}
         self.choice_ = choice
         return self
@@ -215,7 +217,9 @@ class APDHEClassifier(ClassifierMixin, BaseEstimator):
         if self.thresholds is not None:
             check_thresholds(self.thresholds)
         if self.calibration not in CALIBRATIONS:
-            raise ValueError(f"calibration must be 'sigmoid' or 'isotonic', not {self.calibration!r}.")
+            raise ValueError(
+                f"calibration must be 'sigmoid', 'rising_sigmoid' or 'isotonic', not {self.calibration!r}."
+            )
         if not (self.tuning_metric is None or callable(self.tuning_metric)):
             raise ValueError(f"tuning_metric must be a function or None, not {self.tuning_metric!r}.")
         if self.selector is not None and (isinstance(self.selector, type) or not hasattr(self.selector, "transform")):

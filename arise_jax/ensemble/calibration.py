@@ -36,7 +36,13 @@ def _isotonic(scores: np.ndarray, truth: np.ndarray) -> Any:
     return IsotonicRegression(out_of_bounds="clip").fit(scores, truth.astype(np.float64))
 
 
-CALIBRATIONS = {"sigmoid": Sigmoid.fit, "isotonic": _isotonic}
+def _rising_sigmoid(scores: np.ndarray, truth: np.ndarray) -> Sigmoid:
+    """Flat where the scores point the wrong way, which with few samples is chance."""
+    curve = Sigmoid.fit(scores, truth)
+    return curve if curve.slope >= 0 else Sigmoid.fit(np.zeros(len(scores)), truth)
+
+
+CALIBRATIONS = {"sigmoid": Sigmoid.fit, "rising_sigmoid": _rising_sigmoid, "isotonic": _isotonic}
 
 
 def class_scores(model: Any, X: Any, classes: np.ndarray) -> np.ndarray:

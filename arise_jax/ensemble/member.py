@@ -45,6 +45,7 @@ class Member:
     setting: dict[str, Any]
     curves: list[Any]
     wants_raw_columns: bool
+    inner_probabilities: np.ndarray
 
     def predict_proba(self, views: Views, classes: np.ndarray) -> np.ndarray:
         return calibrated(self.curves, class_scores(self.estimator, _input(views, self.wants_raw_columns), classes))
@@ -80,7 +81,7 @@ def fit_member(candidate: Candidate, train: Rows, inner: Sequence[Fold], recipe:
         warnings.warn(f"The setting {setting} failed and was skipped: {failure}", stacklevel=1)
     setting, scores = tried[first_argmax(np.array([quality(scores) for _, scores in tried]))]
     curves = fit_calibration(np.vstack(scores), np.concatenate([test.y for test in tests]), recipe.calibration)
-    return Member(fit(setting, train), setting, curves, raw)
+    return Member(fit(setting, train), setting, curves, raw, calibrated(curves, np.vstack(scores)))
 
 
 def _input(views: Views, raw: bool) -> Any:

@@ -14,90 +14,116 @@ import charset_normalizer
 import numpy as np
 
 from arise_jax.core.wording import counted
+from arise_jax.io import limits
+from arise_jax.io.limits import check_size
 
 # In order of preference: commas and spaces also occur inside the cells of files that they do not separate.
 _DELIMITERS = "\t;,| "
 _ROWS_SNIFFED = 30
 
-_Row = tuple[int, list[str]]
+Row = tuple[int, list[str]]
 """A line number and the line's cells."""
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A table whose first row is its header. `places` says where in the file each row lies."""
+    """A table whose first row is its header. `places` and `column_places` say where in the file each lies."""
 
     cells: np.ndarray
     places: list[str]
+    column_places: list[str]
     delimiter: str
     notes: list[str]
 
     def transposed(self) -> "Grid":
-        places = [f"column {number + 1}" for number in range(self.cells.shape[1])]
-        return Grid(self.cells.T, places, self.delimiter, self.notes)
+        return Grid(self.cells.T, self.column_places, self.places, self.delimiter, self.notes)
+
+    def part(self, rows: np.ndarray, columns: np.ndarray) -> "Grid":
+        places = [self.places[row] for row in rows], [self.column_places[column] for column in columns]
+        return Grid(self.cells[rows][:, columns], *places, self.delimiter, self.notes)
 
 
 def read_grid(path: Path) -> Grid:
-    text = _read_text(path)
+    text = read_text(path)
     delimiter = max(_DELIMITERS, key=lambda one: _regularity(text, one))
-    try:
-        rows = list(_rows(text, delimiter))
-    except csv.Error as error:
-        raise ValueError(f"{path.name} is not a delimited table: {error}. Check for an unclosed quote.") from error
+    return grid_of_rows(list(split_rows(text, delimiter)), path, delimiter)
+
+
+def grid_of_rows(rows: list[Row], path: Path, delimiter: str, unit: str = "line") -> Grid:
     rows, notes = _without_remarks(rows)
     if len(rows) < 2:
-        raise ValueError(f"{path.name} holds no table. It needs a header and then one row for each sample.")
+        raise ValueError(f"{path.name} holds no table. It needs a header and at least one more row.")
+    check_size(path, n_cells=len(rows) * len(rows[0][1]))
     cells = np.array(_rectangle(rows), dtype=np.dtypes.StringDType())
-    places = [f"line {line}" for line, _ in rows]
-    return Grid(cells[:, (cells != "").any(axis=0)], places, delimiter, notes)
+    used = np.flatnonzero((cells != "").any(axis=0))
+    return Grid(
+        cells[:, used], [f"{unit} {line}" for line, _ in rows], [f"column {i + 1}" for i in used], delimiter, notes
+    )
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path, *, start_only: bool = False) -> str:
+    check_size(path, n_bytes=path.stat().st_size)
     try:
-        raw = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            raw = file.read(1024 if start_only else limits.MOST_BYTES + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise ValueError(f"{path.name} is not a whole gzip file: {error}.") from error
+    check_size(path, n_bytes=len(raw))
     # Tables of symbols look like noise to the library's test for prose, so that test is off.
     decoded = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=np.inf).best()
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise ValueError(f"{path.name} is not a text file. Save it as CSV or TSV, in UTF-8.")
+    text = "\0" if decoded is None else str(decoded)
+    if "\0" in text and not start_only:
+        raise ValueError(
+            f"{path.name} is not text, and its name does not end as a format that we read. Save it as CSV."
+        )
     return text
 
 
-def _rows(text: str, delimiter: str) -> Iterator[_Row]:
+def split_rows(text: str, delimiter: str) -> Iterator[Row]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    for row in reader:
-        if any(cells := [cell.strip() for cell in row]):
-            yield reader.line_num, cells
+    try:
+        for row in reader:
+            if any(cells := [cell.strip() for cell in row]):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise ValueError(f"Line {reader.line_num} cannot be read: {error}. Check for an unclosed quote.") from error
 
 
 def _regularity(text: str, delimiter: str) -> int:
     """How many of the first rows the delimiter cuts into the usual number of cells, or one fewer as R's header has."""
     try:
-        widths = Counter(len(cells) for _, cells in islice(_rows(text, delimiter), _ROWS_SNIFFED) if len(cells) > 1)
-    except csv.Error:
+        widths = Counter(
+            len(cells) for _, cells in islice(split_rows(text, delimiter), _ROWS_SNIFFED) if len(cells) > 1
+        )
+    except ValueError:
         return 0
     return max((count + (width - 1 in widths) for width, count in widths.items()), default=0)
 
 
-def _without_remarks(rows: list[_Row]) -> tuple[list[_Row], list[str]]:
+def _without_remarks(rows: list[Row]) -> tuple[list[Row], list[str]]:
     """Drop titles above the header, and lone cells below the last row."""
     filled = [sum(map(bool, cells)) for _, cells in rows]
     table = [number for number, count in enumerate(filled) if count > 1]
     if not table:
         return [], []
     half = np.median([filled[number] for number in table]) / 2
-    first, end = next(number for number in table if filled[number] > half), table[-1] + 1
+    headers = [number for number in table if filled[number] > half and not _is_comment(rows[number])]
+    first, end = (headers or table)[0], table[-1] + 1
     remarks = {"above": rows[:first], "below": rows[end:]}
     return rows[first:end], [f"Left out {_lines(found)} {side} the table." for side, found in remarks.items() if found]
 
 
-def _lines(rows: Iterable[_Row]) -> str:
+def _is_comment(row: Row) -> bool:
+    """QIIME's headers start with # too, but with no space after it."""
+    return row[1][0].startswith("# ")
+
+
+def _lines(rows: Iterable[Row]) -> str:
     first, *others = (line for line, _ in rows)
     return f"lines {first} to {others[-1]}" if others else f"line {first}"
 
 
-def _rectangle(rows: list[_Row]) -> list[list[str]]:
+def _rectangle(rows: list[Row]) -> list[list[str]]:
     (_, header), *body = rows
     width = Counter(len(cells) for _, cells in body).most_common(1)[0][0]
     if width == len(header) + 1 and any(cells[-1] for _, cells in body):

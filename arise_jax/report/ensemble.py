@@ -9,8 +9,9 @@ from sklearn.metrics import roc_auc_score, roc_curve
 from sklearn.utils.validation import check_is_fitted
 
 from arise_jax.ensemble.choice import EnsembleChoice
-from arise_jax.report.style import axes, colour, texts
+from arise_jax.report.style import axes, colour, texts, unit_square
 
+_TITLE = "Out of fold; these samples chose the ensemble"
 _SCORES = {"auc": "AUC", "balanced_accuracy": "Balanced accuracy", "f1": "F1", "scaled_mcc": "(MCC + 1)/2"}
 
 
@@ -61,7 +62,7 @@ def plot_roc(model: Any, *, ax: Any = None) -> Any:
                 lines += ax.plot(called[~truth].mean(), called[truth].mean(), "ko", clip_on=False)
                 labels.append(f"Threshold {choice.threshold:.3f}")
         ax.legend(lines, labels, loc="lower right")
-        _unit_square(ax, "1 − specificity", "Sensitivity")
+        unit_square(ax, "1 − specificity", "Sensitivity", _TITLE)
     return ax
 
 
@@ -72,7 +73,7 @@ def plot_calibration(model: Any, *, n_bins: int = 8, ax: Any = None) -> Any:
             observed, predicted = calibration_curve(truth, p, n_bins=n_bins, strategy="quantile")
             ax.plot(predicted, observed, "o-", color=colour(number), ms=4, clip_on=False, label=f"Class {name}")
         ax.legend(loc="upper left")
-        _unit_square(ax, "Predicted probability", "Observed share")
+        unit_square(ax, "Predicted probability", "Observed share", _TITLE)
     return ax
 
 
@@ -87,9 +88,3 @@ def _curves(choice: EnsembleChoice) -> Iterator[tuple[Any, np.ndarray, np.ndarra
     for name, column in choice.probabilities.items():
         if choice.threshold is None or name == choice.positive_class:
             yield name, choice.labels == name, column.to_numpy()
-
-
-def _unit_square(ax: Any, xlabel: str, ylabel: str) -> None:
-    ax.plot([0, 1], [0, 1], ":", color="0.6", zorder=0)
-    ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), aspect="equal", xlabel=xlabel, ylabel=ylabel)
-    ax.set_title("Out of fold; these samples chose the ensemble")

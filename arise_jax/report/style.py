@@ -47,6 +47,11 @@ def save_figure(figure: Any, stem: Path) -> None:
         pyplot.close(figure)
 
 
+def unit_square(ax: Any, xlabel: str, ylabel: str, title: str = "") -> None:
+    ax.plot([0, 1], [0, 1], ":", color="0.6", zorder=0)
+    ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), aspect="equal", xlabel=xlabel, ylabel=ylabel, title=title)
+
+
 def colour(number: int) -> str:
     return _COLOURS[number % len(_COLOURS)]
 

@@ -26,13 +26,12 @@ from arise_jax.core.plans import Plan, run_plan, run_plans
 from arise_jax.core.progress import phase
 from arise_jax.core.runtime import Runtime
 from arise_jax.core.splits import Split, make_splits
-from arise_jax.core.ties import best_first
 from arise_jax.core.wording import counted, some
 from arise_jax.kernels.components import EPSILON
 from arise_jax.selection.constraints import resolve_constraints
 from arise_jax.selection.scoring import ScoredSet
 from arise_jax.selection.sizing import size_curve, smallest_good_size
-from arise_jax.selection.stand_ins import rank_correlations
+from arise_jax.selection.stand_ins import closest_features
 
 FoundPath = tuple[np.ndarray, Mapping[str, np.ndarray]]
 """The path, and the columns that `summary` shows beside it."""
@@ -105,18 +104,14 @@ class PathSelector(SelectorMixin, BaseEstimator):
         check_is_fitted(self)
         check_count("n", n)
         check_feature_names(self, X, reset=False)
-        panel, names, rows = self.path_[: self.n_selected_], self._feature_labels(), []
-        correlations = rank_correlations(check_matrix(X), panel)
-        correlations[:, np.r_[panel, self._constraints.excluded]] = np.nan
-        for column, correlation in zip(panel, correlations, strict=True):
-            others = np.flatnonzero(~np.isnan(correlation))
-            closest = others[best_first(np.abs(correlation[others]), n)]
-            rows += [(names[column], names[other], other, correlation[other]) for other in closest]
+        panel, names = self.path_[: self.n_selected_], self._feature_labels()
+        closest = zip(panel, closest_features(check_matrix(X), panel, self._constraints.excluded, n), strict=True)
+        rows = [(names[column], names[other], other, r) for column, found in closest for other, r in found]
         return pd.DataFrame(rows, columns=["feature", "stand_in", "column", "correlation"])
 
     def plan_on_rows(self, data: Dataset, rows: np.ndarray, names: pd.Index) -> Plan[np.ndarray]:
         """For batches of folds: the `path_` that `fit` would find on those rows of checked data. Not public."""
-        self.n_features_in_, self._column_labels = len(names), names
+        self.n_features_in_, self._column_labels, self._is_inner = len(names), names, True
         return (yield from self._find_path(self._start(data, rows), rows, random_generator(self.random_state)))[0]
 
     def _start(self, data: Dataset, rows: np.ndarray) -> Dataset:

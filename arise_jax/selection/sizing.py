@@ -26,7 +26,12 @@ def size_curve(
     """The held-out balanced accuracy of each size, given the path that each split found on its training side."""
     scorer = PrefixScorer(data, splits, [draw_seed(rng) for _ in splits])
     metrics = yield from scorer.metrics([[path] for path in paths], sizes, classifiers)
-    by_fold = pd.DataFrame(metrics[:, 0, ..., METRICS.index("balanced_accuracy")].mean(axis=2), columns=sizes)
+    return curve_of(metrics[:, 0, ..., METRICS.index("balanced_accuracy")].mean(axis=2), sizes)
+
+
+def curve_of(accuracies: np.ndarray, sizes: range) -> pd.DataFrame:
+    """From folds × sizes."""
+    by_fold = pd.DataFrame(accuracies, columns=sizes)
     return pd.DataFrame({"balanced_accuracy": by_fold.mean(), "se": by_fold.sem().fillna(0)}).rename_axis("n_features")
 
 

@@ -4,11 +4,24 @@ import numpy as np
 from scipy.stats import rankdata
 
 from arise_jax.core.dataset import Matrix, dense, fill_gaps, finite_medians
+from arise_jax.core.ties import best_first
 
 _BLOCK = 4096
 
 
-def rank_correlations(X: Matrix, panel: np.ndarray) -> np.ndarray:
+def closest_features(X: Matrix, panel: np.ndarray, excluded: np.ndarray, n: int) -> list[list[tuple[int, float]]]:
+    """For each of the panel's columns, the `n` outside it with the strongest correlation, and that correlation."""
+    correlations, found = _rank_correlations(X, panel), []
+    correlations[:, np.r_[panel, excluded]] = np.nan
+    for correlation in correlations:
+        others = np.flatnonzero(~np.isnan(correlation))
+        found.append(
+            [(int(other), float(correlation[other])) for other in others[best_first(np.abs(correlation[others]), n)]]
+        )
+    return found
+
+
+def _rank_correlations(X: Matrix, panel: np.ndarray) -> np.ndarray:
     """Spearman's correlation of each of the panel's columns with every column; NaN for a constant one."""
     chosen = _unit_ranks(X[:, panel])
     return np.hstack([chosen.T @ _unit_ranks(X[:, start : start + _BLOCK]) for start in range(0, X.shape[1], _BLOCK)])

@@ -12,12 +12,14 @@ import numpy as np
 
 from arise_jax.classifiers.lineup import named_classifiers
 from arise_jax.core.wording import some
-from arise_jax.io.labelled import read_labelled
 from arise_jax.io.paper_sets import load_paper_set
+from arise_jax.io.reading import read_data
 from arise_jax.selection.methods import make_selector
 
 _SETTINGS = ("budgets", "folds", "repeats", "seed")
-_TABLE_KEYS = ("label", "group", "drop", "keep", "missing", "decimal")
+_TABLE_KEYS = [
+    name for name in signature(read_data).parameters if name not in ("matrix", "batch", "covariates", "features")
+]
 
 
 def read_config(
@@ -66,7 +68,7 @@ def _dataset(
         return load_paper_set(entry["paper"], folder=data_folder)
     _check_keys(place, entry, ["paper", "file", *_TABLE_KEYS])
     is_npz = str(entry.get("file")).endswith(".npz")
-    if not all(isinstance(entry.get(key), str) for key in (["file"] if is_npz else ["file", "label"])):
+    if not isinstance(entry.get("file"), str) or not (is_npz or entry.keys() & {"label", "label_pattern", "samples"}):
         raise ValueError(f'{place} needs paper = "NAME", or file = "TABLE" and label = "COLUMN", or file = "SET.npz".')
     file = (data_folder or base) / entry["file"] if is_npz else base / entry["file"]
     if is_npz:
@@ -75,8 +77,8 @@ def _dataset(
             if not {"X", "y"} <= set(arrays):
                 raise ValueError(f"{file.name} must hold arrays named X and y, but has {some(arrays)}.")
             return arrays["X"], arrays["y"], arrays.get("groups")
-    lists = {key: [str(item) for item in np.ravel(entry[key])] for key in ("drop", "keep", "missing") if key in entry}
-    table = read_labelled(file, entry["label"], group=entry.get("group"), decimal=entry.get("decimal"), **lists)
+    options = {key: base / value if key == "samples" else value for key, value in entry.items() if key != "file"}
+    table = read_data(file, **options)
     for line in table.notes:
         note(f"{name}: {line}")
     return table.X, table.y, table.groups

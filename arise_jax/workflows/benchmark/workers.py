@@ -1,11 +1,9 @@
 """Where batches of folds run: here, in joblib's processes, or on a Dask cluster. Only the caller writes files."""
 
-import os
-import socket
 import warnings
 from collections.abc import Generator, Iterable, Mapping
 from concurrent.futures import BrokenExecutor
-from contextlib import closing, nullcontext, suppress
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
@@ -13,16 +11,12 @@ from typing import Any, NamedTuple
 import joblib
 import pandas as pd
 
-from arise_jax.core.cache import enable_compilation_cache
 from arise_jax.core.dataset import Dataset
 from arise_jax.core.extras import import_extra
 from arise_jax.core.runtime import Runtime
 from arise_jax.evaluation.folds import FoldOutcome, OuterFold, Protocol, cause, score_folds
 from arise_jax.workflows.benchmark.folder import current_versions
-
-
-def _process() -> tuple[str, int]:
-    return socket.gethostname(), os.getpid()
+from arise_jax.workflows.processes import Process, prepare_worker, this_process
 
 
 @dataclass(frozen=True)
@@ -34,7 +28,7 @@ class Work:
     protocol: Protocol
     device: str | None
     batch_size: int | None
-    caller: tuple[str, int] = field(default_factory=_process)
+    caller: Process = field(default_factory=this_process)
 
 
 class Batch(NamedTuple):
@@ -49,11 +43,7 @@ class Finished(NamedTuple):
 
 
 def run_batch(work: Work, batch: Batch) -> Finished:
-    if work.caller != _process():
-        # Otherwise the first worker takes most of a GPU that several share.
-        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-        with suppress(OSError):
-            enable_compilation_cache()
+    prepare_worker(work.caller)
     with Runtime(work.device, work.batch_size) as runtime:
         return Finished(
             batch, score_folds(work.data, work.features, batch.folds, work.protocol, runtime), current_versions()

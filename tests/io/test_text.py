@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from arise_jax.io.labelled import read_labelled
+from arise_jax import read_data
 from arise_jax.io.tables import to_tsv
 
 CLEAN = "sample,class,Müller,b\ns1,x,1.5,1200\ns2,y,-0.25,\ns3,x,3e-2,7\n"
@@ -15,7 +15,7 @@ EXPECTED = pd.DataFrame({"Müller": [1.5, -0.25, 0.03], "b": [1200, np.nan, 7]})
 def read(tmp_path):
     def read(content, name="table.csv", **options):
         (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_labelled(tmp_path / name, options.pop("label", "class"), **options)
+        return read_data(tmp_path / name, options.pop("label", "class"), **options)
 
     return read
 
@@ -49,20 +49,22 @@ SAVED = {
 @pytest.mark.parametrize("form", SAVED)
 def test_files_as_people_save_them(read, form):
     table = read(SAVED[form])
-    pd.testing.assert_frame_equal(table.X, EXPECTED)
+    pd.testing.assert_frame_equal(table.X.reset_index(drop=True), EXPECTED)
     assert table.y.tolist() == ["x", "y", "x"]
     assert table.notes[0] == "Read 3 samples, 2 features, 2 classes (x: 2, y: 1) and 1 missing cell."
 
 
 def test_gzip(read):
-    pd.testing.assert_frame_equal(read(gzip.compress(CLEAN.encode()), "table.csv.gz").X, EXPECTED)
+    pd.testing.assert_frame_equal(
+        read(gzip.compress(CLEAN.encode()), "table.csv.gz").X.reset_index(drop=True), EXPECTED
+    )
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         ("", "holds no table"),
-        (b"PK\x03\x04\x00\x00\x81\x90", "not a text file"),
+        (b"PK\x03\x04\x00\x00\x81\x90", "is not text"),
         (CLEAN.replace("class", "Class"), "Did you mean 'Class'"),
         (CLEAN.replace(",b", ",class"), "2 columns are named"),
         (CLEAN.replace(",y,", ",,"), "missing for 1 sample, first on line 3"),

@@ -1,0 +1,78 @@
+"""Options that several commands share. Each command takes them by these names, and passes on its `Context.params`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from arise_jax.cli.console import note
+
+_METHODS = "arise, pair-error, or one filter: pos, fisher, snr, welch, bhattacharyya, rank-auc or mi."
+
+
+def _text(metavar: str, meaning: str, *flags: str) -> Any:
+    return Option(*flags, metavar=metavar, help=meaning)
+
+
+Matrix = Annotated[Path, Argument(help="Text, Excel, Parquet, .h5ad, GEO series matrix, GCT or ARFF.")]
+Samples = Annotated[Path | None, _text("SHEET", "A sample sheet, joined by sample ID; or a CLS file.")]
+Label = Annotated[str | None, _text("NAME", "The column of class labels.")]
+LabelPattern = Annotated[str | None, _text("REGEX", "Take the labels from the samples' names, as in '(ko|wt)'.")]
+Group = Annotated[str | None, _text("NAME", "The column of patients, who then stay on one side of every split.")]
+Classes = Annotated[list[str] | None, _text("LABEL", "Keep only this class. Repeatable.", "--class")]
+DropSamples = Annotated[list[str] | None, _text("PATTERN", "Samples to leave out. Repeatable.", "--drop-sample")]
+Id = Annotated[str | None, _text("NAME", "The column of sample IDs.")]
+SamplesIn = Annotated[str | None, _text("rows|columns", "Where the samples are, if the files leave it open.")]
+Sheet = Annotated[str | None, _text("NAME", "The matrix's worksheet.")]
+SamplesSheet = Annotated[str | None, _text("NAME", "The sample sheet's worksheet.")]
+Columns = Annotated[list[str] | None, _text("PATTERN", "Read only these columns of numbers. Repeatable.")]
+Drop = Annotated[list[str] | None, _text("PATTERN", "Columns or features to leave out. Repeatable.")]
+Keep = Annotated[list[str] | None, _text("PATTERN", "Features that look like IDs. Repeatable.")]
+Missing = Annotated[list[str] | None, _text("TEXT", "Another spelling of a missing value. Repeatable.")]
+ZerosMissing = Annotated[bool, Option("--zeros-missing", help="Read 0 as a missing value.")]
+Decimal = Annotated[str | None, _text("MARK", "'.' or ',', if the file leaves it open.")]
+
+Size = Annotated[str, _text("N|auto", "The size of the panel.", "-k", "--n-features")]
+Method = Annotated[str, _text("NAME", _METHODS)]
+MaxFeatures = Annotated[int, Option(metavar="N", min=1, help="The largest panel that -k auto considers.")]
+Include = Annotated[list[str] | None, _text("NAME", "A feature that must be in the panel. Repeatable.")]
+Exclude = Annotated[list[str] | None, _text("NAME", "A feature that must not. Repeatable.")]
+Profile = Annotated[str, _text("NAME", "A profile such as balanced, to skip ARISE's race.")]
+Seed = Annotated[int, Option(metavar="N", min=0, help="The seed of the folds, draws and forests.")]
+Device = Annotated[str | None, _text("NAME", "cpu, gpu, gpu:1 or gpu:all.")]
+Jobs = Annotated[int | None, _text("N", "Worker processes on this machine; -1 for one for each core.")]
+
+
+def read_files(given: Mapping[str, Any], *, need_labels: bool = True, **more: Any) -> Any:
+    """`read_data` with those of a command's options that it has a parameter for."""
+    from inspect import signature
+
+    from arise_jax.io.reading import read_data
+
+    if need_labels and not (given["label"] or given["label_pattern"] or str(given["samples"]).lower().endswith(".cls")):
+        raise ValueError("Say where the classes are, with --label NAME, --label-pattern REGEX or --samples FILE.cls.")
+    data = read_data(**{name: value for name, value in given.items() if name in signature(read_data).parameters} | more)
+    for line in data.notes:
+        note(line)
+    return data
+
+
+def chosen_selector(given: Mapping[str, Any]) -> Any:
+    from arise_jax.selection.methods import make_selector
+
+    selector, size = make_selector(given["method"]), given["n_features"]
+    if size != "auto" and not (size.isdecimal() and int(size) > 0):
+        raise ValueError(f"-k must be a whole number of at least 1, or auto, not {size!r}.")
+    if given["profile"] != "race":
+        if "profile" not in selector.get_params():
+            raise ValueError(f"--profile applies to --method arise only, not to {given['method']!r}. Leave one out.")
+        selector.set_params(profile=given["profile"].replace("-", "_"))
+    constraints = {name: list(given[name]) for name in ("include", "exclude") if given[name]}
+    return selector.set_params(
+        n_features=size if size == "auto" else int(size),
+        max_features=given["max_features"],
+        random_state=given["seed"],
+        device=given["device"],
+        **constraints,
+    )

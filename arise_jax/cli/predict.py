@@ -1,0 +1,54 @@
+"""`arise-jax predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context
+
+from arise_jax.cli import options
+from arise_jax.cli.console import note, plain_messages, show_table
+
+
+def predict(
+    context: Context,
+    model: Annotated[Path, Argument(help="The model.json of a study.")],
+    matrix: options.Matrix,
+    samples: options.Samples = None,
+    label: options.Label = None,
+    label_pattern: options.LabelPattern = None,
+    classes: options.Classes = None,
+    drop_samples: options.DropSamples = None,
+    id: options.Id = None,
+    samples_in: options.SamplesIn = None,
+    sheet: options.Sheet = None,
+    samples_sheet: options.SamplesSheet = None,
+    columns: options.Columns = None,
+    drop: options.Drop = None,
+    missing: options.Missing = None,
+    decimal: options.Decimal = None,
+) -> None:
+    """Classify new samples with a study's model. With labels, also score them.
+
+    Features are matched by name. A batch or covariate that the study adjusted for needs a column of the same name.
+    """
+    with plain_messages():
+        from arise_jax.workflows.study.scoring import score_cohort
+        from arise_jax.workflows.study.storage import load_model
+
+        fitted = load_model(model / "model.json" if model.is_dir() else model)
+        data = options.read_files(
+            context.params,
+            need_labels=False,
+            features=fitted.required_features,
+            zeros_missing=fitted.zeros_missing,
+            batch=fitted.batch_name,
+            covariates=fitted.covariate_names,
+        )
+        table = fitted.predict(data.X, batch=data.batch, covariates=data.covariates)
+        if gaps := int(data.X[fitted.features].isna().to_numpy().sum()):
+            note(f"The study's medians stand in for {gaps} of the panel's values.")
+        if data.y is not None:
+            for line in score_cohort(fitted, table, data.y):
+                note(line)
+            table.insert(0, "class", data.y)
+        show_table(table.reset_index())

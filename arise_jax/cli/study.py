@@ -1,0 +1,92 @@
+"""`arise-jax study`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Context, Option
+
+from arise_jax.cli import options
+from arise_jax.cli.console import note, plain_messages, show_table, use_compilation_cache
+
+
+def study(
+    context: Context,
+    matrix: options.Matrix,
+    out: Annotated[Path, Option(metavar="FOLDER", help="Where the report, the model and the tables go.")],
+    samples: options.Samples = None,
+    label: options.Label = None,
+    label_pattern: options.LabelPattern = None,
+    group: options.Group = None,
+    n_features: options.Size = "10",
+    method: options.Method = "arise",
+    max_features: options.MaxFeatures = 35,
+    include: options.Include = None,
+    exclude: options.Exclude = None,
+    profile: options.Profile = "race",
+    seed: options.Seed = 0,
+    device: options.Device = None,
+    positive: Annotated[str | None, Option(metavar="LABEL", help="The positive class, of two.")] = None,
+    transform: Annotated[str, Option(metavar="none|log|log-cpm", help="log2(x + 1), of CPM for counts.")] = "none",
+    batch: Annotated[str | None, Option(metavar="NAME", help="The column of batches, to adjust for.")] = None,
+    covariates: Annotated[
+        list[str] | None, Option("--covariate", metavar="NAME", help="A column to adjust for. Repeatable.")
+    ] = None,
+    classifier: Annotated[str, Option(metavar="logistic|apdhe", help="The final classifier.")] = "logistic",
+    folds: Annotated[int, Option(metavar="N", min=2, help="The folds of the outer cross-validation.")] = 5,
+    repeats: Annotated[int, Option(metavar="N", min=1, help="How often it is run.")] = 5,
+    permutations: Annotated[int, Option(metavar="N", min=0, help="Reruns on shuffled labels, for a P value.")] = 0,
+    compare: Annotated[bool, Option(help="Run other selectors and random panels on the same folds.")] = True,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a study that is already in FOLDER.")] = False,
+    jobs: options.Jobs = None,
+    classes: options.Classes = None,
+    drop_samples: options.DropSamples = None,
+    id: options.Id = None,
+    samples_in: options.SamplesIn = None,
+    sheet: options.Sheet = None,
+    samples_sheet: options.SamplesSheet = None,
+    columns: options.Columns = None,
+    drop: options.Drop = None,
+    keep: options.Keep = None,
+    missing: options.Missing = None,
+    zeros_missing: options.ZerosMissing = False,
+    decimal: options.Decimal = None,
+) -> None:
+    """Choose a panel, estimate its accuracy honestly, and write a report and a model for new samples."""
+    with plain_messages():
+        from arise_jax.core.extras import import_extra
+        from arise_jax.workflows.study.output import check_folder, write_study
+        from arise_jax.workflows.study.run import run_study
+
+        # Whatever could stop the writing is tried before the long work.
+        import_extra("matplotlib", "study").use("Agg")
+        for module in ["jinja2", *(["skops"] if classifier == "apdhe" else [])]:
+            import_extra(module, "study")
+        check_folder(out, overwrite)
+        selector, data = options.chosen_selector(context.params), options.read_files(context.params)
+        out.mkdir(parents=True, exist_ok=True)
+        use_compilation_cache()
+        result = run_study(
+            data.X,
+            data.y,
+            groups=data.groups,
+            batch=data.batch,
+            covariates=data.covariates,
+            selector=selector,
+            classifier=classifier,
+            transform=transform,
+            zeros_missing=zeros_missing,
+            positive_class={str(one): one for one in data.y.tolist()}.get(positive or "", positive),
+            folds=folds,
+            repeats=repeats,
+            permutations=permutations,
+            compare=compare,
+            seed=seed,
+            n_jobs=jobs,
+        )
+        write_study(result, out, overwrite=overwrite, notes=data.notes)
+        show_table(result.panel.reset_index())
+        (lower, upper), test = result.interval, "" if result.p_value is None else f", P = {result.p_value:.3g}"
+        note(
+            f"Balanced accuracy {result.balanced_accuracy:.3f} (95% interval {lower:.3f} to {upper:.3f}, chance "
+            f"{1 / len(result.classes):.3f}{test}). The report is {out / 'report.html'}."
+        )

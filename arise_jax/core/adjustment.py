@@ -1,0 +1,122 @@
+"""Transforming each sample, and removing the linear effects of batches and covariates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_bool_dtype, is_numeric_dtype
+
+from arise_jax.core.dataset import fill_gaps, finite_medians
+from arise_jax.core.inputs import check_per_sample, check_same_order
+from arise_jax.core.wording import some
+
+TRANSFORMS = ("none", "log", "log-cpm")
+
+
+def transformed(values: np.ndarray, transform: str, zeros_missing: bool = False) -> np.ndarray:
+    """Each sample by itself, so that no sample learns of another."""
+    if transform not in TRANSFORMS:
+        raise ValueError(f"transform must be one of {some(TRANSFORMS)}, not {transform!r}.")
+    values = np.where(np.isinf(values) | ((values == 0) & zeros_missing), np.nan, values)
+    if transform == "none":
+        return values
+    if (values < 0).any():
+        raise ValueError(
+            f"The {transform} transform needs values of 0 or more, but there is {np.nanmin(values):g}. "
+            "They may be logarithms already."
+        )
+    if transform == "log-cpm":
+        if not (totals := np.nansum(values, axis=1, keepdims=True)).all():
+            raise ValueError(f"Sample number {totals.argmin() + 1} has no counts at all, and so no CPM. Leave it out.")
+        values = values / totals * 1e6
+    return np.log2(values + 1)
+
+
+def nuisance_table(batch: Any, covariates: Any, X: pd.DataFrame, batch_name: str | None = None) -> pd.DataFrame:
+    """The batch and the categorical covariates as text, and the other covariates as numbers."""
+    columns = {}
+    if batch is not None:
+        columns[batch_name or str(getattr(batch, "name", None) or "batch")] = _as_text("batch", batch, X)
+    given = pd.DataFrame(covariates)
+    if covariates is not None and len(given) != len(X):
+        raise ValueError(f"covariates has {len(given)} rows, but X has {len(X)}. Give one row for each sample.")
+    check_same_order("covariates", covariates, "X", X)
+    for name, column in given.items():
+        if str(name) in columns:
+            raise ValueError(f"{name!r} is given twice among the batch and the covariates.")
+        is_number = is_numeric_dtype(column) and not is_bool_dtype(column)
+        columns[str(name)] = (
+            column.to_numpy(float, na_value=np.nan) if is_number else _as_text(str(name), column.to_numpy(), X)
+        )
+    return pd.DataFrame(columns, pd.RangeIndex(len(X)))
+
+
+def _as_text(name: str, values: Any, X: pd.DataFrame) -> np.ndarray:
+    labels = check_per_sample(name, values, X).tolist()
+    return np.array([str(int(one) if isinstance(one, float) and one.is_integer() else one) for one in labels], object)
+
+
+class Term(NamedTuple):
+    """A batch or covariate. `centre` is each level's frequency in training; or without `levels`, the mean."""
+
+    name: str
+    levels: list[str] | None
+    centre: list[float]
+
+    @classmethod
+    def of(cls, column: pd.Series) -> "Term":
+        if is_numeric_dtype(column):
+            finite = column[np.isfinite(column)]
+            return cls(column.name, None, [float(finite.mean()) if len(finite) else 0.0])
+        shares = column.value_counts(normalize=True).sort_index()
+        return cls(column.name, shares.index.tolist(), shares.tolist())
+
+    def design(self, column: pd.Series) -> np.ndarray:
+        if self.levels is not None:
+            return (column.to_numpy(object)[:, None] == np.array(self.levels, object)) - np.array(self.centre)
+        return fill_gaps(column.to_numpy(float)[:, None] - self.centre, np.zeros(1))
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """Least squares of each feature on the terms, fitted without any labels. With no terms it changes nothing."""
+
+    terms: list[Term]
+    coefficients: np.ndarray
+
+    @classmethod
+    def of(cls, values: np.ndarray, nuisance: pd.DataFrame) -> "Adjustment":
+        terms = [Term.of(column) for _, column in nuisance.items()]
+        if not terms:
+            return cls(terms, np.zeros((0, values.shape[1])))
+        design, filled = _design(terms, nuisance), fill_gaps(values, finite_medians(values))
+        scale = np.where(np.ptp(design, axis=0) > 0, design.std(axis=0), np.inf)
+        solver = np.linalg.pinv(design / scale, rcond=1e-9) / scale[:, None]
+        if np.linalg.matrix_rank(solver, rtol=1e-9) > len(values) / 2:
+            raise ValueError(
+                f"Adjusting for {some(term.name for term in terms)} would use up over half of a training part's "
+                f"{len(values)} samples. Merge small batches, or adjust for less; for patients, use groups instead."
+            )
+        return cls(terms, solver @ (filled - filled.mean(axis=0)))
+
+    def of_columns(self, columns: np.ndarray) -> "Adjustment":
+        return Adjustment(self.terms, self.coefficients[:, columns])
+
+    def apply(self, values: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
+        """Gaps stay gaps."""
+        return values - _design(self.terms, nuisance) @ self.coefficients if self.terms else values
+
+    def require_known(self, nuisance: pd.DataFrame, way_out: str) -> None:
+        for name, levels, _ in self.terms:
+            if name not in nuisance:
+                raise ValueError(f"The model adjusts for {name!r}, so the new samples need it too.")
+            if levels is not None and len(unseen := nuisance[name][~nuisance[name].isin(levels)].unique()):
+                raise ValueError(
+                    f"{name!r} has {some(unseen)}, which training did not have, so its effect is unknown. {way_out}"
+                )
+
+
+def _design(terms: Sequence[Term], nuisance: pd.DataFrame) -> np.ndarray:
+    return np.hstack([term.design(nuisance[term.name]) for term in terms])

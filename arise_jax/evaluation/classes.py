@@ -1,0 +1,16 @@
+"""Scores of each class against the rest."""
+
+import numpy as np
+import pandas as pd
+
+
+def class_table(y: np.ndarray, calls: np.ndarray, classes: np.ndarray) -> pd.DataFrame:
+    """Each class's sensitivity and specificity, averaged over the repeats if `calls` is repeats × samples."""
+    rows = [
+        ((y == k).sum(), _share(calls[..., y == k] == k), _share(calls[..., y != k] != k)) for k in range(len(classes))
+    ]
+    return pd.DataFrame(rows, pd.Index(classes, name="class"), ["samples", "sensitivity", "specificity"])
+
+
+def _share(hits: np.ndarray) -> float:
+    return float(hits.mean()) if hits.size else np.nan

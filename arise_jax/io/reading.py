@@ -1,0 +1,199 @@
+"""From a user's files to a matrix, labels and descriptions that belong together."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from arise_jax.core.wording import counted, some
+from arise_jax.io import labels as columns_of
+from arise_jax.io.assay import Assay, ReadOptions, matching
+from arise_jax.io.containers import kind_of
+from arise_jax.io.joining import check_distinct, join
+from arise_jax.io.matrices import Clues, open_matrix, open_sheet
+from arise_jax.io.omics import read_cls
+
+
+@dataclass(frozen=True)
+class SampleData:
+    """All but `notes` have the samples as their index. `notes` say what was read and what was left out."""
+
+    X: pd.DataFrame
+    y: pd.Series | None
+    groups: pd.Series | None
+    batch: pd.Series | None
+    covariates: pd.DataFrame | None
+    notes: list[str]
+
+
+def read_data(
+    matrix: str | Path,
+    label: str | None = None,
+    *,
+    samples: str | Path | None = None,
+    label_pattern: str | None = None,
+    group: str | None = None,
+    batch: str | None = None,
+    covariates: Sequence[str] = (),
+    classes: Sequence[str] = (),
+    drop_samples: Sequence[str] = (),
+    id: str | None = None,
+    samples_in: str | None = None,
+    sheet: str | None = None,
+    samples_sheet: str | None = None,
+    columns: Sequence[str] = (),
+    drop: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    missing: Sequence[str] = (),
+    zeros_missing: bool = False,
+    decimal: str | None = None,
+    features: Collection[str] = (),
+) -> SampleData:
+    """Read a matrix, and perhaps a sample sheet. The manual's page on files has the formats and the rules.
+
+    Parameters
+    ----------
+    matrix, samples : the matrix's file; and a sample sheet, joined by sample ID, or a CLS file, joined by position.
+    label, group, batch, covariates : names of columns, in the sheet or else in the matrix's file.
+    label_pattern : instead of `label`, a regular expression whose first group finds the class in a sample's name.
+    classes, drop_samples : the classes to keep; and samples to leave out, as names or shell patterns.
+    id, samples_in : the column of sample IDs; and "rows" or "columns". Needed only where the files leave them open.
+    sheet, samples_sheet : the worksheet of each workbook.
+    columns, drop, keep : names or patterns of the only columns to read; of columns or features to leave out; and of
+        features that look like IDs.
+    missing, zeros_missing, decimal : more spellings of a missing value; whether 0 is one; and the decimal mark.
+    features : read only these features, as far as the file has them. They also tell its orientation.
+    """
+    if label and label_pattern:
+        raise ValueError("Give --label or --label-pattern, not both.")
+    label, by_position = label and label.strip(), samples is not None and kind_of(Path(samples)) == ".cls"
+    covariates, classes, drop_samples = _listed(covariates), _listed(classes), _listed(drop_samples)
+    options = ReadOptions(
+        sheet, samples_in, id, _listed(columns), _listed(drop), _listed(keep), _listed(missing), decimal, features
+    )
+    table = None if samples is None or by_position else open_sheet(Path(samples), samples_sheet, label)
+    reserved = {name for name in (label, group, batch, *covariates) if name}
+    assay = open_matrix(Path(matrix), options, Clues(table, by_position, label, label_pattern, features), reserved)
+    if table is not None:
+        assay = _without_sheet_columns(join(assay, table, id), table.cells.columns, options)
+    if assay.samples is not None:
+        way_out = "If it names patients, give its column to --group; or name the column of sample IDs with --id."
+        check_distinct(assay.samples, assay.places, "the matrix", way_out)
+
+    y = _labels(assay, label, label_pattern, Path(samples) if samples and by_position else None)
+    rows = np.flatnonzero(_chosen_samples(assay, y, classes, drop_samples))
+    places, index = (
+        [assay.places[row] for row in rows],
+        pd.Index(np.array(_sample_names(assay), object)[rows], name="sample"),
+    )
+
+    def column(name: str, option: str) -> pd.Series:
+        return columns_of.text_column(assay, name, option).iloc[rows]
+
+    def categories(name: str | None, option: str) -> pd.Series | None:
+        return None if name is None else columns_of.categories(column(name, option), places).set_axis(index)
+
+    y = None if y is None else columns_of.categories(y.iloc[rows], places, " or --class").set_axis(index)
+    if not assay.features:
+        raise ValueError(
+            f"{Path(matrix).name} has no column of numbers to use as a feature. "
+            + (f"It needs {some(features, 40)}." if features else "Check its separator and header.")
+        )
+    values = assay.values[rows]
+    X = pd.DataFrame(np.where(values == 0, np.nan, values) if zeros_missing else values, index, _distinct(assay))
+    adjusted = {
+        name: columns_of.covariate(column(name, "--covariate"), places, decimal).set_axis(index) for name in covariates
+    }
+    notes = [_description(X, y), *assay.notes]
+    return SampleData(
+        X,
+        y,
+        categories(group, "--group"),
+        categories(batch, "--batch"),
+        pd.DataFrame(adjusted) if adjusted else None,
+        notes,
+    )
+
+
+def _listed(given: Sequence[str] | None) -> list[str]:
+    return [str(item) for item in ([given] if isinstance(given, str | int | float) else given or [])]
+
+
+def _sample_names(assay: Assay) -> list[str]:
+    return assay.places if assay.samples is None else assay.samples
+
+
+def _without_sheet_columns(assay: Assay, described: pd.Index, options: ReadOptions) -> Assay:
+    """A column that the sample sheet has too describes the samples."""
+    if (
+        options.features
+        or not (
+            both := np.isin(assay.features, described.tolist()) & ~matching(assay.features, options.keep, "--keep")
+        ).any()
+    ):
+        return assay
+    names = np.array(assay.features, object)
+    assay.notes.append(f"Left out {some(names[both], 10)}, which the sample sheet has too. --keep makes one a feature.")
+    return replace(assay, values=assay.values[:, ~both], features=names[~both].tolist())
+
+
+def _labels(assay: Assay, label: str | None, pattern: str | None, cls: Path | None) -> pd.Series | None:
+    if cls is not None:
+        if len(labels := read_cls(cls)) != len(assay.values):
+            raise ValueError(f"{cls.name} has {len(labels)} labels, but the matrix has {len(assay.values)} samples.")
+        return pd.Series(labels, dtype=object, name=label or "class")
+    if pattern:
+        return columns_of.labels_from_names(assay.samples, pattern)
+    return columns_of.text_column(assay, label, "--label") if label else None
+
+
+def _chosen_samples(assay: Assay, y: pd.Series | None, classes: list[str], dropped: list[str]) -> np.ndarray:
+    names = np.array(_sample_names(assay), object)
+    kept = ~matching(names.tolist(), dropped, "--drop-sample")
+    if dropped:
+        assay.notes.append(f"Left out {counted(int((~kept).sum()), 'sample')} as asked: {some(names[~kept], 10)}.")
+    if classes and y is None:
+        raise ValueError("--class needs labels. Give --label too.")
+    if classes and y is not None:
+        columns_of.check_spelling(y[kept])
+        if unknown := [name for name in classes if name not in set(y[kept])]:
+            raise ValueError(f"--class {some(unknown)} is not among the labels: {some(y[kept].unique(), 12)}.")
+        if len(others := y[kept & ~y.isin(classes)]):
+            assay.notes.append(
+                f"Left out {counted(len(others), 'sample')} of other classes: {some(others.unique(), 10)}."
+            )
+        kept &= y.isin(classes).to_numpy()
+    if not kept.any():
+        raise ValueError("No sample is left. Check --drop-sample and --columns.")
+    return kept
+
+
+def _distinct(assay: Assay) -> list[str]:
+    """Number the repeats of a name, since gene symbols often repeat."""
+    counts, taken, renamed = Counter(assay.features), set(assay.features), []
+    numbers: Counter[str] = Counter()
+    for name in assay.features:
+        new = name
+        while counts[name] > 1 and new in taken:
+            numbers[name] += 1
+            new = f"{name} ({numbers[name]})"
+        taken.add(new)
+        renamed.append(new)
+    if numbers:
+        assay.notes.append(
+            f"Numbered the features of {counted(len(numbers), 'repeated name')} in order: {some(numbers)}."
+        )
+    return renamed
+
+
+def _description(X: pd.DataFrame, y: pd.Series | None) -> str:
+    classes = ""
+    if y is not None:
+        sizes = y.value_counts().sort_index()
+        listed = ", ".join(f"{label}: {size}" for label, size in sizes.head(12).items()) + ", …" * (len(sizes) > 12)
+        classes = f", {counted(len(sizes), 'class')} ({listed})"
+    gaps = counted(int((~np.isfinite(X.to_numpy())).sum()), "missing cell")
+    return f"Read {counted(len(X), 'sample')}, {counted(X.shape[1], 'feature')}{classes} and {gaps}."

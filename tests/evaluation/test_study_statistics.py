@@ -1,0 +1,37 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from arise_jax.evaluation.interval import accuracy_interval
+from arise_jax.evaluation.permutation import permutation_p, shuffled_labels
+
+
+def test_with_no_errors_the_interval_is_wilsons_for_half_the_patients():
+    y, correct, folds = np.arange(40) % 2, np.ones((1, 40), bool), np.arange(40)[None] // 8
+    assert accuracy_interval(correct, folds, y, None) == pytest.approx(
+        stats.binomtest(20, 20).proportion_ci(method="wilson")
+    )
+    assert accuracy_interval(correct, folds, y, np.arange(40) % 20) == pytest.approx(
+        stats.binomtest(10, 10).proportion_ci(method="wilson")
+    )
+
+
+def test_folds_that_disagree_widen_the_interval():
+    y, correct = np.arange(100) % 2, np.arange(100)[None] >= 20
+    alike, unlike = (
+        np.ptp(accuracy_interval(correct, folds[None], y, None)) for folds in (np.arange(100) % 5, np.arange(100) // 20)
+    )
+    assert unlike > 2 * alike
+
+
+def test_shuffles_respect_patients_and_batches():
+    # Patients 0 and 1 have both labels. Patients 2 to 5 have one each, and are in two batches.
+    y, patients = np.array([0, 1, 0, 1, 0, 0, 1, 1, 1, 1, 2, 2]), np.arange(12) // 2
+    rng, batch = np.random.default_rng(0), np.array([0] * 8 + [1] * 4)
+    seen = {tuple(shuffled_labels(y, patients, batch, rng)) for _ in range(300)}
+    pairs, first, second = [(0, 1), (1, 0)], [(0, 0, 1, 1), (1, 1, 0, 0)], [(1, 1, 2, 2), (2, 2, 1, 1)]
+    assert seen == {a + b + c + d for a in pairs for b in pairs for c in first for d in second}
+
+
+def test_p_counts_ties_and_failures():
+    assert permutation_p(0.3, np.array([0.1, 0.3 - 1e-12, 0.9, np.nan])) == 4 / 5

@@ -1,0 +1,198 @@
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.metrics import balanced_accuracy_score
+
+from arise_jax import APDHEClassifier, PairErrorSelector, load_model, run_study, save_model, write_study
+from arise_jax.core.adjustment import Adjustment
+from tests.data import MARKERS, planted
+from tests.ensemble.test_apdhe import small_default_pool
+
+HOSTILE = "=<script>alert(1)</script>$\\x$"
+
+
+def study(X, y, **options):
+    usual = {"selector": PairErrorSelector(3), "folds": 3, "repeats": 1, "compare": False, "progress": False}
+    return run_study(X, y, **usual | options)
+
+
+def cohort(seed=0, n_classes=2):
+    """Counts, with a batch effect and an age effect."""
+    X, y = planted(seed, per_class=13)
+    rng, batch = np.random.default_rng(seed), pd.Series(np.array(["n", "s"])[np.arange(39) % 2], name="site")
+    age = rng.normal(60, 8, 39)
+    X = pd.DataFrame(
+        np.round(2 ** (8 + X / 2 + 2 * (batch == "s").to_numpy()[:, None] * rng.random(50) + age[:, None] / 30))
+    )
+    X.iloc[0, 3] = np.nan
+    nuisance = {"batch": batch, "covariates": pd.DataFrame({"age": age})}
+    return X.add_prefix("g"), np.array(["ill", "well", "well" if n_classes == 2 else "other"])[y], nuisance
+
+
+@pytest.fixture(scope="module")
+def full():
+    X, y = planted(per_class=13)
+    X = pd.DataFrame(X).rename(columns={3: HOSTILE}).rename(columns=str)
+    return study(X, np.array(["a", HOSTILE, "c"])[y], compare=True, repeats=2, permutations=3)
+
+
+@pytest.mark.xdist_group("study")
+def test_the_tables(full):
+    assert sorted(full.model.features) == sorted([HOSTILE, *map(str, MARKERS[1:])])
+    by_repeat = [
+        balanced_accuracy_score(one["class"], one["predicted"]) for _, one in full.predictions.groupby("repeat")
+    ]
+    assert (
+        full.balanced_accuracy == pytest.approx(np.mean(by_repeat)) == pytest.approx(full.classes["sensitivity"].mean())
+    )
+    assert 1 / 3 < full.interval[0] < full.balanced_accuracy < full.interval[1]
+    assert full.comparison.index.tolist() == ["Pair error", "ARISE", "SNR filter", "Random panels"]
+    assert full.comparison.at["Random panels", "balanced_accuracy"] < 0.6 < 0.85 < full.balanced_accuracy
+    assert full.p_value == 1 / 4
+    assert full.panel.set_index("feature").loc[HOSTILE, ["highest_in", "lowest_in", "frequency"]].tolist() == [
+        "c",
+        "a",
+        1,
+    ]
+    assert full.confusion.sum(axis=1).tolist() == [13] * 3
+
+
+@pytest.mark.xdist_group("study")
+def test_the_folder(full, tmp_path):
+    write_study(full, tmp_path, notes=[HOSTILE])
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "<script" not in page
+    assert "http" not in page
+    assert "&lt;script&gt;" in (tmp_path / "heat_map.svg").read_text("utf-8")
+    for file in tmp_path.glob("*.tsv"):
+        assert not any(cell.startswith("=") for cell in file.read_text("utf-8").split())
+    with pytest.raises(ValueError, match="--overwrite"):
+        write_study(full, tmp_path)
+    write_study(full, tmp_path, overwrite=True)
+
+
+@pytest.mark.xdist_group("study")
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
+def test_the_report_in_a_browser(full, tmp_path):
+    write_study(full, tmp_path / "study")
+    probe = "<script>onload = () => document.title = [...document.images].filter(i => i.naturalWidth).length + ' images'</script>"
+    (tmp_path / "page.html").write_text((tmp_path / "study/report.html").read_text("utf-8") + probe, "utf-8")
+    flags = [
+        "--headless",
+        "--no-sandbox",
+        "--disable-gpu",
+        "--disable-background-networking",
+        "--no-first-run",
+        "--dump-dom",
+    ]
+    line = ["chromium", *flags, f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "page.html").as_uri()]
+    page = subprocess.run(line, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
+    assert "<title>5 images</title>" in page
+    assert page.count("<script") == 1
+
+
+def test_noise_is_at_chance():
+    results = [study(*planted(seed, per_class=13, shift=0)) for seed in range(10)]
+    assert abs(np.mean([one.balanced_accuracy for one in results]) - 1 / 3) < 0.06
+    assert sum(one.interval[0] < 1 / 3 < one.interval[1] for one in results) >= 9
+
+
+@pytest.mark.filterwarnings("ignore:Class .* has under")
+def test_groups_remove_the_false_accuracy_of_repeated_patients():
+    patients, loose, grouped = np.arange(64) // 4, [], []
+    for rng in map(np.random.default_rng, range(5)):
+        X, selector = rng.normal(size=(16, 50))[patients] + rng.normal(scale=0.2, size=(64, 50)), PairErrorSelector(10)
+        loose.append(study(X, patients % 2, selector=selector).balanced_accuracy)
+        grouped.append(study(X, patients % 2, selector=selector, groups=patients).balanced_accuracy)
+    assert np.mean(loose) > 0.9
+    assert np.mean(grouped) < 0.65
+
+
+def test_other_held_out_samples_do_not_change_a_samples_prediction():
+    X, y, nuisance = cohort()
+    options = {"transform": "log-cpm", "selector": PairErrorSelector("auto", max_features=4), **nuisance}
+    before = study(X, y, **options).predictions
+    first, *others = np.flatnonzero(before["fold"] == 1)
+    X.iloc[others], nuisance["covariates"].iloc[others] = (
+        np.random.default_rng(0).integers(1, 9999, (len(others), 50)),
+        5,
+    )
+    after = study(X, y, **options).predictions
+    assert after.iloc[first].equals(before.iloc[first])
+    assert not after.equals(before)
+
+
+def test_adjustment_is_least_squares():
+    X, _, nuisance = cohort()
+    X, table = X.fillna(0).to_numpy(), nuisance["covariates"].assign(site=nuisance["batch"])
+    design = np.c_[np.ones(39), table["age"], table["site"] == "s"]
+    residuals = X - design @ np.linalg.lstsq(design[:30], X[:30])[0]
+    assert_allclose(Adjustment.of(X[:30], table[:30]).apply(X, table), residuals + X[:30].mean(axis=0), atol=1e-6)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(
+    "classifier", ["logistic", APDHEClassifier(small_default_pool(), cv=2, inner_cv=2, min_members=10, max_members=10)]
+)
+def test_a_saved_model_predicts_what_the_fitted_one_did(tmp_path, classifier, n_classes):
+    (X, y, nuisance), (new, truth, new_nuisance) = cohort(0, n_classes), cohort(0, n_classes)
+    model = study(X, y, transform="log", classifier=classifier, folds=2, **nuisance).model
+    save_model(model, tmp_path / "model.json")
+    expected = model.predict(new, **new_nuisance)
+    found = load_model(tmp_path / "model.json").predict(new[model.features[::-1]].assign(note="text"), **new_nuisance)
+    pd.testing.assert_frame_equal(found, expected, atol=1e-12, rtol=0)
+    assert balanced_accuracy_score(truth, found["predicted"]) > 0.85
+
+
+def test_a_model_names_what_it_lacks():
+    X, y, nuisance = cohort()
+    model = study(X, y, transform="log-cpm", positive_class="ill", **nuisance).model
+    table = model.predict(X, **nuisance)
+    assert ((table["p_ill"] >= model.threshold) == (table["predicted"] == "ill")).all()
+    assert_allclose(model.predict(X * 7, **nuisance)["p_ill"], table["p_ill"])
+    with pytest.raises(ValueError, match=r"1 feature .*'g40'.*log-CPM"):
+        model.predict(X.drop(columns="g40"), **nuisance)
+    with pytest.raises(ValueError, match="'site' has 'east', which training did not have"):
+        model.predict(X, **nuisance | {"batch": ["east"] * 39})
+    with pytest.raises(ValueError, match="adjusts for 'age'"):
+        model.predict(X, batch=nuisance["batch"])
+    with pytest.raises(ValueError, match=r"'lone'.*one held-out fold"):
+        study(X, y, transform="log", batch=["lone", *nuisance["batch"][1:]])
+
+
+def test_warnings():
+    X, y = planted(per_class=13)
+    X = np.round(np.abs(X) * 100)
+    X[y == 1, 20:30], X[-1] = np.nan, X[-2]
+    with pytest.warns(UserWarning, match="."):
+        found = " ".join(study(X[7:], y[7:], batch=y[7:] == 2, selector=None).warnings)
+    for phrase in [
+        "identical: '30 = 31'",
+        "Class 0 has under 10",
+        "with the batch",
+        "are missing",
+        "raw counts",
+        "balanced profile",
+    ]:
+        assert phrase in found
+
+
+def test_n_jobs_changes_nothing():
+    assert study(*planted(shift=1), n_jobs=2).predictions.equals(study(*planted(shift=1)).predictions)
+
+
+def test_a_model_of_format_1_opens(tmp_path):
+    """Written by hand, so that the expected value follows from the documented formulas."""
+    file = Path(__file__).with_name("model_format_1.json")
+    table = load_model(file).predict(pd.DataFrame({"b": [np.nan], "a": [7]}), batch=["s"])
+    score = 2 * (3 - 0.5 - 1) / 2 - (4 - 2) / 1 + 0.25
+    assert table.iloc[0].tolist() == ["ill", *map(pytest.approx, 1 / (1 + np.exp(np.array([1, -1]) * (3 * score + 1))))]
+    (tmp_path / "model.json").write_text(json.dumps(json.loads(file.read_text()) | {"format_version": 2}))
+    with pytest.raises(ValueError, match="later release"):
+        load_model(tmp_path / "model.json")

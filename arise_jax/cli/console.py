@@ -28,8 +28,9 @@ def plain_messages() -> Iterator[None]:
         try:
             yield
         except (ValueError, OSError, MissingExtraError) as error:
+            message = str(error).replace("profile='balanced'", "--profile balanced")
             named = isinstance(error, OSError) and error.filename
-            note(f"Error: {error.filename}: {error.strerror}." if named else f"Error: {error}")  # type: ignore[union-attr]
+            note(f"Error: {error.filename}: {error.strerror}." if named else f"Error: {message}")  # type: ignore[union-attr]
             raise typer.Exit(2) from error
 
 

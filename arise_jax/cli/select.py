@@ -45,10 +45,7 @@ def select(
         with phases_shown("Reading"):
             selector, data = options.chosen_selector(context.params), options.read_files(context.params)
             use_compilation_cache()
-            try:
-                selector.fit(data.X, data.y, data.groups)
-            except ValueError as error:
-                raise ValueError(str(error).replace("profile='balanced'", "--profile balanced")) from error
+            selector.fit(data.X, data.y, data.groups)
         if (weights := getattr(selector, "profile_weights_", None)) is not None:
             note(
                 "Consensus of profiles: " + ", ".join(f"{name} {weight:.2f}" for name, weight in weights.items()) + "."

@@ -15,6 +15,7 @@ def accuracy_interval(
     folds. It becomes an effective number of patients in Wilson's interval, which stays sound near 100%.
     """
     patients = np.arange(len(y)) if groups is None else pd.factorize(groups)[0]
+    correct = correct.astype(np.float64)
     members, n_patients = y == np.unique(y)[:, None], patients.max() + 1
     sizes, sensitivity = members.sum(axis=1), correct @ members.T / members.sum(axis=1)
     estimate = sensitivity.mean()

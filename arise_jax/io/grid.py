@@ -20,6 +20,7 @@ from arise_jax.io.limits import check_size
 # In order of preference: commas and spaces also occur inside the cells of files that they do not separate.
 _DELIMITERS = "\t;,| "
 _ROWS_SNIFFED = 30
+MAXQUANT_COLUMN = "Majority protein IDs"
 
 Row = tuple[int, list[str]]
 """A line number and the line's cells."""
@@ -80,6 +81,8 @@ def read_text(path: Path, *, start_only: bool = False) -> str:
 
 
 def split_rows(text: str, delimiter: str) -> Iterator[Row]:
+    # MaxQuant's lists of evidence pass the default limit.
+    csv.field_size_limit(max(2**27, csv.field_size_limit()))
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
         for row in reader:
@@ -125,6 +128,8 @@ def _lines(rows: Iterable[Row]) -> str:
 
 def _rectangle(rows: list[Row]) -> list[list[str]]:
     (_, header), *body = rows
+    if MAXQUANT_COLUMN in header:  # it leaves out a row's last cells where they are empty
+        body = [(line, cells + [""] * (len(header) - len(cells))) for line, cells in body]
     width = Counter(len(cells) for _, cells in body).most_common(1)[0][0]
     if width == len(header) + 1 and any(cells[-1] for _, cells in body):
         header = ["", *header]  # R writes no name above its row names

@@ -9,7 +9,7 @@ import pandas as pd
 
 from arise_jax.core.wording import counted, some
 from arise_jax.io.assay import Assay, ReadOptions, matching
-from arise_jax.io.grid import Grid
+from arise_jax.io.grid import MAXQUANT_COLUMN, Grid
 from arise_jax.io.numbers import Numbers, parse_numbers
 
 # Whole names only: ID1 and SAMP are genes.
@@ -22,7 +22,7 @@ _MAXQUANT_FLAGS = ("Reverse", "Potential contaminant", "Contaminant", "Only iden
 
 
 def is_maxquant(grid: Grid) -> bool:
-    return "Majority protein IDs" in grid.cells[0].tolist()
+    return MAXQUANT_COLUMN in grid.cells[0].tolist()
 
 
 def samples_as_rows(grid: Grid, options: ReadOptions, reserved: Collection[str], ids: int | None) -> Assay:

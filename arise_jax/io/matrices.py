@@ -15,6 +15,7 @@ from arise_jax.io.grid import Grid
 from arise_jax.io.joining import Sheet, best_match
 from arise_jax.io.labels import compile_pattern
 from arise_jax.io.layout import is_maxquant, samples_as_columns, samples_as_rows
+from arise_jax.io.numbers import MISSING_LABELS
 
 _BINARY = {".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq"}
 _ID_COLUMNS_TRIED = 10
@@ -73,7 +74,7 @@ def _id_column(grid: Grid, options: ReadOptions, clues: Clues) -> int | None:
         return None
     columns = [grid.cells[1:, column].tolist() for column in range(min(len(header), _ID_COLUMNS_TRIED))]
     # Counts can match a sheet's numbers by chance, and two files' row numbers always match, so names come first.
-    merits = [(best_match(ids, clues.sheet, options.id).shared, not "".join(ids).isdecimal()) for ids in columns]
+    merits = [(best_match(ids, clues.sheet, options.id).shared, _mostly_names(ids)) for ids in columns]
     named = [column for column, (count, is_text) in enumerate(merits) if is_text and count > len(grid.cells) / 2]
     plausible = [
         column
@@ -81,6 +82,11 @@ def _id_column(grid: Grid, options: ReadOptions, clues: Clues) -> int | None:
         if column == 0 or header[column] in clues.sheet.cells or merits[column][1]
     ]
     return max(named or plausible, key=lambda column: (merits[column][0], bool(header[column])))
+
+
+def _mostly_names(cells: list[str]) -> bool:
+    names = pd.Series(cells, dtype=object).mask(lambda text: text.isin(MISSING_LABELS), "0")
+    return bool(pd.to_numeric(names.str.replace(",", "."), errors="coerce").isna().mean() > 0.5)
 
 
 def _orientation(grid: Grid, ids: int | None, options: ReadOptions, clues: Clues) -> str:

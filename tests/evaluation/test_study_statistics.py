@@ -9,10 +9,10 @@ from arise_jax.evaluation.permutation import permutation_p, shuffled_labels
 def test_with_no_errors_the_interval_is_wilsons_for_half_the_patients():
     y, correct, folds = np.arange(40) % 2, np.ones((1, 40), bool), np.arange(40)[None] // 8
     assert accuracy_interval(correct, folds, y, None) == pytest.approx(
-        stats.binomtest(20, 20).proportion_ci(method="wilson")
+        tuple(stats.binomtest(20, 20).proportion_ci(method="wilson"))
     )
     assert accuracy_interval(correct, folds, y, np.arange(40) % 20) == pytest.approx(
-        stats.binomtest(10, 10).proportion_ci(method="wilson")
+        tuple(stats.binomtest(10, 10).proportion_ci(method="wilson"))
     )
 
 

@@ -17,13 +17,16 @@ HEADER, TP53, ID1 = "001\t01\ts3", "1.5\t2\t0", "4\tNA\t6.25"
 TEXTS = {
     "rows.csv": "tube,TP53,ID1,age\n001,1.5,4,1\n01,2,,2\ns3,0,6.25,3\n",
     "columns.tsv": f"gene\tsymbol\t{HEADER}\nTP53\ta\t{TP53}\nID1\tb\t{ID1}\n",
-    "counts.txt": "# Program:featureCounts\nGeneid\tChr\tStart\tEnd\tStrand\tLength\tbam/001.bam\tbam/01.bam\tbam/s3.bam\n"
+    "counts.txt": "# Program:featureCounts\n"
+    "Geneid\tChr\tStart\tEnd\tStrand\tLength\tbam/001.bam\tbam/01.bam\tbam/s3.bam\n"
     f"TP53\t1;1\t5;7\t6;9\t+;+\t4\t{TP53}\nID1\t2\t5\t9\t-\t4\t{ID1}\n",
     "otu.txt": f"# QIIME table\n#OTU ID\t{HEADER}\ttaxonomy\nTP53\t{TP53}\tk__a;p__b\nID1\t{ID1}\tk__a;p__c\n",
     "old.gct": f"#1.2\n2\t3\nNAME\tDescription\t{HEADER}\nTP53\t7157\t{TP53}\nID1\t3397\t{ID1}\n",
     "new.gct": f"#1.3\n2\t3\t0\t1\nid\t{HEADER}\ndose\t1\t2\t3\nTP53\t{TP53}\nID1\t{ID1}\n",
-    "geo.txt": f'!Series_title\t"t"\n!Sample_geo_accession\t{HEADER}\n!Sample_characteristics_ch1\t"state: ko"\t"a: 1"\t"state: ko"\n'
-    f'!Sample_characteristics_ch1\t"a: 2"\t"state: wt"\t""\n!series_matrix_table_begin\nID_REF\t{HEADER}\n"TP53"\t{TP53}\n'
+    "geo.txt": f'!Series_title\t"t"\n!Sample_geo_accession\t{HEADER}\n'
+    '!Sample_characteristics_ch1\t"state: ko"\t"a: 1"\t"state: ko"\n'
+    f'!Sample_characteristics_ch1\t"a: 2"\t"state: wt"\t""\n'
+    f'!series_matrix_table_begin\nID_REF\t{HEADER}\n"TP53"\t{TP53}\n'
     f'"ID1"\t{ID1}\n!series_matrix_table_end\n',
     "weka.arff": "@relation r\n@attribute tube string\n@attribute TP53 numeric\n@attribute ID1 real\n@data\n"
     "001,1.5,4\n01,2,?\ns3,0,6.25\n",
@@ -90,7 +93,7 @@ def test_leftovers_are_named_and_samples_can_be_chosen(write):
 @pytest.mark.parametrize(
     ("matrix", "sheet", "message"),
     [
-        (TEXTS["columns.tsv"], "id,kind\na,ko\nb,wt\n", r"No sample ID is in both.*'001'.*'a'.*--id"),
+        (TEXTS["columns.tsv"], "id,kind\np,ko\nq,wt\n", r"No sample ID is in both.*'001'.*'p'.*--id"),
         (TEXTS["columns.tsv"], SHEET + "wt,001,3\n", "'001' is repeated in the sample sheet, on line 4 and line 5"),
         (
             TEXTS["columns.tsv"].replace("\t01", "\t001"),

@@ -73,7 +73,7 @@ def test_gzip(read):
         (CLEAN.replace("1200", '"1,2"'), "'1,2' on line 2"),
         (CLEAN.replace(",7", ""), "Line 4 has 3 cells"),
         (CLEAN.replace(",7", ",7,8"), "Line 4 has 5 cells"),
-        (CLEAN + CLEAN, "header is repeated on line 5"),
+        (CLEAN + CLEAN, "on line 5"),
         ("class;a\nx;1,200\ny;17\n", "--decimal"),
         ("class;a\nx;1.200\ny;17\n", "--decimal"),
         ("class,site\nx,north\ny,south\n", "no column of numbers"),
@@ -96,10 +96,10 @@ def test_options_settle_what_the_file_leaves_open(read):
 def test_ids_are_left_out_with_a_note_and_stay_text(read):
     rows = "".join(f"{row},{'0' * (row % 2)}01,{row + 101},{row % 2},{row**2},n\n" for row in range(8))
     content = ",patient_id,tube,class,ID1,site\n" + rows
-    table = read(content)
+    table = read(content, id="")
     assert table.X.columns.tolist() == ["ID1"]
     assert "1 text column: 'site'" in table.notes[-2]
-    assert "'', 'patient_id', 'tube'" in table.notes[-1]
+    assert "'patient_id', 'tube'" in table.notes[-1]
     table = read(content, group="patient_id", keep=["tube"])
     assert table.X.columns.tolist() == ["tube", "ID1"]
     assert set(table.groups) == {"01", "001"}

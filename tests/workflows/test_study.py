@@ -81,7 +81,8 @@ def test_the_folder(full, tmp_path):
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_the_report_in_a_browser(full, tmp_path):
     write_study(full, tmp_path / "study")
-    probe = "<script>onload = () => document.title = [...document.images].filter(i => i.naturalWidth).length + ' images'</script>"
+    probe = "<script>onload = () => document.title = [...document.images].filter(i => i.naturalWidth).length"
+    probe += " + ' images'</script>"
     (tmp_path / "page.html").write_text((tmp_path / "study/report.html").read_text("utf-8") + probe, "utf-8")
     flags = [
         "--headless",
@@ -138,16 +139,16 @@ def test_adjustment_is_least_squares():
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize(
-    "classifier", ["logistic", APDHEClassifier(small_default_pool(), cv=2, inner_cv=2, min_members=10, max_members=10)]
+    "classifier", ["logistic", APDHEClassifier(small_default_pool(), cv=3, min_members=10, max_members=10)]
 )
 def test_a_saved_model_predicts_what_the_fitted_one_did(tmp_path, classifier, n_classes):
-    (X, y, nuisance), (new, truth, new_nuisance) = cohort(0, n_classes), cohort(0, n_classes)
-    model = study(X, y, transform="log", classifier=classifier, folds=2, **nuisance).model
+    X, y, nuisance = cohort(0, n_classes)
+    model = study(X, y, transform="log", classifier=classifier, **nuisance).model
     save_model(model, tmp_path / "model.json")
-    expected = model.predict(new, **new_nuisance)
-    found = load_model(tmp_path / "model.json").predict(new[model.features[::-1]].assign(note="text"), **new_nuisance)
+    expected = model.predict(X, **nuisance)
+    found = load_model(tmp_path / "model.json").predict(X[model.features[::-1]].assign(note="text"), **nuisance)
     pd.testing.assert_frame_equal(found, expected, atol=1e-12, rtol=0)
-    assert balanced_accuracy_score(truth, found["predicted"]) > 0.85
+    assert balanced_accuracy_score(y, found["predicted"]) > 0.85
 
 
 def test_a_model_names_what_it_lacks():

@@ -1,22 +1,37 @@
 import re
+from importlib import import_module
 from pathlib import Path
 
-import arise_jax
-from arise_jax import kernels
+import matplotlib.pyplot as plt
+import pytest
 
 ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_the_examples_run(monkeypatch):
     monkeypatch.chdir(ROOT)
     names = {}
-    for page in ["README.md", "docs/api.md"]:
-        for code in re.findall(r"```python\n(.*?)```", Path(page).read_text("utf-8"), re.DOTALL):
+    for page in PAGES:
+        for code in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
             exec(code, names)
+    plt.close("all")
     assert names["panel"].columns.str.startswith("marker_").all()
     assert names["components"].shape == (5, 400, 7)
+    assert names["constrained"].summary()["feature"].iloc[0] == "noise_001"
 
 
-def test_the_manual_lists_every_public_name():
+@pytest.mark.parametrize("module", ["", ".kernels", ".ensemble", ".evaluation", ".report"])
+def test_the_manual_lists_every_public_name(module):
     page = (ROOT / "docs/api.md").read_text("utf-8")
-    assert [name for name in [*arise_jax.__all__, *kernels.__all__] if f"`{name}`" not in page] == []
+    assert [name for name in import_module(f"arise_jax{module}").__all__ if f"`{name}`" not in page] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / (file or page.name)
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]

@@ -26,7 +26,7 @@ SETS = {
 PEERS = {
     "ANOVA F": peers.anova,
     "mRMR": peers.mrmr,
-    "ReliefF": peers.relieff,
+    "ReliefF": peers.quick_relieff,
     "Forest importance": peers.forest_importance,
     "L1 logistic": peers.l1_logistic,
     "SVM-RFE": peers.svm_rfe,

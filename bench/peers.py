@@ -1,8 +1,11 @@
 """The selectors that people use and that the paper left out, each from its own package. Needs the extra 'peers'."""
 
+import sys
+
 import numpy as np
 import pandas as pd
 from mrmr import mrmr_classif
+from scipy.spatial.distance import pdist, squareform
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import RFE, f_classif
 from sklearn.linear_model import LogisticRegression
@@ -33,9 +36,35 @@ def mrmr(X: np.ndarray, y: np.ndarray, n_features: int) -> list[int]:
 
 
 def relieff(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    return best_first(_package_relieff(X, y))
+
+
+def quick_relieff(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """The package's scores without its loop over every cell, which takes hours on many wide sets.
+
+    Each call checks them against the package's on 20 of the columns.
+    """
+    sample = X[:, np.argsort(-X.var(axis=0))[:20]]
+    np.testing.assert_allclose(_array_relieff(sample, y), _package_relieff(sample, y), atol=1e-9)
+    return best_first(_array_relieff(X, y))
+
+
+def _package_relieff(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     """With Kononenko's 10 neighbours, since the package's 100 are more than a class has. No feature is a category."""
     model = ReliefF(n_neighbors=10, categorical_features=[])
-    return best_first(model.fit(X, np.unique(y, return_inverse=True)[1]).feature_importances_)
+    return model.fit(X.copy(), np.unique(y, return_inverse=True)[1]).feature_importances_
+
+
+def _array_relieff(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    X, classes, scores = (X - X.min(axis=0)) / np.ptp(X, axis=0), np.unique(y), np.zeros(X.shape[1])
+    distances = squareform(pdist(X, "cityblock"))
+    np.fill_diagonal(distances, sys.maxsize)
+    for row, label, order in zip(X, y, np.argsort(distances), strict=True):
+        gaps = {one: np.abs(X[order[y[order] == one][:10]] - row) for one in classes}
+        scores -= gaps.pop(label).mean(axis=0)
+        weight = len(gaps) / sum(map(len, gaps.values())) ** 2
+        scores += weight * sum(len(gap) * gap.sum(axis=0) for gap in gaps.values())
+    return scores / len(X)
 
 
 def forest_importance(X: np.ndarray, y: np.ndarray, random_state: int) -> np.ndarray:

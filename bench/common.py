@@ -17,3 +17,11 @@ def load_set(file: Path) -> tuple[np.ndarray, np.ndarray]:
 def machine() -> str:
     libraries = ", ".join(f"{name} {version(name)}" for name in ("jax", "scikit-learn"))
     return f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {libraries}"
+
+
+def simulate(n_samples: int, n_features: int, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Normal noise, in which each of the first 40 features is raised by 1.5 in one class."""
+    X = np.random.default_rng(0).standard_normal((n_samples, n_features))
+    y = np.arange(n_samples, dtype=np.int32) % n_classes
+    X[:, :40] += 1.5 * (y[:, None] == np.arange(min(40, n_features)) % n_classes)
+    return X, y

@@ -28,6 +28,13 @@ class PhaseTimes(logging.Handler):
         super().__init__()
         self.seconds: dict[str, list[float]] = defaultdict(list)
 
+    @classmethod
+    def attached(cls) -> "PhaseTimes":
+        logger, phases = logging.getLogger("arise_jax"), cls()
+        logger.setLevel(logging.DEBUG)
+        logger.addHandler(phases)
+        return phases
+
     def emit(self, record: logging.LogRecord) -> None:
         if hasattr(record, "seconds"):
             self.seconds[record.phase].append(record.seconds)
@@ -41,9 +48,7 @@ def time_package(X: np.ndarray, y: np.ndarray) -> dict[str, float]:
 
     imports = time.perf_counter() - start
     jax.config.update("jax_enable_compilation_cache", False)
-    logger, phases, fits = logging.getLogger("arise_jax"), PhaseTimes(), []
-    logger.setLevel(logging.DEBUG)
-    logger.addHandler(phases)
+    phases, fits = PhaseTimes.attached(), []
     for seed in range(6):
         rows, start = np.random.default_rng(seed).permutation(len(y)), time.perf_counter()
         ARISESelector(35, random_state=seed).fit(X[rows], y[rows])

@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -9,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from arise_jax.core.dataset import dense, fill_gaps, finite_medians
+from arise_jax.core.dataset import dense, fill_gaps, finite_medians, standardise
 from arise_jax.core.inputs import check_feature_names, check_matrix, check_training_data
 from arise_jax.core.padding import padded_samples, padded_size
 from arise_jax.core.ties import first_argmax
@@ -19,13 +21,18 @@ _PANEL_UNIT = 36
 _QUERIES_AT_ONCE = 1024
 
 
-class Trial(NamedTuple):
+@dataclass(frozen=True)
+class Trial:
     """One panel of one fold, without gaps. `y` holds every class from 0 upwards."""
 
     train: np.ndarray
     y: np.ndarray
     test: np.ndarray
     seed: int = 0
+
+    @cached_property
+    def standardised(self) -> tuple[np.ndarray, np.ndarray]:
+        return standardise(self.train, self.test)
 
 
 class TrialShape(NamedTuple):

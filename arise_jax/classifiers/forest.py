@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from jaxtyping import Array
 
 from arise_jax.classifiers.base import PanelClassifier, Trial, TrialShape
+from arise_jax.classifiers.trees import HostForest, suits_kernel
 from arise_jax.core.dataset import class_weights
 from arise_jax.core.padding import pad
 from arise_jax.core.parameters import RandomState, check_count, random_generator
@@ -17,6 +19,9 @@ from arise_jax.kernels.forest import Forest, forest_votes, grow_forest
 
 class ForestClassifier(PanelClassifier):
     """Gini trees grown to purity, with class weights in the Gini index and in the leaves. Each tree casts one vote.
+
+    Beyond 1,024 samples or 131,072 cells the trees are scikit-learn's, which are faster there. They run on the host, on
+    standardised float32 values, and may count a feature that is constant in a node as tried.
 
     Parameters
     ----------
@@ -49,16 +54,32 @@ class ForestClassifier(PanelClassifier):
 
     def score_trials(self, trials: Sequence[Trial], runtime: Runtime) -> Iterator[np.ndarray]:
         self._check_parameters()
+        small = self._kernel_votes([trial for trial in trials if suits_kernel(trial.train)], runtime)
+        large = runtime.map_on_host(self._host_votes, [trial for trial in trials if not suits_kernel(trial.train)])
+        return (next(small if suits_kernel(trial.train) else large) for trial in trials)
+
+    def _kernel_votes(self, trials: Sequence[Trial], runtime: Runtime) -> Iterator[np.ndarray]:
+        if not trials:
+            return iter(())
         shape = TrialShape.of(trials)
 
+        # A fold's panels of one size come one after another, and have one seed.
+        @lru_cache(maxsize=1)
+        def draws(seed: int, labels: tuple[int, ...], n_features: int) -> tuple[Any, ...]:
+            return self._draws(np.array(labels, np.int32), n_features, shape, np.random.default_rng(seed))
+
         def arguments(trial: Trial) -> tuple[Any, ...]:
-            growing = self._growing_arguments(trial, shape, np.random.default_rng(trial.seed), runtime)
-            return pad(trial.test, (shape.test, shape.features)), *growing
+            X = pad(trial.train, (shape.train, shape.features))
+            drawn = draws(trial.seed, tuple(trial.y.tolist()), trial.train.shape[1])
+            return pad(trial.test, (shape.test, shape.features)), X, *drawn, runtime.sorting_order(X)
 
         footprint = shape.train * self.n_estimators * shape.features
         n_classes = int(trials[0].y.max()) + 1
         votes = runtime.map_brief(_grow_and_vote, arguments, trials, footprint=footprint, n_classes=n_classes)
         return (shares[: len(trial.test)] for shares, trial in zip(votes, trials, strict=True))
+
+    def _host_votes(self, trial: Trial) -> np.ndarray:
+        return self._grow_on_host(trial.train, trial.y, np.random.default_rng(trial.seed)).votes(trial.test)
 
     def _check_parameters(self) -> None:
         check_count("n_estimators", self.n_estimators)
@@ -66,14 +87,18 @@ class ForestClassifier(PanelClassifier):
             check_count("max_features, unless it is 'sqrt' or None,", self.max_features)
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
-        trial = Trial(X, y, X)
+        rng, shape = random_generator(self.random_state), TrialShape.of([Trial(X, y, X)])
         with Runtime(self.device) as runtime:
-            growing = self._growing_arguments(
-                trial, TrialShape.of([trial]), random_generator(self.random_state), runtime
-            )
-            self._forest = runtime.run(_grow, *growing, n_classes=len(self.classes_))
+            if suits_kernel(X):
+                padded, drawn = pad(X, (shape.train, shape.features)), self._draws(y, X.shape[1], shape, rng)
+                order = runtime.sorting_order(padded)
+                self._forest = runtime.run(_grow, padded, *drawn, order, n_classes=len(self.classes_))
+            else:
+                self._forest = self._grow_on_host(X, y, rng)
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
+        if isinstance(self._forest, HostForest):
+            return self._forest.votes(X)
         shape = TrialShape.of([Trial(X, X, X)])
         with Runtime(self.device) as runtime:
             queries = pad(X, (shape.test, shape.features))
@@ -86,25 +111,26 @@ class ForestClassifier(PanelClassifier):
             else min(int(self.max_features or n_features), n_features)
         )
 
-    def _growing_arguments(
-        self, trial: Trial, shape: TrialShape, rng: np.random.Generator, runtime: Runtime
-    ) -> tuple[Any, ...]:
-        """All randomness is drawn here, before padding, so that a forest does not depend on its batch."""
-        n_samples, n_features = trial.train.shape
-        n_trees, n_tried = self.n_estimators, self._n_tried(n_features)
-        counts: np.ndarray = np.ones((n_samples, n_trees))
+    def _weights(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Samples × trees: the bootstrap count times the class weight."""
+        counts: np.ndarray = np.ones((len(y), self.n_estimators))
         if self.bootstrap:
-            cells = rng.integers(n_samples, size=counts.shape) * n_trees + np.arange(n_trees)
+            cells = rng.integers(len(y), size=counts.shape) * self.n_estimators + np.arange(self.n_estimators)
             counts = np.bincount(cells.ravel(), minlength=counts.size).reshape(counts.shape)
-        choices = rng.random((n_samples, n_tried, n_trees), dtype=np.float32)
-        X = pad(trial.train, (shape.train, shape.features))
+        return counts * class_weights(y)[y, None]
+
+    def _grow_on_host(self, X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> HostForest:
+        return HostForest.grow(X, y, self._weights(y, rng), self._n_tried(X.shape[1]), rng)
+
+    def _draws(self, y: np.ndarray, n_features: int, shape: TrialShape, rng: np.random.Generator) -> tuple[Any, ...]:
+        """All randomness is drawn here, before padding, so that a forest does not depend on its batch."""
+        weights, n_trees, n_tried = self._weights(y, rng), self.n_estimators, self._n_tried(n_features)
+        choices = rng.random((len(y), n_tried, n_trees), dtype=np.float32)
         return (
-            X,
-            pad(trial.y, (shape.train,)),
-            pad(counts * class_weights(trial.y)[trial.y, None], (shape.train, n_trees)),
+            pad(y, (shape.train,)),
+            pad(weights, (shape.train, n_trees)),
             pad(choices, (shape.train, self._n_tried(shape.features), n_trees)),
             np.int32(n_tried),
-            runtime.sorting_order(X),
         )
 
 

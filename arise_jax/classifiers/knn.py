@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from arise_jax.classifiers.base import PanelClassifier, Trial, TrialShape
-from arise_jax.core.dataset import class_weights, standardise
+from arise_jax.core.dataset import class_weights
 from arise_jax.core.padding import pad
 from arise_jax.core.parameters import check_count
 from arise_jax.core.runtime import Runtime
@@ -37,7 +37,7 @@ class KNNClassifier(PanelClassifier):
         shape = TrialShape.of(trials)
 
         def arguments(trial: Trial) -> tuple[np.ndarray, ...]:
-            train, test = standardise(trial.train, trial.test)
+            train, test = trial.standardised
             return (
                 pad(train, (shape.train, shape.features)),
                 pad(trial.y, (shape.train,), -1),

@@ -3,7 +3,7 @@
 import functools
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from operator import itemgetter
@@ -17,6 +17,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from arise_jax.core.parameters import check_count
 
 Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 # An accelerator's batch may hold this many numbers in its largest temporary: 512 MB.
 _ACCELERATOR_FOOTPRINT = 2**26
@@ -34,13 +35,15 @@ class Runtime:
         self.devices = find_devices(device)
         self.on_cpu = self.devices[0].platform == "cpu"
         self.batch_size = batch_size
-        self._pool = ThreadPoolExecutor(_host_threads() if self.on_cpu and len(self.devices) == 1 else 1)
+        self._host_pool = ThreadPoolExecutor(_host_threads())
+        self._pool = self._host_pool if self.on_cpu and len(self.devices) == 1 else ThreadPoolExecutor(1)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        for pool in (self._pool, self._host_pool):
+            pool.shutdown(cancel_futures=True)
 
     def map(
         self,
@@ -84,6 +87,10 @@ class Runtime:
             stacked = _stack(batch, _TASKS_IN_TURN)
             calls.append(self._pool.submit(self.run, _in_turn(kernel), np.int32(len(batch)), stacked, **static))
         return islice(chain.from_iterable(call.result() for call in calls), len(tasks))
+
+    def map_on_host(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
+        """Start work that releases the interpreter's lock on the host's cores, and yield the results in order."""
+        return self._host_pool.map(function, tasks)
 
     def run(self, kernel: Callable[..., Any], *arguments: Any, **static: int) -> Any:
         return self._call(kernel, [arguments], 1, static)[0]

@@ -1,18 +1,23 @@
 """A random forest whose trees grow in lockstep, side by side on the last axis of every array.
 
-Each turn splits one impure node in every tree. The left child keeps the node's number and the right child of turn t
-is node t + 1, so a tree is just its list of splits, and a sample finds its leaf by replaying them.
+Each turn splits the largest impure node of every tree, so the turns get cheaper together. The left child keeps the
+node's number and the right child of turn t is node t + 1, so a tree is just its list of splits, and a sample finds its
+leaf by replaying them.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Float, Int, UInt32
 
-from arise_jax.kernels.ties import TOLERANCE, first_argmax
+from arise_jax.kernels import bitsets
+from arise_jax.kernels.splitting import best_split, list_members, look_up, prepare
+from arise_jax.kernels.ties import first_argmax
+
+_Tables = TypeVar("_Tables")
 
 
 class Splits(NamedTuple):
@@ -29,13 +34,12 @@ class Forest(eqx.Module):
     leaf_classes: Int[Array, "node tree"]
 
 
-class _Columns(NamedTuple):
-    """The training set with each column sorted, which all trees share."""
+class _Leaves(NamedTuple):
+    """`urgency` is an impure leaf's size × the number of samples + its own number, and 0 for a settled one."""
 
-    values: Float[Array, "position feature"]
-    samples: Int[Array, "position feature"]
-    classes: Int[Array, "position feature"]
-    can_cut: Bool[Array, "position feature"]
+    members: UInt32[Array, "*node word tree"]
+    urgency: Int[Array, "*node tree"]
+    label: Int[Array, "*node tree"]
 
 
 @jax.jit(static_argnames="n_classes")
@@ -55,37 +59,42 @@ def grow_forest(
     numbers in [0, 1) that pick the `n_tried` features of each turn among those that vary in the node. `order` is
     `argsort(X, axis=0)`, for callers who have it already.
     """
-    order = jnp.argsort(X, axis=0) if order is None else order
-    values = jnp.take_along_axis(X, order, axis=0)
-    columns = _Columns(values, order, y[order], values < jnp.roll(values, -1, axis=0))
-    members = jax.nn.one_hot(y, n_classes, dtype=X.dtype, axis=0)
+    order = (jnp.argsort(X, axis=0) if order is None else order).astype(jnp.int32)
+    roots, other_class = bitsets.where_true(weights > 0), bitsets.where_true(y[:, None] != y)
+    training, tree = prepare(X, y, weights, order, len(roots)), jnp.arange(weights.shape[1], dtype=jnp.int32)
 
-    def if_impure(samples: Bool[Array, "sample tree"]) -> Bool[Array, "sample tree"]:
-        return samples & (jnp.where(samples, y[:, None], n_classes).min(0) < jnp.where(samples, y[:, None], -1).max(0))
+    def leaf(number: Array | int, members: UInt32[Array, "word tree"]) -> _Leaves:
+        someone = bitsets.highest(members)
+        is_pure = bitsets.is_empty(members & look_up(other_class, slice(None), someone))
+        urgency = jnp.where(is_pure, 0, bitsets.count(members).astype(int) * len(X) + number)
+        return _Leaves(members, urgency, look_up(y, someone).astype(jnp.int32))
 
-    def split_one_node(state: tuple[Array, Array, Array, Splits]) -> tuple[Array, Array, Array, Splits]:
-        turn, nodes, unsettled, splits = state
-        node = jnp.where(unsettled, nodes, -1).max(axis=0)
-        inside = unsettled & (nodes == node)
-        node_weights = jnp.where(inside, weights, 0)
-        feature, cut = _best_split(
-            columns, node_weights, members @ node_weights, _varying(X, inside), choices[turn], n_tried
+    def split_one_node(state: tuple[Array, Array, _Leaves, Splits]) -> tuple[Array, Array, _Leaves, Splits]:
+        turn, urgency, leaves, splits = state
+        number = (urgency % len(X)).astype(jnp.int32)
+        members = jnp.where(urgency > 0, look_up(leaves.members, number, slice(None), tree).T, 0)
+        node = list_members(training, members, n_classes)
+        feature, cut = best_split(training, node, choices[turn], n_tried)
+        found = cut[0] >= 0
+        right = jnp.where(found, members & look_up(training.higher, cut[0], slice(None), feature).T, 0)
+        left = leaf(number, members ^ right)
+        # A node that no feature can split settles on its heaviest class. A finished tree writes out of bounds.
+        label, target = first_argmax(node.totals, axis=0), jnp.where(urgency > 0, number, len(X))
+        leaves = _Leaves(
+            leaves.members.at[target, :, tree].set(left.members.T, mode="drop"),
+            leaves.urgency.at[target, tree].set(jnp.where(found, left.urgency, 0), mode="drop"),
+            leaves.label.at[target, tree].set(jnp.where(found, left.label, label), mode="drop"),
         )
-        value = X[:, feature]
-        left, right = inside & (value <= cut), inside & (value > cut)
-        # A node that no feature can split has the cut at infinity: all its samples stay left, as a leaf.
-        found = right.any(axis=0)
-        split = Splits(jnp.where(found, node, -1), feature, _midpoint(value, left, right))
-        unsettled = (unsettled & ~inside) | (if_impure(left) & found) | if_impure(right)
-        splits = jax.tree.map(lambda table, row: table.at[turn].set(row), splits, split)
-        return turn + 1, jnp.where(right, turn + 1, nodes), unsettled, splits
+        leaves = _with_row(leaves, turn + 1, leaf(turn + 1, right))
+        threshold = _midpoint(*look_up(X, look_up(order, cut, feature), feature))
+        splits = _with_row(splits, turn, Splits(jnp.where(found, number, -1), feature, threshold))
+        return turn + 1, leaves.urgency.max(axis=0), leaves, splits
 
-    roots = jnp.zeros(weights.shape, jnp.int32)
-    start = jnp.int32(0), roots, if_impure(weights > 0), Splits(roots - 1, roots, jnp.zeros_like(weights))
-    n_turns, leaves, _, splits = lax.while_loop(lambda state: state[2].any(), split_one_node, start)
-    tree = jnp.arange(weights.shape[1])
-    leaf_weights = jnp.zeros((n_classes, *weights.shape), X.dtype).at[y[:, None], leaves, tree].add(weights)
-    return Forest(splits, n_turns, first_argmax(leaf_weights, axis=0))
+    root, zeros = leaf(0, roots), jnp.zeros(weights.shape, jnp.int32)
+    leaves = jax.tree.map(lambda row: jnp.zeros((len(X), *row.shape), row.dtype).at[0].set(row), root)
+    start = jnp.int32(0), root.urgency, leaves, Splits(zeros - 1, zeros, jnp.zeros_like(weights))
+    n_turns, _, leaves, splits = lax.while_loop(lambda state: state[1].any(), split_one_node, start)
+    return Forest(splits, n_turns, leaves.label)
 
 
 @jax.jit(static_argnames="n_classes")
@@ -104,73 +113,11 @@ def forest_votes(
     return jax.nn.one_hot(votes, n_classes, dtype=queries.dtype).mean(axis=1)
 
 
-def _varying(X: Float[Array, "sample feature"], inside: Bool[Array, "sample tree"]) -> Bool[Array, "feature tree"]:
-    first = X[inside.argmax(axis=0)].T
-    return (inside[:, None] & (X[:, :, None] != first)).any(axis=0)
+def _with_row(tables: _Tables, number: Int[Array, ""], rows: _Tables) -> _Tables:
+    return jax.tree.map(lambda table, row: table.at[number].set(row), tables, rows)
 
 
-def _best_split(
-    columns: _Columns,
-    weights: Float[Array, "sample tree"],
-    totals: Float[Array, "class tree"],
-    varying: Bool[Array, "feature tree"],
-    choices: Float[Array, "tried tree"],
-    n_tried: int | Int[Array, ""],
-) -> tuple[Int[Array, " tree"], Float[Array, " tree"]]:
-    """Try random features without replacement. The one tried earlier wins a tie."""
-
-    def try_feature(tried: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:
-        untried, best_purity, best_feature, best_cut = state
-        counted = jnp.cumsum(untried, axis=0, dtype=jnp.int32)
-        drawn = (counted <= choices[tried].astype(weights.dtype) * counted[-1]).sum(axis=0, dtype=jnp.int32)
-        feature = jnp.minimum(drawn, len(untried) - 1)
-        purity, cut = _best_cut(columns, weights, totals, feature)
-        better = (counted[-1] > 0) & (purity > best_purity + TOLERANCE)
-        return (
-            untried & (jnp.arange(len(untried))[:, None] != feature),
-            jnp.where(better, purity, best_purity),
-            jnp.where(better, feature, best_feature),
-            jnp.where(better, cut, best_cut),
-        )
-
-    zeros = jnp.zeros_like(totals[0])
-    _, _, feature, cut = lax.fori_loop(
-        0, n_tried, try_feature, (varying, zeros, zeros.astype(jnp.int32), zeros + jnp.inf)
-    )
-    return feature, cut
-
-
-def _best_cut(
-    columns: _Columns,
-    weights: Float[Array, "sample tree"],
-    totals: Float[Array, "class tree"],
-    feature: Int[Array, " tree"],
-) -> tuple[Float[Array, " tree"], Float[Array, " tree"]]:
-    """The purest cut along each tree's feature, as its purity and a value that parts left (≤) from right."""
-    classes = jnp.arange(len(totals), dtype=jnp.int32)[:, None]
-
-    def move_left(left: Float[Array, "class tree"], sample: tuple[Array, Array]) -> tuple[Array, Array]:
-        weight, label = sample
-        left += jnp.where(label == classes, weight, 0)
-        return left, _purity(left) + _purity(totals - left)
-
-    sorted_weights = jnp.take_along_axis(weights, columns.samples[:, feature], axis=0, mode="promise_in_bounds")
-    _, purity = lax.scan(move_left, jnp.zeros_like(totals), (sorted_weights, columns.classes[:, feature]))
-    purity = jnp.where(columns.can_cut[:, feature], purity, -jnp.inf)
-    return purity.max(axis=0), columns.values[first_argmax(purity, axis=0), feature]
-
-
-def _purity(side: Float[Array, "class tree"]) -> Float[Array, " tree"]:
-    """A side's weight × (1 − its Gini index); −∞ if it is empty."""
-    # Python's sum over the few classes fuses into one loop, which XLA's reduction does not.
-    weight = sum(side)
-    return jnp.where(weight > 1e-6, sum(side**2) / weight, -jnp.inf)
-
-
-def _midpoint(
-    value: Float[Array, "sample tree"], left: Bool[Array, "sample tree"], right: Bool[Array, "sample tree"]
-) -> Float[Array, " tree"]:
-    below, above = jnp.where(left, value, -jnp.inf).max(axis=0), jnp.where(right, value, jnp.inf).min(axis=0)
+def _midpoint(below: Float[Array, " tree"], above: Float[Array, " tree"]) -> Float[Array, " tree"]:
     middle = below / 2 + above / 2
     # Between adjacent floats the middle may round up, and would then send the upper one left.
     return jnp.where(middle < above, middle, below)

@@ -1,5 +1,6 @@
 """The command line. Commands import the library when they run, so that `--help` answers at once."""
 
+import gc
 from typing import Annotated
 
 import typer
@@ -31,4 +32,9 @@ def _root(
 
 
 def main() -> None:
-    app(prog_name="arise-jax")
+    # JAX and scikit-learn leave a million objects, which the collector would search again and again, and at exit.
+    gc.set_threshold(50_000, 20, 100)
+    try:
+        app(prog_name="arise-jax")
+    finally:
+        gc.freeze()

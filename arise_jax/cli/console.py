@@ -27,7 +27,7 @@ def plain_messages() -> Iterator[None]:
         warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
         try:
             yield
-        except (ValueError, OSError, MissingExtraError) as error:
+        except (ValueError, OSError, MemoryError, MissingExtraError) as error:
             message = str(error).replace("profile='balanced'", "--profile balanced")
             named = isinstance(error, OSError) and error.filename
             note(f"Error: {error.filename}: {error.strerror}." if named else f"Error: {message}")  # type: ignore[union-attr]

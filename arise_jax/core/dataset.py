@@ -37,6 +37,10 @@ class Dataset:
     def n_classes(self) -> int:
         return len(self.classes)
 
+    @property
+    def n_pairs(self) -> int:
+        return self.n_classes * (self.n_classes - 1) // 2
+
     @cached_property
     def has_gaps(self) -> bool:
         values = self.X.data if sparse.issparse(self.X) else self.X

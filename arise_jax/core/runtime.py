@@ -19,8 +19,8 @@ from arise_jax.core.parameters import check_count
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-# An accelerator's batch may hold this many numbers in its largest temporary: 512 MB.
-_ACCELERATOR_FOOTPRINT = 2**26
+# The numbers in a call's largest temporaries: on the CPU 64 MB a thread, and elsewhere a share of the device's memory.
+_CPU_BUDGET, _DEVICE_SHARE = 2**23, 1 / 16
 _BATCH_SIZES = (1, 4, 16, 64, 256)
 _BRIEF_FOOTPRINT = 2**20
 _TASKS_IN_TURN = 8
@@ -35,7 +35,9 @@ class Runtime:
         self.devices = find_devices(device)
         self.on_cpu = self.devices[0].platform == "cpu"
         self.batch_size = batch_size
-        self._host_pool = ThreadPoolExecutor(_host_threads())
+        self.budget = _budget(self.devices[0])
+        self.n_threads = _host_threads()
+        self._host_pool = ThreadPoolExecutor(self.n_threads)
         self._pool = self._host_pool if self.on_cpu and len(self.devices) == 1 else ThreadPoolExecutor(1)
 
     def __enter__(self) -> Self:
@@ -106,7 +108,7 @@ class Runtime:
         if self.batch_size is not None:
             return min(self.batch_size, enough)
         # On the CPU one task at a time stays in the cache, and no loop waits for another task's.
-        return 1 if self.on_cpu else min(enough, max(1, _ACCELERATOR_FOOTPRINT // footprint))
+        return 1 if self.on_cpu else min(enough, max(1, self.budget // footprint))
 
     def _call(self, kernel: Callable[..., Any], batch: list[Any], size: int, static: dict[str, int]) -> list[Any]:
         with jax.enable_x64(True), jax.default_matmul_precision("highest"), jax.default_device(self.devices[0]):
@@ -166,6 +168,11 @@ def find_devices(device: str | None) -> list[Any]:
     if max(chosen) >= len(available):
         raise ValueError(f"There is no device {device!r}: JAX finds {len(available)} of that kind, numbered from 0.")
     return [available[number] for number in chosen]
+
+
+def _budget(device: Any) -> int:
+    limit = (device.memory_stats() or {}).get("bytes_limit", 0)
+    return max(_CPU_BUDGET, int(limit * _DEVICE_SHARE / 8))
 
 
 def _host_threads() -> int:

@@ -13,9 +13,10 @@ from arise_jax.core.plans import run_plans
 from arise_jax.core.runtime import Runtime
 from arise_jax.core.splits import Split, make_splits
 from arise_jax.evaluation.entrants import find_path
+from arise_jax.selection.footprint import score_bytes
 
-# The paper's seven selectors keep about this many scored training sets for each outer fold, twice over while ranking.
-_SETS_PER_FOLD = 2 * 20
+# The paper's seven selectors keep about this many scored training sets for each outer fold.
+_SETS_PER_FOLD = 20
 # And this many numbers for each training sample wait in the arguments of its forests.
 _FOREST_NUMBERS = 70 * 600
 
@@ -51,8 +52,7 @@ def outer_folds(data: Dataset, n_folds: int, repeat: int, seed: int) -> list[Out
 
 
 def bytes_per_fold(data: Dataset) -> int:
-    scores_per_feature = 3 * data.n_classes * (data.n_classes - 1) + 8
-    return 8 * (_SETS_PER_FOLD * scores_per_feature * data.n_features + _FOREST_NUMBERS * data.n_samples)
+    return _SETS_PER_FOLD * score_bytes(data) + 8 * _FOREST_NUMBERS * data.n_samples
 
 
 def score_folds(

@@ -19,7 +19,7 @@ from arise_jax.io.limits import check_size
 
 # In order of preference: commas and spaces also occur inside the cells of files that they do not separate.
 _DELIMITERS = "\t;,| "
-_ROWS_SNIFFED = 30
+_ROWS_SNIFFED, _LETTERS_SNIFFED = 30, 2**20
 MAXQUANT_COLUMN = "Majority protein IDs"
 
 Row = tuple[int, list[str]]
@@ -46,7 +46,7 @@ class Grid:
 
 def read_grid(path: Path) -> Grid:
     text = read_text(path)
-    delimiter = max(_DELIMITERS, key=lambda one: _regularity(text, one))
+    delimiter = max(_DELIMITERS, key=lambda one: _regularity(text[:_LETTERS_SNIFFED], one))
     return grid_of_rows(list(split_rows(text, delimiter)), path, delimiter)
 
 

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Collection
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 MISSING_LABELS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?")
 _MISSING_NUMBERS = {*map(str.lower, MISSING_LABELS), "none", "missing", "n.a.", "\\n", ".", "-", "--", "–", "—"}
+_COLUMNS_AT_ONCE = 128
 
 
 def _grammar(mark: str, grouping: str) -> re.Pattern[str]:
@@ -45,10 +45,23 @@ def parse_numbers(cells: np.ndarray, *, delimiter: str, decimal: str | None, mis
 
 def _parse_plain_columns(cells: np.ndarray, values: np.ndarray, pending: np.ndarray) -> None:
     """The fast way, for the columns that need nothing else. Python would read the ID 1_2 as twelve."""
-    for column in np.flatnonzero(~(np.strings.find(cells, "_") >= 0).any(axis=0)):
-        with suppress(ValueError):
-            values[pending[:, column], column] = cells[pending[:, column], column].astype(np.float64)
-            pending[:, column] = False
+    plain = np.flatnonzero(~(np.strings.find(cells, "_") >= 0).any(axis=0))
+    for start in range(0, len(plain), _COLUMNS_AT_ONCE):
+        columns = plain[start : start + _COLUMNS_AT_ONCE]
+        if not _parse_columns(cells, values, pending, columns):
+            for column in columns[:, None]:
+                _parse_columns(cells, values, pending, column)
+
+
+def _parse_columns(cells: np.ndarray, values: np.ndarray, pending: np.ndarray, columns: np.ndarray) -> bool:
+    texts = cells[:, columns].astype(object)
+    texts[~pending[:, columns]] = np.nan
+    try:
+        values[:, columns] = texts.astype(np.float64)
+    except ValueError:
+        return False
+    pending[:, columns] = False
+    return True
 
 
 def _number(text: str, mark: str) -> float | None:

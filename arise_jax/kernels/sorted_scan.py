@@ -3,7 +3,7 @@
 The order belongs to the whole column. A fold or a draw only changes which samples count, so nothing is sorted again.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import lax
@@ -29,7 +29,9 @@ def summarise_order(
     """Quantiles and rank counts of the samples with y ≥ 0, where `order` sorts each column of X."""
     ascending = jnp.take_along_axis(X, order, axis=0, mode="promise_in_bounds")
     new_value = ascending != jnp.roll(ascending, 1, axis=0)
-    classes = jnp.arange(n_classes, dtype=jnp.int32)
+    # Two classes make up to (n/2)² pairs. Narrow counts are faster.
+    count_type: Any = jnp.int16 if len(X) <= 360 else jnp.int32 if len(X) <= 2**16 else int
+    classes, y = jnp.arange(n_classes, dtype=count_type), y.astype(count_type)
     sizes = (y == classes[:, None]).sum(axis=1, dtype=jnp.int32)
     class_ranks, class_fractions = _quantile_ranks(sizes, range(5), 4)
     cut_ranks, cut_fractions = _quantile_ranks(sizes.sum(dtype=jnp.int32), range(1, n_bins), n_bins)
@@ -42,12 +44,10 @@ def summarise_order(
         seen = seen + member
         lower_pairs += jnp.where(member, below[:, None], 0)
         # The value of rank r lies at the first position where more than r samples have been seen.
-        class_positions += seen[:, None] <= class_ranks[..., None]
-        cut_positions += seen.sum(axis=0, dtype=seen.dtype) <= cut_ranks[..., None]
+        class_positions += seen[:, None] <= class_ranks[..., None].astype(count_type)
+        cut_positions += seen.sum(axis=0, dtype=seen.dtype) <= cut_ranks[..., None].astype(count_type)
         return (seen, below, lower_pairs, class_positions, cut_positions), None
 
-    # Two classes make up to (n/2)² pairs.
-    count_type = jnp.int32 if len(X) <= 2**16 else int
     shapes = [(n_classes,), (n_classes,), (n_classes, n_classes), class_ranks.shape, cut_ranks.shape]
     start = tuple(jnp.zeros((*shape, X.shape[1]), count_type) for shape in shapes)
     (_, _, lower_pairs, class_positions, cut_positions), _ = lax.scan(visit, start, (y[order], new_value))
@@ -56,9 +56,8 @@ def summarise_order(
         lower, upper = ascending[positions, jnp.arange(X.shape[1])]
         return lower + fractions[..., None].astype(X.dtype) * (upper - lower)
 
-    return OrderSummary(
-        interpolate(class_positions, class_fractions), interpolate(cut_positions, cut_fractions), lower_pairs
-    )
+    quartiles, cuts = interpolate(class_positions, class_fractions), interpolate(cut_positions, cut_fractions)
+    return OrderSummary(quartiles, cuts, lower_pairs.astype(int))
 
 
 def _quantile_ranks(

@@ -25,13 +25,18 @@ def first_argmax(scores: Float[Array, "..."], axis: int = -1) -> Int[Array, "...
     return jnp.where(near_best, position, scores.shape[axis] - 1).min(axis)
 
 
-def level_ranks(scores: Float[Array, " feature"], valid: Bool[Array, " feature"]) -> Float[Array, " feature"]:
+def level_ranks(
+    scores: Float[Array, " feature"], valid: Bool[Array, " feature"], order: Int[Array, " feature"] | None = None
+) -> Float[Array, " feature"]:
     """Ranks from 0 for the lowest finite score, averaged within each level. Invalid features rank above the rest."""
     scores = jnp.where(valid, scores, jnp.finfo(scores.dtype).max)
-    order = _nearly_sorting_order(scores)
-    ascending = scores[order]
-    # The running extremes are the true neighbours of each gap, even where the order is off within a level.
-    gap = above_level(lax.cummin(ascending, reverse=True)[1:], lax.cummax(ascending)[:-1])
+    if order is None:
+        order = _nearly_sorting_order(scores)
+        # The running extremes are the true neighbours of each gap, even where the order is off within a level.
+        higher, lower = lax.cummin(scores[order], reverse=True), lax.cummax(scores[order])
+    else:
+        higher = lower = scores[order]
+    gap = above_level(higher[1:], lower[:-1])
     position = jnp.arange(len(scores), dtype=jnp.int32)
     first = lax.cummax(jnp.where(jnp.pad(gap, (1, 0)), position, 0))
     last = lax.cummin(jnp.where(jnp.pad(gap, (0, 1)), position, len(scores) - 1), reverse=True)
@@ -40,12 +45,16 @@ def level_ranks(scores: Float[Array, " feature"], valid: Bool[Array, " feature"]
 
 @jax.jit
 def percentile(
-    scores: Float[Array, " feature"], valid: Bool[Array, " feature"] | None = None
+    scores: Float[Array, " feature"],
+    valid: Bool[Array, " feature"] | None = None,
+    *,
+    order: Int[Array, " feature"] | None = None,
 ) -> Float[Array, " feature"]:
     """Each score's average rank among the valid features, scaled to run from 0 to 1.
 
     Scores within 1e-9 of each other (relative, above 1) share a rank. Non-finite scores count as 0. Invalid features
-    get 0, and so do all features if the scores span no more than 2^-26.
+    get 0, and so do all features if the scores span no more than 2^-26. `order`, for callers who have it, sorts the
+    scores as they count, with the invalid features last.
 
     >>> percentile(jnp.array([7.0, 1.0, 7.0])).tolist()
     [0.75, 0.0, 0.75]
@@ -53,7 +62,8 @@ def percentile(
     valid = jnp.ones(scores.shape, bool) if valid is None else valid
     scores = jnp.where(jnp.isfinite(scores), scores, 0)
     span = jnp.max(scores, where=valid, initial=-jnp.inf) - jnp.min(scores, where=valid, initial=jnp.inf)
-    return jnp.where(valid & (span > FLAT_RANGE), level_ranks(scores, valid) / jnp.maximum(valid.sum() - 1, 1), 0)
+    ranks = level_ranks(scores, valid, order)
+    return jnp.where(valid & (span > FLAT_RANGE), ranks / jnp.maximum(valid.sum() - 1, 1), 0)
 
 
 def _nearly_sorting_order(scores: Float[Array, " feature"]) -> Int[Array, " feature"]:

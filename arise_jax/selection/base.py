@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
+from itertools import chain
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -29,9 +30,12 @@ from arise_jax.core.splits import Split, make_splits
 from arise_jax.core.wording import counted, some
 from arise_jax.kernels.components import EPSILON
 from arise_jax.selection.constraints import resolve_constraints
+from arise_jax.selection.footprint import SETS_PER_SORT, score_bytes
 from arise_jax.selection.scoring import ScoredSet
 from arise_jax.selection.sizing import size_curve, smallest_good_size
 from arise_jax.selection.stand_ins import closest_features
+
+_BYTES_SIDE_BY_SIDE = 2**30
 
 FoundPath = tuple[np.ndarray, Mapping[str, np.ndarray]]
 """The path, and the columns that `summary` shows beside it."""
@@ -142,7 +146,9 @@ class PathSelector(SelectorMixin, BaseEstimator):
         plans = [inner._find_path(data, split.train, np.random.default_rng(draw_seed(rng))) for split in splits]
         with phase("Choosing the panel's size"):
             paths = []
-            for found in run_plans(plans, runtime):
+            together = max(1, _BYTES_SIDE_BY_SIDE // (SETS_PER_SORT * score_bytes(data)))
+            batches = (run_plans(plans[start : start + together], runtime) for start in range(0, len(plans), together))
+            for found in chain.from_iterable(batches):
                 if isinstance(found, Exception):
                     raise ValueError(
                         f"n_features='auto' selects again on part of the samples, and there: {found}"

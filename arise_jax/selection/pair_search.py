@@ -15,7 +15,7 @@ from arise_jax.core.ties import best_first
 from arise_jax.kernels.components import EPSILON
 from arise_jax.kernels.effects import PairEffects, pair_effects
 from arise_jax.kernels.pair_error import PairErrorPath, pair_error_path
-from arise_jax.selection.scoring import block_width
+from arise_jax.selection.footprint import block_width, column_footprint, require_room
 
 
 class SearchSettings(NamedTuple):
@@ -48,7 +48,8 @@ class PairSearch(Request):
     @classmethod
     def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[Any]:
         data, settings = requests[0].data, requests[0].settings
-        n_pairs = data.n_classes * (data.n_classes - 1) // 2
+        n_pairs = data.n_pairs
+        require_room(data, runtime, 8 * (3 * n_pairs + 3) * data.n_features * len(requests), judged=False)
         size = min(data.n_features, max(settings.screen_size, (n_pairs + 2) * settings.n_steps))
         everything = [np.arange(data.n_features)] * len(requests)
         variances, effects = _measure(requests, everything, runtime, "variance", "effects")
@@ -97,7 +98,7 @@ def _measure(
         return ((number, start) for start in range(0, max(1, len(columns[number])), width))
 
     tasks = [task for number in range(len(requests)) for task in starts(number)]
-    footprint = 4 * width * max(n, data.n_classes**2)
+    footprint = width * column_footprint(data)
     blocks = runtime.map(_effects, arguments, tasks, footprint=footprint, n_classes=data.n_classes)
     parts: list[list[list[np.ndarray]]] = [[[] for _ in requests] for _ in fields]
     for (number, start), block in zip(tasks, blocks, strict=True):

@@ -7,6 +7,7 @@ from itertools import product
 from typing import Any, NamedTuple, Self
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
@@ -14,13 +15,12 @@ from arise_jax.core.dataset import Dataset
 from arise_jax.core.padding import FEATURE_UNIT, pad, padded_samples, padded_size
 from arise_jax.core.plans import Request
 from arise_jax.core.runtime import Runtime
-from arise_jax.kernels.components import EPSILON, RawScores, rank_scores, raw_scores
+from arise_jax.kernels.components import EPSILON, raw_scores
+from arise_jax.kernels.ties import percentile
+from arise_jax.selection.footprint import SETS_PER_SORT, block_width, column_footprint, require_room, score_bytes
 
-# On the CPU a block's running counts should stay in the cache. A GPU wants few, large launches.
-_CPU_BLOCK = 512
-_ACCELERATOR_BLOCK = 2**14
-# A training set and its three inner folds.
-_SETS_PER_SORT = 4
+# Scores are ranked in pieces of about this size, which then replace them.
+_SCORES_AT_ONCE = 2**16
 
 
 class ScoreOption(NamedTuple):
@@ -58,8 +58,10 @@ class Scoring(Request):
         for request in requests:
             for option in request.options:
                 wanted[option] |= {rows.tobytes(): rows for rows in request.row_sets}
+        data, judged = requests[0].data, any(len(request.row_sets) > 1 for request in requests)
+        require_room(data, runtime, sum(map(len, wanted.values())) * score_bytes(data), judged=judged)
         scored = {
-            option: dict(zip(sets, score_sets(requests[0].data, list(sets.values()), runtime, option), strict=True))
+            option: dict(zip(sets, score_sets(data, list(sets.values()), runtime, option), strict=True))
             for option, sets in wanted.items()
         }
         return [
@@ -70,30 +72,22 @@ class Scoring(Request):
 def score_sets(
     data: Dataset, row_sets: Sequence[np.ndarray], runtime: Runtime, option: ScoreOption | None = None
 ) -> list[ScoredSet]:
-    raw = _raw_scores(data, row_sets, runtime, option or ScoreOption())
-    variances, p = [scores.variance for scores in raw], data.n_features
-
-    def release(number: int) -> tuple[RawScores, np.ndarray]:
-        # The percentiles are as large as the scores, so let go of each set's scores as it is ranked.
-        scores, raw[number] = raw[number], None
-        return scores, scores.variance > EPSILON
-
-    ranked = runtime.map(rank_scores, release, range(len(raw)), footprint=raw[0].pairwise.size * 4)
-    return [
-        ScoredSet(rows, variance[:p], components[:p], pairwise[..., :p])
-        for rows, variance, (components, pairwise) in zip(row_sets, variances, ranked, strict=True)
-    ]
+    scores, variances = _raw_scores(data, row_sets, runtime, option or ScoreOption())
+    _rank_in_place(scores, variances > EPSILON, runtime)
+    scored = []
+    for rows, variance, ranked in zip(row_sets, variances, scores, strict=True):
+        pairwise = ranked[:-1].reshape(6, data.n_pairs, -1)
+        scored.append(ScoredSet(rows, variance, np.vstack([pairwise.mean(axis=1), ranked[-1]]).T, pairwise))
+    return scored
 
 
-def block_width(data: Dataset, runtime: Runtime) -> int:
-    return min(padded_size(data.n_features, FEATURE_UNIT), _CPU_BLOCK if runtime.on_cpu else _ACCELERATOR_BLOCK)
-
-
-def _raw_scores(data: Dataset, row_sets: Sequence[np.ndarray], runtime: Runtime, option: ScoreOption) -> list[Any]:
-    n, p = padded_samples(data.n_samples), padded_size(data.n_features, FEATURE_UNIT)
-    width = block_width(data, runtime)
+def _raw_scores(
+    data: Dataset, row_sets: Sequence[np.ndarray], runtime: Runtime, option: ScoreOption
+) -> tuple[np.ndarray, np.ndarray]:
+    """Sets × scores × features, with the pairwise scores first and MI last; and sets × features of variances."""
+    n, p, width = padded_samples(data.n_samples), data.n_features, block_width(data, runtime)
     # With gaps each set fills in its own medians, and so cannot share a sort.
-    sharing = 1 if data.has_gaps or len(row_sets) == 1 else _SETS_PER_SORT
+    sharing = 1 if data.has_gaps or len(row_sets) == 1 else SETS_PER_SORT
     labels = np.full((len(row_sets), n), -1, np.int32)
     for label, rows in zip(labels, row_sets, strict=True):
         label[rows] = data.y[rows]
@@ -104,20 +98,38 @@ def _raw_scores(data: Dataset, row_sets: Sequence[np.ndarray], runtime: Runtime,
         sets = labels.take(range(first, first + sharing), axis=0, mode="clip")
         return block, sets, np.float64(option.whisker), runtime.sorting_order(block)
 
-    tasks = list(product(range(0, len(row_sets), sharing), range(0, data.n_features, width)))
-    footprint = sharing * width * max(n, 3 * data.n_classes**2) * 4
+    tasks = list(product(range(0, len(row_sets), sharing), range(0, p, width)))
     static = {"n_classes": data.n_classes, "n_bins": int(option.n_bins)}
-    blocks = runtime.map(_score_block, arguments, tasks, footprint=footprint, **static)
-    n_pairs = data.n_classes * (data.n_classes - 1) // 2
-    wholes = [RawScores(np.zeros((6, n_pairs, p)), np.zeros(p), np.zeros(p)) for _ in row_sets]  # type: ignore[arg-type]
+    blocks = runtime.map(_score_block, arguments, tasks, footprint=sharing * width * column_footprint(data), **static)
+    scores, variances = np.empty((len(row_sets), 6 * data.n_pairs + 1, p)), np.empty((len(row_sets), p))
     for (first, start), block in zip(tasks, blocks, strict=True):
-        for number, whole in enumerate(wholes[first : first + sharing]):
-            for target, part in zip(whole, block, strict=True):
-                target[..., start : start + width] = part[number, ..., : p - start]
-    for whole in wholes:
-        whole.variance[data.excluded] = 0
-    return wholes
+        for whole, part in zip((scores, variances), block, strict=True):
+            whole[first : first + sharing, ..., start : start + width] = part[: len(whole) - first, ..., : p - start]
+    variances[:, data.excluded] = 0
+    return scores, variances
 
 
-def _score_block(X: Array, labels: Array, whisker: Array, order: Array | None, **static: int) -> RawScores:
-    return jax.vmap(lambda y: raw_scores(X, y, whisker=whisker, order=order, **static))(labels)
+def _rank_in_place(scores: np.ndarray, valid: np.ndarray, runtime: Runtime) -> None:
+    (n_sets, n_scores, p), width = scores.shape, padded_size(scores.shape[-1], FEATURE_UNIT)
+    height = -(-n_scores // -(-n_scores * width // _SCORES_AT_ONCE))
+
+    def arguments(task: tuple[int, int]) -> tuple[Any, ...]:
+        piece, counted = pad(scores[task[0], task[1] :][:height], (height, width)), pad(valid[task[0]], (width,))
+        piece[~np.isfinite(piece)] = 0
+        piece[:, ~counted] = np.inf
+        order = runtime.sorting_order(piece.T)
+        return piece, counted, None if order is None else order.T
+
+    tasks = list(product(range(n_sets), range(0, n_scores, height)))
+    pieces = runtime.map(_percentiles, arguments, tasks, footprint=4 * height * width)
+    for (number, start), piece in zip(tasks, pieces, strict=True):
+        scores[number, start : start + height] = piece[: n_scores - start, :p]
+
+
+def _score_block(X: Array, labels: Array, whisker: Array, order: Array | None, **static: int) -> tuple[Array, Array]:
+    scores = jax.vmap(lambda y: raw_scores(X, y, whisker=whisker, order=order, **static))(labels)
+    return jnp.hstack([scores.pairwise.reshape(len(labels), -1, X.shape[1]), scores.mi[:, None]]), scores.variance
+
+
+def _percentiles(scores: Array, valid: Array, order: Array | None) -> Array:
+    return jax.vmap(lambda row, ascending: percentile(row, valid, order=ascending))(scores, order)

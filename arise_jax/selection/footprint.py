@@ -1,0 +1,42 @@
+"""How much of a matrix is worked on at once, and what a selection needs in all."""
+
+from arise_jax.core.dataset import Dataset
+from arise_jax.core.memory import require_memory
+from arise_jax.core.padding import FEATURE_UNIT, padded_size
+from arise_jax.core.runtime import Runtime
+
+# On the CPU a block's running counts should stay in the cache. A GPU wants few, large launches.
+_CPU_BLOCK, _ACCELERATOR_BLOCK = 512, 2**14
+SETS_PER_SORT = 4
+"""A training set and its three inner folds."""
+
+
+def column_footprint(data: Dataset) -> int:
+    """About how many numbers scoring one column for one training set keeps at a time."""
+    return 4 * max(data.n_samples, 3 * data.n_classes**2)
+
+
+def block_width(data: Dataset, runtime: Runtime) -> int:
+    width = _CPU_BLOCK if runtime.on_cpu else _ACCELERATOR_BLOCK
+    while width > FEATURE_UNIT and SETS_PER_SORT * width * column_footprint(data) > runtime.budget:
+        width //= 2
+    return min(padded_size(data.n_features, FEATURE_UNIT), width)
+
+
+def score_bytes(data: Dataset) -> int:
+    """The scores and components of one training set."""
+    return 8 * (6 * data.n_pairs + 9) * data.n_features
+
+
+def require_room(data: Dataset, runtime: Runtime, n_bytes: int, *, judged: bool) -> None:
+    """`n_bytes` are kept throughout. Inner classifiers, if `judged`, hold a few matrices of samples × samples each."""
+    working = 8 * SETS_PER_SORT * block_width(data, runtime) * column_footprint(data)
+    judging = 8 * 2 * data.n_samples**2 * judged
+    way_out = "Drop features of low variance or merge classes first"
+    if judged:
+        way_out += ", skip the inner folds with profile='balanced'"
+    require_memory(
+        n_bytes + runtime.n_threads * max(working, judging),
+        f"Selecting from {data.n_samples:,} × {data.n_features:,} in {data.n_classes} classes",
+        f"{way_out}, or use a machine with more.",
+    )

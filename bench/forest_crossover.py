@@ -6,7 +6,6 @@ python -m bench.forest_crossover
 import time
 from unittest.mock import patch
 
-import numpy as np
 import pandas as pd
 
 from arise_jax import ForestClassifier

@@ -38,7 +38,8 @@ class Runtime:
         self.budget = _budget(self.devices[0])
         self.n_threads = _host_threads()
         self._host_pool = ThreadPoolExecutor(self.n_threads)
-        self._pool = self._host_pool if self.on_cpu and len(self.devices) == 1 else ThreadPoolExecutor(1)
+        # Of a device's two threads, one prepares a batch while the other's runs.
+        self._pool = self._host_pool if self.on_cpu and len(self.devices) == 1 else ThreadPoolExecutor(2)
 
     def __enter__(self) -> Self:
         return self

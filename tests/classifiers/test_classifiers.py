@@ -6,6 +6,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from arise_jax import ForestClassifier, KNNClassifier, MLPClassifier, SVMClassifier
 from arise_jax.classifiers.base import Trial
+from arise_jax.classifiers.trees import HostForest
 from arise_jax.core.runtime import Runtime
 from tests import oracle
 from tests.data import MARKERS, awkward, planted
@@ -96,3 +97,23 @@ def test_the_mlp_learns_what_no_line_can_and_weight_decay_flattens_it():
     assert MLPClassifier(weight_decay=0.001).fit(X[:150], y[:150]).score(X[150:], y[150:]) > 0.9
     flat = MLPClassifier(weight_decay=100).fit(X[:150], y[:150]).predict_proba(X[150:])
     assert_allclose(flat[:, 1], y[:150].mean(), atol=1e-3)
+
+
+def test_svms_solved_together_equal_those_solved_alone():
+    X, y = awkward(0, [9, 14, 13], 30)
+    trials = [Trial(X[:24, :size], y[:24], X[24:, :size]) for size in range(1, 30, 2)]
+    with Runtime() as runtime:
+        for trial, scores in zip(trials, SVMClassifier().score_trials(trials, runtime), strict=True):
+            assert_allclose(scores, SVMClassifier().fit(trial.train, trial.y).predict_proba(trial.test), atol=1e-12)
+
+
+def test_a_forest_too_large_for_the_kernel_learns_despite_an_offset_and_batches_as_it_fits():
+    X = np.random.default_rng(0).normal(size=(1300, 2))
+    y, X = (X[:, 0] * X[:, 1] > 0).astype(np.int32), X + 1e9
+    model = ForestClassifier(10, random_state=5)
+    trials = [Trial(X[:n], y[:n], X[1100:], 5) for n in (1100, 30, 1099)]
+    with Runtime() as runtime:
+        for trial, scores in zip(trials, model.score_trials(trials, runtime), strict=True):
+            assert_allclose(scores, model.fit(trial.train, trial.y).predict_proba(trial.test), atol=1e-12)
+    assert isinstance(model._forest, HostForest)
+    assert model.score(X[1100:], y[1100:]) > 0.9

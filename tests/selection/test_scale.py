@@ -1,0 +1,89 @@
+import signal
+import threading
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from arise_jax import ARISESelector, FilterSelector, PairErrorSelector
+from arise_jax.core import memory, runtime
+from arise_jax.selection import scoring
+from tests.accelerator import recorded_calls
+from tests.data import planted
+
+
+@pytest.mark.parametrize("kind", ["sparse", "mapped"])
+@pytest.mark.parametrize("selector", [ARISESelector(5, "balanced"), PairErrorSelector(5)], ids=["arise", "pairs"])
+def test_sparse_and_mapped_input_is_never_dense_whole(kind, selector, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    y, X = np.arange(200) % 2, sparse.random_array((200, 40_000), density=0.02, rng=0, dtype=np.float32).tolil()
+    X[y == 1, 39_999] = 5
+    np.save(tmp_path / "X.npy", X.toarray())
+    X = X.tocsr() if kind == "sparse" else np.load(tmp_path / "X.npy", mmap_mode="r")
+    selector.fit(X, y)  # tracing allocates too
+    tracemalloc.start()
+    try:
+        assert selector.fit(X, y).path_[0] == 39_999
+        assert tracemalloc.get_traced_memory()[1] < 200 * 40_000 * 8 / 2.5
+    finally:
+        tracemalloc.stop()
+
+
+def test_the_size_of_blocks_and_pieces_changes_no_percentile(monkeypatch):
+    X, y = planted(n_features=200)
+    expected = FilterSelector().fit(X, y).components_
+    monkeypatch.setattr(runtime, "_CPU_BUDGET", 1)
+    monkeypatch.setattr(scoring, "_SCORES_AT_ONCE", 1)
+    with recorded_calls() as calls:
+        np.testing.assert_array_equal(FilterSelector().fit(X, y).components_, expected)
+    assert len(calls) > 20
+
+
+@pytest.mark.parametrize("selector", [ARISESelector(), PairErrorSelector(), FilterSelector()])
+def test_a_job_that_cannot_fit_is_refused_before_any_kernel(selector):
+    X, y = sparse.csc_array((3000, 10**6)), np.arange(3000) % 1000
+    with recorded_calls() as calls, pytest.raises(MemoryError, match=r"1,000 classes needs about [\d,.]+ GB.*merge"):
+        selector.fit(X, y)
+    assert not calls
+
+
+def test_so_is_a_race_on_too_many_samples():
+    with pytest.raises(MemoryError, match="profile='balanced'"):
+        ARISESelector().fit(np.zeros((10**6, 1)), np.arange(10**6) % 2)
+
+
+@pytest.mark.parametrize("file", ["job/memory.max", "memory/job/memory.limit_in_bytes"])
+def test_a_cluster_jobs_limit_counts(file, tmp_path, monkeypatch):
+    (tmp_path / "own").write_text("0::/job/step\n")
+    (tmp_path / file).parent.mkdir(parents=True)
+    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(memory, "_OWN_CGROUPS", tmp_path / "own")
+    (tmp_path / file).write_text("max\n")
+    assert memory.free_memory() > 0
+    (tmp_path / file).write_text("1000\n")
+    assert memory.free_memory() == 0
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs signals")
+def test_ctrl_c_drops_the_work_that_waits(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    started, stopping, shutdown = [], threading.Event(), runtime.ThreadPoolExecutor.shutdown
+
+    def shut_down(pool, **options):
+        shutdown(pool, wait=False, **options)
+        stopping.set()
+        shutdown(pool)
+
+    def interrupt(*_):
+        started.append(1)
+        if len(started) == 1:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            stopping.wait(60)
+
+    monkeypatch.setattr(runtime.Runtime, "sorting_order", interrupt)
+    monkeypatch.setattr(runtime.Runtime, "_call", lambda *_: [None])
+    monkeypatch.setattr(runtime.ThreadPoolExecutor, "shutdown", shut_down)
+    with pytest.raises(KeyboardInterrupt):
+        FilterSelector(device="cpu").fit(*planted(n_features=5000))
+    assert len(started) == 1

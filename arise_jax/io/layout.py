@@ -16,7 +16,13 @@ from arise_jax.io.numbers import Numbers, parse_numbers
 _ID_NAME = re.compile(
     r"|(sample|patient|subject|case|participant|donor)s?[ _.-]?(id|name|no|number)?|id|.+[ _.]id", re.I
 )
-_BOOKKEEPING_NAME = re.compile(r"unnamed: \d+|index|idx|row|batch|plate|run|replicate|(run|injection)?.?order", re.I)
+_BOOKKEEPING_NAME = re.compile(
+    r"unnamed: \d+|index|idx|row|batch|plate|run|replicate|(run|injection)?.?order|(grand )?totals?|sum"
+    # What HTSeq and STAR could not assign to a gene.
+    r"|__(no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique)"
+    r"|n_(unmapped|multimapping|nofeature|ambiguous)",
+    re.I,
+)
 _ANNOTATION_NAME = re.compile(r"chr|start|end|strand|(gene.?)?length|entrez.*|m/?z|rt|retention.time|total", re.I)
 _MAXQUANT_FLAGS = ("Reverse", "Potential contaminant", "Contaminant", "Only identified by site")
 
@@ -92,6 +98,17 @@ def samples_as_columns(
     columns = [first, *(column for column in candidates if column not in annotating)]
     turned = grid.part(np.r_[0, body], np.array(columns)).transposed()
     return samples_as_rows(turned, replace(options, columns=(), drop=()), reserved, 0)
+
+
+def with_names_first(grid: Grid, options: ReadOptions) -> Grid:
+    """For samples in columns, when the first is headed by a sample: the features' names must be elsewhere."""
+    order = sorted(range(grid.cells.shape[1]), key=lambda column: not _is_text(grid, column, options))
+    if not _is_text(grid, order[0], options):
+        raise ValueError(
+            f"The first column holds the sample {grid.cells[0, 0]!r}, and no column names the features. "
+            "Add their names as the first column."
+        )
+    return grid.part(np.arange(len(grid.cells)), np.array(order))
 
 
 def _numbers(grid: Grid, columns: np.ndarray, options: ReadOptions) -> Numbers:

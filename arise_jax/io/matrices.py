@@ -14,7 +14,7 @@ from arise_jax.io.containers import kind_of, open_grid
 from arise_jax.io.grid import Grid
 from arise_jax.io.joining import Sheet, best_match
 from arise_jax.io.labels import compile_pattern
-from arise_jax.io.layout import is_maxquant, samples_as_columns, samples_as_rows
+from arise_jax.io.layout import is_maxquant, samples_as_columns, samples_as_rows, with_names_first
 from arise_jax.io.numbers import MISSING_LABELS
 
 _BINARY = {".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq"}
@@ -60,6 +60,9 @@ def open_matrix(path: Path, options: ReadOptions, clues: Clues, reserved: Collec
         return _require_match(samples_as_rows(grid, options, reserved, ids), clues, options)
     grid.notes.append("The samples are the columns.")
     known = set(clues.sheet.cells.to_numpy().ravel()) if clues.sheet else ()
+    corner, pattern = grid.cells[0, 0], clues.label_pattern
+    if corner and (corner in known or (pattern and compile_pattern(pattern).search(corner))):
+        grid = with_names_first(grid, options)
     return _require_match(samples_as_columns(grid, options, reserved, known), clues, options)
 
 

@@ -141,3 +141,22 @@ def test_the_size_limit_counts_unpacked_bytes(tmp_path, monkeypatch):
     (tmp_path / "big.csv.gz").write_bytes(gzip.compress(b"a,b\n" * 5000))
     with pytest.raises(ValueError, match="past the limit"):
         read_data(tmp_path / "big.csv.gz", "a")
+
+
+@pytest.mark.parametrize("by_sheet", [True, False])
+def test_a_sample_is_never_taken_for_the_features_names(by_sheet, tmp_path):
+    (tmp_path / "sheet.csv").write_text("id,class\nko1,ko\nko2,ko\nwt1,wt\nwt2,wt\n")
+    options = {"label": "class", "samples": tmp_path / "sheet.csv"} if by_sheet else {"label_pattern": "(ko|wt)"}
+    (file := tmp_path / "counts.csv").write_text("ko1,ko2,wt1,wt2,gene\n5,2,8,4,TP53\n7,1,3,9,MYC\n")
+    assert read_data(file, **options).X.to_dict("list") == {"TP53": [5, 2, 8, 4], "MYC": [7, 1, 3, 9]}
+    file.write_text("ko1,ko2,wt1,wt2\n5,2,8,4\n7,1,3,9\n")
+    with pytest.raises(ValueError, match="holds the sample 'ko1', and no column names the features"):
+        read_data(file, **options)
+
+
+def test_totals_and_unassigned_reads_are_no_features(tmp_path):
+    rows = [f"{name},5,2,8,4" for name in ("TP53", "SUMO1", "__no_feature", "N_unmapped", "Total")]
+    (file := tmp_path / "counts.csv").write_text("\n".join(["gene,ko1,ko2,wt1,wt2", *rows]))
+    data = read_data(file, label_pattern="(ko|wt)")
+    assert data.X.columns.tolist() == ["TP53", "SUMO1"]
+    assert "'__no_feature', 'N_unmapped', 'Total'" in " ".join(data.notes)

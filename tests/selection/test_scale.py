@@ -43,7 +43,7 @@ def test_the_size_of_blocks_and_pieces_changes_no_percentile(monkeypatch):
 @pytest.mark.parametrize("selector", [ARISESelector(), PairErrorSelector(), FilterSelector()])
 def test_a_job_that_cannot_fit_is_refused_before_any_kernel(selector):
     X, y = sparse.csc_array((3000, 10**6)), np.arange(3000) % 1000
-    with recorded_calls() as calls, pytest.raises(MemoryError, match=r"1,000 classes needs about [\d,.]+ GB.*merge"):
+    with recorded_calls() as calls, pytest.raises(MemoryError, match=r"1000 classes needs about [\d,.]+ GB.*merge"):
         selector.fit(X, y)
     assert not calls
 

@@ -14,6 +14,7 @@ import joblib
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from arise_jax.core.cache import traced_once
 from arise_jax.core.parameters import check_count
 
 Task = TypeVar("Task")
@@ -62,6 +63,7 @@ class Runtime:
         All tasks' arguments must have the same shapes. `footprint` is about the size of one task's largest temporary.
         """
         size = self._tasks_per_device(len(tasks), footprint) * len(self.devices)
+        kernel = traced_once(kernel) if self.on_cpu and size == 1 else kernel
 
         def run(start: int) -> list[Any]:
             return self._call(kernel, [arguments(task) for task in tasks[start : start + size]], size, static)
@@ -84,11 +86,11 @@ class Runtime:
         """
         if not self.on_cpu or len(self.devices) > 1 or self.batch_size is not None or footprint > _BRIEF_FOOTPRINT:
             return self.map(kernel, arguments, tasks, footprint=footprint, **static)
-        calls = []
+        calls, looped = [], traced_once(_in_turn(kernel))
         for start in range(0, len(tasks), _TASKS_IN_TURN):
             batch = [arguments(task) for task in tasks[start : start + _TASKS_IN_TURN]]
             stacked = _stack(batch, _TASKS_IN_TURN)
-            calls.append(self._pool.submit(self.run, _in_turn(kernel), np.int32(len(batch)), stacked, **static))
+            calls.append(self._pool.submit(self.run, looped, np.int32(len(batch)), stacked, **static))
         return islice(chain.from_iterable(call.result() for call in calls), len(tasks))
 
     def map_on_host(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[Result]:
@@ -137,6 +139,7 @@ def _in_turn(kernel: Callable[..., Any]) -> Callable[..., Any]:
         results = jax.numpy.zeros((_TASKS_IN_TURN, *result.shape), result.dtype)
         return jax.lax.fori_loop(0, count, lambda task, done: done.at[task].set(one(task)), results)
 
+    loop.__qualname__ = f"{kernel.__module__}.{kernel.__qualname__} in turn"
     return loop
 
 

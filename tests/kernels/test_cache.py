@@ -1,0 +1,45 @@
+import jax
+import numpy as np
+
+from arise_jax import ARISESelector, PairErrorSelector
+from arise_jax.core import cache, runtime
+from tests.accelerator import recorded_calls
+from tests.data import planted
+
+
+def test_a_kept_kernel_is_traced_again_only_if_its_shapes_settings_or_code_change(tmp_path, monkeypatch):
+    traces = []
+
+    def scaled(values, *, factor):
+        traces.append(factor)
+        return values * factor
+
+    def as_a_new_process(size, factor):
+        return jax.jit(lambda values: cache.traced_once(scaled)(values, factor=factor))(np.ones(size, np.int32)).sum()
+
+    monkeypatch.setattr(cache, "_traced_folder", tmp_path)
+    assert [as_a_new_process(*both) for both in [(2, 3), (2, 3), (2, 4), (5, 4)]] == [6, 6, 8, 20]
+    assert traces == [3, 4, 4]
+    monkeypatch.setattr(cache, "_code_digest", lambda: "another release")
+    assert as_a_new_process(2, 3) == 6
+    assert traces == [3, 4, 4, 3]
+
+
+def test_kept_kernels_give_the_same_fit(tmp_path, monkeypatch):
+    def summaries(folder):
+        monkeypatch.setattr(cache, "_traced_folder", folder)
+        runtime._compiled.cache_clear()
+        return [selector.fit(*planted()).summary().to_csv() for selector in (ARISESelector(), PairErrorSelector())]
+
+    assert summaries(None) == summaries(tmp_path) == summaries(tmp_path)
+    assert len(list(tmp_path.iterdir())) == 8
+
+
+def test_a_new_shape_needs_only_a_new_ranking_kernel():
+    def kernels(X, y):
+        with recorded_calls() as calls:
+            ARISESelector().fit(X, y)
+        return {(kernel.__name__, repr(shapes)) for kernel, shapes, _ in calls}
+
+    X, y = planted(n_features=1500)
+    assert {name for name, _ in kernels(X[1:, :900], y[1:]) - kernels(X, y)} == {"_percentiles"}

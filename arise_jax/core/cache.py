@@ -37,7 +37,7 @@ def enable_compilation_cache(folder: str | Path | None = None) -> Path:
 
 @functools.cache
 def traced_once(kernel: Callable[..., Any]) -> Callable[..., Any]:
-    """The kernel for `jit` on the CPU, with its traced form kept too: to look a kernel up, JAX first has to trace it."""
+    """The kernel for `jit` on the CPU, with its traced form kept too, since JAX traces a kernel to look it up."""
 
     @functools.wraps(kernel)
     def call(*arguments: Any, **static: int) -> Any:
@@ -49,7 +49,7 @@ def traced_once(kernel: Callable[..., Any]) -> Callable[..., Any]:
         file = _traced_folder / hashlib.sha256(key.encode()).hexdigest()
         if file.exists():
             return jax.export.deserialize(bytearray(file.read_bytes())).call(*leaves)
-        flat = jax.jit(lambda *leaves: kernel(*tree.unflatten(leaves), **static))
+        flat = jax.jit(lambda *leaves: kernel(*jax.tree.unflatten(tree, leaves), **static))
         stored = jax.export.export(flat, platforms=["cpu"])(*shapes).serialize()
         with suppress(OSError):
             file.parent.mkdir(exist_ok=True)

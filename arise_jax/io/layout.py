@@ -16,6 +16,7 @@ from arise_jax.io.numbers import Numbers, parse_numbers
 _ID_NAME = re.compile(
     r"|(sample|patient|subject|case|participant|donor)s?[ _.-]?(id|name|no|number)?|id|.+[ _.]id", re.I
 )
+PATIENT_NAME = re.compile(r"(patient|subject|case|participant|donor)s?[ _.-]?(id|name|no|number)?", re.I)
 _BOOKKEEPING_NAME = re.compile(
     r"unnamed: \d+|index|idx|row|batch|plate|run|replicate|(run|injection)?.?order|(grand )?totals?|sum"
     # What HTSeq and STAR could not assign to a gene.
@@ -152,7 +153,9 @@ def _likely_ids(grid: Grid, columns: list[int]) -> int | None:
     names = grid.cells[0].tolist()
     named = [column for column in columns if names[column] and _ID_NAME.fullmatch(names[column])]
     distinct = [column for column in columns if len(set(grid.cells[:, column].tolist())) == len(grid.cells)]
-    return next(iter([*(c for c in named if c in distinct), *named, *distinct]), None)
+    # A patient may well have several samples, whereas a repeated sample is a mistake to report.
+    of_samples = [column for column in named if not PATIENT_NAME.fullmatch(names[column])]
+    return next(iter([*(c for c in named if c in distinct), *of_samples, *distinct, *named]), None)
 
 
 def _refuse_words(grid: Grid, columns: np.ndarray, is_word: np.ndarray) -> None:

@@ -13,6 +13,7 @@ from arise_jax.io import labels as columns_of
 from arise_jax.io.assay import Assay, ReadOptions, matching
 from arise_jax.io.containers import kind_of
 from arise_jax.io.joining import check_distinct, join
+from arise_jax.io.layout import PATIENT_NAME
 from arise_jax.io.matrices import Clues, open_matrix, open_sheet
 from arise_jax.io.omics import read_cls
 
@@ -108,6 +109,12 @@ def read_data(
         name: columns_of.covariate(column(name, "--covariate"), places, decimal).set_axis(index) for name in covariates
     }
     notes = [_description(X, y), *assay.notes]
+    if group is None and not features:
+        notes += [
+            f"Warning: {name!r} has repeats. If it names patients, give it to --group, or accuracy will be overstated."
+            for name, cells in assay.annotations.iloc[rows].items()
+            if PATIENT_NAME.fullmatch(name) and cells[cells != ""].duplicated().any()
+        ]
     return SampleData(
         X,
         y,

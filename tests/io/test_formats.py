@@ -160,3 +160,9 @@ def test_totals_and_unassigned_reads_are_no_features(tmp_path):
     data = read_data(file, label_pattern="(ko|wt)")
     assert data.X.columns.tolist() == ["TP53", "SUMO1"]
     assert "'__no_feature', 'N_unmapped', 'Total'" in " ".join(data.notes)
+
+
+def test_repeated_patients_without_groups_get_a_warning(tmp_path):
+    (file := tmp_path / "table.csv").write_text("tube,Patient ID,class,g\na,A,x,1\nb,A,y,4\nc,B,x,2\nd,B,y,8\n")
+    assert "'Patient ID' has repeats" in read_data(file, "class").notes[-1]
+    assert "repeats" not in " ".join(read_data(file, "class", group="Patient ID").notes)

@@ -98,8 +98,8 @@ def test_ids_are_left_out_with_a_note_and_stay_text(read):
     content = ",patient_id,tube,class,ID1,site\n" + rows
     table = read(content, id="")
     assert table.X.columns.tolist() == ["ID1"]
-    assert "1 text column: 'site'" in table.notes[-2]
-    assert "'patient_id', 'tube'" in table.notes[-1]
+    assert "1 text column: 'site'" in table.notes[-3]
+    assert "'patient_id', 'tube'" in table.notes[-2]
     table = read(content, group="patient_id", keep=["tube"])
     assert table.X.columns.tolist() == ["tube", "ID1"]
     assert set(table.groups) == {"01", "001"}

@@ -46,10 +46,13 @@ def plot(table: pd.DataFrame, file: Path) -> None:
             rows = table.loc[shapes].reset_index()
             ax.plot(rows[name], rows["seconds"], "o-", color=colour(0), label="whole first fit")
             ax.plot(rows[name], rows["in the race"], ".-", color=colour(1), label="the race's classifiers")
-            ax.set(xscale="log", yscale="log", xlabel=name.capitalize())
+            ax.set(xscale="log", yscale="log", xlabel=name.capitalize(), ylim=(1, 100))
+            ax.set_xticks(rows[name], [f"{size:,}" for size in rows[name]])
+            ax.yaxis.set_major_formatter("{x:g}")  # the default is mathtext, which our style switches off
+            ax.minorticks_off()
         axes[0].set(ylabel="Seconds", title="200 samples, 4 classes")
         axes[1].set(title="20,000 features, 5 classes")
-        axes[0].legend()
+        axes[0].legend(loc="upper left")
         figure.savefig(file, dpi=130)
 
 

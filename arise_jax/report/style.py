@@ -15,6 +15,7 @@ _COLOURS = (
 _STYLE = {
     "text.parse_math": False,  # a name with dollar signs is no formula
     "text.usetex": False,
+    "axes.formatter.use_mathtext": False,  # or the ticks would show their markup
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,

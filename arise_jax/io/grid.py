@@ -7,8 +7,9 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
+from statistics import median_high
 
 import charset_normalizer
 import numpy as np
@@ -51,6 +52,8 @@ def read_grid(path: Path) -> Grid:
 
 
 def grid_of_rows(rows: list[Row], path: Path, delimiter: str, unit: str = "line") -> Grid:
+    if delimiter:
+        _refuse_swallowed_rows(rows, delimiter)
     rows, notes = _without_remarks(rows)
     if len(rows) < 2:
         raise ValueError(f"{path.name} holds no table. It needs a header and at least one more row.")
@@ -101,6 +104,19 @@ def _regularity(text: str, delimiter: str) -> int:
     except ValueError:
         return 0
     return max((count + (width - 1 in widths) for width, count in widths.items()), default=0)
+
+
+def _refuse_swallowed_rows(rows: list[Row], delimiter: str) -> None:
+    """A stray quote makes one cell of the lines after it, and the table may still be a rectangle."""
+    separators = max(1, median_high([len(cells) for _, cells in rows] or [0]) - 1)
+    for (before, _), (line, cells) in pairwise([(0, []), *rows]):
+        for cell in cells if line > before + 1 else []:
+            first, *others = [part for part in cell.splitlines() if part.strip()] or [""]
+            if others and cell.count(delimiter) >= separators * len(others):
+                raise ValueError(
+                    f"A quote opens before {first[:40]!r}, and makes one cell of all up to line {line}. "
+                    "Remove that quote, or if the cell is meant so, its line breaks."
+                )
 
 
 def _without_remarks(rows: list[Row]) -> tuple[list[Row], list[str]]:

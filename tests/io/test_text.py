@@ -54,6 +54,22 @@ def test_files_as_people_save_them(read, form):
     assert table.notes[0] == "Read 3 samples, 2 features, 2 classes (x: 2, y: 1) and 1 missing cell."
 
 
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("column", [0, 1, 3])
+@pytest.mark.parametrize("quoted_rows", [[5], [5, 6], [3, 8]])
+def test_a_stray_quote_swallows_no_rows(read, delimiter, column, quoted_rows):
+    rows = [["sample", "class", "gene", "note"], *([f"s{i}", "xy"[i % 2], f"{i * i}", "ok"] for i in range(10))]
+    for row in quoted_rows:
+        rows[row][column] = '"' + rows[row][column]
+    with pytest.raises(ValueError, match="A quote opens before"):
+        read("\n".join(map(delimiter.join, rows)))
+
+
+def test_a_note_may_have_line_breaks(read):
+    table = read('sample,class,gene,note\ns1,x,1,"thawed, twice\n\nsee log"\ns2,y,5,\ns3,x,2,ok\n')
+    assert table.X["gene"].tolist() == [1, 5, 2]
+
+
 def test_gzip(read):
     pd.testing.assert_frame_equal(
         read(gzip.compress(CLEAN.encode()), "table.csv.gz").X.reset_index(drop=True), EXPECTED

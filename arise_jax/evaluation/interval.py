@@ -13,6 +13,7 @@ def accuracy_interval(
     The variance is the larger of two. One is twice that of sampling the patients, as the folds' errors are
     correlated through their shared training samples. The other is Nadeau and Bengio's (2003), from the spread between
     folds. It becomes an effective number of patients in Wilson's interval, which stays sound near 100%.
+    The upper limit is then raised, because the final model learns from more samples than any fold's did.
     """
     patients = np.arange(len(y)) if groups is None else pd.factorize(groups)[0]
     correct = correct.astype(np.float64)
@@ -29,12 +30,25 @@ def accuracy_interval(
         for right, fold in zip(correct, folds, strict=True)
         for number in np.unique(fold)
     ]
-    of_folds = (1 / len(by_fold) + 1 / (len(by_fold) / len(folds) - 1)) * np.var(by_fold, ddof=1)
+    n_folds = len(by_fold) / len(folds)
+    of_folds = (1 / len(by_fold) + 1 / (n_folds - 1)) * np.var(by_fold, ddof=1)
 
     # With no errors both variances are 0, and the number of patients alone limits what is known.
     most = len(sizes) ** 2 / sum(1 / len(set(patients[member])) for member in members) / 2
     variance = max(2 * of_patients, of_folds)
     n = min(most, estimate * (1 - estimate) / variance) if variance > 0 else most
+    lower, upper = _wilson(estimate, n)
+    return lower, max(upper, _with_more_samples(upper, 1 / len(sizes), n_folds / (n_folds - 1)))
+
+
+def _wilson(estimate: float, n: float) -> tuple[float, float]:
+    """Wilson's 95% interval. SciPy's takes whole counts only."""
     z = stats.norm.ppf(0.975)
     centre, reach = estimate + z**2 / (2 * n), z * np.sqrt(estimate * (1 - estimate) / n + z**2 / (4 * n**2))
     return max(0.0, float((centre - reach) / (1 + z**2 / n))), min(1.0, float((centre + reach) / (1 + z**2 / n)))
+
+
+def _with_more_samples(accuracy: float, chance: float, factor: float) -> float:
+    """An optimistic learning curve: the distance from chance, on the probit scale, grows in step with the samples."""
+    reached, start = stats.norm.ppf([accuracy, chance])
+    return float(stats.norm.cdf(start + factor * (reached - start)))

@@ -24,6 +24,22 @@ def test_folds_that_disagree_widen_the_interval():
     assert unlike > 2 * alike
 
 
+@pytest.mark.parametrize(("n_classes", "n_folds", "upper"), [(2, 5, 0.733), (2, 2, 0.840), (4, 5, 0.785)])
+def test_the_upper_limit_allows_for_the_final_models_larger_training_set(n_classes, n_folds, upper):
+    # 60% of 200 are right in every class and fold. Wilson's limits for half as many are 0.502 and 0.691 = Φ(0.498).
+    # The upper becomes Φ(0.498 × 5/4), Φ(0.498 × 2) or, with chance at Φ(-0.674), Φ(-0.674 + 1.172 × 5/4).
+    row = np.arange(200)
+    found = accuracy_interval(row[None] < 120, row[None] // n_classes % n_folds, row % n_classes, None)
+    assert found == pytest.approx((0.502, upper), abs=1e-3)
+
+
+def test_an_upper_limit_below_chance_is_not_lowered():
+    y, correct, folds = np.arange(40) % 2, np.zeros((1, 40), bool), np.arange(40)[None] // 8
+    assert accuracy_interval(correct, folds, y, None) == pytest.approx(
+        tuple(stats.binomtest(0, 20).proportion_ci(method="wilson")), abs=1e-12
+    )
+
+
 def test_shuffles_respect_patients_and_batches():
     # Patients 0 and 1 have both labels. Patients 2 to 5 have one each, and are in two batches.
     y, patients = np.array([0, 1, 0, 1, 0, 0, 1, 1, 1, 1, 2, 2]), np.arange(12) // 2

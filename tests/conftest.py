@@ -1,9 +1,12 @@
 import os
+import signal
 
 import jax
 import pytest
 
 os.environ["MPLBACKEND"] = "Agg"
+# A shell's background job ignores Ctrl-C, and would pass that on to the tests that send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -84,14 +85,10 @@ def test_the_report_in_a_browser(full, tmp_path):
     probe = "<script>onload = () => document.title = [...document.images].filter(i => i.naturalWidth).length"
     probe += " + ' images'</script>"
     (tmp_path / "page.html").write_text((tmp_path / "study/report.html").read_text("utf-8") + probe, "utf-8")
-    flags = [
-        "--headless",
-        "--no-sandbox",
-        "--disable-gpu",
-        "--disable-background-networking",
-        "--no-first-run",
-        "--dump-dom",
-    ]
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--dump-dom"]
+    flags += ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    if os.name == "posix" and os.geteuid() == 0:
+        flags.append("--no-sandbox")  # Chromium's sandbox does not start as root.
     line = ["chromium", *flags, f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "page.html").as_uri()]
     page = subprocess.run(line, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
     assert "<title>5 images</title>" in page

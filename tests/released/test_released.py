@@ -1,0 +1,35 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import sklearn
+
+from arise_jax import load_model
+from tests.released import cases
+
+HERE = Path(__file__).parent
+
+
+def assert_as_recorded(found, name):
+    for key, expected in json.loads((HERE / f"results/{name}.json").read_text()).items():
+        assert found[key] == pytest.approx(expected, abs=1e-6), key
+
+
+@pytest.mark.parametrize("case", cases.STUDIES, ids=lambda case: case.__name__)
+def test_a_seeded_study_gives_what_the_release_gave(case):
+    assert_as_recorded(cases.of_study(case()), case.__name__)
+
+
+def test_a_seeded_benchmark_gives_what_the_release_gave(tmp_path):
+    assert_as_recorded(cases.of_benchmark(tmp_path), "benchmark")
+
+
+@pytest.mark.parametrize("folder", sorted((HERE / "models").iterdir()), ids=lambda folder: folder.name)
+def test_a_stored_model_predicts_what_it_did(folder):
+    if "ensemble" in folder.name and not sklearn.__version__.startswith(folder.name.rpartition("_")[2]):
+        pytest.skip("an ensemble opens only under the scikit-learn that wrote it")
+    model = load_model(folder / "model.json")
+    X, _, nuisance = cases.counts(1, len(model.classes))
+    expected = pd.read_csv(folder / "predictions.csv")
+    pd.testing.assert_frame_equal(model.predict(X, **nuisance), expected, atol=1e-9, rtol=0, check_dtype=False)

@@ -8,8 +8,9 @@ if TYPE_CHECKING:
     from arise_jax.classifiers.knn import KNNClassifier as KNNClassifier
     from arise_jax.classifiers.mlp import MLPClassifier as MLPClassifier
     from arise_jax.classifiers.svm import SVMClassifier as SVMClassifier
-    from arise_jax.core.cache import enable_compilation_cache as enable_compilation_cache
+    from arise_jax.compute.cache import enable_compilation_cache as enable_compilation_cache
     from arise_jax.ensemble.apdhe import APDHEClassifier as APDHEClassifier
+    from arise_jax.errors import InputError as InputError
     from arise_jax.io.paper_sets import load_paper_set as load_paper_set
     from arise_jax.io.reading import SampleData as SampleData
     from arise_jax.io.reading import read_data as read_data
@@ -41,6 +42,7 @@ _HOMES = {
     "COMPONENTS": "kernels.components",
     "FilterSelector": "selection.filters",
     "ForestClassifier": "classifiers.forest",
+    "InputError": "errors",
     "KNNClassifier": "classifiers.knn",
     "MLPClassifier": "classifiers.mlp",
     "PROFILES": "selection.profiles",
@@ -50,7 +52,7 @@ _HOMES = {
     "SVMClassifier": "classifiers.svm",
     "SampleData": "io.reading",
     "StudyResult": "workflows.study.result",
-    "enable_compilation_cache": "core.cache",
+    "enable_compilation_cache": "compute.cache",
     "load_benchmark": "workflows.benchmark.result",
     "load_model": "workflows.study.storage",
     "load_paper_set": "io.paper_sets",

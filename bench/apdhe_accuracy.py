@@ -22,7 +22,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from arise_jax import APDHEClassifier, ARISESelector
-from arise_jax.core.foreign import seeded_clone
+from arise_jax.compute.foreign import seeded_clone
 from arise_jax.ensemble import default_candidates
 from bench.common import load_set
 

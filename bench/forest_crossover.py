@@ -10,7 +10,7 @@ import pandas as pd
 
 from arise_jax import ForestClassifier
 from arise_jax.classifiers.base import Trial
-from arise_jax.core.runtime import Runtime
+from arise_jax.compute.runtime import Runtime
 from bench.common import machine, simulate
 
 

@@ -17,7 +17,7 @@ from typing import Any
 import pandas as pd
 
 from arise_jax import ARISESelector, PairErrorSelector, enable_compilation_cache, run_benchmark
-from arise_jax.core.runtime import find_devices
+from arise_jax.compute.runtime import find_devices
 from bench.common import load_set, machine, simulate
 from tests.accelerator import as_accelerator, recorded_calls
 

@@ -17,7 +17,7 @@ from typing import Any
 from unittest.mock import patch
 
 from arise_jax import SVMClassifier, run_benchmark
-from arise_jax.core.runtime import Runtime
+from arise_jax.compute.runtime import Runtime
 from bench.common import load_set, machine
 
 seconds: Counter[str] = Counter()
@@ -48,7 +48,7 @@ if __name__ == "__main__":
     parser.add_argument("sets", type=Path, nargs="+")
     sets = {file.stem: load_set(file) for file in parser.parse_args().sets}
     with (
-        patch("arise_jax.core.runtime.ThreadPoolExecutor", InThisThread),
+        patch("arise_jax.compute.runtime.ThreadPoolExecutor", InThisThread),
         timed(Runtime, "_call", "device"),
         timed(Runtime, "sorting_order", "device"),
         timed(SVMClassifier, "_joint_scores", "SVMs"),

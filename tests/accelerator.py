@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 import jax
 
-from arise_jax.core.runtime import Runtime
+from arise_jax.compute.runtime import Runtime
 
 
 @contextmanager

@@ -10,11 +10,11 @@ import pytest
 
 from arise_jax import COMPONENTS, PROFILES, KNNClassifier, Profile, SVMClassifier, kernels
 from arise_jax.classifiers.prefixes import PrefixScorer
-from arise_jax.core.inputs import make_dataset
-from arise_jax.core.metrics import METRICS, classification_metrics
-from arise_jax.core.plans import run_plan
-from arise_jax.core.runtime import Runtime
-from arise_jax.core.splits import Split
+from arise_jax.compute.plans import run_plan
+from arise_jax.compute.runtime import Runtime
+from arise_jax.data.inputs import make_dataset
+from arise_jax.data.metrics import METRICS, classification_metrics
+from arise_jax.data.splits import Split
 from arise_jax.selection import race
 from arise_jax.selection.paths import PathSettings, PathTask, greedy_paths, workspace_columns
 from arise_jax.selection.scoring import score_sets

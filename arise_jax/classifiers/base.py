@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from arise_jax.core.dataset import dense, fill_gaps, finite_medians, standardise
-from arise_jax.core.inputs import check_feature_names, check_matrix, check_training_data
-from arise_jax.core.padding import padded_samples, padded_size
-from arise_jax.core.ties import first_argmax
+from arise_jax.compute.padding import padded_samples, padded_size
+from arise_jax.compute.ties import first_argmax
+from arise_jax.data.dataset import dense, fill_gaps, finite_medians, standardise
+from arise_jax.data.inputs import check_feature_names, check_matrix, check_training_data
 
 # Every panel of the default race fits one width, and so one compilation.
 _PANEL_UNIT = 36

@@ -10,10 +10,10 @@ from jaxtyping import Array
 
 from arise_jax.classifiers.base import PanelClassifier, Trial, TrialShape
 from arise_jax.classifiers.trees import HostForest, suits_kernel
-from arise_jax.core.dataset import class_weights
-from arise_jax.core.padding import pad
-from arise_jax.core.parameters import RandomState, check_count, random_generator
-from arise_jax.core.runtime import Runtime
+from arise_jax.compute.padding import pad
+from arise_jax.compute.parameters import RandomState, check_count, random_generator
+from arise_jax.compute.runtime import Runtime
+from arise_jax.data.dataset import class_weights
 from arise_jax.kernels.forest import Forest, forest_votes, grow_forest
 
 

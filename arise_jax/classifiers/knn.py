@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from arise_jax.classifiers.base import PanelClassifier, Trial, TrialShape
-from arise_jax.core.dataset import class_weights
-from arise_jax.core.padding import pad
-from arise_jax.core.parameters import check_count
-from arise_jax.core.runtime import Runtime
+from arise_jax.compute.padding import pad
+from arise_jax.compute.parameters import check_count
+from arise_jax.compute.runtime import Runtime
+from arise_jax.data.dataset import class_weights
 from arise_jax.kernels.neighbours import neighbour_votes
 
 

@@ -6,7 +6,8 @@ from typing import Any
 from arise_jax.classifiers.forest import ForestClassifier
 from arise_jax.classifiers.knn import KNNClassifier
 from arise_jax.classifiers.svm import SVMClassifier
-from arise_jax.core.foreign import check_classifier
+from arise_jax.compute.foreign import check_classifier
+from arise_jax.errors import InputError
 
 Lineup = str | Mapping[str, Any] | Sequence[Any]
 
@@ -20,7 +21,7 @@ def named_classifiers(lineup: Lineup) -> dict[str, Any]:
     if hasattr(lineup, "fit"):
         lineup = [lineup]
     if isinstance(lineup, str) or not isinstance(lineup, Mapping | Sequence) or not lineup:
-        raise ValueError(f"classifiers must be 'batched', 'sklearn', or a list or dict of classifiers, not {lineup!r}.")
+        raise InputError(f"classifiers must be 'batched', 'sklearn', or a list or dict of classifiers, not {lineup!r}.")
     named: dict[str, Any] = {}
     for item in lineup.items() if isinstance(lineup, Mapping) else lineup:
         name, classifier = item if isinstance(item, tuple) else (type(item).__name__, item)

@@ -8,10 +8,11 @@ import optax
 from jaxtyping import Array, Float, Int
 
 from arise_jax.classifiers.base import PanelClassifier, Trial, TrialShape
-from arise_jax.core.dataset import Scaling
-from arise_jax.core.padding import pad
-from arise_jax.core.parameters import RandomState, check_count, check_number, random_generator
-from arise_jax.core.runtime import Runtime
+from arise_jax.compute.padding import pad
+from arise_jax.compute.parameters import RandomState, check_count, check_number, random_generator
+from arise_jax.compute.runtime import Runtime
+from arise_jax.data.dataset import Scaling
+from arise_jax.errors import InputError
 
 
 class MLPClassifier(PanelClassifier):
@@ -68,7 +69,7 @@ class MLPClassifier(PanelClassifier):
         with Runtime(self.device) as runtime:
             self._network = runtime.run(_train, start, *data, *settings, n_steps=int(self.n_steps))
         if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(self._network)):
-            raise ValueError(f"The network's training diverged. Lower learning_rate from {self.learning_rate}.")
+            raise InputError(f"The network's training diverged. Lower learning_rate from {self.learning_rate}.")
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         shape = TrialShape.of([Trial(X, X, X)])

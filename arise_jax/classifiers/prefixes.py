@@ -10,13 +10,13 @@ import numpy as np
 from sklearn.base import clone
 
 from arise_jax.classifiers.base import Trial
-from arise_jax.core.dataset import Dataset, standardise
-from arise_jax.core.foreign import nested_parameters
-from arise_jax.core.metrics import classification_metrics
-from arise_jax.core.plans import Plan, Request
-from arise_jax.core.runtime import Runtime
-from arise_jax.core.splits import Split
-from arise_jax.core.ties import first_argmax
+from arise_jax.compute.foreign import nested_parameters
+from arise_jax.compute.plans import Plan, Request
+from arise_jax.compute.runtime import Runtime
+from arise_jax.compute.ties import first_argmax
+from arise_jax.data.dataset import Dataset, standardise
+from arise_jax.data.metrics import classification_metrics
+from arise_jax.data.splits import Split
 
 _Panel = tuple[int, int, tuple[int, ...]]
 """A fold, a budget, and the panel's columns in index order."""

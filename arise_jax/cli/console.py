@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from arise_jax.core.extras import MissingExtraError
+from arise_jax.extras import MissingExtraError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,7 +35,7 @@ def plain_messages() -> Iterator[None]:
 
 
 def use_compilation_cache() -> None:
-    from arise_jax.core.cache import enable_compilation_cache
+    from arise_jax.compute.cache import enable_compilation_cache
 
     try:
         enable_compilation_cache()

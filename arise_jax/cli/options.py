@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from arise_jax.cli.console import note
+from arise_jax.errors import InputError
 
 _METHODS = "arise, pair-error, or one filter: pos, fisher, snr, welch, bhattacharyya, rank-auc or mi."
 
@@ -51,7 +52,7 @@ def read_files(given: Mapping[str, Any], *, need_labels: bool = True, **more: An
     from arise_jax.io.reading import read_data
 
     if need_labels and not (given["label"] or given["label_pattern"] or str(given["samples"]).lower().endswith(".cls")):
-        raise ValueError("Say where the classes are, with --label NAME, --label-pattern REGEX or --samples FILE.cls.")
+        raise InputError("Say where the classes are, with --label NAME, --label-pattern REGEX or --samples FILE.cls.")
     data = read_data(**{name: value for name, value in given.items() if name in signature(read_data).parameters} | more)
     for line in data.notes:
         note(line)
@@ -63,10 +64,10 @@ def chosen_selector(given: Mapping[str, Any]) -> Any:
 
     selector, size = make_selector(given["method"]), given["n_features"]
     if size != "auto" and not (size.isdecimal() and int(size) > 0):
-        raise ValueError(f"-k must be a whole number of at least 1, or auto, not {size!r}.")
+        raise InputError(f"-k must be a whole number of at least 1, or auto, not {size!r}.")
     if given["profile"] != "race":
         if "profile" not in selector.get_params():
-            raise ValueError(f"--profile applies to --method arise only, not to {given['method']!r}. Leave one out.")
+            raise InputError(f"--profile applies to --method arise only, not to {given['method']!r}. Leave one out.")
         selector.set_params(profile=given["profile"].replace("-", "_"))
     constraints = {name: list(given[name]) for name in ("include", "exclude") if given[name]}
     return selector.set_params(

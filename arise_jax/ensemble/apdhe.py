@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from arise_jax.core.dataset import Dataset
-from arise_jax.core.inputs import check_feature_names, check_groups, require_labels
-from arise_jax.core.parameters import RandomState, draw_seed, random_generator
-from arise_jax.core.splits import Split
+from arise_jax.compute.parameters import RandomState, draw_seed, random_generator
+from arise_jax.data.dataset import Dataset
+from arise_jax.data.inputs import check_feature_names, check_groups, require_labels
+from arise_jax.data.splits import Split
 from arise_jax.ensemble.calibration import CALIBRATIONS
 from arise_jax.ensemble.choice import EnsembleChoice, check_sizes, check_thresholds, choose_ensemble
 from arise_jax.ensemble.folds import inner_splits, outer_splits
@@ -24,6 +24,7 @@ from arise_jax.ensemble.predictions import Task, auc
 from arise_jax.ensemble.preparation import Table
 from arise_jax.ensemble.ranking import check_diversity_rules, check_stability_rule
 from arise_jax.ensemble.training import Part, Trainer
+from arise_jax.errors import InputError
 
 _CHOICE_PARAMETERS = (
     *("positive_class", "min_members", "max_members", "thresholds", "divide_by_prior"),
@@ -200,7 +201,7 @@ class APDHEClassifier(ClassifierMixin, BaseEstimator):
             self.candidate_probabilities_ = {name: p for name, p in held_out.items() if name not in trainer.failures}
             if len(self.candidate_probabilities_) < max(2, self.min_members):
                 reasons = "".join(f"\n  {name}: {reason}" for name, reason in trainer.failures.items())
-                raise ValueError(f"Fewer than {max(2, self.min_members)} candidates are left. These failed:{reasons}")
+                raise InputError(f"Fewer than {max(2, self.min_members)} candidates are left. These failed:{reasons}")
             choice = choose_ensemble(self.candidate_probabilities_, labels, self.folds_, **rules)
             wanted = choice.ranking.index if self.refit_all else choice.members
             fitted = trainer.fit("Refitting", new := {n: pool[n] for n in wanted if n not in self._refitted}, [whole])
@@ -217,13 +218,13 @@ class APDHEClassifier(ClassifierMixin, BaseEstimator):
         if self.thresholds is not None:
             check_thresholds(self.thresholds)
         if self.calibration not in CALIBRATIONS:
-            raise ValueError(
+            raise InputError(
                 f"calibration must be 'sigmoid', 'rising_sigmoid' or 'isotonic', not {self.calibration!r}."
             )
         if not (self.tuning_metric is None or callable(self.tuning_metric)):
-            raise ValueError(f"tuning_metric must be a function or None, not {self.tuning_metric!r}.")
+            raise InputError(f"tuning_metric must be a function or None, not {self.tuning_metric!r}.")
         if self.selector is not None and (isinstance(self.selector, type) or not hasattr(self.selector, "transform")):
-            raise ValueError(f"selector must be a transformer such as ARISESelector(15), not {self.selector!r}.")
+            raise InputError(f"selector must be a transformer such as ARISESelector(15), not {self.selector!r}.")
         return pool
 
     def __sklearn_is_fitted__(self) -> bool:

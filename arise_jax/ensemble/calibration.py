@@ -7,6 +7,8 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 from sklearn.isotonic import IsotonicRegression
 
+from arise_jax.errors import InputError
+
 
 class Sigmoid(NamedTuple):
     slope: float
@@ -55,7 +57,7 @@ def class_scores(model: Any, X: Any, classes: np.ndarray) -> np.ndarray:
     else:
         return (np.ravel(model.predict(X))[:, None] == classes).astype(np.float64)
     if scores.shape != (len(X), len(classes)) or not np.isfinite(scores).all():
-        raise ValueError("Its scores are not one finite number for each sample and class.")
+        raise InputError("Its scores are not one finite number for each sample and class.")
     own = np.asarray(getattr(model, "classes_", classes)).tolist()
     return scores[:, [own.index(label) for label in classes.tolist()]]
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arise_jax.core.inputs import check_per_sample
-from arise_jax.core.parameters import check_count, check_number
-from arise_jax.core.ties import levels
+from arise_jax.compute.parameters import check_count, check_number
+from arise_jax.compute.ties import levels
+from arise_jax.data.inputs import check_per_sample
 from arise_jax.ensemble.predictions import Probabilities, Task, check_predictions
 from arise_jax.ensemble.ranking import pairwise_diversity, rank_candidates
+from arise_jax.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -139,7 +140,7 @@ def youden_threshold(
         check_per_sample("probabilities", probabilities, y).astype(float),
     )
     if task.positive is None or not np.all((p >= 0) & (p <= 1)):
-        raise ValueError("A threshold needs two classes, and one probability from 0 to 1 for each sample.")
+        raise InputError("A threshold needs two classes, and one probability from 0 to 1 for each sample.")
     if thresholds is None:
         ascending = np.sort(p)
         tried = np.r_[0.5, (ascending[:-1] + ascending[1:])[np.diff(levels(ascending)) > 0] / 2]
@@ -159,7 +160,7 @@ def check_sizes(min_members: Any, max_members: Any, n_candidates: int) -> None:
     check_count("min_members", min_members)
     check_count("max_members", max_members, min_members)
     if min_members > n_candidates:
-        raise ValueError(f"min_members is {min_members}, but there are only {n_candidates} candidates.")
+        raise InputError(f"min_members is {min_members}, but there are only {n_candidates} candidates.")
 
 
 def check_thresholds(thresholds: Any) -> np.ndarray:

@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from arise_jax.core.dataset import Dataset
-from arise_jax.core.parameters import check_count
-from arise_jax.core.splits import Split, deal, make_splits, splits_of
+from arise_jax.compute.parameters import check_count
+from arise_jax.data.dataset import Dataset
+from arise_jax.data.splits import Split, deal, make_splits, splits_of
+from arise_jax.errors import InputError
 
 
 def outer_splits(data: Dataset, cv: Any, rng: np.random.Generator) -> list[Split]:
     data.require_class_size(3, "Tuning and calibration inside folds")
     splits = _splits(data, cv, rng, "The out-of-fold split")
     if not np.array_equal(np.sort(np.concatenate([test for _, test in splits])), np.arange(data.n_samples)):
-        raise ValueError("cv must hold out every sample exactly once. Use a splitter such as StratifiedKFold.")
+        raise InputError("cv must hold out every sample exactly once. Use a splitter such as StratifiedKFold.")
     return splits
 
 

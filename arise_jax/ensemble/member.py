@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from arise_jax.core.foreign import fit_with_groups, nested_parameters, seeded_clone
-from arise_jax.core.ties import first_argmax
+from arise_jax.compute.foreign import fit_with_groups, nested_parameters, seeded_clone
+from arise_jax.compute.ties import first_argmax
 from arise_jax.ensemble.calibration import calibrated, class_scores, fit_calibration
 from arise_jax.ensemble.pool import Candidate
 from arise_jax.ensemble.predictions import Task
 from arise_jax.ensemble.preparation import Views
+from arise_jax.errors import InputError
 
 # Shrinkage LDA solves a system of features × features, dozens of times.
 _WIDEST_LDA = 1000
@@ -92,7 +93,7 @@ def _input(views: Views, raw: bool) -> Any:
 def _ready_clone(estimator: Any, setting: dict[str, Any], seed: int, n_features: int) -> Any:
     model = seeded_clone(estimator, seed, setting)
     if isinstance(model, LinearDiscriminantAnalysis) and model.solver != "svd" and n_features > _WIDEST_LDA:
-        raise ValueError(f"It is too slow beyond {_WIDEST_LDA} features. Choose fewer with selector=.")
+        raise InputError(f"It is too slow beyond {_WIDEST_LDA} features. Choose fewer with selector=.")
     # With three classes, the margins of the three pairs could be mistaken for those of the classes.
     return model.set_params(**dict.fromkeys(nested_parameters(model, "decision_function_shape"), "ovr"))
 

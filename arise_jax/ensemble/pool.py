@@ -14,7 +14,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 
 from arise_jax.classifiers.mlp import MLPClassifier
-from arise_jax.core.foreign import check_classifier, seeded_clone
+from arise_jax.compute.foreign import check_classifier, seeded_clone
+from arise_jax.errors import InputError
 
 Candidates = Mapping[str, Any] | Sequence[Any]
 
@@ -51,15 +52,15 @@ def default_candidates() -> dict[str, tuple[Any, dict[str, list[Any]]]]:
 
 def resolve_candidates(candidates: Candidates | None, preprocess: Any) -> dict[str, Candidate]:
     if preprocess not in ("auto", True, False):
-        raise ValueError(f"preprocess must be 'auto', True or False, not {preprocess!r}.")
+        raise InputError(f"preprocess must be 'auto', True or False, not {preprocess!r}.")
     candidates = default_candidates() if candidates is None else candidates
     if isinstance(candidates, Pipeline | str) or not isinstance(candidates, Mapping | Sequence) or len(candidates) < 2:
-        raise ValueError(f"candidates must be a dict or a list of at least two classifiers, not {candidates!r}.")
+        raise InputError(f"candidates must be a dict or a list of at least two classifiers, not {candidates!r}.")
     pool = {}
     for entry in candidates.items() if isinstance(candidates, Mapping) else candidates:
         name, estimator, grid = _unpack(entry)
         if name in pool:
-            raise ValueError(f"Two candidates are named {name!r}. Pass a dict that gives each its own name.")
+            raise InputError(f"Two candidates are named {name!r}. Pass a dict that gives each its own name.")
         raw = isinstance(estimator, Pipeline) if preprocess == "auto" else not preprocess
         pool[name] = Candidate(estimator, _settings(name, estimator, grid), raw)
     return pool
@@ -83,5 +84,5 @@ def _settings(name: str, estimator: Any, grid: Any) -> list[dict[str, Any]]:
         for setting in settings:
             seeded_clone(estimator, 0, setting)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"The grid of candidate {name!r} is wrong: {error}") from error
+        raise InputError(f"The grid of candidate {name!r} is wrong: {error}") from error
     return settings

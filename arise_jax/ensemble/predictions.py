@@ -9,10 +9,11 @@ import pandas as pd
 from scipy.stats import rankdata
 from sklearn.metrics import f1_score, matthews_corrcoef, recall_score
 
-from arise_jax.core.arrays import to_host
-from arise_jax.core.inputs import check_labels, check_per_sample
-from arise_jax.core.ties import first_argmax, levels
-from arise_jax.core.wording import some
+from arise_jax.compute.arrays import to_host
+from arise_jax.compute.ties import first_argmax, levels
+from arise_jax.data.inputs import check_labels, check_per_sample
+from arise_jax.errors import InputError
+from arise_jax.wording import some
 
 Probabilities: TypeAlias = Mapping[str, Any] | pd.DataFrame
 
@@ -31,9 +32,9 @@ class Task:
         if positive_class is None:
             return cls(codes, classes, 1 if len(classes) == 2 else None)
         if len(classes) > 2:
-            raise ValueError(f"positive_class is for two classes, but y has {len(classes)}. Leave it out.")
+            raise InputError(f"positive_class is for two classes, but y has {len(classes)}. Leave it out.")
         if positive_class not in classes.tolist():
-            raise ValueError(f"positive_class={positive_class!r} is not a label in y. Use one of {some(classes)}.")
+            raise InputError(f"positive_class={positive_class!r} is not a label in y. Use one of {some(classes)}.")
         return cls(codes, classes, classes.tolist().index(positive_class))
 
     @property
@@ -77,7 +78,7 @@ def auc(truth: np.ndarray, scores: np.ndarray) -> float:
 def check_predictions(probabilities: Probabilities, y: Any, positive_class: Any) -> tuple[Task, dict[str, np.ndarray]]:
     """Each candidate's probabilities as samples × classes."""
     if not isinstance(probabilities, Mapping | pd.DataFrame) or len(items := list(probabilities.items())) < 2:
-        raise ValueError("probabilities must be a dict or a DataFrame that holds at least two named candidates.")
+        raise InputError("probabilities must be a dict or a DataFrame that holds at least two named candidates.")
     checked = {}
     for name, given in items:
         task, values = Task.of(y, given, positive_class), np.asarray(to_host(given), dtype=np.float64)
@@ -87,15 +88,15 @@ def check_predictions(probabilities: Probabilities, y: Any, positive_class: Any)
         if values.ndim == 1 and task.positive is not None:
             values = np.column_stack([1 - values, values] if task.positive else [values, 1 - values])
         if values.shape != (len(task.y), len(labels)):
-            raise ValueError(f"Candidate {name!r} needs a column of probabilities for each class: {some(labels)}.")
+            raise InputError(f"Candidate {name!r} needs a column of probabilities for each class: {some(labels)}.")
         if not (np.all(values >= 0) and np.allclose(values.sum(axis=1), 1, atol=0.01)):
-            raise ValueError(
+            raise InputError(
                 f"Candidate {name!r} has values that are missing, outside 0 to 1, or do not sum to 1 over the classes. "
                 "Pass calibrated probabilities."
             )
         checked[name] = values
     if len(checked) < len(items):
-        raise ValueError("Two candidates have the same name. Give each its own.")
+        raise InputError("Two candidates have the same name. Give each its own.")
     return task, checked
 
 
@@ -103,9 +104,9 @@ def check_folds(folds: Any, y: Any, task: Task) -> list[np.ndarray]:
     """The rows of each fold."""
     numbers, names = pd.factorize(check_per_sample("folds", folds, y))
     if len(names) < 2:
-        raise ValueError("folds must hold each sample's fold, and name at least two folds.")
+        raise InputError("folds must hold each sample's fold, and name at least two folds.")
     rows = [np.flatnonzero(numbers == number) for number in range(len(names))]
     for name, fold in zip(names, rows, strict=True):
         if len(absent := np.delete(task.classes, task.y[fold])):
-            raise ValueError(f"Fold {some([name])} has no class {some(absent)}, and so no AUC. Use stratified folds.")
+            raise InputError(f"Fold {some([name])} has no class {some(absent)}, and so no AUC. Use stratified folds.")
     return rows

@@ -9,11 +9,12 @@ import pandas as pd
 from pandas.api.types import infer_dtype, is_numeric_dtype
 from sklearn.utils import get_tags
 
-from arise_jax.core.arrays import to_host
-from arise_jax.core.dataset import Scaling, dense, fill_gaps, finite_medians
-from arise_jax.core.foreign import fit_with_groups, seeded_clone
-from arise_jax.core.inputs import NUMBER_KINDS, check_matrix
-from arise_jax.core.wording import some
+from arise_jax.compute.arrays import to_host
+from arise_jax.compute.foreign import fit_with_groups, seeded_clone
+from arise_jax.data.dataset import Scaling, dense, fill_gaps, finite_medians
+from arise_jax.data.inputs import NUMBER_KINDS, check_matrix
+from arise_jax.errors import InputError
+from arise_jax.wording import some
 
 _MISSING = "(missing)"
 
@@ -68,7 +69,7 @@ class Preparation:
             try:
                 fit_with_groups(self.selector, self._selector_input(table), labels, groups)
             except ValueError as error:
-                raise ValueError(f"The selector failed on a training part of {len(labels)} samples. {error}") from error
+                raise InputError(f"The selector failed on a training part of {len(labels)} samples. {error}") from error
         values = self._select(table)[1]
         self.medians = finite_medians(values)
         self.scaling = Scaling.of(fill_gaps(values, self.medians))
@@ -117,11 +118,11 @@ def _text_columns(frame: pd.DataFrame) -> np.ndarray:
         if kind == "categorical":
             continue
         if kind not in {"string", "mixed", "mixed-integer"}:
-            raise ValueError(f"Column {name!r} holds {kind} values. Convert it to numbers or categories, or drop it.")
+            raise InputError(f"Column {name!r} holds {kind} values. Convert it to numbers or categories, or drop it.")
         is_word = pd.to_numeric(values, errors="coerce").isna()
         if is_word.mean() < 0.5:
             words = f", beside {some(values[is_word].unique())}" if is_word.any() else ""
-            raise ValueError(
+            raise InputError(
                 f"Column {name!r} holds numbers but is stored as text{words}. Convert it with pandas.to_numeric, "
                 "or with astype('category') if its values are codes."
             )

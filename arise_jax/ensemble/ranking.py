@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arise_jax.core.parameters import check_count, check_number
-from arise_jax.core.ties import levels
+from arise_jax.compute.parameters import check_count, check_number
+from arise_jax.compute.ties import levels
 from arise_jax.ensemble.predictions import Probabilities, check_folds, check_predictions
+from arise_jax.errors import InputError
 
 _FALLING_KEYS = ["diversity", "stability", "auc", "balanced_accuracy", "f1", "scaled_mcc"]
 
@@ -21,7 +22,7 @@ def pareto_layers(scores: Any) -> np.ndarray:
     """
     scores = np.asarray(scores, dtype=np.float64)
     if scores.ndim != 2 or not np.isfinite(scores).all():
-        raise ValueError("scores must be a table of finite numbers, with one row for each candidate.")
+        raise InputError("scores must be a table of finite numbers, with one row for each candidate.")
     ranks = np.apply_along_axis(levels, 0, scores)
     dominates = (ranks[:, None] >= ranks).all(axis=2) & (ranks[:, None] > ranks).any(axis=2)
     layers = np.zeros(len(scores), np.int64)
@@ -106,9 +107,9 @@ def order_candidates(table: pd.DataFrame) -> pd.DataFrame:
 def check_diversity_rules(undefined_q: Any, q_weight: Any, q_transform: Any) -> None:
     check_number("q_weight", q_weight, most=1, zero=True)
     if not (isinstance(undefined_q, int | float) and -1 <= undefined_q <= 1):
-        raise ValueError(f"undefined_q must be a number from -1 to 1, not {undefined_q!r}.")
+        raise InputError(f"undefined_q must be a number from -1 to 1, not {undefined_q!r}.")
     if not (q_transform is None or callable(q_transform)):
-        raise ValueError(f"q_transform must be a function or None, not {q_transform!r}.")
+        raise InputError(f"q_transform must be a function or None, not {q_transform!r}.")
 
 
 def check_stability_rule(stability_ddof: Any) -> None:

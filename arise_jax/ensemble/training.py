@@ -11,8 +11,8 @@ from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
-from arise_jax.core.dataset import Dataset
-from arise_jax.core.splits import Split
+from arise_jax.data.dataset import Dataset
+from arise_jax.data.splits import Split
 from arise_jax.ensemble.member import Fold, Member, Recipe, Rows, fit_member
 from arise_jax.ensemble.pool import Candidate
 from arise_jax.ensemble.preparation import Preparation, Table

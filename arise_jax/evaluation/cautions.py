@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from arise_jax.core.dataset import Dataset
-from arise_jax.core.wording import some
+from arise_jax.data.dataset import Dataset
+from arise_jax.wording import some
 
 _TINY_CLASS = 10
 _SUSPICIOUS_P = 0.01

@@ -8,17 +8,18 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from arise_jax.core.arrays import to_host
-from arise_jax.core.dataset import Dataset
-from arise_jax.core.foreign import fit_with_groups, seeded_clone
-from arise_jax.core.plans import Plan
+from arise_jax.compute.arrays import to_host
+from arise_jax.compute.foreign import fit_with_groups, seeded_clone
+from arise_jax.compute.plans import Plan
+from arise_jax.data.dataset import Dataset
+from arise_jax.errors import InputError
 from arise_jax.kernels.components import EPSILON
 from arise_jax.selection.base import PathSelector
 
 
 def check_entrant(name: str, selector: Any) -> None:
     if isinstance(selector, type) or not (hasattr(selector, "fit") or callable(selector)):
-        raise ValueError(
+        raise InputError(
             f"Selector {name!r} is {selector!r}. Give an instance of a scikit-learn selector, or a function of X and y "
             "that returns column positions, best first."
         )
@@ -48,9 +49,9 @@ def find_path(
 def _checked(order: Any, n_features: int) -> np.ndarray:
     order = np.asarray(to_host(order))
     if order.ndim != 1 or not len(order):
-        raise ValueError("The selector chose no features, or did not return one list of them.")
+        raise InputError("The selector chose no features, or did not return one list of them.")
     if order.dtype.kind not in "iu" or len(set(order)) < len(order) or order.min() < 0 or order.max() >= n_features:
-        raise ValueError(
+        raise InputError(
             f"The selector must return distinct column positions from 0 to {n_features - 1}, best first, but gave "
             f"{order[:5].tolist()}…. For scores, return numpy.argsort(-scores)."
         )
@@ -67,20 +68,20 @@ def _estimator_order(selector: Any, X: np.ndarray, y: np.ndarray, groups: Any, b
                 pd.Index(names).get_indexer(before.get_feature_names_out(names)),
             )
             if (passed < 0).any():
-                raise ValueError("The pipeline makes new features before its last step, so it ranks none of X's.")
+                raise InputError("The pipeline makes new features before its last step, so it ranks none of X's.")
             return passed[_estimator_order(selector[-1], X, y, groups, budgets)]
         return _estimator_order(selector[-1], X, y, groups, budgets)
     if (order := _fitted_order(fit_with_groups(clone(selector), X.copy(), y, groups))) is not None:
         return order
     if "n_features_to_select" not in selector.get_params():
-        raise ValueError(f"{type(selector).__name__} puts its features in no order. Wrap it in a function that does.")
+        raise InputError(f"{type(selector).__name__} puts its features in no order. Wrap it in a function that does.")
     path: list[int] = []
     for size in sorted({min(budget, X.shape[1]) for budget in budgets}):
         sized = clone(selector).set_params(n_features_to_select=size)
         panel = range(size) if size == X.shape[1] else fit_with_groups(sized, X.copy(), y, groups).get_support(True)
         path += [column for column in panel if column not in path]
         if len(path) != size:
-            raise ValueError(f"The panels of {type(selector).__name__} are not nested, so they make no path.")
+            raise InputError(f"The panels of {type(selector).__name__} are not nested, so they make no path.")
     return np.array(path)
 
 

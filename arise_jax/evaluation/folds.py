@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.classifiers.prefixes import PrefixScorer
-from arise_jax.core.dataset import Dataset
-from arise_jax.core.plans import run_plans
-from arise_jax.core.runtime import Runtime
-from arise_jax.core.splits import Split, make_splits
+from arise_jax.compute.plans import run_plans
+from arise_jax.compute.runtime import Runtime
+from arise_jax.data.dataset import Dataset
+from arise_jax.data.splits import Split, make_splits
 from arise_jax.evaluation.entrants import find_path
 from arise_jax.selection.footprint import score_bytes
 

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from arise_jax.errors import InputError
+
 
 def jaccard_stability(panels: Sequence[Collection[Any]]) -> float:
     """The mean, over all pairs of panels, of the features in both over the features in either.
@@ -30,7 +32,7 @@ def nogueira_stability(panels: Sequence[Collection[Any]], n_features: int) -> fl
     """
     frequency = _membership(panels).mean(axis=0)
     if len(frequency) > n_features:
-        raise ValueError(f"The panels name {len(frequency)} features, but n_features is {n_features}.")
+        raise InputError(f"The panels name {len(frequency)} features, but n_features is {n_features}.")
     variance = (frequency * (1 - frequency)).sum() * len(panels) / (len(panels) - 1)
     by_chance = frequency.sum() * (1 - frequency.sum() / n_features)
     return float(1 - variance / by_chance) if by_chance > 1e-9 else np.nan
@@ -39,6 +41,6 @@ def nogueira_stability(panels: Sequence[Collection[Any]], n_features: int) -> fl
 def _membership(panels: Sequence[Collection[Any]]) -> Any:
     sets = [list(dict.fromkeys(panel)) for panel in panels]
     if len(sets) < 2 or not all(sets):
-        raise ValueError("Stability needs at least two panels, none of them empty.")
+        raise InputError("Stability needs at least two panels, none of them empty.")
     features = pd.factorize(pd.Series([feature for panel in sets for feature in panel]))[0]
     return sparse.csr_array((np.ones(len(features)), features, np.cumsum([0, *map(len, sets)])))

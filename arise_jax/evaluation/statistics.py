@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from arise_jax.core.ties import levels
+from arise_jax.compute.ties import levels
+from arise_jax.errors import InputError
 
 
 def falling_ranks(table: pd.DataFrame) -> pd.DataFrame:
@@ -33,7 +34,7 @@ def sign_tests(table: pd.DataFrame, reference: str) -> pd.DataFrame:
     Wins are the reference's. Ties are left out of a test, and a gap makes it NaN.
     """
     if reference not in table.columns:
-        raise ValueError(f"The reference {reference!r} is not a selector. Use one of {table.columns.tolist()}.")
+        raise InputError(f"The reference {reference!r} is not a selector. Use one of {table.columns.tolist()}.")
     rows = {}
     for other in table.columns.drop(reference):
         ranks = falling_ranks(table[[reference, other]])[reference]

@@ -8,7 +8,8 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
-from arise_jax.core.wording import some
+from arise_jax.errors import InputError
+from arise_jax.wording import some
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,6 @@ def matching(names: Sequence[str], patterns: Sequence[str], option: str) -> np.n
         exact = pattern in names
         matches = [name == pattern if exact else fnmatchcase(name, pattern) for name in names]
         if not any(matches):
-            raise ValueError(f"{option} {pattern!r} matches no column or sample. There are {some(names, 8)}.")
+            raise InputError(f"{option} {pattern!r} matches no column or sample. There are {some(names, 8)}.")
         found |= matches
     return found

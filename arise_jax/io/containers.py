@@ -7,10 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from arise_jax.core.extras import import_extra
-from arise_jax.core.wording import some
+from arise_jax.errors import InputError
+from arise_jax.extras import import_extra
 from arise_jax.io.grid import Grid, Row, grid_of_rows, read_grid, read_text
 from arise_jax.io.limits import check_size
+from arise_jax.wording import some
 
 
 def kind_of(path: Path) -> str:
@@ -23,7 +24,7 @@ def open_grid(path: Path, worksheet: str | None = None, wanted: str | None = Non
     if kind in {".xlsx", ".xlsm", ".xls", ".ods"}:
         return _excel(path, worksheet, wanted)
     if worksheet is not None:
-        raise ValueError(f"{path.name} is not a workbook, and so has no worksheet {worksheet!r}.")
+        raise InputError(f"{path.name} is not a workbook, and so has no worksheet {worksheet!r}.")
     if kind in {".parquet", ".pq"}:
         return _parquet(path)
     return _arff(path) if kind == ".arff" else read_grid(path)
@@ -52,12 +53,12 @@ def _excel(path: Path, worksheet: str | None, wanted: str | None) -> Grid:
                 name: _rows(book.get_sheet_by_name(name).to_python(skip_empty_area=False)) for name in book.sheet_names
             }
     except calamine.CalamineError as error:
-        raise ValueError(f"{path.name} cannot be read as a workbook ({error}). If it is text, name it .csv.") from error
+        raise InputError(f"{path.name} cannot be read as a workbook ({error}). If it is text, name it .csv.") from error
     names = [name for name, rows in sheets.items() if rows and worksheet in (None, name)]
     if len(names) > 1 and wanted:
         names = [name for name in names if any(wanted in cells for _, cells in sheets[name][:30])] or names
     if len(names) != 1:
-        raise ValueError(
+        raise InputError(
             f"{path.name} has the worksheets {some(sheets, 10)}. Name one that holds a table with --sheet, or with "
             "--samples-sheet for the sample sheet."
         )
@@ -82,5 +83,5 @@ def _arff(path: Path) -> Grid:
     try:
         content = arff.load(io.StringIO(read_text(path), newline=None))
     except arff.ArffException as error:
-        raise ValueError(f"{path.name} is not valid ARFF: {error}") from error
+        raise InputError(f"{path.name} is not valid ARFF: {error}") from error
     return grid_of_rows(_rows([[name for name, _ in content["attributes"]], *content["data"]]), path, "", "row")

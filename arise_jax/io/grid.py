@@ -14,9 +14,10 @@ from statistics import median_high
 import charset_normalizer
 import numpy as np
 
-from arise_jax.core.wording import counted
+from arise_jax.errors import InputError
 from arise_jax.io import limits
 from arise_jax.io.limits import check_size
+from arise_jax.wording import counted
 
 # In order of preference: commas and spaces also occur inside the cells of files that they do not separate.
 _DELIMITERS = "\t;,| "
@@ -56,7 +57,7 @@ def grid_of_rows(rows: list[Row], path: Path, delimiter: str, unit: str = "line"
         _refuse_swallowed_rows(rows, delimiter)
     rows, notes = _without_remarks(rows)
     if len(rows) < 2:
-        raise ValueError(f"{path.name} holds no table. It needs a header and at least one more row.")
+        raise InputError(f"{path.name} holds no table. It needs a header and at least one more row.")
     check_size(path, n_cells=len(rows) * len(rows[0][1]))
     cells = np.array(_rectangle(rows), dtype=np.dtypes.StringDType())
     used = np.flatnonzero((cells != "").any(axis=0))
@@ -71,13 +72,13 @@ def read_text(path: Path, *, start_only: bool = False) -> str:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
             raw = file.read(1024 if start_only else limits.MOST_BYTES + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise ValueError(f"{path.name} is not a whole gzip file: {error}.") from error
+        raise InputError(f"{path.name} is not a whole gzip file: {error}.") from error
     check_size(path, n_bytes=len(raw))
     # Tables of symbols look like noise to the library's test for prose, so that test is off.
     decoded = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=np.inf).best()
     text = "\0" if decoded is None else str(decoded)
     if "\0" in text and not start_only:
-        raise ValueError(
+        raise InputError(
             f"{path.name} is not text, and its name does not end as a format that we read. Save it as CSV."
         )
     return text
@@ -92,7 +93,7 @@ def split_rows(text: str, delimiter: str) -> Iterator[Row]:
             if any(cells := [cell.strip() for cell in row]):
                 yield reader.line_num, cells
     except csv.Error as error:
-        raise ValueError(f"Line {reader.line_num} cannot be read: {error}. Check for an unclosed quote.") from error
+        raise InputError(f"Line {reader.line_num} cannot be read: {error}. Check for an unclosed quote.") from error
 
 
 def _regularity(text: str, delimiter: str) -> int:
@@ -113,7 +114,7 @@ def _refuse_swallowed_rows(rows: list[Row], delimiter: str) -> None:
         for cell in cells if line > before + 1 else []:
             first, *others = [part for part in cell.splitlines() if part.strip()] or [""]
             if others and cell.count(delimiter) >= separators * len(others):
-                raise ValueError(
+                raise InputError(
                     f"A quote opens before {first[:40]!r}, and makes one cell of all up to line {line}. "
                     "Remove that quote, or if the cell is meant so, its line breaks."
                 )
@@ -153,7 +154,7 @@ def _rectangle(rows: list[Row]) -> list[list[str]]:
     width = len(header) if any(any(cells[width:]) for _, cells in body) else width
     for line, cells in body:
         if len(cells) < width or any(cells[width:]):
-            raise ValueError(
+            raise InputError(
                 f"Line {line} has {counted(len(cells), 'cell')}, but the header has {width}. "
                 "Give every row one cell for each column, and quote any text that holds the separator."
             )

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.core.wording import counted, some
+from arise_jax.errors import InputError
 from arise_jax.io.assay import Assay
+from arise_jax.wording import counted, some
 
 # What MaxQuant and featureCounts put around a sample's name.
 _DECORATION = re.compile(r"^(LFQ intensity|Intensity|iBAQ) |^.*[/\\]|\.[bs]am$")
@@ -31,7 +32,7 @@ class Match(NamedTuple):
 def best_match(names: Sequence[str], sheet: Sheet, id_name: str | None) -> Match:
     columns = [i for i, name in enumerate(sheet.cells.columns) if id_name in (None, name)]
     if not columns:
-        raise ValueError(
+        raise InputError(
             f"The sample sheet has no column {id_name!r} for --id. It has {some(sheet.cells.columns, 10)}."
         )
     spellings = list(names), [_DECORATION.sub("", name) for name in names]
@@ -45,7 +46,7 @@ def join(assay: Assay, sheet: Sheet, id_name: str | None) -> Assay:
     name, ids = sheet.cells.columns[match.column], sheet.cells.iloc[:, match.column].tolist()
     for other, column in [] if id_name else sheet.cells.items():
         if len(set(column) & set(match.names)) == match.shared and column.tolist() != ids:
-            raise ValueError(
+            raise InputError(
                 f"The sheet's columns {name!r} and {other!r} both hold the samples' IDs. Name one with --id."
             )
     check_distinct(
@@ -80,5 +81,5 @@ def check_distinct(ids: Sequence[str], places: Sequence[str], where: str, way_ou
     seen: dict[str, str] = {}
     for one, place in zip(ids, places, strict=True):
         if one and one in seen:
-            raise ValueError(f"The sample ID {one!r} is repeated in {where}, on {seen[one]} and {place}. {way_out}")
+            raise InputError(f"The sample ID {one!r} is repeated in {where}, on {seen[one]} and {place}. {way_out}")
         seen[one] = place

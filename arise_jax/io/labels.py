@@ -6,27 +6,28 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 
-from arise_jax.core.wording import counted, some
+from arise_jax.errors import InputError
 from arise_jax.io.assay import Assay
 from arise_jax.io.numbers import MISSING_LABELS, parse_numbers
+from arise_jax.wording import counted, some
 
 
 def text_column(assay: Assay, name: str, option: str) -> pd.Series:
     names = assay.annotations.columns.tolist()
     if names.count(name) > 1:
-        raise ValueError(f"{names.count(name)} columns are named {name!r}. Rename all but the one meant by {option}.")
+        raise InputError(f"{names.count(name)} columns are named {name!r}. Rename all but the one meant by {option}.")
     if name not in names:
         known = [*names, *assay.features[:5000]]
         close = [one for one in known if one.lower() == name.lower()] or get_close_matches(name, known)
         hint = f"Did you mean {some(close)}?" if close else f"There are {some(known, 12)}."
-        raise ValueError(f"There is no column {name!r} for {option}. {hint}")
+        raise InputError(f"There is no column {name!r} for {option}. {hint}")
     return pd.Series([" ".join(cell.split()) for cell in assay.annotations[name]], dtype=object, name=name)
 
 
 def labels_from_names(samples: list[str] | None, pattern: str) -> pd.Series:
     """What the pattern's first group matches in each name, or the whole match; empty where there is none."""
     if samples is None:
-        raise ValueError("--label-pattern needs the samples' names. Name their column with --id.")
+        raise InputError("--label-pattern needs the samples' names. Name their column with --id.")
     matches = [compile_pattern(pattern).search(name) for name in samples]
     return pd.Series(
         [(match[bool(match.groups())] or "") if match else "" for match in matches], dtype=object, name="label"
@@ -37,7 +38,7 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
     try:
         return re.compile(pattern)
     except re.error as error:
-        raise ValueError(
+        raise InputError(
             f"--label-pattern {pattern!r} is not a regular expression: {error}. Try '(tumour|normal)'."
         ) from error
 
@@ -46,19 +47,19 @@ def check_spelling(labels: pd.Series) -> None:
     spellings = labels[~labels.isin(MISSING_LABELS)].drop_duplicates()
     meanings = spellings.str.casefold().str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
     if len(alike := spellings[meanings.duplicated(keep=False)]):
-        raise ValueError(
+        raise InputError(
             f"{labels.name!r} has values that differ only in spelling: {some(alike)}. Write each in one way."
         )
 
 
 def categories(labels: pd.Series, places: list[str], way_out: str = "") -> pd.Series:
     if len(blank := np.flatnonzero(labels.isin(MISSING_LABELS))):
-        raise ValueError(
+        raise InputError(
             f"{labels.name!r} is missing for {counted(len(blank), 'sample')}, first on {places[blank[0]]}. "
             f"Fill those in, or leave them out with --drop-sample{way_out}."
         )
     if (again := labels == labels.name).any() and again.sum() < 2:
-        raise ValueError(f"The header is repeated on {places[again.argmax()]}. Remove it there.")
+        raise InputError(f"The header is repeated on {places[again.argmax()]}. Remove it there.")
     check_spelling(labels)
     # Whole numbers sort as numbers, so that the panel is the one that the same file gives through pandas.
     return labels.astype(np.int64) if labels.str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all() else labels
@@ -72,7 +73,7 @@ def covariate(cells: pd.Series, places: list[str], decimal: str | None) -> pd.Se
         return pd.Series(numbers.values[:, 0], name=cells.name)
     if numbers.is_word.sum() < (~np.isnan(numbers.values)).sum():
         row = numbers.is_word.argmax()
-        raise ValueError(
+        raise InputError(
             f"The covariate {cells.name!r} holds numbers, but {cells.iloc[row]!r} on {places[row]}. Correct it."
         )
     return categories(cells, places)

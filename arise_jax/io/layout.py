@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from arise_jax.core.wording import counted, some
+from arise_jax.errors import InputError
 from arise_jax.io.assay import Assay, ReadOptions, matching
 from arise_jax.io.grid import MAXQUANT_COLUMN, Grid
 from arise_jax.io.numbers import Numbers, parse_numbers
+from arise_jax.wording import counted, some
 
 # Whole names only: ID1 and SAMP are genes.
 _ID_NAME = re.compile(
@@ -105,7 +106,7 @@ def with_names_first(grid: Grid, options: ReadOptions) -> Grid:
     """For samples in columns, when the first is headed by a sample: the features' names must be elsewhere."""
     order = sorted(range(grid.cells.shape[1]), key=lambda column: not _is_text(grid, column, options))
     if not _is_text(grid, order[0], options):
-        raise ValueError(
+        raise InputError(
             f"The first column holds the sample {grid.cells[0, 0]!r}, and no column names the features. "
             "Add their names as the first column."
         )
@@ -130,7 +131,7 @@ def _without_maxquant_flags(grid: Grid, options: ReadOptions) -> Grid:
     if not is_maxquant(grid):
         return grid
     if not options.columns:
-        raise ValueError(
+        raise InputError(
             "A MaxQuant table has several measures of each sample. Choose one, as with --columns 'LFQ intensity *', "
             "and probably add --zeros-missing."
         )
@@ -162,7 +163,7 @@ def _refuse_words(grid: Grid, columns: np.ndarray, is_word: np.ndarray) -> None:
     if is_word.any():
         row, column = np.argwhere(is_word)[0]
         name, word = grid.cells[0, columns[column]], grid.cells[row + 1, columns[column]]
-        raise ValueError(
+        raise InputError(
             f"Feature {name!r} must hold numbers, but has {word!r} on {grid.places[row + 1]} "
             f"({counted(int(is_word.sum()), 'such cell')} in all). Correct it, read it as missing with "
             f"--missing {word!r}, or leave the feature out with --drop {name!r}."

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from arise_jax.core.wording import some
+from arise_jax.errors import InputError
 from arise_jax.io import omics
 from arise_jax.io.assay import Assay, ReadOptions
 from arise_jax.io.containers import kind_of, open_grid
@@ -16,6 +16,7 @@ from arise_jax.io.joining import Sheet, best_match
 from arise_jax.io.labels import compile_pattern
 from arise_jax.io.layout import is_maxquant, samples_as_columns, samples_as_rows, with_names_first
 from arise_jax.io.numbers import MISSING_LABELS
+from arise_jax.wording import some
 
 _BINARY = {".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".pq"}
 _ID_COLUMNS_TRIED = 10
@@ -44,7 +45,7 @@ def open_sheet(path: Path, worksheet: str | None, label: str | None) -> Sheet:
 def open_matrix(path: Path, options: ReadOptions, clues: Clues, reserved: Collection[str]) -> Assay:
     kind = kind_of(path)
     if options.samples_in not in (None, "rows", "columns"):
-        raise ValueError(f"--samples-in must be rows or columns, not {options.samples_in!r}.")
+        raise InputError(f"--samples-in must be rows or columns, not {options.samples_in!r}.")
     if kind == ".h5ad":
         return _require_match(omics.read_h5ad(path, options), clues, options)
     if kind == ".gct" or (kind not in _BINARY and omics.is_geo(path)):
@@ -73,7 +74,7 @@ def _id_column(grid: Grid, options: ReadOptions, clues: Clues) -> int | None:
         return header.index(options.id)
     if clues.sheet is None:
         if options.id is not None:
-            raise ValueError(f"There is no column {options.id!r} for --id. There are {some(header, 12)}.")
+            raise InputError(f"There is no column {options.id!r} for --id. There are {some(header, 12)}.")
         return None
     columns = [grid.cells[1:, column].tolist() for column in range(min(len(header), _ID_COLUMNS_TRIED))]
     # Counts can match a sheet's numbers by chance, and two files' row numbers always match, so names come first.
@@ -111,7 +112,7 @@ def _orientation(grid: Grid, ids: int | None, options: ReadOptions, clues: Clues
     else:
         rows, columns = (len(set(names) & set(clues.features)) for names in (header, first))
     if min(rows, columns) > max(rows, columns) / 2 or (rows == columns and not clues.features):
-        raise ValueError(
+        raise InputError(
             f"The samples could be the rows ({some(first, 3)}) or the columns ({some(header[1:], 3)}). "
             "Check the IDs or the pattern, or say which with --samples-in."
         )

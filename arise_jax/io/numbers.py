@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arise_jax.errors import InputError
+
 MISSING_LABELS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?")
 _MISSING_NUMBERS = {*map(str.lower, MISSING_LABELS), "none", "missing", "n.a.", "\\n", ".", "-", "--", "–", "—"}
 _COLUMNS_AT_ONCE = 128
@@ -28,7 +30,7 @@ class Numbers(NamedTuple):
 
 def parse_numbers(cells: np.ndarray, *, delimiter: str, decimal: str | None, missing: Collection[str]) -> Numbers:
     if decimal not in (None, *_GRAMMARS):
-        raise ValueError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
+        raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
     values, is_word = np.full(cells.shape, np.nan), np.zeros(cells.shape, bool)
     pending = ~np.isin(cells, [*MISSING_LABELS[:2], *missing])
     point_is_usual = decimal == "." or (decimal is None and delimiter != ";")
@@ -80,7 +82,7 @@ def _decimal_mark(texts: list[str], point_is_usual: bool) -> str:
         elif marks and ("," in text or ("." in text and not point_is_usual)):
             ambiguous = text
     if ambiguous and not any(votes.values()):
-        raise ValueError(
+        raise InputError(
             f"A number such as {ambiguous} could hold a decimal mark or a thousands separator. "
             "Name the file's decimal mark with --decimal ',' or --decimal '.'."
         )

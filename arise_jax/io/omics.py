@@ -5,13 +5,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from arise_jax.core.dataset import dense
-from arise_jax.core.extras import import_extra
-from arise_jax.core.wording import some
+from arise_jax.data.dataset import dense
+from arise_jax.errors import InputError
+from arise_jax.extras import import_extra
 from arise_jax.io.assay import Assay, ReadOptions, matching
 from arise_jax.io.containers import cell_text
 from arise_jax.io.grid import Grid, grid_of_rows, read_text, split_rows
 from arise_jax.io.limits import check_size
+from arise_jax.wording import some
 
 
 def is_geo(path: Path) -> bool:
@@ -23,12 +24,12 @@ def read_geo(path: Path) -> tuple[Grid, pd.DataFrame]:
     rows = list(split_rows(read_text(path), "\t"))
     table = [row for row in rows if not row[1][0].startswith("!")]
     if len(table) < 2:
-        raise ValueError(
+        raise InputError(
             f"{path.name} has an empty table, as is usual for a sequencing series. Download the counts from the "
             "series' supplementary files and pass those as the matrix, with this file as --samples."
         )
     if not any(cells[0] == "!series_matrix_table_end" for _, cells in rows):
-        raise ValueError(f"{path.name} stops before the end of its table. Download it again.")
+        raise InputError(f"{path.name} stops before the end of its table. Download it again.")
     return grid_of_rows(table, path, "\t"), geo_samples(path)
 
 
@@ -51,11 +52,11 @@ def read_gct(path: Path) -> tuple[Grid, pd.DataFrame]:
     rows = list(split_rows(read_text(path), "\t"))
     sizes = [cell for cell in rows[1][1] if cell] if len(rows) > 3 else []
     if len(sizes) not in (2, 4) or not all(map(str.isdecimal, sizes)) or rows[0][1][0] not in ("#1.2", "#1.3"):
-        raise ValueError(f"{path.name} is not GCT: it must start with #1.2 or #1.3, and then a line of sizes.")
+        raise InputError(f"{path.name} is not GCT: it must start with #1.2 or #1.3, and then a line of sizes.")
     n_features, n_samples, n_columns, n_rows = [*map(int, sizes), 1, 0][:4]
     header, described, body = rows[2], rows[3 : 3 + n_rows], rows[3 + n_rows :]
     if (found := (len(body), sum(map(bool, header[1][1 + n_columns :])))) != (n_features, n_samples):
-        raise ValueError(
+        raise InputError(
             f"Line 2 of {path.name} promises {n_features} features and {n_samples} samples, but there are {found[0]} "
             f"and {found[1]}. If the file is whole, correct that line."
         )
@@ -67,16 +68,16 @@ def read_gct(path: Path) -> tuple[Grid, pd.DataFrame]:
 def read_cls(path: Path) -> list[str]:
     lines = [line.split() for line in read_text(path).splitlines() if line.strip()]
     if len(lines) < 3 or not lines[0][0].isdecimal() or not lines[1][0].startswith("#"):
-        raise ValueError(f"{path.name} is not a CLS file of classes: sizes, then # and the names, then the labels.")
+        raise InputError(f"{path.name} is not a CLS file of classes: sizes, then # and the names, then the labels.")
     names, labels = " ".join(lines[1]).removeprefix("#").split(), [label for line in lines[2:] for label in line]
     if len(labels) != int(lines[0][0]):
-        raise ValueError(f"Line 1 of {path.name} promises {lines[0][0]} labels, but there are {len(labels)}.")
+        raise InputError(f"Line 1 of {path.name} promises {lines[0][0]} labels, but there are {len(labels)}.")
     codes = list(dict.fromkeys(labels))
     if set(codes) <= set(names):
         return labels
     # GSEA reads codes by their first appearance, and GenePattern by their value.
     if len(codes) != len(names) or (all(map(str.isdecimal, codes)) and codes != sorted(codes, key=int)):
-        raise ValueError(
+        raise InputError(
             f"It is unclear which of {some(names)} the labels {some(codes)} in {path.name} stand for. "
             "Write the names instead."
         )

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from platformdirs import user_cache_path
 
-from arise_jax.core.extras import import_extra
-from arise_jax.core.wording import some
+from arise_jax.errors import InputError
+from arise_jax.extras import import_extra
+from arise_jax.wording import some
 
 
 class _Source(NamedTuple):
@@ -62,13 +63,13 @@ def load_paper_set(
     The file's hash is checked at every call.
     """
     if name not in _SOURCES:
-        raise ValueError(f"The paper has no data set {name!r}. Choose from {some(_SOURCES)}.")
+        raise InputError(f"The paper has no data set {name!r}. Choose from {some(_SOURCES)}.")
     source, rdata = _SOURCES[name], import_extra("rdata", "data")
     url = f"{base_url.rstrip('/')}/{source.commit}/data/"
     if folder is None:
         file = _download(source, url, Path(cache or user_cache_path("arise-jax-data")))
     elif not _is_intact(file := Path(folder) / source.file, source):
-        raise ValueError(f"{file} is absent, or is not the published file. Get it from {url}{source.file}")
+        raise InputError(f"{file} is absent, or is not the published file. Get it from {url}{source.file}")
     [content] = rdata.read_rda(file).values()
     X = content.drop(columns=source.label) if source.matrix is None else _frame(content[source.matrix])
     X = X.astype(np.float64).rename(columns=str, index=str)
@@ -101,5 +102,5 @@ def _download(source: _Source, url: str, cache: Path) -> Path:
         ) from error
     if not _is_intact(file, source):
         file.unlink()
-        raise ValueError(f"{url}{source.file} did not deliver the published file: its hash differs. It was not kept.")
+        raise InputError(f"{url}{source.file} did not deliver the published file: its hash differs. It was not kept.")
     return file

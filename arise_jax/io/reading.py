@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from arise_jax.core.wording import counted, some
+from arise_jax.errors import InputError
 from arise_jax.io import labels as columns_of
 from arise_jax.io.assay import Assay, ReadOptions, matching
 from arise_jax.io.containers import kind_of
@@ -16,6 +16,7 @@ from arise_jax.io.joining import check_distinct, join
 from arise_jax.io.layout import PATIENT_NAME
 from arise_jax.io.matrices import Clues, open_matrix, open_sheet
 from arise_jax.io.omics import read_cls
+from arise_jax.wording import counted, some
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def read_data(
     features : read only these features, as far as the file has them. They also tell its orientation.
     """
     if label and label_pattern:
-        raise ValueError("Give --label or --label-pattern, not both.")
+        raise InputError("Give --label or --label-pattern, not both.")
     label, by_position = label and label.strip(), samples is not None and kind_of(Path(samples)) == ".cls"
     covariates, classes, drop_samples = _listed(covariates), _listed(classes), _listed(drop_samples)
     options = ReadOptions(
@@ -99,7 +100,7 @@ def read_data(
 
     y = None if y is None else columns_of.categories(y.iloc[rows], places, " or --class").set_axis(index)
     if not assay.features:
-        raise ValueError(
+        raise InputError(
             f"{Path(matrix).name} has no column of numbers to use as a feature. "
             + (f"It needs {some(features, 40)}." if features else "Check its separator and header.")
         )
@@ -150,7 +151,7 @@ def _without_sheet_columns(assay: Assay, described: pd.Index, options: ReadOptio
 def _labels(assay: Assay, label: str | None, pattern: str | None, cls: Path | None) -> pd.Series | None:
     if cls is not None:
         if len(labels := read_cls(cls)) != len(assay.values):
-            raise ValueError(f"{cls.name} has {len(labels)} labels, but the matrix has {len(assay.values)} samples.")
+            raise InputError(f"{cls.name} has {len(labels)} labels, but the matrix has {len(assay.values)} samples.")
         return pd.Series(labels, dtype=object, name=label or "class")
     if pattern:
         return columns_of.labels_from_names(assay.samples, pattern)
@@ -163,18 +164,18 @@ def _chosen_samples(assay: Assay, y: pd.Series | None, classes: list[str], dropp
     if dropped:
         assay.notes.append(f"Left out {counted(int((~kept).sum()), 'sample')} as asked: {some(names[~kept], 10)}.")
     if classes and y is None:
-        raise ValueError("--class needs labels. Give --label too.")
+        raise InputError("--class needs labels. Give --label too.")
     if classes and y is not None:
         columns_of.check_spelling(y[kept])
         if unknown := [name for name in classes if name not in set(y[kept])]:
-            raise ValueError(f"--class {some(unknown)} is not among the labels: {some(y[kept].unique(), 12)}.")
+            raise InputError(f"--class {some(unknown)} is not among the labels: {some(y[kept].unique(), 12)}.")
         if len(others := y[kept & ~y.isin(classes)]):
             assay.notes.append(
                 f"Left out {counted(len(others), 'sample')} of other classes: {some(others.unique(), 10)}."
             )
         kept &= y.isin(classes).to_numpy()
     if not kept.any():
-        raise ValueError("No sample is left. Check --drop-sample and --columns.")
+        raise InputError("No sample is left. Check --drop-sample and --columns.")
     return kept
 
 

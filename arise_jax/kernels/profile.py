@@ -6,6 +6,7 @@ from numbers import Real
 
 import equinox as eqx
 
+from arise_jax.errors import InputError
 from arise_jax.kernels.components import COMPONENTS
 
 
@@ -56,18 +57,18 @@ class Profile(eqx.Module):
 def _normalised(weights: Sequence[float] | Mapping[str, float]) -> tuple[float, ...]:
     if isinstance(weights, Mapping):
         if unknown := [name for name in weights if name not in COMPONENTS]:
-            raise ValueError(f"The weights name unknown components {unknown}. Choose from {', '.join(COMPONENTS)}.")
+            raise InputError(f"The weights name unknown components {unknown}. Choose from {', '.join(COMPONENTS)}.")
         weights = [weights.get(name, 0) for name in COMPONENTS]
     if len(weights) != len(COMPONENTS):
-        raise ValueError(f"Got {len(weights)} weights. Give one for each of {', '.join(COMPONENTS)}.")
+        raise InputError(f"Got {len(weights)} weights. Give one for each of {', '.join(COMPONENTS)}.")
     checked = [_checked(f"weight of {name}", weight) for name, weight in zip(COMPONENTS, weights, strict=True)]
     if not any(checked):
-        raise ValueError("All weights are 0. Give at least one component a positive weight.")
+        raise InputError("All weights are 0. Give at least one component a positive weight.")
     return tuple(weight / math.fsum(checked) for weight in checked)
 
 
 def _checked(name: str, value: object, most: float = math.inf) -> float:
     if not (isinstance(value, Real) and math.isfinite(value) and 0 <= float(value) <= most):
         bounds = "of 0 or more" if most == math.inf else f"from 0 to {most}"
-        raise ValueError(f"A profile's {name} must be a finite number {bounds}, not {value!r}.")
+        raise InputError(f"A profile's {name} must be a finite number {bounds}, not {value!r}.")
     return float(value)

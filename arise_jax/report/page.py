@@ -4,7 +4,7 @@ from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from arise_jax.core.extras import import_extra
+from arise_jax.extras import import_extra
 
 
 def render_page(result: Any, figures: Mapping[str, bytes], notes: Sequence[str]) -> str:

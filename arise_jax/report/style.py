@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from arise_jax.core.extras import import_extra
+from arise_jax.extras import import_extra
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and then Paul Tol's.
 _COLOURS = (

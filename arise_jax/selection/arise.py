@@ -8,11 +8,12 @@ import pandas as pd
 
 from arise_jax.classifiers.lineup import Lineup, named_classifiers
 from arise_jax.classifiers.prefixes import PrefixScorer
-from arise_jax.core.dataset import Dataset
-from arise_jax.core.parameters import RandomState, check_count, check_counts, check_number, draw_seed
-from arise_jax.core.plans import Plan
-from arise_jax.core.progress import phase
-from arise_jax.core.splits import splits_within
+from arise_jax.compute.parameters import RandomState, check_count, check_counts, check_number, draw_seed
+from arise_jax.compute.plans import Plan
+from arise_jax.compute.progress import phase
+from arise_jax.data.dataset import Dataset
+from arise_jax.data.splits import splits_within
+from arise_jax.errors import InputError
 from arise_jax.kernels.profile import Profile
 from arise_jax.selection.base import FoundPath, PathSelector
 from arise_jax.selection.paths import Pathfinding, PathSettings, PathTask, draw_subsamples
@@ -198,7 +199,7 @@ class ARISESelector(PathSelector):
         if names is None:
             names = ["knn", "svm"] if isinstance(self.classifiers, str) else list(classifiers)
         if not names or any(name not in classifiers for name in names):
-            raise ValueError(f"screening_classifiers must be a list of names from {list(classifiers)}, not {names!r}.")
+            raise InputError(f"screening_classifiers must be a list of names from {list(classifiers)}, not {names!r}.")
         screening = Stage(self.screening_budgets, {name: classifiers[name] for name in names})
         return RaceRules(
             screening, Stage(self.budgets, classifiers), self.n_finalists, self.worst_regret_weight, self.temperature

@@ -19,21 +19,22 @@ from sklearn.utils.validation import check_is_fitted
 from arise_jax.classifiers.knn import KNNClassifier
 from arise_jax.classifiers.lineup import Lineup, named_classifiers
 from arise_jax.classifiers.svm import SVMClassifier
-from arise_jax.core.arrays import take_columns
-from arise_jax.core.dataset import Dataset
-from arise_jax.core.inputs import check_feature_names, check_matrix, check_training_data
-from arise_jax.core.parameters import RandomState, check_count, draw_seed, random_generator
-from arise_jax.core.plans import Plan, run_plan, run_plans
-from arise_jax.core.progress import phase
-from arise_jax.core.runtime import Runtime
-from arise_jax.core.splits import Split, make_splits
-from arise_jax.core.wording import counted, some
+from arise_jax.compute.arrays import take_columns
+from arise_jax.compute.parameters import RandomState, check_count, draw_seed, random_generator
+from arise_jax.compute.plans import Plan, run_plan, run_plans
+from arise_jax.compute.progress import phase
+from arise_jax.compute.runtime import Runtime
+from arise_jax.data.dataset import Dataset
+from arise_jax.data.inputs import check_feature_names, check_matrix, check_training_data
+from arise_jax.data.splits import Split, make_splits
+from arise_jax.errors import InputError
 from arise_jax.kernels.components import EPSILON
 from arise_jax.selection.constraints import resolve_constraints
 from arise_jax.selection.footprint import SETS_PER_SORT, score_bytes
 from arise_jax.selection.scoring import ScoredSet
 from arise_jax.selection.sizing import size_curve, smallest_good_size
 from arise_jax.selection.stand_ins import closest_features
+from arise_jax.wording import counted, some
 
 _BYTES_SIDE_BY_SIDE = 2**30
 
@@ -150,7 +151,7 @@ class PathSelector(SelectorMixin, BaseEstimator):
             batches = (run_plans(plans[start : start + together], runtime) for start in range(0, len(plans), together))
             for found in chain.from_iterable(batches):
                 if isinstance(found, Exception):
-                    raise ValueError(
+                    raise InputError(
                         f"n_features='auto' selects again on part of the samples, and there: {found}"
                     ) from found
                 paths.append(found[0])
@@ -183,19 +184,19 @@ class PathSelector(SelectorMixin, BaseEstimator):
     def _check_cleaning(self, whole: np.ndarray, folds: list[np.ndarray], way_out: str = "") -> None:
         """Given each column's variance in the whole training set and in the inner ones."""
         if not (whole > EPSILON).any():
-            raise ValueError(
+            raise InputError(
                 "No feature is left after cleaning: every column is constant, missing, or has a variance of at most "
                 "1e-12. Check X, and rescale it if its values are that small."
             )
         if not all((variance > EPSILON).any() for variance in folds):
-            raise ValueError(
+            raise InputError(
                 f"No feature is left after cleaning an inner fold: the columns vary in too few samples. "
                 f"Check X{way_out}."
             )
         if self._is_inner:
             return
         if len(flat := [column for column in self._constraints.included if whole[column] <= EPSILON]):
-            raise ValueError(
+            raise InputError(
                 f"include names {some(self._feature_labels()[flat])}, which is constant or missing in these samples. "
                 "Take it out of include."
             )

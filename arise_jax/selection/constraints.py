@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arise_jax.core.wording import counted, some
+from arise_jax.errors import InputError
+from arise_jax.wording import counted, some
 
 
 class Constraints(NamedTuple):
@@ -23,14 +24,14 @@ def resolve_constraints(include: Any, exclude: Any, labels: Callable[[], np.ndar
     names = labels()
     included, excluded = _positions("include", include, names), _positions("exclude", exclude, names)
     if len(both := np.intersect1d(included, excluded)):
-        raise ValueError(f"{some(names[both])} is in both include and exclude. Take it out of one of them.")
+        raise InputError(f"{some(names[both])} is in both include and exclude. Take it out of one of them.")
     if len(included) > panel_size:
-        raise ValueError(
+        raise InputError(
             f"include names {counted(len(included), 'feature')}, but the panel holds only {panel_size}. "
             "Ask for a larger panel, or include fewer."
         )
     if len(excluded) == len(names):
-        raise ValueError("exclude names every feature. Leave some to choose from.")
+        raise InputError("exclude names every feature. Leave some to choose from.")
     return Constraints(included, excluded)
 
 
@@ -39,7 +40,7 @@ def _positions(argument: str, given: Any, names: np.ndarray) -> np.ndarray:
         return np.zeros(0, np.intp)
     items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
     if any(isinstance(item, bool | np.bool_) for item in items):
-        raise ValueError(f"{argument} must list names or positions, not a mask. Use numpy.flatnonzero(mask).")
+        raise InputError(f"{argument} must list names or positions, not a mask. Use numpy.flatnonzero(mask).")
     position = {name: number for number, name in enumerate(names)}
     # Where the names are numbers, such as Entrez IDs, a number is never a position.
     if not any(isinstance(name, Integral) for name in position):
@@ -48,5 +49,5 @@ def _positions(argument: str, given: Any, names: np.ndarray) -> np.ndarray:
         by_spelling = {str(name).casefold(): name for name in names[:50_000]}
         close = [by_spelling[one] for one in get_close_matches(str(unknown[0]).casefold(), by_spelling)]
         hint = f"Did you mean {some(close)}?" if close else f"X's features are {some(names)}."
-        raise ValueError(f"{argument} names {some(unknown)}, which X does not have. {hint}")
+        raise InputError(f"{argument} names {some(unknown)}, which X does not have. {hint}")
     return np.array(list(dict.fromkeys(position[item] for item in items)), np.intp)

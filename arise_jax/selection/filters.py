@@ -9,12 +9,13 @@ import pandas as pd
 from arise_jax.classifiers.lineup import Lineup
 from arise_jax.classifiers.prefixes import PrefixScorer
 from arise_jax.classifiers.svm import SVMClassifier
-from arise_jax.core.dataset import Dataset
-from arise_jax.core.parameters import RandomState, check_count, check_number, draw_seed
-from arise_jax.core.plans import Plan
-from arise_jax.core.progress import phase
-from arise_jax.core.splits import splits_within
-from arise_jax.core.ties import best_first, levels
+from arise_jax.compute.parameters import RandomState, check_count, check_number, draw_seed
+from arise_jax.compute.plans import Plan
+from arise_jax.compute.progress import phase
+from arise_jax.compute.ties import best_first, levels
+from arise_jax.data.dataset import Dataset
+from arise_jax.data.splits import splits_within
+from arise_jax.errors import InputError
 from arise_jax.kernels.components import COMPONENTS
 from arise_jax.selection.base import FoundPath, PathSelector
 from arise_jax.selection.race import losses
@@ -118,7 +119,7 @@ class FilterSelector(PathSelector):
 
     def _options(self) -> list[dict[str, Any]]:
         if self.method not in COMPONENTS:
-            raise ValueError(f"Unknown method {self.method!r}. Choose from {', '.join(COMPONENTS)}.")
+            raise InputError(f"Unknown method {self.method!r}. Choose from {', '.join(COMPONENTS)}.")
         check_count("tuning_budget", self.tuning_budget)
         values = {name: np.ravel(getattr(self, name)).tolist() or [None] for name in _TUNED.values()}
         for whisker in values["whisker"]:

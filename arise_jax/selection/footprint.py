@@ -1,9 +1,9 @@
 """How much of a matrix is worked on at once, and what a selection needs in all."""
 
-from arise_jax.core.dataset import Dataset
-from arise_jax.core.memory import require_memory
-from arise_jax.core.padding import FEATURE_UNIT, padded_size
-from arise_jax.core.runtime import Runtime
+from arise_jax.compute.memory import require_memory
+from arise_jax.compute.padding import FEATURE_UNIT, padded_size
+from arise_jax.compute.runtime import Runtime
+from arise_jax.data.dataset import Dataset
 
 # On the CPU a block's running counts should stay in the cache. A GPU wants few, large launches.
 _CPU_BLOCK, _ACCELERATOR_BLOCK = 512, 2**14

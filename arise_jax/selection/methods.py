@@ -1,5 +1,6 @@
 """The selectors by the names that the command line and configurations use."""
 
+from arise_jax.errors import InputError
 from arise_jax.kernels.components import COMPONENTS
 from arise_jax.selection.arise import ARISESelector
 from arise_jax.selection.base import PathSelector
@@ -14,5 +15,5 @@ def make_selector(method: str) -> PathSelector:
     if name == "pair_error":
         return PairErrorSelector()
     if name not in COMPONENTS:
-        raise ValueError(f"Unknown method {method!r}. Use arise, pair-error, or a filter: {', '.join(COMPONENTS)}.")
+        raise InputError(f"Unknown method {method!r}. Use arise, pair-error, or a filter: {', '.join(COMPONENTS)}.")
     return FilterSelector(name)

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.classifiers.lineup import Lineup
-from arise_jax.core.dataset import Dataset
-from arise_jax.core.parameters import RandomState, check_count, check_number
-from arise_jax.core.plans import Plan
-from arise_jax.core.progress import phase
-from arise_jax.core.ties import first_argmax
+from arise_jax.compute.parameters import RandomState, check_count, check_number
+from arise_jax.compute.plans import Plan
+from arise_jax.compute.progress import phase
+from arise_jax.compute.ties import first_argmax
+from arise_jax.data.dataset import Dataset
 from arise_jax.kernels.components import EPSILON
 from arise_jax.selection.base import FoundPath, PathSelector
 from arise_jax.selection.pair_search import PairSearch, SearchSettings

@@ -10,11 +10,11 @@ import jax
 import numpy as np
 from jaxtyping import Array
 
-from arise_jax.core.dataset import Dataset
-from arise_jax.core.padding import FEATURE_UNIT, pad, padded_samples, padded_size
-from arise_jax.core.plans import Request
-from arise_jax.core.runtime import Runtime
-from arise_jax.core.ties import best_first
+from arise_jax.compute.padding import FEATURE_UNIT, pad, padded_samples, padded_size
+from arise_jax.compute.plans import Request
+from arise_jax.compute.runtime import Runtime
+from arise_jax.compute.ties import best_first
+from arise_jax.data.dataset import Dataset
 from arise_jax.kernels.components import EPSILON, Percentiles
 from arise_jax.kernels.path import Path, Workspace, greedy_path, unit_residuals
 from arise_jax.kernels.profile import Profile

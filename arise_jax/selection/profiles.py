@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
+from arise_jax.errors import InputError
 from arise_jax.kernels.components import COMPONENTS
 from arise_jax.kernels.profile import Profile
 
@@ -35,7 +36,7 @@ def find_profile(profile: str | Profile) -> Profile:
     if isinstance(profile, Profile):
         return profile
     if not isinstance(profile, str) or profile not in PROFILES:
-        raise ValueError(f"Unknown profile {profile!r}. Use 'race', a Profile, or one of {', '.join(PROFILES)}.")
+        raise InputError(f"Unknown profile {profile!r}. Use 'race', a Profile, or one of {', '.join(PROFILES)}.")
     return PROFILES[profile]
 
 
@@ -46,4 +47,4 @@ def find_entrants(entrants: Sequence[str] | Mapping[str, str | Profile] | None) 
         return {name: find_profile(profile) for name, profile in entrants.items()}
     if isinstance(entrants, list | tuple) and entrants and all(isinstance(name, str) for name in entrants):
         return {name: find_profile(name) for name in entrants}
-    raise ValueError(f"race_profiles must be a list of profile names or a dict of named Profiles, not {entrants!r}.")
+    raise InputError(f"race_profiles must be a list of profile names or a dict of named Profiles, not {entrants!r}.")

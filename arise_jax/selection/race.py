@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.classifiers.prefixes import PrefixScorer
-from arise_jax.core.metrics import METRICS
-from arise_jax.core.plans import Plan
-from arise_jax.core.progress import phase
-from arise_jax.core.ties import levels
+from arise_jax.compute.plans import Plan
+from arise_jax.compute.progress import phase
+from arise_jax.compute.ties import levels
+from arise_jax.data.metrics import METRICS
 from arise_jax.kernels.profile import Profile
 from arise_jax.kernels.ties import TOLERANCE
 from arise_jax.selection.paths import PathSettings

@@ -11,10 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from arise_jax.core.dataset import Dataset
-from arise_jax.core.padding import FEATURE_UNIT, pad, padded_samples, padded_size
-from arise_jax.core.plans import Request
-from arise_jax.core.runtime import Runtime
+from arise_jax.compute.padding import FEATURE_UNIT, pad, padded_samples, padded_size
+from arise_jax.compute.plans import Request
+from arise_jax.compute.runtime import Runtime
+from arise_jax.data.dataset import Dataset
 from arise_jax.kernels.components import EPSILON, raw_scores
 from arise_jax.kernels.ties import percentile
 from arise_jax.selection.footprint import SETS_PER_SORT, block_width, column_footprint, require_room, score_bytes

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.classifiers.prefixes import PrefixScorer
-from arise_jax.core.dataset import Dataset
-from arise_jax.core.metrics import METRICS
-from arise_jax.core.parameters import draw_seed
-from arise_jax.core.plans import Plan
-from arise_jax.core.splits import Split
+from arise_jax.compute.parameters import draw_seed
+from arise_jax.compute.plans import Plan
+from arise_jax.data.dataset import Dataset
+from arise_jax.data.metrics import METRICS
+from arise_jax.data.splits import Split
 from arise_jax.kernels.ties import TOLERANCE
 
 

@@ -4,7 +4,7 @@ import os
 import socket
 from contextlib import suppress
 
-from arise_jax.core.cache import enable_compilation_cache
+from arise_jax.compute.cache import enable_compilation_cache
 
 Process = tuple[str, int]
 

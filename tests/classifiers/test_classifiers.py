@@ -7,7 +7,7 @@ from sklearn.tree import DecisionTreeClassifier
 from arise_jax import ForestClassifier, KNNClassifier, MLPClassifier, SVMClassifier
 from arise_jax.classifiers.base import Trial
 from arise_jax.classifiers.trees import HostForest
-from arise_jax.core.runtime import Runtime
+from arise_jax.compute.runtime import Runtime
 from tests import oracle
 from tests.data import MARKERS, awkward, planted
 

@@ -10,8 +10,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from arise_jax import FilterSelector
-from arise_jax.core.inputs import make_dataset
-from arise_jax.core.plans import run_plan
+from arise_jax.compute.plans import run_plan
+from arise_jax.data.inputs import make_dataset
 from arise_jax.evaluation.entrants import find_path
 from tests.data import MARKERS, planted
 

@@ -2,7 +2,7 @@ import jax
 import numpy as np
 
 from arise_jax import ARISESelector, PairErrorSelector
-from arise_jax.core import cache, runtime
+from arise_jax.compute import cache, runtime
 from tests.accelerator import recorded_calls
 from tests.data import planted
 

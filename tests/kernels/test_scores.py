@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from arise_jax import kernels
-from arise_jax.core.ties import best_first
+from arise_jax.compute.ties import best_first
 from arise_jax.kernels import percentile, raw_scores
 from tests import oracle
 from tests.data import awkward, planted

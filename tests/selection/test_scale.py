@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse
 
 from arise_jax import ARISESelector, FilterSelector, PairErrorSelector
-from arise_jax.core import memory, runtime
+from arise_jax.compute import memory, runtime
 from arise_jax.selection import scoring
 from tests.accelerator import recorded_calls
 from tests.data import planted

@@ -12,7 +12,7 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.naive_bayes import GaussianNB
 
 from arise_jax import ARISESelector, FilterSelector, KNNClassifier, load_benchmark, paper_selectors, run_benchmark
-from arise_jax.core.runtime import Runtime
+from arise_jax.compute.runtime import Runtime
 from arise_jax.selection import scoring
 from tests import oracle
 from tests.data import awkward, planted

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import balanced_accuracy_score
 
 from arise_jax import APDHEClassifier, PairErrorSelector, load_model, run_study, save_model, write_study
-from arise_jax.core.adjustment import Adjustment
+from arise_jax.data.adjustment import Adjustment
 from tests.data import MARKERS, planted
 from tests.ensemble.test_apdhe import small_default_pool
 

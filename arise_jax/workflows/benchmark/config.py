@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from arise_jax.classifiers.lineup import named_classifiers
-from arise_jax.core.wording import some
+from arise_jax.errors import InputError
 from arise_jax.io.paper_sets import load_paper_set
 from arise_jax.io.reading import read_data
 from arise_jax.selection.methods import make_selector
+from arise_jax.wording import some
 
 _SETTINGS = ("budgets", "folds", "repeats", "seed")
 _TABLE_KEYS = [
@@ -29,7 +30,7 @@ def read_config(
     try:
         config = tomllib.loads(file.read_text("utf-8-sig"))
     except ValueError as error:
-        raise ValueError(f"{file.name} is not valid TOML in UTF-8: {error}") from error
+        raise InputError(f"{file.name} is not valid TOML in UTF-8: {error}") from error
     _check_keys(file.name, config, [*_SETTINGS, "datasets", "selectors", "classifiers"])
     arguments = {key: config[key] for key in _SETTINGS if key in config}
     if "selectors" in config:
@@ -49,13 +50,13 @@ def read_config(
 
 def _check_keys(place: str, given: Collection[str], known: Collection[str]) -> None:
     if unknown := [key for key in given if key not in known]:
-        raise ValueError(f"{place} has {some(unknown)}, which is not one of {some(known, 20)}.")
+        raise InputError(f"{place} has {some(unknown)}, which is not one of {some(known, 20)}.")
 
 
 def _tables(config: dict[str, Any], key: str) -> dict[str, dict[str, Any]]:
     entries = config.get(key)
     if not isinstance(entries, dict) or not entries or not all(isinstance(one, dict) for one in entries.values()):
-        raise ValueError(f"The configuration needs its {key} as one or more tables, such as [{key}.NAME].")
+        raise InputError(f"The configuration needs its {key} as one or more tables, such as [{key}.NAME].")
     return entries
 
 
@@ -69,13 +70,13 @@ def _dataset(
     _check_keys(place, entry, ["paper", "file", *_TABLE_KEYS])
     is_npz = str(entry.get("file")).endswith(".npz")
     if not isinstance(entry.get("file"), str) or not (is_npz or entry.keys() & {"label", "label_pattern", "samples"}):
-        raise ValueError(f'{place} needs paper = "NAME", or file = "TABLE" and label = "COLUMN", or file = "SET.npz".')
+        raise InputError(f'{place} needs paper = "NAME", or file = "TABLE" and label = "COLUMN", or file = "SET.npz".')
     file = (data_folder or base) / entry["file"] if is_npz else base / entry["file"]
     if is_npz:
         _check_keys(place, entry, ["file"])
         with np.load(file) as arrays:
             if not {"X", "y"} <= set(arrays):
-                raise ValueError(f"{file.name} must hold arrays named X and y, but has {some(arrays)}.")
+                raise InputError(f"{file.name} must hold arrays named X and y, but has {some(arrays)}.")
             return arrays["X"], arrays["y"], arrays.get("groups")
     options = {key: base / value if key == "samples" else value for key, value in entry.items() if key != "file"}
     table = read_data(file, **options)
@@ -86,7 +87,7 @@ def _dataset(
 
 def _selector(name: str, entry: dict[str, Any], base: Path) -> Any:
     if ("method" in entry) == ("import" in entry):
-        raise ValueError(f'[selectors.{name}] needs either method = "arise", "snr", … or import = "MODULE:NAME".')
+        raise InputError(f'[selectors.{name}] needs either method = "arise", "snr", … or import = "MODULE:NAME".')
     if "import" in entry:
         return _imported(f"[selectors.{name}]", entry, base)
     selector, options = make_selector(str(entry["method"])), {k: v for k, v in entry.items() if k != "method"}
@@ -112,7 +113,7 @@ def _imported(place: str, entry: dict[str, Any], base: Path) -> Any:
     source, _, name = str(entry.get("import")).rpartition(":")
     options = {key: value for key, value in entry.items() if key != "import"}
     if not source:
-        raise ValueError(f'{place} needs import = "MODULE:NAME" or "FILE.py:NAME".')
+        raise InputError(f'{place} needs import = "MODULE:NAME" or "FILE.py:NAME".')
     try:
         thing = getattr(_run_file(base / source) if source.endswith(".py") else import_module(source), name)
         if isinstance(thing, type):
@@ -120,7 +121,7 @@ def _imported(place: str, entry: dict[str, Any], base: Path) -> Any:
         if options:
             signature(thing).bind_partial(**options)
     except (ImportError, AttributeError, SyntaxError, TypeError) as error:
-        raise ValueError(f"{place} cannot use {entry['import']!r}: {error}") from error
+        raise InputError(f"{place} cannot use {entry['import']!r}: {error}") from error
     return partial(thing, **options) if options else thing
 
 

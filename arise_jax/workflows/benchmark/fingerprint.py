@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from arise_jax.core.dataset import Dataset
+from arise_jax.data.dataset import Dataset
 
 # They say where and how fast the work runs, not what comes out.
 _PLACEMENT = {"device", "batch_size", "n_jobs", "verbose"}

@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 
 from arise_jax import __version__
-from arise_jax.core.extras import import_extra
-from arise_jax.core.metrics import METRICS
+from arise_jax.compute.atomic import PARTIAL, write_json, written_atomically
+from arise_jax.data.metrics import METRICS
+from arise_jax.errors import InputError
 from arise_jax.evaluation.folds import FoldOutcome, OuterFold
-from arise_jax.io.atomic import PARTIAL, write_json, written_atomically
+from arise_jax.extras import import_extra
 
 FORMAT_VERSION = 1
 MANIFEST = "benchmark.json"
@@ -44,9 +45,9 @@ def read_manifest(path: Path) -> dict[str, Any]:
         manifest = json.loads((path / MANIFEST).read_bytes())
         found = int(manifest["format_version"])
     except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
-        raise ValueError(f"{path} is not a benchmark's folder: it has no readable {MANIFEST}.") from error
+        raise InputError(f"{path} is not a benchmark's folder: it has no readable {MANIFEST}.") from error
     if found > FORMAT_VERSION:
-        raise ValueError(
+        raise InputError(
             f"{path} has format {found}, and this release reads up to {FORMAT_VERSION}. Upgrade arise-jax."
         )
     return manifest
@@ -61,7 +62,7 @@ class Folder:
         if (path / MANIFEST).exists():
             self._require_same(read_manifest(path)["configuration"])
         elif path.exists() and any(file.suffix != PARTIAL for file in path.iterdir()):
-            raise ValueError(f"{path} holds other files, and no benchmark. Choose a new or an empty folder.")
+            raise InputError(f"{path} holds other files, and no benchmark. Choose a new or an empty folder.")
         else:
             path.mkdir(parents=True, exist_ok=True)
             manifest = {
@@ -134,7 +135,7 @@ class Folder:
         except (FileNotFoundError, ValueError):
             return None
         if (record["seed"], record["test"]) != (fold.seed, fold.split.test.tolist()):
-            raise ValueError(
+            raise InputError(
                 f"{self.path} holds other splits of {dataset!r}, made with {record['versions']}. "
                 "Resume with those versions, or choose a new folder."
             )
@@ -145,7 +146,7 @@ class Folder:
         if changed := [
             key for key, new in self._configuration.items() if json.dumps(stored.get(key)) != json.dumps(new)
         ]:
-            raise ValueError(
+            raise InputError(
                 f"{self.path} holds a benchmark with other {' and '.join(changed)}; see its {MANIFEST}. "
                 "Choose a new folder, or restore that configuration to resume."
             )

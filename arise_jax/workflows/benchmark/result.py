@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arise_jax.core.extras import import_extra
-from arise_jax.core.metrics import METRICS
-from arise_jax.core.wording import counted
+from arise_jax.data.metrics import METRICS
+from arise_jax.errors import InputError
 from arise_jax.evaluation.stability import jaccard_stability, nogueira_stability
 from arise_jax.evaluation.statistics import falling_ranks, friedman_test, sign_tests
+from arise_jax.extras import import_extra
+from arise_jax.wording import counted
 from arise_jax.workflows.benchmark.folder import TABLES, read_manifest
 
 _SCORES = [*METRICS, "composite"]
@@ -104,7 +105,7 @@ def load_benchmark(folder: str | Path) -> BenchmarkResult:
     folder, parquet = Path(folder), import_extra("pyarrow.parquet", "benchmark")
     manifest = read_manifest(folder)
     if not (folder / "results.parquet").exists():
-        raise ValueError(f"The benchmark in {folder} has not finished. Run it again with the same settings to resume.")
+        raise InputError(f"The benchmark in {folder} has not finished. Run it again with the same settings to resume.")
     tables = {}
     for name, columns in TABLES.items():
         texts = [column for column, kind in columns.items() if kind == "string"]

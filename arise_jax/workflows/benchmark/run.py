@@ -12,10 +12,11 @@ import pandas as pd
 from tqdm import tqdm
 
 from arise_jax.classifiers.lineup import Lineup, named_classifiers
-from arise_jax.core.dataset import Dataset
-from arise_jax.core.inputs import make_dataset
-from arise_jax.core.parameters import check_count, check_counts, check_number
-from arise_jax.core.runtime import find_devices
+from arise_jax.compute.parameters import check_count, check_counts, check_number
+from arise_jax.compute.runtime import find_devices
+from arise_jax.data.dataset import Dataset
+from arise_jax.data.inputs import make_dataset
+from arise_jax.errors import InputError
 from arise_jax.evaluation.entrants import check_entrant
 from arise_jax.evaluation.folds import OuterFold, Protocol, bytes_per_fold, outer_folds
 from arise_jax.selection.arise import ARISESelector
@@ -81,7 +82,7 @@ def run_benchmark(
     if batch_size is not None:
         check_count("batch_size", batch_size)
     if scheduler is not None and n_jobs is not None:
-        raise ValueError("Give either a scheduler or a number of jobs. A cluster has its own number of workers.")
+        raise InputError("Give either a scheduler or a number of jobs. A cluster has its own number of workers.")
     if scheduler is None and device is not None and n_jobs in (None, 1):
         find_devices(device)
     _check_names("datasets", datasets)
@@ -127,7 +128,7 @@ class _BenchmarkSet:
     def of(cls, name: str, given: Any, n_folds: int, repeats: int, seed: int) -> "_BenchmarkSet":
         try:
             if not isinstance(given, tuple | list) or len(given) not in (2, 3):
-                raise ValueError("Give it as (X, y) or (X, y, groups).")
+                raise InputError("Give it as (X, y) or (X, y, groups).")
             data, X = make_dataset(*given), given[0]
             named = isinstance(X, pd.DataFrame)
             samples = X.index if named else pd.RangeIndex(data.n_samples)
@@ -135,7 +136,7 @@ class _BenchmarkSet:
             made = cls(data, samples, features, n_folds, repeats, seed)
             sum(1 for _ in made)  # a split that cannot be made should fail before the folder exists
         except ValueError as error:
-            raise ValueError(f"Data set {name!r}: {error}") from error
+            raise InputError(f"Data set {name!r}: {error}") from error
         return made
 
     def __iter__(self) -> Iterator[OuterFold]:
@@ -153,7 +154,7 @@ def _protocol(selectors: Mapping[str, Any], classifiers: Lineup, budgets: Sequen
 
 def _check_names(argument: str, named: Any) -> None:
     if not isinstance(named, Mapping) or not named or not all(isinstance(name, str) for name in named):
-        raise ValueError(f"{argument} must be a dict with at least one entry, whose keys are names.")
+        raise InputError(f"{argument} must be a dict with at least one entry, whose keys are names.")
 
 
 def _batches(sets: Mapping[str, _BenchmarkSet], folder: Folder, memory_gb: float, most: int) -> Iterator[Batch]:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from arise_jax.core.metrics import METRICS
-from arise_jax.io.atomic import written_atomically
+from arise_jax.compute.atomic import written_atomically
+from arise_jax.data.metrics import METRICS
 from arise_jax.io.tables import to_tsv
 from arise_jax.report.benchmark import plot_atlas, plot_stability, plot_violins
 from arise_jax.report.style import save_figure

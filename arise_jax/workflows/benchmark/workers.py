@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import joblib
 import pandas as pd
 
-from arise_jax.core.dataset import Dataset
-from arise_jax.core.extras import import_extra
-from arise_jax.core.runtime import Runtime
+from arise_jax.compute.runtime import Runtime
+from arise_jax.data.dataset import Dataset
 from arise_jax.evaluation.folds import FoldOutcome, OuterFold, Protocol, cause, score_folds
+from arise_jax.extras import import_extra
 from arise_jax.workflows.benchmark.folder import current_versions
 from arise_jax.workflows.processes import Process, prepare_worker, this_process
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from arise_jax.core.adjustment import Adjustment
-from arise_jax.core.dataset import Dataset, fill_gaps, finite_medians
-from arise_jax.core.splits import Split
+from arise_jax.data.adjustment import Adjustment
+from arise_jax.data.dataset import Dataset, fill_gaps, finite_medians
+from arise_jax.data.splits import Split
 from arise_jax.ensemble.member import Fold, Rows
 from arise_jax.ensemble.predictions import Task
 from arise_jax.ensemble.preparation import Views

@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.core.adjustment import Adjustment, nuisance_table, transformed
-from arise_jax.core.dataset import dense, fill_gaps, finite_medians
-from arise_jax.core.inputs import check_matrix
-from arise_jax.core.ties import first_argmax
-from arise_jax.core.wording import counted, some
+from arise_jax.compute.ties import first_argmax
+from arise_jax.data.adjustment import Adjustment, nuisance_table, transformed
+from arise_jax.data.dataset import dense, fill_gaps, finite_medians
+from arise_jax.data.inputs import check_matrix
 from arise_jax.ensemble.calibration import Sigmoid, calibrated, class_scores
 from arise_jax.ensemble.predictions import Task
+from arise_jax.errors import InputError
 from arise_jax.kernels.components import EPSILON
+from arise_jax.wording import counted, some
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class PanelModel:
         values = transformed(self._required_values(X), self.transform, self.zeros_missing)
         panel = values[:, pd.Index(self.required_features).get_indexer(self.features)]
         if (empty := np.isnan(panel).all(axis=1)).any():
-            raise ValueError(f"Sample {some(X.index[empty])} has no value for any feature of the panel. Leave it out.")
+            raise InputError(f"Sample {some(X.index[empty])} has no value for any feature of the panel. Leave it out.")
         given = (
             None if covariates is None else pd.DataFrame(covariates).rename(columns=str).filter(self.covariate_names)
         )
@@ -119,16 +120,16 @@ class PanelModel:
 
     def _required_values(self, X: pd.DataFrame) -> np.ndarray:
         if not isinstance(X, pd.DataFrame):
-            raise ValueError("X must be a DataFrame, since features are matched by name.")
+            raise InputError("X must be a DataFrame, since features are matched by name.")
         names = pd.Index(list(map(str, X.columns)), dtype=object)
         if absent := pd.Index(self.required_features, dtype=object).difference(names, sort=False).tolist():
             why = " After log-CPM it needs all features, for each sample's total." * (self.transform == "log-cpm")
-            raise ValueError(
+            raise InputError(
                 f"The data lack {counted(len(absent), 'feature')} that the model needs: {some(absent, 40)}.{why}"
             )
         needed = X.set_axis(names, axis=1)[self.required_features]
         if needed.columns.has_duplicates:
-            raise ValueError(
+            raise InputError(
                 f"Feature {some(needed.columns[needed.columns.duplicated()])} is repeated. Keep one column."
             )
         return dense(check_matrix(needed))

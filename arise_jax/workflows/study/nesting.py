@@ -11,8 +11,8 @@ from joblib import Parallel, delayed
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
-from arise_jax.core.metrics import classification_metrics
-from arise_jax.core.splits import splits_within
+from arise_jax.data.metrics import classification_metrics
+from arise_jax.data.splits import splits_within
 from arise_jax.evaluation.folds import OuterFold, outer_folds
 from arise_jax.selection.arise import ARISESelector
 from arise_jax.workflows.processes import prepare_worker, this_process

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin, clone
 
-from arise_jax.core.dataset import Dataset
-from arise_jax.core.metrics import classification_metrics
-from arise_jax.core.plans import Plan, run_plans
-from arise_jax.core.runtime import Runtime
-from arise_jax.core.splits import Split
+from arise_jax.compute.plans import Plan, run_plans
+from arise_jax.compute.runtime import Runtime
+from arise_jax.data.dataset import Dataset
+from arise_jax.data.metrics import classification_metrics
+from arise_jax.data.splits import Split
 from arise_jax.ensemble.apdhe import APDHEClassifier
 from arise_jax.ensemble.choice import youden_threshold
 from arise_jax.ensemble.folds import inner_splits

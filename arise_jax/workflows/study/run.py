@@ -10,13 +10,13 @@ import pandas as pd
 from sklearn.base import clone
 from tqdm import tqdm
 
-from arise_jax.core.adjustment import nuisance_table, transformed
-from arise_jax.core.dataset import dense
-from arise_jax.core.inputs import check_unique_names, make_dataset
-from arise_jax.core.parameters import check_count
-from arise_jax.core.wording import counted, some
+from arise_jax.compute.parameters import check_count
+from arise_jax.data.adjustment import nuisance_table, transformed
+from arise_jax.data.dataset import dense
+from arise_jax.data.inputs import check_unique_names, make_dataset
 from arise_jax.ensemble.apdhe import APDHEClassifier
 from arise_jax.ensemble.predictions import Task
+from arise_jax.errors import InputError
 from arise_jax.evaluation.cautions import data_cautions
 from arise_jax.evaluation.permutation import permutation_p, shuffled_labels
 from arise_jax.selection.arise import ARISESelector
@@ -24,6 +24,7 @@ from arise_jax.selection.base import PathSelector
 from arise_jax.selection.constraints import resolve_constraints
 from arise_jax.selection.filters import FilterSelector
 from arise_jax.selection.pair_error import PairErrorSelector
+from arise_jax.wording import counted, some
 from arise_jax.workflows.benchmark.folder import current_versions
 from arise_jax.workflows.study.cohort import Cohort
 from arise_jax.workflows.study.nesting import cross_validate, make_folds, without_impossible_races
@@ -136,15 +137,15 @@ def run_study(
 
 def _procedure(selector: Any, classifier: Any, cohort: Cohort, compare: bool) -> Procedure:
     if not isinstance(selector, ARISESelector | PairErrorSelector | FilterSelector):
-        raise ValueError(
+        raise InputError(
             f"selector must be an ARISESelector, a PairErrorSelector or a FilterSelector, not {selector!r}."
         )
     if not isinstance(classifier, APDHEClassifier) and classifier not in ("logistic", "apdhe"):
-        raise ValueError(f"classifier must be 'logistic', 'apdhe' or an APDHEClassifier, not {classifier!r}.")
+        raise InputError(f"classifier must be 'logistic', 'apdhe' or an APDHEClassifier, not {classifier!r}.")
     if isinstance(classifier, APDHEClassifier) and (
         classifier.selector or classifier.calibration == "isotonic" or not classifier.divide_by_prior
     ):
-        raise ValueError(
+        raise InputError(
             "A study's ensemble needs a sigmoid calibration and divide_by_prior, and the study gives it its selector."
         )
     size: Any = None if selector.n_features == "auto" else selector.n_features
@@ -176,7 +177,7 @@ def _alone(procedure: Procedure) -> Procedure:
 
 def _check_panel(panel: np.ndarray, procedure: Procedure, cohort: Cohort) -> None:
     if len(flat := np.setdiff1d(procedure.constraints.included, panel)):
-        raise ValueError(
+        raise InputError(
             f"include names {some(cohort.features[flat])}, which is constant or missing. Take it out of include."
         )
     if len(panel) < (procedure.size or 0):

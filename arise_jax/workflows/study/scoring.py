@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from arise_jax.core.wording import counted, some
 from arise_jax.ensemble.predictions import Task
+from arise_jax.errors import InputError
 from arise_jax.evaluation.classes import class_table
+from arise_jax.wording import counted, some
 from arise_jax.workflows.study.model import PanelModel
 
 
@@ -14,7 +15,7 @@ def score_cohort(model: PanelModel, predictions: pd.DataFrame, labels: pd.Series
     names = pd.Index(list(map(str, model.classes)))
     y, calls = (names.get_indexer(column.astype(str)) for column in (labels, predictions["predicted"]))
     if (y < 0).any():
-        raise ValueError(
+        raise InputError(
             f"The model knows the classes {some(names, 12)}, but not {some(labels[y < 0].unique())}. Spell them "
             "alike, keep the known ones with --class, or leave the labels out."
         )

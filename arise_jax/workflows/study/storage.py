@@ -9,11 +9,12 @@ import numpy as np
 import sklearn
 
 from arise_jax import __version__
-from arise_jax.core.adjustment import Adjustment, Term
-from arise_jax.core.extras import import_extra
-from arise_jax.core.wording import some
+from arise_jax.compute.atomic import write_json, written_atomically
+from arise_jax.data.adjustment import Adjustment, Term
 from arise_jax.ensemble.calibration import Sigmoid
-from arise_jax.io.atomic import write_json, written_atomically
+from arise_jax.errors import InputError
+from arise_jax.extras import import_extra
+from arise_jax.wording import some
 from arise_jax.workflows.study.model import Ensemble, Logistic, PanelModel, PanelScaling
 
 FORMAT_VERSION = 1
@@ -21,7 +22,7 @@ FORMAT_VERSION = 1
 # What the default pool is made of, beyond the types that skops trusts by itself.
 _TRUSTED = (
     "arise_jax.classifiers.mlp.",
-    "arise_jax.core.dataset.Scaling",
+    "arise_jax.data.dataset.Scaling",
     "numpy.dtype",
     "sklearn._loss.",
     "sklearn.metrics._dist_metrics.",
@@ -64,11 +65,11 @@ def load_model(file: str | Path) -> PanelModel:
     try:
         content = json.loads(file.read_bytes())
         if content["format_version"] > FORMAT_VERSION:
-            raise ValueError(f"its format, {content['format_version']}, needs a later release of arise-jax")
+            raise InputError(f"its format, {content['format_version']}, needs a later release of arise-jax")
         return _model(content, file.with_suffix(".skops"))
     except (KeyError, TypeError, ValueError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise ValueError(f"{file} is not a model that can be read: {cause}.") from error
+        raise InputError(f"{file} is not a model that can be read: {cause}.") from error
 
 
 def _classifier_content(classifier: Logistic | Ensemble, beside: Path) -> dict[str, Any]:
@@ -85,12 +86,12 @@ def _classifier_content(classifier: Logistic | Ensemble, beside: Path) -> dict[s
 def _model(content: dict[str, Any], beside: Path) -> PanelModel:
     steps, features = content["preprocessing"], content["features"]
     if not set(features) <= set(content["required_features"]):
-        raise ValueError("some of its features are not among its required_features")
+        raise InputError("some of its features are not among its required_features")
 
     def per_feature(values: Any) -> np.ndarray:
         array = np.array(values, np.float64) if values else np.zeros((0, len(features)))
         if array.shape[-1] != len(features) or not np.isfinite(array).all():
-            raise ValueError("it does not hold one number for each feature")
+            raise InputError("it does not hold one number for each feature")
         return array
 
     adjustment = Adjustment(
@@ -118,9 +119,9 @@ def _model(content: dict[str, Any], beside: Path) -> PanelModel:
 def _ensemble(stored: dict[str, Any], beside: Path) -> Ensemble:
     skops, data = import_extra("skops.io", "study"), beside.read_bytes()
     if hashlib.sha256(data).hexdigest() != stored["skops_sha256"]:
-        raise ValueError(f"{beside.name} belongs to another model")
+        raise InputError(f"{beside.name} belongs to another model")
     types = skops.get_untrusted_types(data=data)
     if foreign := [name for name in types if not name.startswith(_TRUSTED)]:
-        raise ValueError(f"{beside.name} holds {some(foreign)}, which no study writes")
+        raise InputError(f"{beside.name} holds {some(foreign)}, which no study writes")
     curves = {name: [Sigmoid(**curve) for curve in curves] for name, curves in stored["calibration"].items()}
     return Ensemble(skops.loads(data, trusted=types), curves)

@@ -14,8 +14,9 @@ import joblib
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from arise_jax.core.cache import traced_once
-from arise_jax.core.parameters import check_count
+from arise_jax.compute.cache import traced_once
+from arise_jax.compute.parameters import check_count
+from arise_jax.errors import InputError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -159,18 +160,18 @@ def find_devices(device: str | None) -> list[Any]:
         return [default] if isinstance(default, jax.Device) else jax.local_devices(backend=default)[:1]
     match = re.fullmatch(r"([a-z]+)(?::(all|\d+(?:,\d+)*))?", device) if isinstance(device, str) else None
     if match is None:
-        raise ValueError(f"device must be None or a name such as 'cpu', 'gpu', 'gpu:1' or 'gpu:all', not {device!r}.")
+        raise InputError(f"device must be None or a name such as 'cpu', 'gpu', 'gpu:1' or 'gpu:all', not {device!r}.")
     platform, numbers = match.groups()
     try:
         available = jax.local_devices(backend=platform)
     except RuntimeError as error:
-        raise ValueError(
+        raise InputError(
             f"JAX finds no {platform!r} device. Use device 'cpu', or for an NVIDIA GPU install the extra "
             "'cuda12' or 'cuda13'."
         ) from error
     chosen = range(len(available)) if numbers == "all" else sorted({int(n) for n in (numbers or "0").split(",")})
     if max(chosen) >= len(available):
-        raise ValueError(f"There is no device {device!r}: JAX finds {len(available)} of that kind, numbered from 0.")
+        raise InputError(f"There is no device {device!r}: JAX finds {len(available)} of that kind, numbered from 0.")
     return [available[number] for number in chosen]
 
 

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
-from arise_jax.core.dataset import fill_gaps, finite_medians
-from arise_jax.core.inputs import check_per_sample, check_same_order
-from arise_jax.core.wording import some
+from arise_jax.data.dataset import fill_gaps, finite_medians
+from arise_jax.data.inputs import check_per_sample, check_same_order
+from arise_jax.errors import InputError
+from arise_jax.wording import some
 
 TRANSFORMS = ("none", "log", "log-cpm")
 
@@ -18,18 +19,18 @@ TRANSFORMS = ("none", "log", "log-cpm")
 def transformed(values: np.ndarray, transform: str, zeros_missing: bool = False) -> np.ndarray:
     """Each sample by itself, so that no sample learns of another."""
     if transform not in TRANSFORMS:
-        raise ValueError(f"transform must be one of {some(TRANSFORMS)}, not {transform!r}.")
+        raise InputError(f"transform must be one of {some(TRANSFORMS)}, not {transform!r}.")
     values = np.where(np.isinf(values) | ((values == 0) & zeros_missing), np.nan, values)
     if transform == "none":
         return values
     if (values < 0).any():
-        raise ValueError(
+        raise InputError(
             f"The {transform} transform needs values of 0 or more, but there is {np.nanmin(values):g}. "
             "They may be logarithms already."
         )
     if transform == "log-cpm":
         if not (totals := np.nansum(values, axis=1, keepdims=True)).all():
-            raise ValueError(f"Sample number {totals.argmin() + 1} has no counts at all, and so no CPM. Leave it out.")
+            raise InputError(f"Sample number {totals.argmin() + 1} has no counts at all, and so no CPM. Leave it out.")
         values = values / totals * 1e6
     return np.log2(values + 1)
 
@@ -41,11 +42,11 @@ def nuisance_table(batch: Any, covariates: Any, X: pd.DataFrame, batch_name: str
         columns[batch_name or str(getattr(batch, "name", None) or "batch")] = _as_text("batch", batch, X)
     given = pd.DataFrame(covariates)
     if covariates is not None and len(given) != len(X):
-        raise ValueError(f"covariates has {len(given)} rows, but X has {len(X)}. Give one row for each sample.")
+        raise InputError(f"covariates has {len(given)} rows, but X has {len(X)}. Give one row for each sample.")
     check_same_order("covariates", covariates, "X", X)
     for name, column in given.items():
         if str(name) in columns:
-            raise ValueError(f"{name!r} is given twice among the batch and the covariates.")
+            raise InputError(f"{name!r} is given twice among the batch and the covariates.")
         is_number = is_numeric_dtype(column) and not is_bool_dtype(column)
         columns[str(name)] = (
             column.to_numpy(float, na_value=np.nan) if is_number else _as_text(str(name), column.to_numpy(), X)
@@ -95,7 +96,7 @@ class Adjustment:
         scale = np.where(np.ptp(design, axis=0) > 0, design.std(axis=0), np.inf)
         solver = np.linalg.pinv(design / scale, rcond=1e-9) / scale[:, None]
         if np.linalg.matrix_rank(solver, rtol=1e-9) > len(values) / 2:
-            raise ValueError(
+            raise InputError(
                 f"Adjusting for {some(term.name for term in terms)} would use up over half of a training part's "
                 f"{len(values)} samples. Merge small batches, or adjust for less; for patients, use groups instead."
             )
@@ -111,9 +112,9 @@ class Adjustment:
     def require_known(self, nuisance: pd.DataFrame, way_out: str) -> None:
         for name, levels, _ in self.terms:
             if name not in nuisance:
-                raise ValueError(f"The model adjusts for {name!r}, so the new samples need it too.")
+                raise InputError(f"The model adjusts for {name!r}, so the new samples need it too.")
             if levels is not None and len(unseen := nuisance[name][~nuisance[name].isin(levels)].unique()):
-                raise ValueError(
+                raise InputError(
                     f"{name!r} has {some(unseen)}, which training did not have, so its effect is unknown. {way_out}"
                 )
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Generator, Hashable, Sequence
 from typing import Any, Self, TypeAlias, TypeVar
 
-from arise_jax.core.runtime import Runtime
+from arise_jax.compute.runtime import Runtime
 
 Result = TypeVar("Result")
 

@@ -7,17 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from arise_jax.errors import InputError
+
 RandomState = int | np.random.Generator | np.random.RandomState | None
 
 
 def check_count(name: str, value: Any, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
 def check_counts(name: str, values: Any, least: int = 1) -> None:
     if not isinstance(values, Sequence | np.ndarray) or len(values) == 0:
-        raise ValueError(f"{name} must be a list of one or more whole numbers, not {values!r}.")
+        raise InputError(f"{name} must be a list of one or more whole numbers, not {values!r}.")
     for value in values:
         check_count(f"Each of {name}", value, least)
 
@@ -27,14 +29,14 @@ def check_number(name: str, value: Any, *, most: float = math.inf, zero: bool = 
     if isinstance(value, Real) and math.isfinite(value) and 0 <= float(value) <= most and (zero or value != 0):
         return
     bounds = ("of at least 0" if zero else "above 0") + (f" and at most {most}" if most < math.inf else "")
-    raise ValueError(f"{name} must be a number {bounds}, not {value!r}.")
+    raise InputError(f"{name} must be a number {bounds}, not {value!r}.")
 
 
 def random_generator(random_state: RandomState) -> np.random.Generator:
     try:
         return np.random.default_rng(random_state)
     except (TypeError, ValueError) as error:
-        raise ValueError(
+        raise InputError(
             f"random_state must be a whole number of at least 0, a NumPy generator or None, not {random_state!r}."
         ) from error
 

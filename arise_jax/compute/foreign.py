@@ -9,10 +9,12 @@ from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
+from arise_jax.errors import InputError
+
 
 def check_classifier(candidate: Any, argument: str) -> None:
     if isinstance(candidate, type) or not hasattr(candidate, "__sklearn_tags__") or not is_classifier(candidate):
-        raise ValueError(f"{argument} holds {candidate!r}, which is not an instance of a scikit-learn classifier.")
+        raise InputError(f"{argument} holds {candidate!r}, which is not an instance of a scikit-learn classifier.")
 
 
 def nested_parameters(estimator: Any, name: str) -> dict[str, Any]:

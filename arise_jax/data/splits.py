@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import StratifiedGroupKFold
 
-from arise_jax.core.dataset import Dataset
-from arise_jax.core.parameters import check_count, draw_seed
-from arise_jax.core.wording import some
+from arise_jax.compute.parameters import check_count, draw_seed
+from arise_jax.data.dataset import Dataset
+from arise_jax.errors import InputError
+from arise_jax.wording import some
 
 _GROUP_SHUFFLES = 20
 
@@ -77,7 +78,7 @@ def _grouped_splits(data: Dataset, wanted: int, rng: np.random.Generator, purpos
                         f"{purpose} uses {n_folds} folds, not {wanted}: a class is in too few groups.", stacklevel=2
                     )
                 return splits
-    raise ValueError(
+    raise InputError(
         f"{purpose} cannot split the groups: class {some(data.classes[short])} is in too few of them to leave two "
         f"samples for training and one for testing in every fold. Drop or merge the class{way_out}."
     )
@@ -85,22 +86,22 @@ def _grouped_splits(data: Dataset, wanted: int, rng: np.random.Generator, purpos
 
 def _users_splits(data: Dataset, cv: Any) -> list[Split]:
     if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
-        raise ValueError(f"cv must be a number of folds, a splitter or a list of (train, test) rows, not {cv!r}.")
+        raise InputError(f"cv must be a number of folds, a splitter or a list of (train, test) rows, not {cv!r}.")
     pairs = cv.split(data.X, data.classes[data.y], data.groups) if hasattr(cv, "split") else cv
     rows = np.arange(data.n_samples)
     splits = [Split(np.unique(rows[train]), np.unique(rows[test])) for train, test in pairs]
     if not splits:
-        raise ValueError("cv gave no splits. A generator runs out after one use: pass a list or the splitter itself.")
+        raise InputError("cv gave no splits. A generator runs out after one use: pass a list or the splitter itself.")
     for number, (train, test) in enumerate(splits):
         if len(shared := np.intersect1d(train, test)):
-            raise ValueError(f"Split {number} of cv has rows {some(shared)} on both sides. Keep the sides apart.")
+            raise InputError(f"Split {number} of cv has rows {some(shared)} on both sides. Keep the sides apart.")
         if data.groups is not None and (torn := set(data.groups[train]) & set(data.groups[test])):
-            raise ValueError(
+            raise InputError(
                 f"Split {number} of cv has groups {some(sorted(torn, key=str))} on both sides. "
                 "Use a splitter that reads groups, such as StratifiedGroupKFold, or a number of folds."
             )
         if (short := _short_classes(data, [Split(train, test)])).any():
-            raise ValueError(
+            raise InputError(
                 f"Split {number} of cv leaves class {some(data.classes[short])} fewer than two samples for training "
                 "or none for testing. Use a stratified splitter, or fewer folds."
             )

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from arise_jax.core.wording import some
+from arise_jax.errors import InputError
 from arise_jax.kernels.components import EPSILON
+from arise_jax.wording import some
 
 Matrix = Any
 """A two-dimensional NumPy array or a SciPy CSC matrix, of any real type."""
@@ -63,7 +64,7 @@ class Dataset:
             sizes = dict(zip(self.classes[small].tolist(), self.class_sizes()[small].tolist(), strict=True))
             found = ", ".join(f"class {some([label])} has {size}" for label, size in list(sizes.items())[:5])
             hint = " If y is a measurement, cut it into groups first." if small.sum() > 5 else ""
-            raise ValueError(
+            raise InputError(
                 f"{purpose} needs {least} samples of every class, but {found}. Drop or merge the class{way_out}.{hint}"
             )
 

@@ -9,9 +9,10 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from arise_jax.core.arrays import to_host
-from arise_jax.core.dataset import Dataset, Matrix
-from arise_jax.core.wording import counted, some
+from arise_jax.compute.arrays import to_host
+from arise_jax.data.dataset import Dataset, Matrix
+from arise_jax.errors import InputError
+from arise_jax.wording import counted, some
 
 # Beyond this, sums of squares over a floor of 1e-12 overflow.
 _LARGEST_VALUE = 1e140
@@ -27,7 +28,7 @@ def check_training_data(estimator: BaseEstimator, X: Any, y: Any, groups: Any = 
 
 def require_labels(estimator: BaseEstimator, y: Any) -> None:
     if y is None:
-        raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
+        raise InputError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
 
 
 def make_dataset(X: Any, y: Any, groups: Any = None) -> Dataset:
@@ -48,12 +49,12 @@ def check_feature_names(estimator: BaseEstimator, X: Any, *, reset: bool) -> Non
     if reset:
         estimator._column_labels = None if isinstance(names, pd.RangeIndex) else names
     elif names is not None and estimator._column_labels is not None and not names.equals(estimator._column_labels):
-        raise ValueError("X's columns are not those seen in fit, in that order. Select them with X[columns_at_fit].")
+        raise InputError("X's columns are not those seen in fit, in that order. Select them with X[columns_at_fit].")
 
 
 def check_unique_names(names: pd.Index) -> None:
     if names.has_duplicates:
-        raise ValueError(
+        raise InputError(
             f"Feature names are repeated: {some(names[names.duplicated()].unique())}. "
             "Give each column its own name, for example by appending the probe ID, or merge the repeats."
         )
@@ -67,9 +68,9 @@ def check_matrix(X: Any) -> Matrix:
     matrix = check_array(X, dtype="numeric", accept_sparse="csc", ensure_all_finite=False, input_name="X")
     values = matrix.data if sparse.issparse(matrix) else matrix
     if values.dtype.kind not in "biuf":
-        raise ValueError(f"X holds {values.dtype} values. Convert them to numbers.")
+        raise InputError(f"X holds {values.dtype} values. Convert them to numbers.")
     if values.dtype.kind == "f" and values.size and not (largest := _largest_finite(values)) <= _LARGEST_VALUE:
-        raise ValueError(f"X holds a value of size {largest:.3g}, too large to square. Rescale it, or mark it as NaN.")
+        raise InputError(f"X holds a value of size {largest:.3g}, too large to square. Rescale it, or mark it as NaN.")
     return matrix
 
 
@@ -78,7 +79,7 @@ def check_labels(y: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
     labels = check_per_sample("y", y, X)
     kind = infer_dtype(labels)
     if kind in {"floating", "mixed-integer-float"} and not all(float(label).is_integer() for label in labels):
-        raise ValueError(
+        raise InputError(
             "Unknown label type: y is continuous, but classes are needed. Pass class labels, or cut y into groups."
         )
     if labels.dtype == object and kind in {"integer", "floating", "mixed-integer-float", "boolean"}:
@@ -86,9 +87,9 @@ def check_labels(y: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
     try:
         classes, codes = np.unique(labels, return_inverse=True)
     except TypeError as error:
-        raise ValueError(f"y mixes text and numbers: {some(pd.unique(labels))}. Use one kind of label.") from error
+        raise InputError(f"y mixes text and numbers: {some(pd.unique(labels))}. Use one kind of label.") from error
     if len(classes) < 2:
-        raise ValueError(f"y has only one class, {some(classes)}. Pass samples of at least two classes.")
+        raise InputError(f"y has only one class, {some(classes)}. Pass samples of at least two classes.")
     return classes, codes.astype(np.int32)
 
 
@@ -107,14 +108,14 @@ def check_per_sample(name: str, values: Any, X: Any) -> np.ndarray:
     array = array if array.ndim == 1 else column_or_1d(array, warn=True, input_name=name)
     n_samples = X.shape[0] if hasattr(X, "shape") else len(np.asarray(X))
     if len(array) != n_samples:
-        raise ValueError(
+        raise InputError(
             f"X and {name} have inconsistent numbers of samples: {n_samples} and {len(array)}. "
             "X needs one row per sample; transpose it if its rows are features."
         )
     blank = [isinstance(item, str) and not item.strip() for item in array]
     if len(missing := np.flatnonzero(pd.isna(array) | blank)):
         places = values.index[missing] if isinstance(values, pd.Series | pd.DataFrame) else missing
-        raise ValueError(
+        raise InputError(
             f"{name} is missing (NaN or empty) for {counted(len(missing), 'sample')}: {some(places)}. "
             "Fill those in, or drop the samples from all inputs."
         )
@@ -134,7 +135,7 @@ def check_same_order(name: str, values: Any, other_name: str, other: Any) -> Non
     if only_row_numbers and not (shared.all() and others.isin(own).all()):
         return
     if (misplaced := shared & (own.astype(object) != others.astype(object))).any():
-        raise ValueError(
+        raise InputError(
             f"The indexes of {other_name} and {name} hold the same samples in another order ({some(own[misplaced])}). "
             f"Align them with {name}.loc[{other_name}.index], or pass {name}.to_numpy() to pair them by position."
         )
@@ -143,7 +144,7 @@ def check_same_order(name: str, values: Any, other_name: str, other: Any) -> Non
 def _numeric_frame(frame: pd.DataFrame) -> Any:
     other = [name for name, dtype in frame.dtypes.items() if not is_numeric_dtype(dtype)]
     if text := [name for name in other if infer_dtype(frame[name]) not in NUMBER_KINDS]:
-        raise ValueError(
+        raise InputError(
             f"X has {counted(len(text), 'column')} of text or other values that are not numbers: {some(text)}. "
             "Drop them, move sample IDs to the index, or convert them with pandas.to_numeric or pandas.get_dummies."
         )
@@ -156,7 +157,7 @@ def _numeric_frame(frame: pd.DataFrame) -> Any:
 
 def _numeric_objects(array: np.ndarray) -> np.ndarray:
     if text := [i for i, column in enumerate(array.T) if any(isinstance(cell, str | bytes) for cell in column)]:
-        raise ValueError(f"X has text (strings) in columns {some(text)}. Drop them, or convert them to numbers.")
+        raise InputError(f"X has text (strings) in columns {some(text)}. Drop them, or convert them to numbers.")
     return np.where(pd.isna(array), np.nan, array).astype(np.float64)
 
 

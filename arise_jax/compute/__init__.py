@@ -1,0 +1,1 @@
+"""Where and how the arithmetic runs: devices, plans, padding, memory and the cache."""

@@ -1,0 +1,40 @@
+"""Users' mistakes, and the names by which messages call the settings that mend them."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_spellings: ContextVar[Mapping[str, str] | None] = ContextVar("spellings", default=None)
+
+
+class InputError(ValueError):
+    """Something is wrong with the data, a file or a setting. The message says what, and how to mend it."""
+
+
+def option(parameter: str, value: str | None = None) -> str:
+    """A parameter as the user would type it: in Python, unless an interface has named it otherwise.
+
+    >>> option("label"), option("profile", "balanced")
+    ('label=', "profile='balanced'")
+    """
+    spelling = (_spellings.get() or {}).get(parameter)
+    if spelling is None:
+        return f"{parameter}=" if value is None else f"{parameter}={value!r}"
+    if value is None:
+        return spelling
+    return f"{spelling} {value}" if value.isalnum() else f"{spelling} {value!r}"
+
+
+def current_spellings() -> Mapping[str, str]:
+    """For passing on to worker processes."""
+    return _spellings.get() or {}
+
+
+@contextmanager
+def options_spelled(spellings: Mapping[str, str]) -> Iterator[None]:
+    """Within this block, messages call each parameter by its entry in `spellings`."""
+    token = _spellings.set(spellings)
+    try:
+        yield
+    finally:
+        _spellings.reset(token)

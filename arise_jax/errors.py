@@ -11,15 +11,24 @@ class InputError(ValueError):
     """Something is wrong with the data, a file or a setting. The message says what, and how to mend it."""
 
 
+@contextmanager
+def blamed_on_input(opening: str = "") -> Iterator[None]:
+    """Around a library call that checks what the user gave, so that its `ValueError` is the user's mistake."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(f"{opening}{error}") from error
+
+
 def option(parameter: str, value: str | None = None) -> str:
     """A parameter as the user would type it: in Python, unless an interface has named it otherwise.
 
     >>> option("label"), option("profile", "balanced")
-    ('label=', "profile='balanced'")
+    ('`label`', "profile='balanced'")
     """
     spelling = (_spellings.get() or {}).get(parameter)
     if spelling is None:
-        return f"{parameter}=" if value is None else f"{parameter}={value!r}"
+        return f"`{parameter}`" if value is None else f"{parameter}={value!r}"
     if value is None:
         return spelling
     return f"{spelling} {value}" if value.isalnum() else f"{spelling} {value!r}"

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 from arise_jax.cli import options
 from arise_jax.cli.console import note, plain_messages, show_table, use_compilation_cache
 
 
 def benchmark(
+    context: Context,
     config: Annotated[Path, Argument(help="A TOML file that names the data sets and the selectors.")],
     out: Annotated[Path, Option(metavar="FOLDER", help="A new folder, or that of the same run, to resume it.")],
     dataset: Annotated[list[str] | None, Option(metavar="NAME", help="Run only this data set. Repeatable.")] = None,
@@ -27,7 +28,7 @@ def benchmark(
     Writes the results, summaries and figures to FOLDER, and prints each selector's mean scores. The same command
     resumes an interrupted run. The exit status is 1 if any fold failed.
     """
-    with plain_messages():
+    with plain_messages(context):
         from arise_jax.extras import import_extra
         from arise_jax.workflows.benchmark.config import read_config
         from arise_jax.workflows.benchmark.run import run_benchmark

@@ -9,10 +9,14 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from arise_jax.errors import InputError, options_spelled
 from arise_jax.extras import MissingExtraError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# Where a command's parameter has another name in the library.
+_LIBRARY_NAMES = {"jobs": "n_jobs", "positive": "positive_class", "data": "folder", "dataset": "only"}
 
 
 def note(message: str) -> None:
@@ -20,18 +24,32 @@ def note(message: str) -> None:
 
 
 @contextmanager
-def plain_messages() -> Iterator[None]:
-    """Show each warning as one line, and a user's mistake as one message with exit status 2."""
-    with warnings.catch_warnings():
+def plain_messages(context: typer.Context) -> Iterator[None]:
+    """Show each warning as one line, and a user's mistake as one message with exit status 2.
+
+    Any other error is a fault of ours, and keeps its traceback.
+    """
+    with warnings.catch_warnings(), options_spelled(_flags(context)):
         warnings.simplefilter("default", UserWarning)
         warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
         try:
             yield
-        except (ValueError, OSError, MemoryError, MissingExtraError) as error:
-            message = str(error).replace("profile='balanced'", "--profile balanced")
-            named = isinstance(error, OSError) and error.filename
-            note(f"Error: {error.filename}: {error.strerror}." if named else f"Error: {message}")  # type: ignore[union-attr]
+        except (InputError, OSError, MemoryError, MissingExtraError) as error:
+            if isinstance(error, OSError) and error.filename:
+                note(f"Error: {error.filename}: {error.strerror}.")
+            else:
+                note(f"Error: {error}")
             raise typer.Exit(2) from error
+
+
+def _flags(context: typer.Context) -> dict[str, str]:
+    """The command's flag for each parameter of the library."""
+    flags = {}
+    for parameter in context.command.params:
+        name, longest = str(parameter.name), max(parameter.opts, key=len)
+        if longest.startswith("--"):
+            flags[_LIBRARY_NAMES.get(name, name)] = longest
+    return flags
 
 
 def use_compilation_cache() -> None:

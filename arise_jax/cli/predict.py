@@ -31,7 +31,7 @@ def predict(
 
     Features are matched by name. A batch or covariate that the study adjusted for needs a column of the same name.
     """
-    with plain_messages():
+    with plain_messages(context):
         from arise_jax.workflows.study.scoring import score_cohort
         from arise_jax.workflows.study.storage import load_model
 

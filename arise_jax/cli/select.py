@@ -41,7 +41,7 @@ def select(
 
     Prints the features in the order chosen, with the reasons: as a table on a terminal, and otherwise as TSV.
     """
-    with plain_messages():
+    with plain_messages(context):
         with phases_shown("Reading"):
             selector, data = options.chosen_selector(context.params), options.read_files(context.params)
             use_compilation_cache()

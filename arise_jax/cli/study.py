@@ -52,7 +52,7 @@ def study(
     decimal: options.Decimal = None,
 ) -> None:
     """Choose a panel, estimate its accuracy honestly, and write a report and a model for new samples."""
-    with plain_messages():
+    with plain_messages(context):
         from arise_jax.extras import import_extra
         from arise_jax.workflows.study.output import check_folder, write_study
         from arise_jax.workflows.study.run import run_study

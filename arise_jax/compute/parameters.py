@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from arise_jax.errors import InputError
+from arise_jax.errors import InputError, option
 
 RandomState = int | np.random.Generator | np.random.RandomState | None
 
@@ -22,6 +22,11 @@ def check_counts(name: str, values: Any, least: int = 1) -> None:
         raise InputError(f"{name} must be a list of one or more whole numbers, not {values!r}.")
     for value in values:
         check_count(f"Each of {name}", value, least)
+
+
+def check_jobs(n_jobs: Any) -> None:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(f"{option('n_jobs')} must be a number of processes, or -1 for every core, not {n_jobs!r}.")
 
 
 def check_number(name: str, value: Any, *, most: float = math.inf, zero: bool = False) -> None:

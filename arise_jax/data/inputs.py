@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from arise_jax.compute.arrays import to_host
 from arise_jax.data.dataset import Dataset, Matrix
-from arise_jax.errors import InputError
+from arise_jax.errors import InputError, blamed_on_input
 from arise_jax.wording import counted, some
 
 # Beyond this, sums of squares over a floor of 1e-12 overflow.
@@ -40,11 +40,13 @@ def make_dataset(X: Any, y: Any, groups: Any = None) -> Dataset:
 def check_feature_names(estimator: BaseEstimator, X: Any, *, reset: bool) -> None:
     """Record the features at `fit`, or require the same ones later. The values are not read."""
     if len(getattr(X, "shape", ())) != 2:
-        X = check_array(to_host(X), dtype=None, accept_sparse=True, ensure_all_finite=False)
+        with blamed_on_input():
+            X = check_array(to_host(X), dtype=None, accept_sparse=True, ensure_all_finite=False)
     names = X.columns if isinstance(X, pd.DataFrame) else None
     if names is not None:
         check_unique_names(names)
-    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    with blamed_on_input():
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
     # scikit-learn keeps only names that are text, but numbers such as Entrez IDs name features too.
     if reset:
         estimator._column_labels = None if isinstance(names, pd.RangeIndex) else names
@@ -65,7 +67,8 @@ def check_matrix(X: Any) -> Matrix:
     X = _numeric_frame(X) if isinstance(X, pd.DataFrame) else to_host(X)
     if not sparse.issparse(X) and not hasattr(X, "columns") and np.asarray(X).dtype.kind in "OUS" and np.ndim(X) == 2:
         X = _numeric_objects(np.asarray(X, dtype=object))
-    matrix = check_array(X, dtype="numeric", accept_sparse="csc", ensure_all_finite=False, input_name="X")
+    with blamed_on_input():
+        matrix = check_array(X, dtype="numeric", accept_sparse="csc", ensure_all_finite=False, input_name="X")
     values = matrix.data if sparse.issparse(matrix) else matrix
     if values.dtype.kind not in "biuf":
         raise InputError(f"X holds {values.dtype} values. Convert them to numbers.")
@@ -105,7 +108,9 @@ def check_per_sample(name: str, values: Any, X: Any) -> np.ndarray:
     check_same_order(name, values, "X", X)
     # NumPy would turn a list's NaN or numbers into text if any other item is text.
     array = np.array(values, dtype=object) if isinstance(values, list | tuple) else np.asarray(to_host(values))
-    array = array if array.ndim == 1 else column_or_1d(array, warn=True, input_name=name)
+    if array.ndim != 1:
+        with blamed_on_input():
+            array = column_or_1d(array, warn=True, input_name=name)
     n_samples = X.shape[0] if hasattr(X, "shape") else len(np.asarray(X))
     if len(array) != n_samples:
         raise InputError(

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
-from arise_jax.errors import InputError
+from arise_jax.errors import InputError, option
 from arise_jax.wording import some
 
 
@@ -44,13 +44,13 @@ class Assay:
     notes: list[str] = field(default_factory=list)
 
 
-def matching(names: Sequence[str], patterns: Sequence[str], option: str) -> np.ndarray:
+def matching(names: Sequence[str], patterns: Sequence[str], parameter: str) -> np.ndarray:
     """Which names equal one of the patterns, or else match it as in a shell. Each pattern must find one."""
     found = np.zeros(len(names), bool)
     for pattern in patterns:
         exact = pattern in names
         matches = [name == pattern if exact else fnmatchcase(name, pattern) for name in names]
         if not any(matches):
-            raise InputError(f"{option} {pattern!r} matches no column or sample. There are {some(names, 8)}.")
+            raise InputError(f"{option(parameter, pattern)} matches no column or sample. There are {some(names, 8)}.")
         found |= matches
     return found

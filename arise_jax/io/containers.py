@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from arise_jax.errors import InputError
+from arise_jax.errors import InputError, blamed_on_input, option
 from arise_jax.extras import import_extra
 from arise_jax.io.grid import Grid, Row, grid_of_rows, read_grid, read_text
 from arise_jax.io.limits import check_size
@@ -59,8 +59,8 @@ def _excel(path: Path, worksheet: str | None, wanted: str | None) -> Grid:
         names = [name for name in names if any(wanted in cells for _, cells in sheets[name][:30])] or names
     if len(names) != 1:
         raise InputError(
-            f"{path.name} has the worksheets {some(sheets, 10)}. Name one that holds a table with --sheet, or with "
-            "--samples-sheet for the sample sheet."
+            f"{path.name} has the worksheets {some(sheets, 10)}. Name one that holds a table with "
+            f"{option('sheet')}, or with {option('samples_sheet')} for the sample sheet."
         )
     grid = grid_of_rows(sheets[names[0]], path, "", "row")
     grid.notes.extend([f"Read the worksheet {names[0]!r} of {path.name}."] * (len(sheets) > 1))
@@ -69,10 +69,13 @@ def _excel(path: Path, worksheet: str | None, wanted: str | None) -> Grid:
 
 def _parquet(path: Path) -> Grid:
     parquet = import_extra("pyarrow.parquet", "formats")
+    unreadable = f"{path.name} cannot be read as Parquet: "
     with path.open("rb") as file:
-        shape = parquet.read_metadata(file)
+        with blamed_on_input(unreadable):
+            shape = parquet.read_metadata(file)
         check_size(path, n_cells=shape.num_rows * shape.num_columns)
-        frame = parquet.read_table(file).to_pandas()
+        with blamed_on_input(unreadable):
+            frame = parquet.read_table(file).to_pandas()
     index = [] if isinstance(frame.index, pd.RangeIndex) else [name or "" for name in frame.index.names]
     rows = frame.reset_index(drop=not index, allow_duplicates=True).itertuples(index=False, name=None)
     return grid_of_rows(_rows([[*index, *frame.columns], *rows]), path, "", "row")

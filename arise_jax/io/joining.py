@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.errors import InputError
+from arise_jax.errors import InputError, option
 from arise_jax.io.assay import Assay
 from arise_jax.wording import counted, some
 
@@ -33,7 +33,7 @@ def best_match(names: Sequence[str], sheet: Sheet, id_name: str | None) -> Match
     columns = [i for i, name in enumerate(sheet.cells.columns) if id_name in (None, name)]
     if not columns:
         raise InputError(
-            f"The sample sheet has no column {id_name!r} for --id. It has {some(sheet.cells.columns, 10)}."
+            f"The sample sheet has no column {id_name!r} for {option('id')}. It has {some(sheet.cells.columns, 10)}."
         )
     spellings = list(names), [_DECORATION.sub("", name) for name in names]
     matches = [Match(len(set(one) & set(sheet.cells.iloc[:, i]) - {""}), i, one) for one in spellings for i in columns]
@@ -47,7 +47,7 @@ def join(assay: Assay, sheet: Sheet, id_name: str | None) -> Assay:
     for other, column in [] if id_name else sheet.cells.items():
         if len(set(column) & set(match.names)) == match.shared and column.tolist() != ids:
             raise InputError(
-                f"The sheet's columns {name!r} and {other!r} both hold the samples' IDs. Name one with --id."
+                f"The sheet's columns {name!r} and {other!r} both hold the samples' IDs. Name one with {option('id')}."
             )
     check_distinct(
         [one if one in set(match.names) else "" for one in ids],

@@ -6,28 +6,30 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 
-from arise_jax.errors import InputError
+from arise_jax.errors import InputError, option
 from arise_jax.io.assay import Assay
 from arise_jax.io.numbers import MISSING_LABELS, parse_numbers
 from arise_jax.wording import counted, some
 
 
-def text_column(assay: Assay, name: str, option: str) -> pd.Series:
+def text_column(assay: Assay, name: str, parameter: str) -> pd.Series:
     names = assay.annotations.columns.tolist()
     if names.count(name) > 1:
-        raise InputError(f"{names.count(name)} columns are named {name!r}. Rename all but the one meant by {option}.")
+        raise InputError(
+            f"{names.count(name)} columns are named {name!r}. Rename all but the one meant by {option(parameter)}."
+        )
     if name not in names:
         known = [*names, *assay.features[:5000]]
         close = [one for one in known if one.lower() == name.lower()] or get_close_matches(name, known)
         hint = f"Did you mean {some(close)}?" if close else f"There are {some(known, 12)}."
-        raise InputError(f"There is no column {name!r} for {option}. {hint}")
+        raise InputError(f"There is no column {name!r} for {option(parameter)}. {hint}")
     return pd.Series([" ".join(cell.split()) for cell in assay.annotations[name]], dtype=object, name=name)
 
 
 def labels_from_names(samples: list[str] | None, pattern: str) -> pd.Series:
     """What the pattern's first group matches in each name, or the whole match; empty where there is none."""
     if samples is None:
-        raise InputError("--label-pattern needs the samples' names. Name their column with --id.")
+        raise InputError(f"{option('label_pattern')} needs the samples' names. Name their column with {option('id')}.")
     matches = [compile_pattern(pattern).search(name) for name in samples]
     return pd.Series(
         [(match[bool(match.groups())] or "") if match else "" for match in matches], dtype=object, name="label"
@@ -39,7 +41,7 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
         return re.compile(pattern)
     except re.error as error:
         raise InputError(
-            f"--label-pattern {pattern!r} is not a regular expression: {error}. Try '(tumour|normal)'."
+            f"{option('label_pattern', pattern)} is not a regular expression: {error}. Try '(tumour|normal)'."
         ) from error
 
 
@@ -56,7 +58,7 @@ def categories(labels: pd.Series, places: list[str], way_out: str = "") -> pd.Se
     if len(blank := np.flatnonzero(labels.isin(MISSING_LABELS))):
         raise InputError(
             f"{labels.name!r} is missing for {counted(len(blank), 'sample')}, first on {places[blank[0]]}. "
-            f"Fill those in, or leave them out with --drop-sample{way_out}."
+            f"Fill those in, or leave them out with {option('drop_samples')}{way_out}."
         )
     if (again := labels == labels.name).any() and again.sum() < 2:
         raise InputError(f"The header is repeated on {places[again.argmax()]}. Remove it there.")

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from arise_jax.errors import InputError
+from arise_jax.errors import InputError, option
 from arise_jax.io.assay import Assay, ReadOptions, matching
 from arise_jax.io.grid import MAXQUANT_COLUMN, Grid
 from arise_jax.io.numbers import Numbers, parse_numbers
@@ -36,8 +36,8 @@ def is_maxquant(grid: Grid) -> bool:
 def samples_as_rows(grid: Grid, options: ReadOptions, reserved: Collection[str], ids: int | None) -> Assay:
     """`reserved` are the names of columns that are never features, and `ids` is the column of sample IDs if known."""
     names = grid.cells[0].tolist()
-    chosen = matching(names, options.columns, "--columns") | (not options.columns)
-    dropped, kept = matching(names, options.drop, "--drop"), matching(names, options.keep, "--keep")
+    chosen = matching(names, options.columns, "columns") | (not options.columns)
+    dropped, kept = matching(names, options.drop, "drop"), matching(names, options.keep, "keep")
     if options.features:
         chosen = kept = options.wanted(names)
     is_reserved = np.array([name in reserved or column == ids for column, name in enumerate(names)])
@@ -50,7 +50,7 @@ def samples_as_rows(grid: Grid, options: ReadOptions, reserved: Collection[str],
 
     for which, kind, way_out in [
         (text, "text", ""),
-        (bookkeeping, "ID or bookkeeping", " --keep makes one a feature."),
+        (bookkeeping, "ID or bookkeeping", f" {option('keep')} makes one a feature."),
     ]:
         if left := [names[column] for column in others[which]]:
             grid.notes.append(f"Left out {counted(len(left), f'{kind} column')}: {some(left, 10)}.{way_out}")
@@ -77,8 +77,8 @@ def samples_as_columns(
     """The first column names the features. `known` are names of samples, which are never taken for annotations."""
     grid = _without_maxquant_flags(grid, options)
     names, rows = grid.cells[0].tolist(), grid.cells[1:, 0].tolist()
-    dropped = matching([*names, *rows], options.drop, "--drop")
-    chosen = (matching(names, options.columns, "--columns") | (not options.columns)) & ~dropped[: len(names)]
+    dropped = matching([*names, *rows], options.drop, "drop")
+    chosen = (matching(names, options.columns, "columns") | (not options.columns)) & ~dropped[: len(names)]
     body = np.flatnonzero(~dropped[len(names) :]) + 1
     first = 0
     # A leading column that only counts the rows is R's or pandas's index, and the next one has the names.
@@ -132,8 +132,8 @@ def _without_maxquant_flags(grid: Grid, options: ReadOptions) -> Grid:
         return grid
     if not options.columns:
         raise InputError(
-            "A MaxQuant table has several measures of each sample. Choose one, as with --columns 'LFQ intensity *', "
-            "and probably add --zeros-missing."
+            "A MaxQuant table has several measures of each sample. Choose one, as with "
+            f"{option('columns', 'LFQ intensity *')}, and probably add {option('zeros_missing')}."
         )
     flagged = (grid.cells[:, np.isin(grid.cells[0].tolist(), _MAXQUANT_FLAGS)] == "+").any(axis=1)
     grid.notes.append(
@@ -166,5 +166,5 @@ def _refuse_words(grid: Grid, columns: np.ndarray, is_word: np.ndarray) -> None:
         raise InputError(
             f"Feature {name!r} must hold numbers, but has {word!r} on {grid.places[row + 1]} "
             f"({counted(int(is_word.sum()), 'such cell')} in all). Correct it, read it as missing with "
-            f"--missing {word!r}, or leave the feature out with --drop {name!r}."
+            f"{option('missing', word)}, or leave the feature out with {option('drop', name)}."
         )

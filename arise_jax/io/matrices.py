@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from arise_jax.errors import InputError
+from arise_jax.errors import InputError, option
 from arise_jax.io import omics
 from arise_jax.io.assay import Assay, ReadOptions
 from arise_jax.io.containers import kind_of, open_grid
@@ -45,7 +45,7 @@ def open_sheet(path: Path, worksheet: str | None, label: str | None) -> Sheet:
 def open_matrix(path: Path, options: ReadOptions, clues: Clues, reserved: Collection[str]) -> Assay:
     kind = kind_of(path)
     if options.samples_in not in (None, "rows", "columns"):
-        raise InputError(f"--samples-in must be rows or columns, not {options.samples_in!r}.")
+        raise InputError(f"{option('samples_in')} must be rows or columns, not {options.samples_in!r}.")
     if kind == ".h5ad":
         return _require_match(omics.read_h5ad(path, options), clues, options)
     if kind == ".gct" or (kind not in _BINARY and omics.is_geo(path)):
@@ -74,7 +74,7 @@ def _id_column(grid: Grid, options: ReadOptions, clues: Clues) -> int | None:
         return header.index(options.id)
     if clues.sheet is None:
         if options.id is not None:
-            raise InputError(f"There is no column {options.id!r} for --id. There are {some(header, 12)}.")
+            raise InputError(f"There is no column {options.id!r} for {option('id')}. There are {some(header, 12)}.")
         return None
     columns = [grid.cells[1:, column].tolist() for column in range(min(len(header), _ID_COLUMNS_TRIED))]
     # Counts can match a sheet's numbers by chance, and two files' row numbers always match, so names come first.
@@ -114,7 +114,7 @@ def _orientation(grid: Grid, ids: int | None, options: ReadOptions, clues: Clues
     if min(rows, columns) > max(rows, columns) / 2 or (rows == columns and not clues.features):
         raise InputError(
             f"The samples could be the rows ({some(first, 3)}) or the columns ({some(header[1:], 3)}). "
-            "Check the IDs or the pattern, or say which with --samples-in."
+            f"Check the IDs or the pattern, or say which with {option('samples_in')}."
         )
     return "rows" if rows >= columns else "columns"
 
@@ -125,9 +125,9 @@ def _require_match(assay: Assay, clues: Clues, options: ReadOptions) -> Assay:
     return assay
 
 
-def _no_match(found: str, sheet: Sheet, options: ReadOptions) -> ValueError:
+def _no_match(found: str, sheet: Sheet, options: ReadOptions) -> InputError:
     column = sheet.cells[options.id] if options.id else sheet.cells.iloc[:, 0]
-    return ValueError(
+    return InputError(
         f"No sample ID is in both files. The matrix has {found}; the sheet's column {column.name!r} has "
-        f"{some(column)}. Spell them alike, or name the sheet's column of IDs with --id."
+        f"{some(column)}. Spell them alike, or name the sheet's column of IDs with {option('id')}."
     )

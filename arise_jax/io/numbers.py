@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arise_jax.errors import InputError
+from arise_jax.errors import InputError, option
 
 MISSING_LABELS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?")
 _MISSING_NUMBERS = {*map(str.lower, MISSING_LABELS), "none", "missing", "n.a.", "\\n", ".", "-", "--", "–", "—"}
@@ -84,6 +84,6 @@ def _decimal_mark(texts: list[str], point_is_usual: bool) -> str:
     if ambiguous and not any(votes.values()):
         raise InputError(
             f"A number such as {ambiguous} could hold a decimal mark or a thousands separator. "
-            "Name the file's decimal mark with --decimal ',' or --decimal '.'."
+            f"Name the file's decimal mark with {option('decimal', ',')} or {option('decimal', '.')}."
         )
     return max(votes, key=votes.__getitem__)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.dataset import dense
-from arise_jax.errors import InputError
+from arise_jax.errors import InputError, blamed_on_input, option
 from arise_jax.extras import import_extra
 from arise_jax.io.assay import Assay, ReadOptions, matching
 from arise_jax.io.containers import cell_text
@@ -26,7 +26,7 @@ def read_geo(path: Path) -> tuple[Grid, pd.DataFrame]:
     if len(table) < 2:
         raise InputError(
             f"{path.name} has an empty table, as is usual for a sequencing series. Download the counts from the "
-            "series' supplementary files and pass those as the matrix, with this file as --samples."
+            f"series' supplementary files and pass those as the matrix, with this file as {option('samples')}."
         )
     if not any(cells[0] == "!series_matrix_table_end" for _, cells in rows):
         raise InputError(f"{path.name} stops before the end of its table. Download it again.")
@@ -87,12 +87,13 @@ def read_cls(path: Path) -> list[str]:
 def read_h5ad(path: Path, options: ReadOptions) -> Assay:
     anndata = import_extra("anndata", "formats")
     path.stat()
-    stored = anndata.read_h5ad(path, backed="r")
+    with blamed_on_input(f"{path.name} cannot be read as AnnData: "):
+        stored = anndata.read_h5ad(path, backed="r")
     try:
         check_size(path, n_cells=stored.n_obs * stored.n_vars)
         names = stored.var_names.tolist()
-        kept = ~matching(names, options.drop, "--drop") & (
-            matching(names, options.columns, "--columns") | (not options.columns)
+        kept = ~matching(names, options.drop, "drop") & (
+            matching(names, options.columns, "columns") | (not options.columns)
         )
         values, annotations = (
             dense(stored.X[:])[:, kept],

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from platformdirs import user_cache_path
 
-from arise_jax.errors import InputError
+from arise_jax.errors import InputError, option
 from arise_jax.extras import import_extra
 from arise_jax.wording import some
 
@@ -97,8 +97,8 @@ def _download(source: _Source, url: str, cache: Path) -> Path:
         import_extra("pooch", "data").create(cache, url, registry={source.file: None}).fetch(source.file)
     except OSError as error:
         raise OSError(
-            f"Could not download {url}{source.file} ({error}). Fetch it elsewhere, and name its folder with --data "
-            "or folder=."
+            f"Could not download {url}{source.file} ({error}). Fetch it elsewhere, and name its folder with "
+            f"{option('folder')}."
         ) from error
     if not _is_intact(file, source):
         file.unlink()

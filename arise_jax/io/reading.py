@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from arise_jax.errors import InputError
+from arise_jax.errors import InputError, option
 from arise_jax.io import labels as columns_of
 from arise_jax.io.assay import Assay, ReadOptions, matching
 from arise_jax.io.containers import kind_of
@@ -70,7 +70,7 @@ def read_data(
     features : read only these features, as far as the file has them. They also tell its orientation.
     """
     if label and label_pattern:
-        raise InputError("Give --label or --label-pattern, not both.")
+        raise InputError(f"Give {option('label')} or {option('label_pattern')}, not both.")
     label, by_position = label and label.strip(), samples is not None and kind_of(Path(samples)) == ".cls"
     covariates, classes, drop_samples = _listed(covariates), _listed(classes), _listed(drop_samples)
     options = ReadOptions(
@@ -82,7 +82,10 @@ def read_data(
     if table is not None:
         assay = _without_sheet_columns(join(assay, table, id), table.cells.columns, options)
     if assay.samples is not None:
-        way_out = "If it names patients, give its column to --group; or name the column of sample IDs with --id."
+        way_out = (
+            f"If it names patients, give its column to {option('group')}; "
+            f"or name the column of sample IDs with {option('id')}."
+        )
         check_distinct(assay.samples, assay.places, "the matrix", way_out)
 
     y = _labels(assay, label, label_pattern, Path(samples) if samples and by_position else None)
@@ -92,13 +95,13 @@ def read_data(
         pd.Index(np.array(_sample_names(assay), object)[rows], name="sample"),
     )
 
-    def column(name: str, option: str) -> pd.Series:
-        return columns_of.text_column(assay, name, option).iloc[rows]
+    def column(name: str, parameter: str) -> pd.Series:
+        return columns_of.text_column(assay, name, parameter).iloc[rows]
 
-    def categories(name: str | None, option: str) -> pd.Series | None:
-        return None if name is None else columns_of.categories(column(name, option), places).set_axis(index)
+    def categories(name: str | None, parameter: str) -> pd.Series | None:
+        return None if name is None else columns_of.categories(column(name, parameter), places).set_axis(index)
 
-    y = None if y is None else columns_of.categories(y.iloc[rows], places, " or --class").set_axis(index)
+    y = None if y is None else columns_of.categories(y.iloc[rows], places, f" or {option('classes')}").set_axis(index)
     if not assay.features:
         raise InputError(
             f"{Path(matrix).name} has no column of numbers to use as a feature. "
@@ -107,20 +110,21 @@ def read_data(
     values = assay.values[rows]
     X = pd.DataFrame(np.where(values == 0, np.nan, values) if zeros_missing else values, index, _distinct(assay))
     adjusted = {
-        name: columns_of.covariate(column(name, "--covariate"), places, decimal).set_axis(index) for name in covariates
+        name: columns_of.covariate(column(name, "covariates"), places, decimal).set_axis(index) for name in covariates
     }
     notes = [_description(X, y), *assay.notes]
     if group is None and not features:
         notes += [
-            f"Warning: {name!r} has repeats. If it names patients, give it to --group, or accuracy will be overstated."
+            f"Warning: {name!r} has repeats. If it names patients, give it to {option('group')}, "
+            "or accuracy will be overstated."
             for name, cells in assay.annotations.iloc[rows].items()
             if PATIENT_NAME.fullmatch(name) and cells[cells != ""].duplicated().any()
         ]
     return SampleData(
         X,
         y,
-        categories(group, "--group"),
-        categories(batch, "--batch"),
+        categories(group, "group"),
+        categories(batch, "batch"),
         pd.DataFrame(adjusted) if adjusted else None,
         notes,
     )
@@ -139,12 +143,14 @@ def _without_sheet_columns(assay: Assay, described: pd.Index, options: ReadOptio
     if (
         options.features
         or not (
-            both := np.isin(assay.features, described.tolist()) & ~matching(assay.features, options.keep, "--keep")
+            both := np.isin(assay.features, described.tolist()) & ~matching(assay.features, options.keep, "keep")
         ).any()
     ):
         return assay
     names = np.array(assay.features, object)
-    assay.notes.append(f"Left out {some(names[both], 10)}, which the sample sheet has too. --keep makes one a feature.")
+    assay.notes.append(
+        f"Left out {some(names[both], 10)}, which the sample sheet has too. {option('keep')} makes one a feature."
+    )
     return replace(assay, values=assay.values[:, ~both], features=names[~both].tolist())
 
 
@@ -155,27 +161,29 @@ def _labels(assay: Assay, label: str | None, pattern: str | None, cls: Path | No
         return pd.Series(labels, dtype=object, name=label or "class")
     if pattern:
         return columns_of.labels_from_names(assay.samples, pattern)
-    return columns_of.text_column(assay, label, "--label") if label else None
+    return columns_of.text_column(assay, label, "label") if label else None
 
 
 def _chosen_samples(assay: Assay, y: pd.Series | None, classes: list[str], dropped: list[str]) -> np.ndarray:
     names = np.array(_sample_names(assay), object)
-    kept = ~matching(names.tolist(), dropped, "--drop-sample")
+    kept = ~matching(names.tolist(), dropped, "drop_samples")
     if dropped:
         assay.notes.append(f"Left out {counted(int((~kept).sum()), 'sample')} as asked: {some(names[~kept], 10)}.")
     if classes and y is None:
-        raise InputError("--class needs labels. Give --label too.")
+        raise InputError(f"{option('classes')} needs labels. Give {option('label')} too.")
     if classes and y is not None:
         columns_of.check_spelling(y[kept])
         if unknown := [name for name in classes if name not in set(y[kept])]:
-            raise InputError(f"--class {some(unknown)} is not among the labels: {some(y[kept].unique(), 12)}.")
+            raise InputError(
+                f"{option('classes')} {some(unknown)} is not among the labels: {some(y[kept].unique(), 12)}."
+            )
         if len(others := y[kept & ~y.isin(classes)]):
             assay.notes.append(
                 f"Left out {counted(len(others), 'sample')} of other classes: {some(others.unique(), 10)}."
             )
         kept &= y.isin(classes).to_numpy()
     if not kept.any():
-        raise InputError("No sample is left. Check --drop-sample and --columns.")
+        raise InputError(f"No sample is left. Check {option('drop_samples')} and {option('columns')}.")
     return kept
 
 

@@ -13,15 +13,13 @@ from arise_jax.compute.plans import Plan
 from arise_jax.compute.progress import phase
 from arise_jax.data.dataset import Dataset
 from arise_jax.data.splits import splits_within
-from arise_jax.errors import InputError
+from arise_jax.errors import InputError, option
 from arise_jax.kernels.profile import Profile
 from arise_jax.selection.base import FoundPath, PathSelector
 from arise_jax.selection.paths import Pathfinding, PathSettings, PathTask, draw_subsamples
 from arise_jax.selection.profiles import find_entrants, find_profile
 from arise_jax.selection.race import RaceRules, Stage, consensus, run_race
 from arise_jax.selection.scoring import ScoredSet, ScoreOption, Scoring
-
-_WITHOUT_RACE = ", or skip the race with profile='balanced'"
 
 
 class ARISESelector(PathSelector):
@@ -145,12 +143,13 @@ class ARISESelector(PathSelector):
         settings, rules, entrants = self._path_settings(), self._race_rules(), find_entrants(self.race_profiles)
         racing = isinstance(self.profile, str) and self.profile == "race"
         profile = None if racing else find_profile(self.profile)
-        splits = splits_within(data, rows, self.cv, rng, purpose="The race", way_out=_WITHOUT_RACE) if racing else []
+        way_out = f", or skip the race with {option('profile', 'balanced')}"
+        splits = splits_within(data, rows, self.cv, rng, purpose="The race", way_out=way_out) if racing else []
 
         with phase("Scoring features"):
             row_sets = [rows, *(split.train for split in splits)]
             [[whole, *folds]] = yield Scoring(data, row_sets, [ScoreOption(self.whisker, self.n_bins)])
-        self._check_cleaning(whole.variance, [fold.variance for fold in folds], _WITHOUT_RACE)
+        self._check_cleaning(whole.variance, [fold.variance for fold in folds], way_out)
         self._keep_components(whole)
 
         def task(scored: ScoredSet, profiles: list[Profile]) -> PathTask:

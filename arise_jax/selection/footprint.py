@@ -4,6 +4,7 @@ from arise_jax.compute.memory import require_memory
 from arise_jax.compute.padding import FEATURE_UNIT, padded_size
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.dataset import Dataset
+from arise_jax.errors import option
 
 # On the CPU a block's running counts should stay in the cache. A GPU wants few, large launches.
 _CPU_BLOCK, _ACCELERATOR_BLOCK = 512, 2**14
@@ -34,7 +35,7 @@ def require_room(data: Dataset, runtime: Runtime, n_bytes: int, *, judged: bool)
     judging = 8 * 2 * data.n_samples**2 * judged
     way_out = "Drop features of low variance or merge classes first"
     if judged:
-        way_out += ", skip the inner folds with profile='balanced'"
+        way_out += f", skip the inner folds with {option('profile', 'balanced')}"
     require_memory(
         n_bytes + runtime.n_threads * max(working, judging),
         f"Selecting from {data.n_samples:,} × {data.n_features:,} in {data.n_classes} classes",

@@ -1,5 +1,6 @@
 import io
 import os
+import re
 import subprocess
 import sys
 from contextlib import suppress
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
+import arise_jax
 from arise_jax import ARISESelector, FilterSelector, PairErrorSelector
 from arise_jax.cli import app
 from tests.data import planted
@@ -61,7 +63,8 @@ def test_the_panel_is_the_librarys(table, options, selector):
     ("arguments", "message"),
     [
         (["absent.csv", "--label", "subtype"], "absent.csv: No such file"),
-        ([EXAMPLE, "--label", "subtyp"], "Did you mean 'subtype'"),
+        ([EXAMPLE, "--label", "subtyp"], "for --label. Did you mean 'subtype'"),
+        ([EXAMPLE, "--label", "subtype", "--drop-sample", "S9*"], "--drop-sample 'S9*' matches no"),
         ([EXAMPLE, "--label", "sample"], "class 'S01' has 1"),
         ([EXAMPLE, "--label", "subtype", "--method", "anova"], "Unknown method"),
         ([EXAMPLE, "--label", "subtype", "--method", "snr", "--profile", "balanced"], "--profile applies"),
@@ -72,6 +75,26 @@ def test_a_mistake_gives_one_message(arguments, message):
     result = select(*arguments)
     assert (result.exit_code, result.stdout, result.stderr.count("Error")) == (2, "", 1)
     assert message in result.stderr
+
+
+def test_a_fault_of_ours_is_not_passed_off_as_the_users(monkeypatch):
+    monkeypatch.setattr(ARISESelector, "fit", lambda *_: int("a bug"))
+    result = select(EXAMPLE, "--label", "subtype")
+    assert (result.exit_code, type(result.exception)) == (1, ValueError)
+
+
+@pytest.mark.parametrize("name", ["table.parquet", "table.h5ad", "table.xlsx", "table.arff", "table.csv.gz"])
+def test_a_file_that_is_not_what_its_name_says_gives_one_message(tmp_path, name):
+    (tmp_path / name).write_text("a,b\n1,2\n")
+    result = select(tmp_path / name, "--label", "a")
+    assert (result.exit_code, result.stderr.count("Error:")) == (2, 1)
+
+
+def test_only_the_command_line_names_flags():
+    package = Path(arise_jax.__file__).parent
+    library = [file for file in package.glob("*/**/*.py") if file.parent.name != "cli"]
+    assert len(library) > 50
+    assert [file.name for file in library if re.search(r"--[a-z]", file.read_text("utf-8"))] == []
 
 
 def test_a_terminal_gets_progress_and_a_table_with_names_as_text(table):

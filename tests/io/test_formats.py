@@ -93,7 +93,7 @@ def test_leftovers_are_named_and_samples_can_be_chosen(write):
 @pytest.mark.parametrize(
     ("matrix", "sheet", "message"),
     [
-        (TEXTS["columns.tsv"], "id,kind\np,ko\nq,wt\n", r"No sample ID is in both.*'001'.*'p'.*--id"),
+        (TEXTS["columns.tsv"], "id,kind\np,ko\nq,wt\n", r"No sample ID is in both.*'001'.*'p'.*`id`"),
         (TEXTS["columns.tsv"], SHEET + "wt,001,3\n", "'001' is repeated in the sample sheet, on line 4 and line 5"),
         (
             TEXTS["columns.tsv"].replace("\t01", "\t001"),
@@ -103,7 +103,7 @@ def test_leftovers_are_named_and_samples_can_be_chosen(write):
         (TEXTS["columns.tsv"].replace("6.25", "low"), SHEET, "'ID1' must hold numbers, but has 'low' on column 5"),
         (TEXTS["columns.tsv"], SHEET.replace("wt", "KO"), "differ only in spelling"),
         (TEXTS["columns.tsv"], SHEET.replace("kind", "Kind"), "Did you mean 'Kind'"),
-        ("x,1,2\n1,5,6\n2,7,9\n", "id,kind\n1,ko\n2,wt\n", "--samples-in"),
+        ("x,1,2\n1,5,6\n2,7,9\n", "id,kind\n1,ko\n2,wt\n", "`samples_in`"),
         ("x,a,b\ng,5,6\n", "id,twin,kind\na,b,ko\nb,a,wt\n", "both hold the samples' IDs"),
     ],
 )
@@ -122,7 +122,7 @@ def test_row_numbers_in_both_files_are_not_taken_for_ids(write):
 
 def test_repeated_ids_in_one_table_need_a_group(write):
     file = write("t.csv", "patient,kind,g\np1,a,5\np1,b,7\np2,a,6\n")
-    with pytest.raises(ValueError, match=r"'p1' is repeated.*--group"):
+    with pytest.raises(ValueError, match=r"'p1' is repeated.*`group`"):
         read_data(file, "kind")
     assert read_data(file, "kind", group="patient").groups.tolist() == ["p1", "p1", "p2"]
 
@@ -131,7 +131,7 @@ def test_worksheets(tmp_path):
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         X.to_excel(book, sheet_name="values")
         pd.DataFrame({"kind": Y}, X.index).to_excel(book, sheet_name="design")
-    with pytest.raises(ValueError, match=r"'values', 'design'.*--sheet"):
+    with pytest.raises(ValueError, match=r"'values', 'design'.*`sheet`"):
         read_data(tmp_path / "book.xlsx", "kind", samples=tmp_path / "book.xlsx")
     assert read_data(tmp_path / "book.xlsx", "kind", samples=tmp_path / "book.xlsx", sheet="values").y.tolist() == Y
 

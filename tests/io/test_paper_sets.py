@@ -53,7 +53,7 @@ def test_a_wrong_or_absent_file_is_refused(mirror, tmp_path):
     with pytest.raises(ValueError, match="not the published file"):
         load(folder=served.parent)
     served.unlink()
-    with pytest.raises(OSError, match=r"Could not download.*404.*--data"):
+    with pytest.raises(OSError, match=r"Could not download.*404.*`folder`"):
         load()
 
 

@@ -73,5 +73,5 @@ def test_reads_as_its_source_describes(name):
 def test_the_rest_get_their_message():
     with pytest.raises(ValueError, match=r"empty table.*supplementary"):
         read("GSE99709_series_matrix.txt.gz", label="title")
-    with pytest.raises(ValueError, match=r"--columns 'LFQ intensity \*'"):
+    with pytest.raises(ValueError, match=r"columns='LFQ intensity \*'"):
         read("maxquant_proteinGroups.txt", label_pattern="(AC|UT)")

@@ -73,7 +73,7 @@ def test_the_folder(full, tmp_path):
     assert "&lt;script&gt;" in (tmp_path / "heat_map.svg").read_text("utf-8")
     for file in tmp_path.glob("*.tsv"):
         assert not any(cell.startswith("=") for cell in file.read_text("utf-8").split())
-    with pytest.raises(ValueError, match="--overwrite"):
+    with pytest.raises(ValueError, match="`overwrite`"):
         write_study(full, tmp_path)
     write_study(full, tmp_path, overwrite=True)
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from arise_jax.classifiers.lineup import named_classifiers
-from arise_jax.errors import InputError
+from arise_jax.errors import InputError, blamed_on_input, option
 from arise_jax.io.paper_sets import load_paper_set
 from arise_jax.io.reading import read_data
 from arise_jax.selection.methods import make_selector
@@ -39,7 +39,7 @@ def read_config(
     if "classifiers" in config:
         arguments["classifiers"] = _classifiers(config, file.parent)
     datasets = _tables(config, "datasets")
-    _check_keys("--dataset", only, datasets)
+    _check_keys(option("only"), only, datasets)
     arguments["datasets"] = {
         name: _dataset(name, entry, file.parent, data_folder, note)
         for name, entry in datasets.items()
@@ -74,9 +74,9 @@ def _dataset(
     file = (data_folder or base) / entry["file"] if is_npz else base / entry["file"]
     if is_npz:
         _check_keys(place, entry, ["file"])
-        with np.load(file) as arrays:
+        with blamed_on_input(f"{file.name} cannot be used: "), np.load(file) as arrays:
             if not {"X", "y"} <= set(arrays):
-                raise InputError(f"{file.name} must hold arrays named X and y, but has {some(arrays)}.")
+                raise InputError(f"it must hold arrays named X and y, but has {some(arrays)}.")
             return arrays["X"], arrays["y"], arrays.get("groups")
     options = {key: base / value if key == "samples" else value for key, value in entry.items() if key != "file"}
     table = read_data(file, **options)

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from arise_jax.errors import InputError
+from arise_jax.errors import InputError, option
 from arise_jax.io.tables import to_tsv
 from arise_jax.report.page import render_page
 from arise_jax.report.study import study_figures
@@ -17,7 +17,9 @@ _TABLES = ("panel", "classes", "confusion", "comparison", "by_size", "frequencie
 
 def check_folder(folder: Path, overwrite: bool) -> None:
     if folder.exists() and any(folder.iterdir()) and not overwrite:
-        raise InputError(f"{folder} is not empty. Choose another folder, or replace a study in it with --overwrite.")
+        raise InputError(
+            f"{folder} is not empty. Choose another folder, or replace a study in it with {option('overwrite')}."
+        )
 
 
 def write_study(result: StudyResult, folder: str | Path, *, overwrite: bool = False, notes: Sequence[str] = ()) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.ensemble.predictions import Task
-from arise_jax.errors import InputError
+from arise_jax.errors import InputError, option
 from arise_jax.evaluation.classes import class_table
 from arise_jax.wording import counted, some
 from arise_jax.workflows.study.model import PanelModel
@@ -17,7 +17,7 @@ def score_cohort(model: PanelModel, predictions: pd.DataFrame, labels: pd.Series
     if (y < 0).any():
         raise InputError(
             f"The model knows the classes {some(names, 12)}, but not {some(labels[y < 0].unique())}. Spell them "
-            "alike, keep the known ones with --class, or leave the labels out."
+            f"alike, keep the known ones with {option('classes')}, or leave the labels out."
         )
     table = class_table(y, calls, names.to_numpy())
     present = table[table["samples"] > 0]

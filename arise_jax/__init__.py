@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from arise_jax.compute.cache import enable_compilation_cache as enable_compilation_cache
     from arise_jax.ensemble.apdhe import APDHEClassifier as APDHEClassifier
     from arise_jax.errors import InputError as InputError
+    from arise_jax.evaluation.model import PanelModel as PanelModel
     from arise_jax.io.paper_sets import load_paper_set as load_paper_set
     from arise_jax.io.reading import SampleData as SampleData
     from arise_jax.io.reading import read_data as read_data
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
     from arise_jax.workflows.benchmark.run import paper_selectors as paper_selectors
     from arise_jax.workflows.benchmark.run import run_benchmark as run_benchmark
     from arise_jax.workflows.benchmark.summaries import write_summaries as write_summaries
-    from arise_jax.workflows.study.model import PanelModel as PanelModel
     from arise_jax.workflows.study.output import write_study as write_study
     from arise_jax.workflows.study.result import StudyResult as StudyResult
     from arise_jax.workflows.study.run import run_study as run_study
@@ -47,7 +47,7 @@ _HOMES = {
     "MLPClassifier": "classifiers.mlp",
     "PROFILES": "selection.profiles",
     "PairErrorSelector": "selection.pair_error",
-    "PanelModel": "workflows.study.model",
+    "PanelModel": "evaluation.model",
     "Profile": "kernels.profile",
     "SVMClassifier": "classifiers.svm",
     "SampleData": "io.reading",

@@ -11,6 +11,12 @@ class InputError(ValueError):
     """Something is wrong with the data, a file or a setting. The message says what, and how to mend it."""
 
 
+def cause(error: BaseException) -> str:
+    """An error as one line, for a table of failures."""
+    kind = ValueError if isinstance(error, InputError) else type(error)
+    return f"{kind.__name__}: {str(error).strip()}"
+
+
 @contextmanager
 def blamed_on_input(opening: str = "") -> Iterator[None]:
     """Around a library call that checks what the user gave, so that its `ValueError` is the user's mistake."""

@@ -12,7 +12,7 @@ from arise_jax import COMPONENTS, PROFILES, KNNClassifier, Profile, SVMClassifie
 from arise_jax.classifiers.prefixes import PrefixScorer
 from arise_jax.compute.plans import run_plan
 from arise_jax.compute.runtime import Runtime
-from arise_jax.data.inputs import make_dataset
+from arise_jax.data.cohort import Cohort
 from arise_jax.data.metrics import METRICS, classification_metrics
 from arise_jax.data.splits import Split
 from arise_jax.selection import race
@@ -41,7 +41,7 @@ def case(request):
     name = request.param
     file = Path(__file__).parent / f"reference/{name}.json" if name in MADE else shared_file(f"reference/{name}.json")
     expected = json.loads(file.read_text())
-    data = make_dataset(*((np.array(expected["X"], float), expected["y"]) if name in MADE else real_set(name)))
+    data = Cohort.of(*((np.array(expected["X"], float), expected["y"]) if name in MADE else real_set(name)))
     rows = np.arange(data.n_samples)
     tests = [np.array(fold["validation_rows"]) for fold in expected["race"]["folds"]]
     splits = [Split(np.setdiff1d(rows, test), test) for test in tests]
@@ -61,7 +61,7 @@ def test_cleaning(case):
 def test_scores(case):
     expected = case.expected["scores"]
     X = case.data.columns(np.array(expected["columns"]), case.whole.rows)
-    raw = case.runtime.run(kernels.raw_scores, X, case.data.y, n_classes=case.data.n_classes)
+    raw = case.runtime.run(kernels.raw_scores, X, case.data.labels.y, n_classes=case.data.labels.n_classes)
     for name, scores in zip(COMPONENTS[:6], raw.pairwise, strict=True):
         assert_close(scores.T, expected["pairwise"][name])
     assert_close(raw.mi, expected["mi"])
@@ -75,7 +75,9 @@ def test_workspace(case):
     assert_close(case.whole.components[columns[:60]] @ weights.T, expected["relevance"])
     draws = np.array([np.isin(case.whole.rows, rows) for rows in expected["draws"]])
     X = case.data.columns(columns, case.whole.rows)
-    drawn = case.runtime.run(kernels.draw_components, X, case.data.y, draws, n_classes=case.data.n_classes)
+    drawn = case.runtime.run(
+        kernels.draw_components, X, case.data.labels.y, draws, n_classes=case.data.labels.n_classes
+    )
     stability = np.array([case.runtime.run(kernels.subsample_stability, drawn, row) for row in weights])
     assert_close(stability.T[:60], expected["stability"])
 
@@ -91,14 +93,14 @@ def test_paths_of_all_profiles(case):
 
 @pytest.mark.parametrize(("name", "tolerance"), [("knn", 1e-8), ("svm", 2e-3)])
 def test_classifiers(case, name, tolerance):
-    test, y = case.expected["classifiers"]["test_rows"], case.data.y
+    test, y = case.expected["classifiers"]["test_rows"], case.data.labels.y
     train = np.setdiff1d(case.whole.rows, test)
     for panel in case.expected["classifiers"]["panels"]:
         X = case.data.columns(np.array(panel["columns"]), case.whole.rows)
         model = type(JUDGES[name])().fit(X[train], y[train])
         assert_close(model.predict_proba(X[test]), panel[name]["scores"], tolerance)
         assert_close(
-            classification_metrics(y[test], model.predict(X[test]), case.data.n_classes), panel[name]["metrics"]
+            classification_metrics(y[test], model.predict(X[test]), case.data.labels.n_classes), panel[name]["metrics"]
         )
 
 

@@ -13,8 +13,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from arise_jax.compute.padding import padded_samples, padded_size
 from arise_jax.compute.ties import first_argmax
-from arise_jax.data.dataset import dense, fill_gaps, finite_medians, standardise
-from arise_jax.data.inputs import check_feature_names, check_matrix, check_training_data
+from arise_jax.data.cohort import check_training_data
+from arise_jax.data.inputs import check_feature_names, check_matrix
+from arise_jax.data.values import dense, fill_gaps, finite_medians, standardise
 
 # Every panel of the default race fits one width, and so one compilation.
 _PANEL_UNIT = 36
@@ -61,10 +62,10 @@ class PanelClassifier(ClassifierMixin, BaseEstimator, ABC):
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from a matrix of samples by features, and one label per sample."""
         self._check_parameters()
-        data = check_training_data(self, X, y)
-        values = dense(data.X)
-        self.classes_, self.medians_ = data.classes, finite_medians(values)
-        self._fit(fill_gaps(values, self.medians_), data.y)
+        cohort = check_training_data(self, X, y)
+        values = dense(cohort.X)
+        self.classes_, self.medians_ = cohort.labels.classes, finite_medians(values)
+        self._fit(fill_gaps(values, self.medians_), cohort.labels.y)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

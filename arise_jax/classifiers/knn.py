@@ -8,7 +8,7 @@ from arise_jax.classifiers.base import PanelClassifier, Trial, TrialShape
 from arise_jax.compute.padding import pad
 from arise_jax.compute.parameters import check_count
 from arise_jax.compute.runtime import Runtime
-from arise_jax.data.dataset import class_weights
+from arise_jax.data.values import class_weights
 from arise_jax.kernels.neighbours import neighbour_votes
 
 

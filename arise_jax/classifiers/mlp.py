@@ -11,7 +11,7 @@ from arise_jax.classifiers.base import PanelClassifier, Trial, TrialShape
 from arise_jax.compute.padding import pad
 from arise_jax.compute.parameters import RandomState, check_count, check_number, random_generator
 from arise_jax.compute.runtime import Runtime
-from arise_jax.data.dataset import Scaling
+from arise_jax.data.values import Scaling
 from arise_jax.errors import InputError
 
 

@@ -1,106 +1,154 @@
 """Scoring the prefixes of paths on held-out samples."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 
 from arise_jax.classifiers.base import Trial
 from arise_jax.compute.foreign import nested_parameters
 from arise_jax.compute.plans import Plan, Request
 from arise_jax.compute.runtime import Runtime
 from arise_jax.compute.ties import first_argmax
-from arise_jax.data.dataset import Dataset, standardise
+from arise_jax.data.cohort import Cohort
 from arise_jax.data.metrics import classification_metrics
 from arise_jax.data.splits import Split
+from arise_jax.data.values import standardise
 
-_Panel = tuple[int, int, tuple[int, ...]]
-"""A fold, a budget, and the panel's columns in index order."""
+
+class _Panel(NamedTuple):
+    """All that determines a trial. In sorted order, the trials that can share work are neighbours."""
+
+    fold_seed: int
+    cohort_id: int
+    train_rows: bytes
+    test_rows: bytes
+    budget: int
+    columns: tuple[int, ...]
 
 
 class PrefixScorer:
     """Trains classifiers on prefixes of each fold's paths. A panel that several paths share is trained on once."""
 
-    def __init__(self, data: Dataset, splits: Sequence[Split], seeds: Sequence[int]) -> None:
-        self._data, self._splits, self._seeds = data, splits, seeds
-        self._predictions: dict[str, dict[_Panel, np.ndarray]] = defaultdict(dict)
+    def __init__(self, cohort: Cohort, splits: Sequence[Split], seeds: Sequence[int]) -> None:
+        self._cohort = cohort
+        self._splits = splits
+        self._seeds = seeds
+        self._trials: dict[_Panel, Trial] = {}
+        self._calls: dict[str, dict[_Panel, np.ndarray]] = defaultdict(dict)
 
     def metrics(
-        self, paths: Sequence[Sequence[np.ndarray]], budgets: Sequence[int], classifiers: Mapping[str, Any]
+        self, paths: Sequence[Sequence[np.ndarray]], budgets: Sequence[int], classifiers: Mapping[str, BaseEstimator]
     ) -> Plan[np.ndarray]:
         """Score `paths[fold][path]`. Returns an array of fold × path × budget × classifier × metric."""
-        panels = [
-            [[(fold, int(budget), tuple(sorted(path[:budget].tolist()))) for budget in budgets] for path in fold_paths]
-            for fold, fold_paths in enumerate(paths)
-        ]
-        yield from self._predict({panel for fold in panels for path in fold for panel in path}, classifiers)
-        known = [self._predictions[name] for name in classifiers]
-        predictions = ([[[by[panel] for by in known] for panel in path] for path in fold] for fold in panels)
+        by_fold = yield from self.calls(paths, budgets, classifiers)
+        labels = self._cohort.labels
+        pairs = zip(self._splits, by_fold, strict=True)
         return np.stack(
-            [
-                classification_metrics(self._data.y[split.test], np.array(predicted), self._data.n_classes)
-                for split, predicted in zip(self._splits, predictions, strict=True)
-            ]
+            [classification_metrics(labels.y[split.test], calls, labels.n_classes) for split, calls in pairs]
         )
 
-    def _predict(self, panels: set[_Panel], classifiers: Mapping[str, Any]) -> Plan[None]:
-        trials = {panel: self._trial(panel) for panel in sorted(panels)}
-        new = {name: [panel for panel in trials if panel not in self._predictions[name]] for name in classifiers}
-        jobs = [(classifiers[name], [trials[panel] for panel in wanted]) for name, wanted in new.items()]
-        answers = yield _Predictions(jobs, self._data.classes)
-        for (name, wanted), predictions in zip(new.items(), answers, strict=True):
-            self._predictions[name].update(zip(wanted, predictions, strict=True))
+    def calls(
+        self, paths: Sequence[Sequence[np.ndarray]], budgets: Sequence[int], classifiers: Mapping[str, BaseEstimator]
+    ) -> Plan[list[np.ndarray]]:
+        """For each fold, the classes called, as path × budget × classifier × held-out sample."""
+        by_fold = [
+            [self._enter(fold, path, budget) for path in fold_paths for budget in budgets]
+            for fold, fold_paths in enumerate(paths)
+        ]
+        yield from self._call_new_panels(classifiers)
+        results = []
+        for fold_paths, panels in zip(paths, by_fold, strict=True):
+            calls = np.array([[self._calls[name][panel] for name in classifiers] for panel in panels])
+            results.append(calls.reshape(len(fold_paths), len(budgets), len(classifiers), -1))
+        return results
 
-    def _trial(self, panel: _Panel) -> Trial:
-        fold, budget, columns = panel
-        train, test = self._splits[fold]
-        values = self._data.columns(np.array(columns), train)
-        seed = int(np.random.SeedSequence([self._seeds[fold], budget]).generate_state(1)[0])
-        return Trial(values[train], self._data.y[train], values[test], seed)
+    def _enter(self, fold: int, path: np.ndarray, budget: int) -> _Panel:
+        (train, test), fold_seed = self._splits[fold], self._seeds[fold]
+        columns = tuple(sorted(path[:budget].tolist()))
+        panel = _Panel(fold_seed, id(self._cohort), train.tobytes(), test.tobytes(), int(budget), columns)
+        if panel not in self._trials:
+            values = self._cohort.columns(np.array(columns), train)
+            seed = int(np.random.SeedSequence([fold_seed, panel.budget]).generate_state(1)[0])
+            self._trials[panel] = Trial(values[train], self._cohort.labels.y[train], values[test], seed)
+        return panel
+
+    def _call_new_panels(self, classifiers: Mapping[str, BaseEstimator]) -> Plan[None]:
+        orders = []
+        for name, classifier in classifiers.items():
+            new = {panel: trial for panel, trial in self._trials.items() if panel not in self._calls[name]}
+            orders.append(_Order(classifier, new))
+        self._trials = {}
+        answers = yield _Calling(orders, self._cohort.labels.classes)
+        for name, calls in zip(classifiers, answers, strict=True):
+            self._calls[name] |= calls
+
+
+class _Order(NamedTuple):
+    classifier: BaseEstimator
+    trials: dict[_Panel, Trial]
+
+    @property
+    def identity(self) -> Hashable:
+        """Equal for classifiers that can be served as one."""
+        if _is_batched(self.classifier):
+            return id(type(self.classifier)), repr(vars(self.classifier))
+        return id(self.classifier)
 
 
 @dataclass(frozen=True)
-class _Predictions(Request):
-    """For each job, the classes that a classifier calls in each of its trials."""
+class _Calling(Request):
+    """For each order, the classes that its classifier calls, by panel."""
 
-    jobs: list[tuple[Any, list[Trial]]]
+    orders: list[_Order]
     classes: np.ndarray
 
     def batch_key(self) -> int:
         return id(self.classes)
 
     @classmethod
-    def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[Any]:
-        pooled: dict[Any, tuple[Any, list[Trial]]] = {}
-        for classifier, trials in (job for request in requests for job in request.jobs):
-            pooled.setdefault(_identity(classifier), (classifier, []))[1].extend(trials)
-        # Everything is started before anything is awaited, so the host fits its own classifiers beside the kernels.
-        started = {key: _start(*job, requests[0].classes, runtime) for key, job in pooled.items()}
-        on_host_first = sorted(pooled, key=lambda key: hasattr(pooled[key][0], "device"))
-        calls = {key: iter(list(started[key])) for key in on_host_first}
-        return [[list(islice(calls[_identity(one)], len(trials))) for one, trials in each.jobs] for each in requests]
+    def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[list[dict[_Panel, np.ndarray]]]:
+        pooled: dict[Hashable, _Order] = {}
+        for request in requests:
+            for order in request.orders:
+                pooled.setdefault(order.identity, _Order(order.classifier, {})).trials.update(order.trials)
+        calls = _call_all(pooled, requests[0].classes, runtime)
+
+        def answer(order: _Order) -> dict[_Panel, np.ndarray]:
+            known = calls[order.identity]
+            return {panel: known[panel] for panel in order.trials}
+
+        return [[answer(order) for order in request.orders] for request in requests]
 
 
-def _is_batched(classifier: Any) -> bool:
+def _call_all(
+    orders: Mapping[Hashable, _Order], classes: np.ndarray, runtime: Runtime
+) -> dict[Hashable, dict[_Panel, np.ndarray]]:
+    # Everything is started before anything is awaited, so the host fits its own classifiers beside the kernels.
+    started = {}
+    for identity, (classifier, trials) in orders.items():
+        started[identity] = _start(classifier, [trials[panel] for panel in sorted(trials)], classes, runtime)
+    on_host_first = sorted(orders, key=lambda identity: hasattr(orders[identity].classifier, "device"))
+    return {one: dict(zip(sorted(orders[one].trials), started[one], strict=True)) for one in on_host_first}
+
+
+def _is_batched(classifier: BaseEstimator) -> bool:
     # Not an inherited method: a subclass may have changed what `fit` and `predict` do.
     return "score_trials" in vars(type(classifier))
 
 
-def _identity(classifier: Any) -> Any:
-    return (type(classifier), repr(vars(classifier))) if _is_batched(classifier) else id(classifier)
-
-
-def _start(classifier: Any, trials: Sequence[Trial], classes: np.ndarray, runtime: Runtime) -> Iterator[np.ndarray]:
+def _start(
+    classifier: BaseEstimator, trials: Sequence[Trial], classes: np.ndarray, runtime: Runtime
+) -> Iterator[np.ndarray]:
     if trials and _is_batched(classifier):
         return map(first_argmax, classifier.score_trials(trials, runtime))
-    return (_clone_predictions(classifier, trial, classes) for trial in trials)
+    return (_calls_of_clone(classifier, trial, classes) for trial in trials)
 
 
-def _clone_predictions(classifier: Any, trial: Trial, classes: np.ndarray) -> np.ndarray:
+def _calls_of_clone(classifier: BaseEstimator, trial: Trial, classes: np.ndarray) -> np.ndarray:
     """The classifier gets the user's own labels, since its class weights may name them."""
     settings = dict.fromkeys(nested_parameters(classifier, "random_state"), trial.seed)
     neighbours = nested_parameters(classifier, "n_neighbors")

@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 from arise_jax.classifiers.base import PanelClassifier, Trial
 from arise_jax.compute.parameters import check_number
 from arise_jax.compute.runtime import Runtime
-from arise_jax.data.dataset import class_weights, standardise
+from arise_jax.data.values import class_weights, standardise
 
 # Only Platt scaling, which is off, needs random numbers. Making a generator takes longer than a small fit.
 _UNUSED = np.random.RandomState(0)

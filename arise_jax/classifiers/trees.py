@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arise_jax.data.dataset import Scaling
+from arise_jax.data.values import Scaling
 
 # From bench/forest_crossover.py. By size alone, so that the device changes no forest.
 _MOST_SAMPLES, _MOST_CELLS = 1024, 2**17

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Context, Exit, Option
 
 from arise_jax.cli import options
-from arise_jax.cli.console import note, plain_messages, show_table, use_compilation_cache
+from arise_jax.cli.console import note, plain_messages, resumable, show_table, use_compilation_cache
 
 
 def benchmark(
@@ -18,7 +18,7 @@ def benchmark(
         Path | None, Option(metavar="FOLDER", help="Read the paper's R files, and .npz files, from here.")
     ] = None,
     jobs: options.Jobs = None,
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler, to run on its workers.")] = None,
+    scheduler: options.Scheduler = None,
     device: Annotated[str | None, Option(metavar="NAME", help="cpu, gpu, gpu:1 or gpu:all, on each worker.")] = None,
     batch_size: Annotated[int | None, Option(metavar="N", min=1, help="The most tasks in one kernel call.")] = None,
     memory: Annotated[float, Option(metavar="GB", help="What one batch of folds may hold in memory.")] = 1.0,
@@ -37,7 +37,7 @@ def benchmark(
         import_extra("matplotlib", "benchmark").use("Agg")
         arguments = read_config(config, note, only=dataset or (), data_folder=data)
         use_compilation_cache()
-        try:
+        with resumable():
             result = run_benchmark(
                 out=out,
                 n_jobs=jobs,
@@ -47,9 +47,6 @@ def benchmark(
                 memory_gb=memory,
                 **arguments,
             )
-        except KeyboardInterrupt:
-            note("Stopped. Finished folds are kept, and the same command resumes.")
-            raise Exit(130) from None
         write_summaries(result, out / "summary")
         note(f"Summaries, tests and figures are in {out / 'summary'}. {result.caveat}")
         show_table(result.overall().iloc[:, [0, 1, 2, 3, -1]].reset_index())

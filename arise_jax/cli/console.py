@@ -52,6 +52,15 @@ def _flags(context: typer.Context) -> dict[str, str]:
     return flags
 
 
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        note("Stopped. Finished folds are kept, and the same command resumes.")
+        raise typer.Exit(130) from None
+
+
 def use_compilation_cache() -> None:
     from arise_jax.compute.cache import enable_compilation_cache
 

@@ -43,6 +43,7 @@ Profile = Annotated[str, _text("NAME", "A profile such as balanced, to skip ARIS
 Seed = Annotated[int, Option(metavar="N", min=0, help="The seed of the folds, draws and forests.")]
 Device = Annotated[str | None, _text("NAME", "cpu, gpu, gpu:1 or gpu:all.")]
 Jobs = Annotated[int | None, _text("N", "Worker processes on this machine; -1 for one for each core.")]
+Scheduler = Annotated[str | None, _text("ADDRESS", "A Dask scheduler, to run on its workers.")]
 
 
 def read_files(given: Mapping[str, Any], *, need_labels: bool = True, **more: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Context, Option
 
 from arise_jax.cli import options
-from arise_jax.cli.console import note, plain_messages, show_table, use_compilation_cache
+from arise_jax.cli.console import note, plain_messages, resumable, show_table, use_compilation_cache
 
 
 def study(
@@ -38,6 +38,7 @@ def study(
     compare: Annotated[bool, Option(help="Run other selectors and random panels on the same folds.")] = True,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a study that is already in FOLDER.")] = False,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     classes: options.Classes = None,
     drop_samples: options.DropSamples = None,
     id: options.Id = None,
@@ -51,39 +52,40 @@ def study(
     zeros_missing: options.ZerosMissing = False,
     decimal: options.Decimal = None,
 ) -> None:
-    """Choose a panel, estimate its accuracy honestly, and write a report and a model for new samples."""
+    """Choose a panel, estimate its accuracy honestly, and write a report and a model for new samples.
+
+    The same command resumes an interrupted study.
+    """
     with plain_messages(context):
         from arise_jax.extras import import_extra
-        from arise_jax.workflows.study.output import check_folder, write_study
         from arise_jax.workflows.study.run import run_study
 
-        # Whatever could stop the writing is tried before the long work.
         import_extra("matplotlib", "study").use("Agg")
-        for module in ["jinja2", *(["skops"] if classifier == "apdhe" else [])]:
-            import_extra(module, "study")
-        check_folder(out, overwrite)
         selector, data = options.chosen_selector(context.params), options.read_files(context.params)
-        out.mkdir(parents=True, exist_ok=True)
         use_compilation_cache()
-        result = run_study(
-            data.X,
-            data.y,
-            groups=data.groups,
-            batch=data.batch,
-            covariates=data.covariates,
-            selector=selector,
-            classifier=classifier,
-            transform=transform,
-            zeros_missing=zeros_missing,
-            positive_class={str(one): one for one in data.y.tolist()}.get(positive or "", positive),
-            folds=folds,
-            repeats=repeats,
-            permutations=permutations,
-            compare=compare,
-            seed=seed,
-            n_jobs=jobs,
-        )
-        write_study(result, out, overwrite=overwrite, notes=data.notes)
+        with resumable():
+            result = run_study(
+                data.X,
+                data.y,
+                groups=data.groups,
+                batch=data.batch,
+                covariates=data.covariates,
+                selector=selector,
+                classifier=classifier,
+                transform=transform,
+                zeros_missing=zeros_missing,
+                positive_class={str(one): one for one in data.y.tolist()}.get(positive or "", positive),
+                folds=folds,
+                repeats=repeats,
+                permutations=permutations,
+                compare=compare,
+                seed=seed,
+                out=out,
+                overwrite=overwrite,
+                notes=data.notes,
+                n_jobs=jobs,
+                scheduler=scheduler,
+            )
         show_table(result.panel.reset_index())
         (lower, upper), test = result.interval, "" if result.p_value is None else f", P = {result.p_value:.3g}"
         note(

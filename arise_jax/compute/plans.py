@@ -6,9 +6,11 @@ side have their like requests served together, which is how many folds come to s
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Generator, Hashable, Sequence
+from collections.abc import Generator, Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Self, TypeAlias, TypeVar
 
+from arise_jax.compute.cautions import Caution, collecting, pass_on
 from arise_jax.compute.runtime import Runtime
 
 Result = TypeVar("Result")
@@ -43,7 +45,7 @@ def run_plans(plans: Sequence[Plan[Result]], runtime: Runtime) -> list[Result | 
         for number in sorted(answers):
             answer, plan = answers.pop(number), plans[number]
             try:
-                request = plan.throw(answer) if isinstance(answer, Exception) else plan.send(answer)
+                request = _advance(plan, answer)
                 batches[type(request), request.batch_key()][number] = request
             except StopIteration as end:
                 outcomes[number] = end.value
@@ -52,6 +54,56 @@ def run_plans(plans: Sequence[Plan[Result]], runtime: Runtime) -> list[Result | 
         for batch in batches.values():
             answers.update(zip(batch, _serve(list(batch.values()), runtime), strict=True))
     return [outcomes[number] for number in range(len(plans))]
+
+
+def side_by_side(plans: Sequence[Plan[Result]]) -> Plan[list[Result]]:
+    """Within a plan: run several others together, and return their results."""
+    return (yield from shared({object(): plan for plan in plans}))
+
+
+def shared(plans: Mapping[Hashable, Plan[Result]]) -> Plan[list[Result]]:
+    """As `side_by_side`; but of the plans that are asked for at the same time under one key, only one is run."""
+    results = []
+    for outcome, cautions in (yield _Subplans(plans)):
+        pass_on(cautions)
+        if isinstance(outcome, Exception):
+            raise outcome
+        results.append(outcome)
+    return results
+
+
+def collecting_from(plan: Plan[Result], cautions: list[Caution]) -> Plan[Result]:
+    """The same plan, with its cautions appended to the list. Other plans run between its steps, and keep theirs."""
+    answer = None
+    while True:
+        try:
+            with collecting(cautions):
+                request = _advance(plan, answer)
+        except StopIteration as end:
+            return end.value
+        try:
+            answer = yield request
+        except Exception as error:
+            answer = error
+
+
+@dataclass(frozen=True)
+class _Subplans(Request):
+    """For each plan, its result or its error, and its cautions."""
+
+    plans: Mapping[Hashable, Plan[Any]]
+
+    @classmethod
+    def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[Any]:
+        distinct = {key: plan for request in requests for key, plan in request.plans.items()}
+        cautions: dict[Hashable, list[Caution]] = {key: [] for key in distinct}
+        plans = [collecting_from(plan, cautions[key]) for key, plan in distinct.items()]
+        outcomes = dict(zip(distinct, run_plans(plans, runtime), strict=True))
+        return [[(outcomes[key], cautions[key]) for key in request.plans] for request in requests]
+
+
+def _advance(plan: Plan[Result], answer: object) -> Request:
+    return plan.throw(answer) if isinstance(answer, Exception) else plan.send(answer)
 
 
 def _serve(requests: list[Request], runtime: Runtime) -> list[Any]:

@@ -1,62 +1,16 @@
-"""Transforming each sample, and removing the linear effects of batches and covariates."""
+"""Removing the linear effects of batches and covariates."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_bool_dtype, is_numeric_dtype
+from pandas.api.types import is_numeric_dtype
 
-from arise_jax.data.dataset import fill_gaps, finite_medians
-from arise_jax.data.inputs import check_per_sample, check_same_order
+from arise_jax.data.values import fill_gaps, finite_medians
 from arise_jax.errors import InputError
 from arise_jax.wording import some
-
-TRANSFORMS = ("none", "log", "log-cpm")
-
-
-def transformed(values: np.ndarray, transform: str, zeros_missing: bool = False) -> np.ndarray:
-    """Each sample by itself, so that no sample learns of another."""
-    if transform not in TRANSFORMS:
-        raise InputError(f"transform must be one of {some(TRANSFORMS)}, not {transform!r}.")
-    values = np.where(np.isinf(values) | ((values == 0) & zeros_missing), np.nan, values)
-    if transform == "none":
-        return values
-    if (values < 0).any():
-        raise InputError(
-            f"The {transform} transform needs values of 0 or more, but there is {np.nanmin(values):g}. "
-            "They may be logarithms already."
-        )
-    if transform == "log-cpm":
-        if not (totals := np.nansum(values, axis=1, keepdims=True)).all():
-            raise InputError(f"Sample number {totals.argmin() + 1} has no counts at all, and so no CPM. Leave it out.")
-        values = values / totals * 1e6
-    return np.log2(values + 1)
-
-
-def nuisance_table(batch: Any, covariates: Any, X: pd.DataFrame, batch_name: str | None = None) -> pd.DataFrame:
-    """The batch and the categorical covariates as text, and the other covariates as numbers."""
-    columns = {}
-    if batch is not None:
-        columns[batch_name or str(getattr(batch, "name", None) or "batch")] = _as_text("batch", batch, X)
-    given = pd.DataFrame(covariates)
-    if covariates is not None and len(given) != len(X):
-        raise InputError(f"covariates has {len(given)} rows, but X has {len(X)}. Give one row for each sample.")
-    check_same_order("covariates", covariates, "X", X)
-    for name, column in given.items():
-        if str(name) in columns:
-            raise InputError(f"{name!r} is given twice among the batch and the covariates.")
-        is_number = is_numeric_dtype(column) and not is_bool_dtype(column)
-        columns[str(name)] = (
-            column.to_numpy(float, na_value=np.nan) if is_number else _as_text(str(name), column.to_numpy(), X)
-        )
-    return pd.DataFrame(columns, pd.RangeIndex(len(X)))
-
-
-def _as_text(name: str, values: Any, X: pd.DataFrame) -> np.ndarray:
-    labels = check_per_sample(name, values, X).tolist()
-    return np.array([str(int(one) if isinstance(one, float) and one.is_integer() else one) for one in labels], object)
 
 
 class Term(NamedTuple):
@@ -101,9 +55,6 @@ class Adjustment:
                 f"{len(values)} samples. Merge small batches, or adjust for less; for patients, use groups instead."
             )
         return cls(terms, solver @ (filled - filled.mean(axis=0)))
-
-    def of_columns(self, columns: np.ndarray) -> "Adjustment":
-        return Adjustment(self.terms, self.coefficients[:, columns])
 
     def apply(self, values: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
         """Gaps stay gaps."""

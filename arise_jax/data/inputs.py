@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from arise_jax.compute.arrays import to_host
-from arise_jax.data.dataset import Dataset, Matrix
+from arise_jax.data.values import Matrix
 from arise_jax.errors import InputError, blamed_on_input
 from arise_jax.wording import counted, some
 
@@ -19,22 +19,9 @@ _LARGEST_VALUE = 1e140
 NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 
 
-def check_training_data(estimator: BaseEstimator, X: Any, y: Any, groups: Any = None) -> Dataset:
-    """Check what `fit` got, and record the number and names of the features on the estimator."""
-    require_labels(estimator, y)
-    check_feature_names(estimator, X, reset=True)
-    return make_dataset(X, y, groups)
-
-
 def require_labels(estimator: BaseEstimator, y: Any) -> None:
     if y is None:
         raise InputError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
-
-
-def make_dataset(X: Any, y: Any, groups: Any = None) -> Dataset:
-    matrix = check_matrix(X)
-    classes, codes = check_labels(y, X)
-    return Dataset(matrix, codes, classes, check_groups(groups, X, y))
 
 
 def check_feature_names(estimator: BaseEstimator, X: Any, *, reset: bool) -> None:

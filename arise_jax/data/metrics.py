@@ -1,6 +1,7 @@
-"""The three metrics of the race and the benchmark, for many sets of predictions at once."""
+"""The three metrics of the race and the benchmark, and the AUC."""
 
 import numpy as np
+from scipy.stats import rankdata
 
 METRICS = ("balanced_accuracy", "macro_f1", "kappa")
 
@@ -15,3 +16,9 @@ def classification_metrics(truth: np.ndarray, predictions: np.ndarray, n_classes
     agreement, chance = hits.sum(axis=-1) / len(truth), n_called @ n_actual / len(truth) ** 2
     kappa = np.divide(agreement - chance, 1 - chance, out=np.full(np.shape(chance), -1.0), where=1 - chance > 2.0**-26)
     return np.stack([balanced_accuracy, macro_f1, kappa], axis=-1)
+
+
+def auc(truth: np.ndarray, scores: np.ndarray) -> float:
+    """scikit-learn's `roc_auc_score`, without the checks that take most of its time in the tuning loop."""
+    positives = truth.sum()
+    return (rankdata(scores)[truth].sum() - positives * (positives + 1) / 2) / (positives * (len(truth) - positives))

@@ -1,108 +1,182 @@
-"""Stratified folds, by sample or by whole groups."""
+"""The one way to make folds: stratified, and with every patient on one side."""
 
-import warnings
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.model_selection import StratifiedGroupKFold
 
+from arise_jax.compute.cautions import caution
 from arise_jax.compute.parameters import check_count, draw_seed
-from arise_jax.data.dataset import Dataset
-from arise_jax.errors import InputError
+from arise_jax.data.cohort import Cohort
+from arise_jax.data.outcome import Outcome
+from arise_jax.data.values import Matrix
+from arise_jax.errors import InputError, blamed_on_input
 from arise_jax.wording import some
 
 _GROUP_SHUFFLES = 20
+
+
+class Splitter(Protocol):
+    def split(self, X: Matrix, y: np.ndarray, groups: np.ndarray | None) -> Iterable[tuple[ArrayLike, ArrayLike]]: ...
+
+
+Folds: TypeAlias = int | Splitter | Iterable[tuple[ArrayLike, ArrayLike]]
+"""A number of folds, a scikit-learn splitter, or a list of (train, test) positions."""
 
 
 class Split(NamedTuple):
     train: np.ndarray
     test: np.ndarray
 
-
-def make_splits(data: Dataset, cv: Any, rng: np.random.Generator, *, purpose: str, way_out: str = "") -> list[Split]:
-    """Splits that keep groups whole, with two samples of each class to train on and one to test.
-
-    `cv` is a number of folds, a scikit-learn splitter or a list of (train, test) rows. Errors say that `purpose`
-    failed, and end with `way_out`.
-    """
-    if not isinstance(cv, Integral):
-        return _users_splits(data, cv)
-    check_count("cv", cv, 2)
-    if data.groups is not None:
-        return _grouped_splits(data, int(cv), rng, purpose, way_out)
-    data.require_class_size(4 if cv == 2 else int(cv), f"{purpose} over {cv} folds", way_out)
-    return splits_of(deal(data.y, int(cv), rng), int(cv))
+    @classmethod
+    def without_test(cls, train: np.ndarray) -> "Split":
+        return cls(train, train[:0])
 
 
-def splits_within(data: Dataset, rows: np.ndarray, cv: Any, rng: np.random.Generator, **wording: str) -> list[Split]:
-    """`make_splits` of some rows, given as rows of the whole data."""
-    part = data.labels_of(rows)
-    if hasattr(cv, "split"):
-        part = replace(part, X=data.X if len(rows) == data.n_samples else data.X[rows])
-    return [Split(rows[train], rows[test]) for train, test in make_splits(part, cv, rng, **wording)]
+class FoldRule(NamedTuple):
+    """What a use of folds needs of them, and how its messages speak."""
+
+    purpose: str
+    """Messages open with it."""
+    way_out: str = ""
+    """And end with this."""
+    parameter: str = "cv"
+    """The user's name for the folds."""
+    fewest_folds: int | None = None
+    """A small stratum lowers the number of folds as far as this. With None it is an error instead."""
+    single_sample_trains: bool = False
+    """Whether one sample of a stratum is enough for a training side, without patients. Otherwise it takes two."""
+    tests_every_stratum: bool = True
+    """Whether each of the user's own splits must hold out every stratum, as it must if it is scored by itself."""
 
 
-def deal(y: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
-    """Shuffle each class and deal its samples to folds 0, 1, 2, 0, …. Returns each sample's fold."""
-    folds = np.empty(len(y), np.intp)
-    for label in np.unique(y):
-        rows = rng.permutation(np.flatnonzero(y == label))
+class TooFewSamplesError(InputError):
+    """The settings are sound, but a stratum is too small for them."""
+
+
+def make_splits(
+    cohort: Cohort, rows: np.ndarray, folds: Folds, rng: np.random.Generator, rule: FoldRule
+) -> list[Split]:
+    """Splits of `rows`, given as rows of the whole cohort."""
+    outcome, groups = cohort.outcome.take(rows), cohort.groups_of(rows)
+    if isinstance(folds, Integral):
+        check_count(rule.parameter, folds, 2)
+        n_folds = _affordable(int(folds), outcome, rule)
+        if groups is None:
+            splits = _splits_of_samples(outcome, n_folds, rng, rule)
+        else:
+            splits = _splits_of_groups(outcome, groups, n_folds, rng, rule)
+    else:
+        splits = _users_splits(cohort, rows, folds, rule)
+        _check_users_splits(splits, outcome, groups, rule)
+    return [Split(rows[train], rows[test]) for train, test in splits]
+
+
+def deal(strata: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
+    """Shuffle each stratum and deal its samples to folds 0, 1, 2, 0, …. Returns each sample's fold."""
+    folds = np.empty(len(strata), np.intp)
+    for stratum in np.unique(strata):
+        rows = rng.permutation(np.flatnonzero(strata == stratum))
         folds[rows] = np.arange(len(rows)) % n_folds
     return folds
 
 
-def splits_of(folds: np.ndarray, n_folds: int) -> list[Split]:
-    return [Split(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in range(n_folds)]
+def _affordable(wanted: int, outcome: Outcome, rule: FoldRule) -> int:
+    if rule.fewest_folds is None:
+        return wanted
+    return min(wanted, max(rule.fewest_folds, int(outcome.sizes().min())))
 
 
-def _short_classes(data: Dataset, splits: Iterable[Split]) -> np.ndarray:
-    return np.any([(data.class_sizes(train) < 2) | (data.class_sizes(test) < 1) for train, test in splits], axis=0)
+def _splits_of_samples(outcome: Outcome, n_folds: int, rng: np.random.Generator, rule: FoldRule) -> list[Split]:
+    # Each fold holds out one sample of a stratum. Only with two folds can that leave fewer than two for training.
+    least = 4 if n_folds == 2 and not rule.single_sample_trains else n_folds
+    try:
+        outcome.require_size(least, f"{rule.purpose} over {n_folds} folds", rule.way_out)
+    except InputError as error:
+        raise TooFewSamplesError(*error.args) from None
+    fold_of = deal(outcome.strata, n_folds, rng)
+    return [Split(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in range(n_folds)]
 
 
-def _grouped_splits(data: Dataset, wanted: int, rng: np.random.Generator, purpose: str, way_out: str) -> list[Split]:
-    groups = pd.factorize(data.groups)[0]
-    groups_per_class = np.array([len(np.unique(groups[data.y == label])) for label in range(data.n_classes)])
-    short = groups_per_class < 2
-    for n_folds in range(min(wanted, groups_per_class.min()), 1, -1):
+def _splits_of_groups(
+    outcome: Outcome, groups: np.ndarray, wanted: int, rng: np.random.Generator, rule: FoldRule
+) -> list[Split]:
+    strata, patients, noun = outcome.strata, pd.factorize(groups)[0], outcome.words.stratum
+    n_patients = np.array([len(set(patients[strata == one])) for one in range(len(outcome.stratum_names))])
+    short = n_patients < 2
+    for n_folds in range(min(wanted, n_patients.min()), 1, -1):
         # The splitter is greedy, and the order in which it meets equal groups can decide whether it succeeds.
         for _ in range(_GROUP_SHUFFLES):
             splitter = StratifiedGroupKFold(n_folds, shuffle=True, random_state=draw_seed(rng))
-            splits = [Split(*rows) for rows in splitter.split(data.y, data.y, groups)]
-            if not (short := _short_classes(data, splits)).any():
-                if n_folds < wanted:
-                    warnings.warn(
-                        f"{purpose} uses {n_folds} folds, not {wanted}: a class is in too few groups.", stacklevel=2
-                    )
-                return splits
-    raise InputError(
-        f"{purpose} cannot split the groups: class {some(data.classes[short])} is in too few of them to leave two "
-        f"samples for training and one for testing in every fold. Drop or merge the class{way_out}."
+            splits = [Split(train, test) for train, test in splitter.split(strata, strata, patients)]
+            short = np.any([_short_strata(outcome, split) for split in splits], axis=0)
+            if short.any():
+                continue
+            if n_folds < wanted:
+                caution(f"{rule.purpose} uses {n_folds} folds, not {wanted}: a {noun} is in too few groups.")
+            return splits
+    raise TooFewSamplesError(
+        f"{rule.purpose} cannot split the groups: {noun} {some(outcome.stratum_names[short])} is in too few of them "
+        f"to leave two samples for training and one for testing in every fold. Drop or merge the {noun}{rule.way_out}."
     )
 
 
-def _users_splits(data: Dataset, cv: Any) -> list[Split]:
-    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
-        raise InputError(f"cv must be a number of folds, a splitter or a list of (train, test) rows, not {cv!r}.")
-    pairs = cv.split(data.X, data.classes[data.y], data.groups) if hasattr(cv, "split") else cv
-    rows = np.arange(data.n_samples)
-    splits = [Split(np.unique(rows[train]), np.unique(rows[test])) for train, test in pairs]
-    if not splits:
-        raise InputError("cv gave no splits. A generator runs out after one use: pass a list or the splitter itself.")
-    for number, (train, test) in enumerate(splits):
-        if len(shared := np.intersect1d(train, test)):
-            raise InputError(f"Split {number} of cv has rows {some(shared)} on both sides. Keep the sides apart.")
-        if data.groups is not None and (torn := set(data.groups[train]) & set(data.groups[test])):
+def _short_strata(outcome: Outcome, split: Split, least_tested: int = 1) -> np.ndarray:
+    return (outcome.sizes(split.train) < 2) | (outcome.sizes(split.test) < least_tested)
+
+
+def _users_splits(cohort: Cohort, rows: np.ndarray, folds: Folds, rule: FoldRule) -> list[Split]:
+    if isinstance(folds, Iterable) and not isinstance(folds, str):
+        pairs = list(folds)
+    elif hasattr(folds, "split") and not isinstance(folds, str):
+        X = cohort.X if len(rows) == cohort.n_samples else cohort.X[rows]
+        with blamed_on_input(f"{rule.parameter} cannot split these {len(rows)} samples: "):
+            pairs = list(folds.split(X, cohort.outcome.take(rows).values, cohort.groups_of(rows)))
+    else:
+        raise InputError(
+            f"{rule.parameter} must be a number of folds, a splitter or a list of (train, test) rows, not {folds!r}."
+        )
+    if not pairs:
+        raise InputError(
+            f"{rule.parameter} gave no splits. A generator runs out after one use: pass a list or the splitter itself."
+        )
+    positions = np.arange(len(rows))
+    try:
+        return [Split(_distinct(positions, train), _distinct(positions, test)) for train, test in pairs]
+    except (IndexError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{rule.parameter} must give (train, test) pairs of positions from 0 to {len(rows) - 1}: {error}."
+        ) from error
+
+
+def _distinct(positions: np.ndarray, chosen: ArrayLike) -> np.ndarray:
+    index = np.asarray(chosen)
+    return np.unique(positions[index]) if index.size else positions[:0]
+
+
+def _check_users_splits(splits: Sequence[Split], outcome: Outcome, groups: np.ndarray | None, rule: FoldRule) -> None:
+    for number, split in enumerate(splits):
+        name = f"Split {number} of {rule.parameter}"
+        shared = np.intersect1d(split.train, split.test)
+        if len(shared):
+            raise InputError(f"{name} has rows {some(shared)} on both sides. Keep the sides apart.")
+        parted = set() if groups is None else set(groups[split.train]) & set(groups[split.test])
+        if parted:
             raise InputError(
-                f"Split {number} of cv has groups {some(sorted(torn, key=str))} on both sides. "
-                "Use a splitter that reads groups, such as StratifiedGroupKFold, or a number of folds."
+                f"{name} has groups {some(sorted(parted, key=str))} on both sides, so a patient would be tested on "
+                "their own samples. Use a splitter that reads groups, such as StratifiedGroupKFold, or a number of "
+                "folds."
             )
-        if (short := _short_classes(data, [Split(train, test)])).any():
-            raise InputError(
-                f"Split {number} of cv leaves class {some(data.classes[short])} fewer than two samples for training "
-                "or none for testing. Use a stratified splitter, or fewer folds."
+        if not len(split.test):
+            raise InputError(f"{name} holds out no sample. Leave that split out.")
+        short = _short_strata(outcome, split, least_tested=int(rule.tests_every_stratum))
+        if short.any():
+            testing = " or none for testing" if rule.tests_every_stratum else ""
+            raise TooFewSamplesError(
+                f"{name} leaves {outcome.words.stratum} {some(outcome.stratum_names[short])} fewer than two samples "
+                f"for training{testing}. Use a stratified splitter, or fewer folds."
             )
-    return splits

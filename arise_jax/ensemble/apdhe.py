@@ -1,8 +1,8 @@
 """The APDHE-Pareto classifier."""
 
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,23 +11,26 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from arise_jax.compute.parameters import RandomState, draw_seed, random_generator
-from arise_jax.data.dataset import Dataset
+from arise_jax.compute.cautions import Caution, collecting, pass_on
+from arise_jax.compute.parameters import RandomState, check_count, check_jobs, random_generator
+from arise_jax.data.classes import Classes
+from arise_jax.data.cohort import Cohort
 from arise_jax.data.inputs import check_feature_names, check_groups, require_labels
+from arise_jax.data.metrics import auc
 from arise_jax.data.splits import Split
 from arise_jax.ensemble.calibration import CALIBRATIONS
-from arise_jax.ensemble.choice import EnsembleChoice, check_sizes, check_thresholds, choose_ensemble
-from arise_jax.ensemble.folds import inner_splits, outer_splits
-from arise_jax.ensemble.member import Member, Recipe
-from arise_jax.ensemble.pool import Candidate, Candidates, resolve_candidates
-from arise_jax.ensemble.predictions import Task, auc
-from arise_jax.ensemble.preparation import Table
+from arise_jax.ensemble.choice import check_sizes, check_thresholds
+from arise_jax.ensemble.member import Recipe
+from arise_jax.ensemble.parts import Fold, Part, PreparedPart, Rows
+from arise_jax.ensemble.pool import Candidates, resolve_candidates
+from arise_jax.ensemble.preparation import Preparation, Table
 from arise_jax.ensemble.ranking import check_diversity_rules, check_stability_rule
-from arise_jax.ensemble.training import Part, Trainer
+from arise_jax.ensemble.tasks import Workers
+from arise_jax.ensemble.training import Trained, Trainer
 from arise_jax.errors import InputError
 
 _CHOICE_PARAMETERS = (
-    *("positive_class", "min_members", "max_members", "thresholds", "divide_by_prior"),
+    *("min_members", "max_members", "thresholds", "divide_by_prior"),
     *("undefined_q", "q_weight", "q_transform", "stability_ddof"),
 )
 
@@ -135,36 +138,21 @@ class APDHEClassifier(ClassifierMixin, BaseEstimator):
         groups : one label per sample, such as the patient. No split at any level parts a group.
         """
         self.__dict__.pop("choice_", None)
-        pool = self._checked_pool()
+        trainer = trainer_of(self)
+        if self.selector is not None and (isinstance(self.selector, type) or not hasattr(self.selector, "transform")):
+            raise InputError(f"selector must be a transformer such as ARISESelector(15), not {self.selector!r}.")
         require_labels(self, y)
         check_feature_names(self, X, reset=True)
-        table, task = Table.of(X), Task.of(y, X, self.positive_class)
-        data = Dataset(table.numbers, task.y, task.classes, check_groups(groups, X, y))
+        table, labels = Table.of(X), Classes.of(y, X, self.positive_class)
+        cohort = Cohort(table.numbers, labels, check_groups(groups, X, y))
 
-        rng, everything = random_generator(self.random_state), np.arange(data.n_samples)
-        splits = [*outer_splits(data, self.cv, rng), Split(everything, everything[:0])]
-        parts = [Part(split, inner_splits(data, split.train, self.inner_cv, rng), draw_seed(rng)) for split in splits]
-        recipe = Recipe(task, self.tuning_metric or auc, self.calibration)
-        trainer = Trainer(table, data, recipe, self.selector, self.n_jobs, self.verbose)
-        choice = self._train(trainer, pool, parts)
-        for message, category in trainer.notes:
-            warnings.warn(message, category, stacklevel=2)
-
-        if isinstance(X, pd.DataFrame):
-            choice = replace(choice, probabilities=choice.probabilities.set_axis(X.index))
-        self.classes_, self.failures_, self._task = task.classes, trainer.failures, task
-        self._prior = task.prior if self.divide_by_prior else 1
-        self.members_, self.threshold_, self.oof_probabilities_ = choice.members, choice.threshold, choice.probabilities
-        self.ranking_, self.diversity_, self.sizes_ = choice.ranking, choice.diversity, choice.sizes
-        self.best_single_, self.comparison_, self.selector_ = (
-            choice.best_single,
-            choice.comparison,
-            self._preparation.selector,
-        )
-        self.estimators_ = {name: member.estimator for name, member in self._refitted.items()}
-        self.calibrations_ = {name: member.curves for name, member in self._refitted.items()}
-        self.best_params_ = {name: member.setting for name, member in self._refitted.items()}
-        self.choice_ = choice
+        cautions: list[Caution] = []
+        with collecting(cautions):
+            parts = trainer.parts(cohort, cohort.all_rows, random_generator(self.random_state))
+            prepared, self._preparation = self._prepare(table, cohort, parts)
+            trained = trainer.train(prepared, labels)
+        pass_on(cautions)
+        self._keep(trained, labels, X.index if isinstance(X, pd.DataFrame) else None)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -175,7 +163,7 @@ class APDHEClassifier(ClassifierMixin, BaseEstimator):
     def predict(self, X: Any) -> np.ndarray:
         """Positive from `threshold_` upwards. Beyond two classes, the highest probability over the class's prior."""
         probabilities = self.predict_proba(X)
-        return self.classes_[self._task.calls(probabilities, self.threshold_, self._prior)]
+        return self.classes_[self._labels.calls(probabilities, self.threshold_, self._prior)]
 
     def predict_candidates(self, X: Any) -> dict[str, np.ndarray]:
         """The calibrated probabilities of each member, or with `refit_all` of each candidate."""
@@ -187,45 +175,42 @@ class APDHEClassifier(ClassifierMixin, BaseEstimator):
         views = self._preparation.views(Table.of(X, self._preparation.is_text))
         return {name: self._refitted[name].predict_proba(views, self.classes_) for name in names}
 
-    def _train(self, trainer: Trainer, pool: Mapping[str, Candidate], parts: list[Part]) -> EnsembleChoice:
-        *folds, whole = trainer.prepare(parts)
-        tests = [part.split.test for part in parts[:-1]]
-        by_sample = np.argsort(np.concatenate(tests))
-        self.folds_ = np.repeat(np.arange(len(tests)), [len(test) for test in tests])[by_sample]
-        held_out = {name: np.vstack(by_fold)[by_sample] for name, by_fold in trainer.fit("Folds", pool, folds).items()}
-        labels, rules = trainer.data.classes[trainer.data.y], {name: getattr(self, name) for name in _CHOICE_PARAMETERS}
+    def _prepare(self, table: Table, cohort: Cohort, parts: Sequence[Part]) -> tuple[list[PreparedPart], Preparation]:
+        """Every part with its values, and the preparation that was learned from the last."""
+        tasks = [
+            ("The selector", partial(_prepare_fold, table, cohort, split, self.selector, part.seed))
+            for part in parts
+            for split in (part.split, *part.inner)
+        ]
+        # Without a selector, the work is too brief for other processes.
+        workers = Workers(None if self.selector is None else self.n_jobs, self.verbose)
+        results = iter(workers.run("Preparing folds", tasks))
+        prepared = []
+        for part in parts:
+            preparation, fold = next(results)
+            inner = [next(results)[1] for _ in part.inner]
+            prepared.append(PreparedPart(part.split, fold, inner, part.seed))
+        return prepared, preparation
 
-        self._preparation, self._refitted = whole.preparation, dict[str, Member]()
-        # A member may yet fail on the whole training set, and the choice is then made again without it.
-        while True:
-            self.candidate_probabilities_ = {name: p for name, p in held_out.items() if name not in trainer.failures}
-            if len(self.candidate_probabilities_) < max(2, self.min_members):
-                reasons = "".join(f"\n  {name}: {reason}" for name, reason in trainer.failures.items())
-                raise InputError(f"Fewer than {max(2, self.min_members)} candidates are left. These failed:{reasons}")
-            choice = choose_ensemble(self.candidate_probabilities_, labels, self.folds_, **rules)
-            wanted = choice.ranking.index if self.refit_all else choice.members
-            fitted = trainer.fit("Refitting", new := {n: pool[n] for n in wanted if n not in self._refitted}, [whole])
-            self._refitted |= {name: member for name, [member] in fitted.items()}
-            if len(fitted) == len(new):
-                return choice
-
-    def _checked_pool(self) -> dict[str, Candidate]:
-        """Every setting is checked before the long work starts."""
-        pool = resolve_candidates(self.candidates, self.preprocess)
-        check_sizes(self.min_members, self.max_members, len(pool))
-        check_diversity_rules(self.undefined_q, self.q_weight, self.q_transform)
-        check_stability_rule(self.stability_ddof)
-        if self.thresholds is not None:
-            check_thresholds(self.thresholds)
-        if self.calibration not in CALIBRATIONS:
-            raise InputError(
-                f"calibration must be 'sigmoid', 'rising_sigmoid' or 'isotonic', not {self.calibration!r}."
-            )
-        if not (self.tuning_metric is None or callable(self.tuning_metric)):
-            raise InputError(f"tuning_metric must be a function or None, not {self.tuning_metric!r}.")
-        if self.selector is not None and (isinstance(self.selector, type) or not hasattr(self.selector, "transform")):
-            raise InputError(f"selector must be a transformer such as ARISESelector(15), not {self.selector!r}.")
-        return pool
+    def _keep(self, trained: Trained, labels: Classes, samples: pd.Index | None) -> None:
+        choice = trained.choice
+        if samples is not None:
+            choice = replace(choice, probabilities=choice.probabilities.set_axis(samples))
+        self._labels = labels
+        self._prior = labels.prior if self.divide_by_prior else 1.0
+        self._refitted = trained.refitted
+        self.classes_ = labels.classes
+        self.selector_ = self._preparation.selector
+        self.failures_ = trained.failures
+        self.folds_ = trained.folds
+        self.candidate_probabilities_ = trained.candidate_probabilities
+        self.estimators_ = {name: member.estimator for name, member in trained.refitted.items()}
+        self.calibrations_ = {name: member.curves for name, member in trained.refitted.items()}
+        self.best_params_ = {name: member.setting for name, member in trained.refitted.items()}
+        self.members_, self.threshold_, self.oof_probabilities_ = choice.members, choice.threshold, choice.probabilities
+        self.ranking_, self.diversity_, self.sizes_ = choice.ranking, choice.diversity, choice.sizes
+        self.best_single_, self.comparison_ = choice.best_single, choice.comparison
+        self.choice_ = choice
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "choice_")
@@ -234,3 +219,45 @@ class APDHEClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+def trainer_of(settings: APDHEClassifier) -> Trainer:
+    """Every setting is checked before the long work starts."""
+    pool = resolve_candidates(settings.candidates, settings.preprocess)
+    check_sizes(settings.min_members, settings.max_members, len(pool))
+    check_diversity_rules(settings.undefined_q, settings.q_weight, settings.q_transform)
+    check_stability_rule(settings.stability_ddof)
+    check_count("inner_cv", settings.inner_cv, 2)
+    check_jobs(settings.n_jobs)
+    if settings.thresholds is not None:
+        check_thresholds(settings.thresholds)
+    if settings.calibration not in CALIBRATIONS:
+        raise InputError(
+            f"calibration must be 'sigmoid', 'rising_sigmoid' or 'isotonic', not {settings.calibration!r}."
+        )
+    if not (settings.tuning_metric is None or callable(settings.tuning_metric)):
+        raise InputError(f"tuning_metric must be a function or None, not {settings.tuning_metric!r}.")
+    return Trainer(
+        pool=pool,
+        cv=settings.cv,
+        inner_cv=settings.inner_cv,
+        recipe=Recipe(settings.tuning_metric or auc, settings.calibration),
+        choice_rules={name: getattr(settings, name) for name in _CHOICE_PARAMETERS},
+        fewest_candidates=max(2, settings.min_members),
+        refit_all=settings.refit_all,
+        workers=Workers(settings.n_jobs, settings.verbose),
+    )
+
+
+def _prepare_fold(
+    table: Table, cohort: Cohort, split: Split, selector: BaseEstimator | None, seed: int
+) -> tuple[Preparation, Fold]:
+    train, test = split
+    preparation = Preparation(
+        table.take(train), cohort.outcome.take(train).values, cohort.groups_of(train), selector, seed
+    )
+
+    def side(rows: np.ndarray) -> Rows:
+        return Rows(preparation.views(table.take(rows)), cohort.labels.y[rows], cohort.groups_of(rows))
+
+    return preparation, Fold(side(train), side(test) if len(test) else None)

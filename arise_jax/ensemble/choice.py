@@ -9,8 +9,9 @@ import pandas as pd
 
 from arise_jax.compute.parameters import check_count, check_number
 from arise_jax.compute.ties import levels
+from arise_jax.data.classes import Classes
 from arise_jax.data.inputs import check_per_sample
-from arise_jax.ensemble.predictions import Probabilities, Task, check_predictions
+from arise_jax.ensemble.predictions import Probabilities, check_predictions
 from arise_jax.ensemble.ranking import pairwise_diversity, rank_candidates
 from arise_jax.errors import InputError
 
@@ -120,7 +121,7 @@ def choose_ensemble(
         comparison=pd.DataFrame([sizes.loc[size], singles.loc[single]], ["ensemble", single]),
         probabilities=pd.DataFrame(mean(size), y.index if isinstance(y, pd.Series) else None, task.classes),
         labels=task.classes[task.y],
-        positive_class=None if task.positive is None else task.classes.tolist()[task.positive],
+        positive_class=task.positive_class,
     )
 
 
@@ -136,7 +137,7 @@ def youden_threshold(
     0.25
     """
     task, p = (
-        Task.of(y, probabilities, positive_class),
+        Classes.of(y, probabilities, positive_class),
         check_per_sample("probabilities", probabilities, y).astype(float),
     )
     if task.positive is None or not np.all((p >= 0) & (p <= 1)):

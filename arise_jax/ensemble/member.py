@@ -2,18 +2,22 @@
 
 import copy
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+from arise_jax.compute.cautions import caution
 from arise_jax.compute.foreign import fit_with_groups, nested_parameters, seeded_clone
 from arise_jax.compute.ties import first_argmax
+from arise_jax.data.classes import Classes
 from arise_jax.ensemble.calibration import calibrated, class_scores, fit_calibration
+from arise_jax.ensemble.parts import PreparedPart, Rows
 from arise_jax.ensemble.pool import Candidate
-from arise_jax.ensemble.predictions import Task
 from arise_jax.ensemble.preparation import Views
 from arise_jax.errors import InputError
 
@@ -21,21 +25,7 @@ from arise_jax.errors import InputError
 _WIDEST_LDA = 1000
 
 
-class Rows(NamedTuple):
-    views: Views
-    y: np.ndarray
-    groups: np.ndarray | None
-
-
-class Fold(NamedTuple):
-    """Both sides, as prepared by what was learned from the training side."""
-
-    train: Rows
-    test: Rows | None
-
-
 class Recipe(NamedTuple):
-    task: Task
     tuning_metric: Callable[[np.ndarray, np.ndarray], float]
     calibration: str
 
@@ -52,13 +42,15 @@ class Member:
         return calibrated(self.curves, class_scores(self.estimator, _input(views, self.wants_raw_columns), classes))
 
 
-def fit_member(candidate: Candidate, train: Rows, inner: Sequence[Fold], recipe: Recipe, seed: int) -> Member:
-    task, raw = recipe.task, candidate.wants_raw_columns
+def fit_member(candidate: Candidate, part: PreparedPart, task: Classes, recipe: Recipe) -> Member:
+    """Of `task`, only the classes and which is positive are read. The part has its own labels."""
+    train, inner, raw = part.fold.train, part.inner, candidate.wants_raw_columns
     tests = [fold.test for fold in inner if fold.test is not None]
 
     def fit(setting: dict[str, Any], rows: Rows) -> Any:
-        model = _ready_clone(candidate.estimator, setting, seed, rows.views.prepared.shape[1])
-        return fit_with_groups(model, _input(rows.views, raw), task.classes[rows.y], rows.groups)
+        model = _ready_clone(candidate.estimator, setting, part.seed, rows.views.prepared.shape[1])
+        with _single_samples_allowed(model, rows.y):
+            return fit_with_groups(model, _input(rows.views, raw), task.classes[rows.y], rows.groups)
 
     def held_out_scores(setting: dict[str, Any]) -> list[np.ndarray]:
         models = (fit(setting, fold.train) for fold in inner)
@@ -79,10 +71,21 @@ def fit_member(candidate: Candidate, train: Rows, inner: Sequence[Fold], recipe:
     if not tried:
         raise errors[0][1]
     for setting, failure in errors:
-        warnings.warn(f"The setting {setting} failed and was skipped: {failure}", stacklevel=1)
+        caution(f"The setting {setting} failed and was skipped: {failure}")
     setting, scores = tried[first_argmax(np.array([quality(scores) for _, scores in tried]))]
     curves = fit_calibration(np.vstack(scores), np.concatenate([test.y for test in tests]), recipe.calibration)
     return Member(fit(setting, train), setting, curves, raw, calibrated(curves, np.vstack(scores)))
+
+
+@contextmanager
+def _single_samples_allowed(model: BaseEstimator, y: np.ndarray) -> Iterator[None]:
+    """Shrinkage LDA warns of a class of one, which the inner folds of a tiny class must have."""
+    if not isinstance(model, LinearDiscriminantAnalysis) or np.bincount(y).min() > 1:
+        yield
+        return
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Only one sample available")
+        yield
 
 
 def _input(views: Views, raw: bool) -> Any:

@@ -11,8 +11,8 @@ from sklearn.utils import get_tags
 
 from arise_jax.compute.arrays import to_host
 from arise_jax.compute.foreign import fit_with_groups, seeded_clone
-from arise_jax.data.dataset import Scaling, dense, fill_gaps, finite_medians
 from arise_jax.data.inputs import NUMBER_KINDS, check_matrix
+from arise_jax.data.values import Scaling, dense, fill_gaps, finite_medians
 from arise_jax.errors import InputError
 from arise_jax.wording import some
 

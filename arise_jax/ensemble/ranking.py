@@ -8,7 +8,7 @@ import pandas as pd
 
 from arise_jax.compute.parameters import check_count, check_number
 from arise_jax.compute.ties import levels
-from arise_jax.ensemble.predictions import Probabilities, check_folds, check_predictions
+from arise_jax.ensemble.predictions import Probabilities, check_folds, check_predictions, four_scores
 from arise_jax.errors import InputError
 
 _FALLING_KEYS = ["diversity", "stability", "auc", "balanced_accuracy", "f1", "scaled_mcc"]
@@ -86,7 +86,7 @@ def rank_candidates(
     fold_rows = check_folds(folds, y, task)
     if diversity is None:
         diversity = pairwise_diversity(checked, y, positive_class=positive_class)
-    table = pd.DataFrame([task.four_scores(values) for values in checked.values()], list(checked))
+    table = pd.DataFrame([four_scores(task, values) for values in checked.values()], list(checked))
     fold_aucs = np.array([[task.auc(values, rows) for rows in fold_rows] for values in checked.values()])
     table = table.assign(
         layer=pareto_layers(table),

@@ -1,123 +1,121 @@
-"""All the fits of one ensemble, spread over workers."""
+"""From prepared training parts to a chosen and refitted ensemble."""
 
-import functools
-import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
-from threadpoolctl import ThreadpoolController
-from tqdm import tqdm
 
-from arise_jax.data.dataset import Dataset
-from arise_jax.data.splits import Split
-from arise_jax.ensemble.member import Fold, Member, Recipe, Rows, fit_member
+from arise_jax.compute.cautions import caution
+from arise_jax.compute.parameters import draw_seed
+from arise_jax.data.classes import Classes
+from arise_jax.data.cohort import Cohort
+from arise_jax.data.splits import Folds, Split
+from arise_jax.ensemble.choice import EnsembleChoice, choose_ensemble
+from arise_jax.ensemble.member import Member, Recipe, fit_member
+from arise_jax.ensemble.parts import Part, PreparedPart, inner_splits, out_of_fold_splits
 from arise_jax.ensemble.pool import Candidate
-from arise_jax.ensemble.preparation import Preparation, Table
-
-# Shrinkage LDA says this of a class of one, which the inner folds of a tiny class must have.
-_EXPECTED_WARNING = "Only one sample available"
+from arise_jax.ensemble.tasks import Workers
+from arise_jax.errors import InputError, cause
 
 
-class Part(NamedTuple):
-    """A training set with its held-out rows, if it has any, and its inner splits."""
-
-    split: Split
-    inner: list[Split]
-    seed: int
-
-
-class PreparedPart(NamedTuple):
-    preparation: Preparation
-    fold: Fold
-    inner: list[Fold]
-    seed: int
+class Trained(NamedTuple):
+    choice: EnsembleChoice
+    refitted: dict[str, Member]
+    candidate_probabilities: dict[str, np.ndarray]
+    folds: np.ndarray
+    """The fold that held out each sample."""
+    failures: dict[str, str]
 
 
-@dataclass
+class _Fitted(NamedTuple):
+    """One candidate on one part: the member, or its held-out probabilities, or why it failed."""
+
+    member: Member | None = None
+    probabilities: np.ndarray = np.zeros(0)
+    failure: str | None = None
+
+
+@dataclass(frozen=True)
 class Trainer:
-    """Collects the candidates that fail and, once each, what the fits warn of."""
+    """An `APDHEClassifier`'s checked settings. Whoever uses it prepares the parts that it asks for."""
 
-    table: Table
-    data: Dataset
+    pool: Mapping[str, Candidate]
+    cv: Folds
+    inner_cv: int
     recipe: Recipe
-    selector: Any
-    n_jobs: int | None
-    verbose: bool
-    failures: dict[str, str] = field(default_factory=dict)
-    notes: dict[tuple[str, type[Warning]], None] = field(default_factory=dict)
+    choice_rules: Mapping[str, object]
+    """Keyword arguments of `choose_ensemble`."""
+    fewest_candidates: int
+    refit_all: bool
+    workers: Workers
 
-    def prepare(self, parts: Sequence[Part]) -> list[PreparedPart]:
-        jobs = [
-            ("The selector", (self.table, self.data, split, self.selector, part.seed))
+    def parts(self, cohort: Cohort, rows: np.ndarray, rng: np.random.Generator) -> list[Part]:
+        """A part for each out-of-fold split, and last one of all `rows`."""
+        parts = []
+        for split in [*out_of_fold_splits(cohort, rows, self.cv, rng), Split.without_test(rows)]:
+            inner = inner_splits(cohort, split.train, self.inner_cv, rng)
+            parts.append(Part(split, inner, draw_seed(rng)))
+        return parts
+
+    def train(self, parts: Sequence[PreparedPart], labels: Classes) -> Trained:
+        """`labels` are those of the last part's rows."""
+        *out_of_fold, whole = parts
+        tests = [part.split.test for part in out_of_fold]
+        by_sample = np.argsort(np.concatenate(tests))
+        folds = np.repeat(np.arange(len(tests)), [len(test) for test in tests])[by_sample]
+
+        by_fold, failures = self._fit("Folds", list(self.pool), out_of_fold, labels)
+        held_out = {name: np.vstack([fit.probabilities for fit in fits])[by_sample] for name, fits in by_fold.items()}
+
+        refitted: dict[str, Member] = {}
+        # A member may yet fail on the whole training set, and the choice is then made again without it.
+        while True:
+            usable = {name: probabilities for name, probabilities in held_out.items() if name not in failures}
+            self._require_enough(len(usable), failures)
+            rules = {"positive_class": labels.positive_class, **self.choice_rules}
+            choice = choose_ensemble(usable, labels.values, folds, **rules)
+            wanted = choice.ranking.index if self.refit_all else choice.members
+            fitted, failed = self._fit("Refitting", [name for name in wanted if name not in refitted], [whole], labels)
+            refitted |= {name: fit.member for name, [fit] in fitted.items() if fit.member is not None}
+            failures |= failed
+            if not failed:
+                return Trained(choice, refitted, usable, folds, failures)
+
+    def _fit(
+        self, title: str, names: Sequence[str], parts: Sequence[PreparedPart], labels: Classes
+    ) -> tuple[dict[str, list[_Fitted]], dict[str, str]]:
+        """Each candidate's fits, if it succeeds on all parts; and the reasons of the others."""
+        tasks = [
+            (f"Candidate {name!r}", partial(_fit_candidate, self.pool[name], part, labels, self.recipe))
+            for name in names
             for part in parts
-            for split in (part.split, *part.inner)
         ]
-        done = iter(self._run("Preparing folds", _prepare, jobs, None if self.selector is None else self.n_jobs))
-        prepared = []
-        for part in parts:
-            preparation, fold = next(done)
-            prepared.append(PreparedPart(preparation, fold, [next(done)[1] for _ in part.inner], part.seed))
-        return prepared
+        results = iter(self.workers.run(title, tasks))
+        succeeded, failures = {}, {}
+        for name in names:
+            fits = [next(results) for _ in parts]
+            reasons = [fit.failure for fit in fits if fit.failure is not None]
+            if reasons:
+                failures[name] = reasons[0]
+                caution(f"Candidate {name!r} failed and is left out. {reasons[0]}")
+            else:
+                succeeded[name] = fits
+        return succeeded, failures
 
-    def fit(self, title: str, pool: Mapping[str, Candidate], parts: Sequence[PreparedPart]) -> dict[str, list[Any]]:
-        """For each candidate that succeeds and each part, the held-out probabilities, or with none the `Member`."""
-        jobs = [
-            (f"Candidate {name!r}", (candidate, part.fold, part.inner, self.recipe, part.seed))
-            for name, candidate in pool.items()
-            for part in parts
-        ]
-        done = iter(self._run(title, _fit, jobs, self.n_jobs))
-        results = {name: [next(done) for _ in parts] for name in pool}
-        for name, outcomes in results.items():
-            if reasons := [outcome for outcome in outcomes if isinstance(outcome, str)]:
-                self.failures[name] = reasons[0]
-                self.notes[f"Candidate {name!r} failed and is left out. {reasons[0]}", UserWarning] = None
-        return {name: outcomes for name, outcomes in results.items() if name not in self.failures}
-
-    def _run(self, title: str, work: Callable[..., Any], jobs: list[tuple[str, Any]], n_jobs: int | None) -> list[Any]:
-        outcomes = Parallel(n_jobs, return_as="generator")(delayed(_observed)(work, *job) for _, job in jobs)
-        results = []
-        shown = tqdm(outcomes, title, len(jobs), disable=not self.verbose)
-        for (result, caught), (who, _) in zip(shown, jobs, strict=True):
-            results.append(result)
-            self.notes |= dict.fromkeys((f"{who}: {message}", category) for message, category in caught)
-        return results
+    def _require_enough(self, n_left: int, failures: Mapping[str, str]) -> None:
+        if n_left < self.fewest_candidates:
+            reasons = "".join(f"\n  {name}: {reason}" for name, reason in failures.items())
+            raise InputError(f"Fewer than {self.fewest_candidates} candidates are left. These failed:{reasons}")
 
 
-@functools.cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-def _observed(work: Callable[..., Any], *arguments: Any) -> tuple[Any, list[tuple[str, type[Warning]]]]:
-    """Run with one BLAS thread, as a worker would, so that `n_jobs` changes no rounding. Return the warnings too."""
-    with warnings.catch_warnings(record=True) as caught, _thread_pools().limit(limits=1):
-        warnings.simplefilter("always")
-        warnings.filterwarnings("ignore", _EXPECTED_WARNING)
-        result = work(*arguments)
-    return result, [(str(warning.message), warning.category) for warning in caught]
-
-
-def _prepare(table: Table, data: Dataset, split: Split, selector: Any, seed: int) -> tuple[Preparation, Fold]:
-    def groups(rows: np.ndarray) -> np.ndarray | None:
-        return None if data.groups is None else data.groups[rows]
-
-    train = split.train
-    preparation = Preparation(table.take(train), data.classes[data.y[train]], groups(train), selector, seed)
-
-    def side(rows: np.ndarray) -> Rows:
-        return Rows(preparation.views(table.take(rows)), data.y[rows], groups(rows))
-
-    return preparation, Fold(side(train), side(split.test) if len(split.test) else None)
-
-
-def _fit(candidate: Candidate, fold: Fold, inner: list[Fold], recipe: Recipe, seed: int) -> Member | np.ndarray | str:
+def _fit_candidate(candidate: Candidate, part: PreparedPart, labels: Classes, recipe: Recipe) -> _Fitted:
     try:
-        member = fit_member(candidate, fold.train, inner, recipe, seed)
-        return member if fold.test is None else member.predict_proba(fold.test.views, recipe.task.classes)
+        member = fit_member(candidate, part, labels, recipe)
+        if part.fold.test is None:
+            return _Fitted(member=member)
+        return _Fitted(probabilities=member.predict_proba(part.fold.test.views, labels.classes))
     except Exception as error:  # a user's classifier may raise anything
         hint = " It got X's columns as they are; see preprocess=." if candidate.wants_raw_columns else ""
-        return f"{type(error).__name__}: {str(error).strip()}{hint}"
+        return _Fitted(failure=cause(error) + hint)

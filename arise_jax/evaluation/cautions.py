@@ -7,42 +7,63 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from arise_jax.data.dataset import Dataset
+from arise_jax.data.cohort import Cohort
+from arise_jax.data.transform import Transform
 from arise_jax.wording import some
 
 _TINY_CLASS = 10
 _SUSPICIOUS_P = 0.01
 
 
-def data_cautions(data: Dataset, samples: pd.Index, batch: np.ndarray | None, transform: str) -> Iterator[str]:
-    """`data` holds the values before any transform."""
-    patients = np.arange(data.n_samples) if data.groups is None else pd.factorize(data.groups)[0]
-    copies = defaultdict(list)
-    for row, values in enumerate(data.X):
+def data_cautions(cohort: Cohort, transform: Transform) -> Iterator[str]:
+    """The cohort holds the values before the transform."""
+    yield from _identical_samples(cohort)
+    yield from _tiny_classes(cohort)
+    yield from _confounded_batch(cohort)
+    yield from _uneven_gaps(cohort)
+    if transform.name == "none":
+        yield from _raw_counts(cohort)
+
+
+def _identical_samples(cohort: Cohort) -> Iterator[str]:
+    copies, patients = defaultdict(list), cohort.patients
+    for row, values in enumerate(cohort.X):
+        # Adding 0.0 makes −0.0 and 0.0 the same bytes.
         copies[np.where(np.isfinite(values), values + 0.0, np.inf).tobytes()].append(row)
-    if twins := [" = ".join(map(str, samples[rows])) for rows in copies.values() if len(set(patients[rows])) > 1]:
+    twins = [" = ".join(map(str, cohort.samples[rows])) for rows in copies.values() if len(set(patients[rows])) > 1]
+    if twins:
         yield f"Some samples are identical: {some(twins)}. A copy in training flatters its twin. Drop or group them."
 
-    sizes = np.array([len(set(patients[data.y == label])) for label in range(data.n_classes)])
-    if (tiny := sizes < _TINY_CLASS).any():
-        unit = "samples" if data.groups is None else "groups"
-        yield f"Class {some(data.classes[tiny], 10)} has under {_TINY_CLASS} {unit}, so its figures are very uncertain."
 
-    if batch is not None and len(table := pd.crosstab(batch, data.y)) > 1:
-        strength = stats.contingency.association(table)
-        if stats.chi2_contingency(table).pvalue < _SUSPICIOUS_P or strength > 0.8:
-            yield (
-                f"The classes are confounded with the batch (Cramér's V = {strength:.2f}). Adjusting removes real "
-                "differences along with the batch's, and no analysis can fully part the two."
-            )
+def _tiny_classes(cohort: Cohort) -> Iterator[str]:
+    labels, patients = cohort.labels, cohort.patients
+    n_patients = np.array([len(set(patients[labels.y == label])) for label in range(labels.n_classes)])
+    tiny = labels.classes[n_patients < _TINY_CLASS]
+    if len(tiny):
+        unit = "samples" if cohort.groups is None else "groups"
+        yield f"Class {some(tiny, 10)} has under {_TINY_CLASS} {unit}, so its figures are very uncertain."
 
-    gaps = (~np.isfinite(data.X)).sum(axis=1)
-    if (
-        np.ptp(gaps)
-        and stats.kruskal(*(gaps[data.y == label] for label in range(data.n_classes))).pvalue < _SUSPICIOUS_P
-    ):
+
+def _confounded_batch(cohort: Cohort) -> Iterator[str]:
+    if cohort.batches is None or len(set(cohort.batches)) < 2:
+        return
+    table = pd.crosstab(cohort.batches, cohort.labels.y)
+    strength = stats.contingency.association(table)
+    if stats.chi2_contingency(table).pvalue < _SUSPICIOUS_P or strength > 0.8:
+        yield (
+            f"The classes are confounded with the batch (Cramér's V = {strength:.2f}). Adjusting removes real "
+            "differences along with the batch's, and no analysis can fully part the two."
+        )
+
+
+def _uneven_gaps(cohort: Cohort) -> Iterator[str]:
+    labels, gaps = cohort.labels, (~np.isfinite(cohort.X)).sum(axis=1)
+    by_class = [gaps[labels.y == label] for label in range(labels.n_classes)]
+    if np.ptp(gaps) and stats.kruskal(*by_class).pvalue < _SUSPICIOUS_P:
         yield "The classes differ in how many values are missing. The panel may reflect sample quality and not biology."
 
-    finite = data.X[np.isfinite(data.X)]
-    if transform == "none" and finite.size and finite.min() >= 0 and finite.max() > 100 and (finite % 1 == 0).all():
+
+def _raw_counts(cohort: Cohort) -> Iterator[str]:
+    finite = cohort.X[np.isfinite(cohort.X)]
+    if finite.size and finite.min() >= 0 and finite.max() > 100 and (finite % 1 == 0).all():
         yield "The values look like raw counts. Consider the transform log-cpm, or log if they are intensities."

@@ -5,10 +5,8 @@ import pandas as pd
 
 
 def class_table(y: np.ndarray, calls: np.ndarray, classes: np.ndarray) -> pd.DataFrame:
-    """Each class's sensitivity and specificity, averaged over the repeats if `calls` is repeats × samples."""
-    rows = [
-        ((y == k).sum(), _share(calls[..., y == k] == k), _share(calls[..., y != k] != k)) for k in range(len(classes))
-    ]
+    """Each class's sensitivity and specificity."""
+    rows = [((y == k).sum(), _share(calls[y == k] == k), _share(calls[y != k] != k)) for k in range(len(classes))]
     return pd.DataFrame(rows, pd.Index(classes, name="class"), ["samples", "sensitivity", "specificity"])
 
 

@@ -1,20 +1,38 @@
 """The path of any selector on a training set: ours, scikit-learn's, or a function."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from inspect import signature
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
 from arise_jax.compute.arrays import to_host
 from arise_jax.compute.foreign import fit_with_groups, seeded_clone
 from arise_jax.compute.plans import Plan
-from arise_jax.data.dataset import Dataset
+from arise_jax.data.cohort import Cohort
 from arise_jax.errors import InputError
 from arise_jax.kernels.components import EPSILON
 from arise_jax.selection.base import PathSelector
+from arise_jax.selection.constraints import Constraints
+
+
+@dataclass(frozen=True)
+class RandomPanels:
+    constraints: Constraints
+
+    def order(self, usable: np.ndarray, n_features: int, seed: int) -> np.ndarray:
+        """One order for all parts of a training set, so that its inner folds calibrate the panel that it ends with."""
+        shuffled = np.random.default_rng(seed).permutation(n_features)
+        allowed = np.isin(shuffled, usable) & ~np.isin(shuffled, self.constraints.excluded)
+        return pd.unique(np.concatenate([self.constraints.included, shuffled[allowed]]))
+
+
+Selector: TypeAlias = BaseEstimator | RandomPanels | Callable[..., ArrayLike]
 
 
 def check_entrant(name: str, selector: Any) -> None:
@@ -25,17 +43,18 @@ def check_entrant(name: str, selector: Any) -> None:
         )
 
 
-def find_path(
-    selector: Any, data: Dataset, names: pd.Index, rows: np.ndarray, budgets: list[int], seed: int
-) -> Plan[np.ndarray]:
+def find_path(selector: Selector, cohort: Cohort, rows: np.ndarray, budgets: list[int], seed: int) -> Plan[np.ndarray]:
     """Up to `max(budgets)` columns, best first."""
     length = max(budgets)
     if getattr(type(selector), "fit", None) is PathSelector.fit:
         ours = clone(selector).set_params(n_features=length, random_state=seed)
-        return (yield from ours.plan_on_rows(data, rows, names))[:length]
-    X = data.columns(slice(None), rows)[rows]
+        return (yield from ours.plan_on_rows(cohort, rows))[:length]
+    X = cohort.columns(slice(None), rows)[rows]
     kept = np.flatnonzero((X - X[0]).var(axis=0, ddof=1) > EPSILON)
-    X, y, groups = X[:, kept], data.classes[data.y[rows]], data.labels_of(rows).groups
+    if isinstance(selector, RandomPanels):
+        return selector.order(kept, cohort.n_features, seed)[:length]
+    X, y, groups = X[:, kept], cohort.outcome.take(rows).values, cohort.groups_of(rows)
+    order: ArrayLike
     if hasattr(selector, "fit"):
         order = _estimator_order(seeded_clone(selector, seed), X, y, groups, budgets)
     else:

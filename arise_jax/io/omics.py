@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from arise_jax.data.dataset import dense
+from arise_jax.data.values import dense
 from arise_jax.errors import InputError, blamed_on_input, option
 from arise_jax.extras import import_extra
 from arise_jax.io.assay import Assay, ReadOptions, matching

@@ -10,6 +10,7 @@ from sklearn.metrics import roc_curve
 
 from arise_jax.report.style import colour, styled, texts, unit_square
 
+FIGURES = ("accuracy_by_size", "heat_map", "confusion", "roc", "calibration")
 _LONGEST_NAME = 36
 
 
@@ -26,7 +27,8 @@ def study_figures(result: Any) -> dict[str, bytes]:
     with styled() as pyplot, pyplot.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
         # The text stays text in the SVG, where the viewer's fonts supply what Matplotlib's lack.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        for name, (draw, size) in drawings.items():
+        for name in FIGURES:
+            draw, size = drawings[name]
             figure, ax = pyplot.subplots(figsize=size)
             draw(ax, result)
             figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})

@@ -1,6 +1,6 @@
 """The ARISE selector."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,8 @@ from arise_jax.classifiers.prefixes import PrefixScorer
 from arise_jax.compute.parameters import RandomState, check_count, check_counts, check_number, draw_seed
 from arise_jax.compute.plans import Plan
 from arise_jax.compute.progress import phase
-from arise_jax.data.dataset import Dataset
-from arise_jax.data.splits import splits_within
+from arise_jax.data.cohort import Cohort
+from arise_jax.data.splits import FoldRule, TooFewSamplesError, make_splits
 from arise_jax.errors import InputError, option
 from arise_jax.kernels.profile import Profile
 from arise_jax.selection.base import FoundPath, PathSelector
@@ -139,21 +139,21 @@ class ARISESelector(PathSelector):
         self.device = device
         self.batch_size = batch_size
 
-    def _find_path(self, data: Dataset, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
+    def _find_path(self, cohort: Cohort, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
         settings, rules, entrants = self._path_settings(), self._race_rules(), find_entrants(self.race_profiles)
         racing = isinstance(self.profile, str) and self.profile == "race"
         profile = None if racing else find_profile(self.profile)
-        way_out = f", or skip the race with {option('profile', 'balanced')}"
-        splits = splits_within(data, rows, self.cv, rng, purpose="The race", way_out=way_out) if racing else []
+        rule = _race_folds()
+        splits = make_splits(cohort, rows, self.cv, rng, rule) if racing else []
 
         with phase("Scoring features"):
             row_sets = [rows, *(split.train for split in splits)]
-            [[whole, *folds]] = yield Scoring(data, row_sets, [ScoreOption(self.whisker, self.n_bins)])
-        self._check_cleaning(whole.variance, [fold.variance for fold in folds], way_out)
+            [[whole, *folds]] = yield Scoring(cohort, row_sets, [ScoreOption(self.whisker, self.n_bins)])
+        self._check_cleaning(whole.variance, [fold.variance for fold in folds], rule.way_out)
         self._keep_components(whole)
 
         def task(scored: ScoredSet, profiles: list[Profile]) -> PathTask:
-            draws = draw_subsamples(data.y, scored.rows, self.n_draws, self.subsample_fraction, rng)
+            draws = draw_subsamples(cohort.labels.y, scored.rows, self.n_draws, self.subsample_fraction, rng)
             return PathTask(scored, draws, profiles)
 
         self.race_: pd.DataFrame | None = None
@@ -161,8 +161,8 @@ class ARISESelector(PathSelector):
         self.profile_weights_: pd.Series | None = None
         if profile is None:
             with phase("Paths of the inner folds"):
-                paths = yield Pathfinding(data, [task(fold, list(entrants.values())) for fold in folds], settings)
-            scorer = PrefixScorer(data, splits, [draw_seed(rng) for _ in splits])
+                paths = yield Pathfinding(cohort, [task(fold, list(entrants.values())) for fold in folds], settings)
+            scorer = PrefixScorer(cohort, splits, [draw_seed(rng) for _ in splits])
             features = [[np.asarray(path.features) for path in fold] for fold in paths]
             self.race_, self.race_cells_, weights = yield from run_race(list(entrants), features, scorer, rules)
             finalists = [entrants[name] for name in weights.index]
@@ -171,7 +171,7 @@ class ARISESelector(PathSelector):
         self.profile_ = profile
 
         with phase("Final path"):
-            [[path]] = yield Pathfinding(data, [task(whole, [profile])], settings)
+            [[path]] = yield Pathfinding(cohort, [task(whole, [profile])], settings)
         details = {name: np.array(values) for name, values in path._asdict().items()}
         return details.pop("features"), details
 
@@ -203,3 +203,24 @@ class ARISESelector(PathSelector):
         return RaceRules(
             screening, Stage(self.budgets, classifiers), self.n_finalists, self.worst_regret_weight, self.temperature
         )
+
+
+def _race_folds() -> FoldRule:
+    return FoldRule("The race", f", or skip the race with {option('profile', 'balanced')}")
+
+
+def can_race(selector: ARISESelector, cohort: Cohort, training_sets: Sequence[np.ndarray]) -> bool:
+    """Whether each of those sets can fill the race's folds. A `cv` that is wrong in itself is an error."""
+    rng, rule = np.random.default_rng(0), _race_folds()
+    if isinstance(selector.cv, Iterable) and not isinstance(selector.cv, str):
+        raise InputError("The selector's cv lists rows, but a study selects on many sets of rows. Give it a splitter.")
+    try:
+        make_splits(cohort, cohort.all_rows, selector.cv, rng, rule)
+    except TooFewSamplesError:
+        return False
+    try:
+        for rows in training_sets:
+            make_splits(cohort, rows, selector.cv, np.random.default_rng(0), rule)
+    except InputError:
+        return False
+    return True

@@ -5,8 +5,6 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
-from itertools import chain
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,23 +14,24 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from arise_jax.classifiers.judges import LineupJudge
 from arise_jax.classifiers.knn import KNNClassifier
 from arise_jax.classifiers.lineup import Lineup, named_classifiers
 from arise_jax.classifiers.svm import SVMClassifier
 from arise_jax.compute.arrays import take_columns
 from arise_jax.compute.parameters import RandomState, check_count, draw_seed, random_generator
-from arise_jax.compute.plans import Plan, run_plan, run_plans
+from arise_jax.compute.plans import Plan, run_plan, side_by_side
 from arise_jax.compute.progress import phase
 from arise_jax.compute.runtime import Runtime
-from arise_jax.data.dataset import Dataset
-from arise_jax.data.inputs import check_feature_names, check_matrix, check_training_data
-from arise_jax.data.splits import Split, make_splits
-from arise_jax.errors import InputError
+from arise_jax.data.cohort import Cohort, check_training_data
+from arise_jax.data.inputs import check_feature_names, check_matrix
+from arise_jax.data.splits import FoldRule, Split, make_splits
+from arise_jax.errors import InputError, option
 from arise_jax.kernels.components import EPSILON
 from arise_jax.selection.constraints import resolve_constraints
 from arise_jax.selection.footprint import SETS_PER_SORT, score_bytes
 from arise_jax.selection.scoring import ScoredSet
-from arise_jax.selection.sizing import size_curve, smallest_good_size
+from arise_jax.selection.sizing import InnerPath, SizeChoice, choose_size
 from arise_jax.selection.stand_ins import closest_features
 from arise_jax.wording import counted, some
 
@@ -69,20 +68,21 @@ class PathSelector(SelectorMixin, BaseEstimator):
         """
         # A fit that fails must not leave the previous panel beside the new feature names.
         self.__dict__.pop("path_", None)
-        data = check_training_data(self, X, y, groups)
-        rows, rng = np.arange(data.n_samples), random_generator(self.random_state)
-        data = self._start(data, rows)
-        splits = self._size_splits(data) if self._is_auto else []
+        cohort = check_training_data(self, X, y, groups)
+        rows, rng = np.arange(cohort.n_samples), random_generator(self.random_state)
+        cohort = self._start(cohort, rows)
+        splits = self._size_splits(cohort) if self._is_auto else []
         with Runtime(self.device, self.batch_size) as runtime:
-            path, details = run_plan(self._find_path(data, rows, rng), runtime)
-            self.size_curve_ = self._size_curve(data, splits, len(path), rng, runtime) if splits else None
-        size = self._largest_panel if self.size_curve_ is None else smallest_good_size(self.size_curve_)
+            path, details = run_plan(self._find_path(cohort, rows, rng), runtime)
+            size, self.size_curve_ = self._largest_panel, None
+            if splits:
+                size, self.size_curve_ = self._choose_size(cohort, splits, len(path), rng, runtime)
         if len(path) < size:
             warnings.warn(
                 f"n_features={size}, but X has only {counted(len(path), 'usable feature')}; all are selected.",
                 stacklevel=2,
             )
-        self.classes_, self.n_selected_, self._details = data.classes, min(size, len(path)), dict(details)
+        self.classes_, self.n_selected_, self._details = cohort.labels.classes, min(size, len(path)), dict(details)
         self.path_ = path
         return self
 
@@ -114,55 +114,60 @@ class PathSelector(SelectorMixin, BaseEstimator):
         rows = [(names[column], names[other], other, r) for column, found in closest for other, r in found]
         return pd.DataFrame(rows, columns=["feature", "stand_in", "column", "correlation"])
 
-    def plan_on_rows(self, data: Dataset, rows: np.ndarray, names: pd.Index) -> Plan[np.ndarray]:
+    def plan_on_rows(self, cohort: Cohort, rows: np.ndarray) -> Plan[np.ndarray]:
         """For batches of folds: the `path_` that `fit` would find on those rows of checked data. Not public."""
-        self.n_features_in_, self._column_labels, self._is_inner = len(names), names, True
-        return (yield from self._find_path(self._start(data, rows), rows, random_generator(self.random_state)))[0]
+        self.n_features_in_, self._column_labels, self._is_inner = cohort.n_features, cohort.feature_names, True
+        return (yield from self._find_path(self._start(cohort, rows), rows, random_generator(self.random_state)))[0]
 
-    def _start(self, data: Dataset, rows: np.ndarray) -> Dataset:
+    def _start(self, cohort: Cohort, rows: np.ndarray) -> Cohort:
         """Check the settings that all selectors have, and mark the excluded columns."""
         if not self._is_auto:
             check_count("n_features, unless it is 'auto',", self.n_features)
         check_count("max_features", self.max_features)
         check_count("path_length", self.path_length)
-        data.labels_of(rows).require_class_size(2, "Scoring features")
+        cohort.labels.take(rows).require_size(2, "Scoring features")
         self._constraints = resolve_constraints(self.include, self.exclude, self._feature_labels, self._largest_panel)
-        return replace(data, excluded=self._constraints.excluded) if len(self._constraints.excluded) else data
+        return replace(cohort, excluded=self._constraints.excluded) if len(self._constraints.excluded) else cohort
 
-    def _size_splits(self, data: Dataset) -> list[Split]:
-        cv = self.size_cv
-        if isinstance(cv, Integral):
-            check_count("size_cv", cv, 2)
-            cv = min(int(cv), max(3, int(data.class_sizes().min())))
-        rng, way_out = random_generator(self.random_state), ", or give n_features a number"
-        return make_splits(data, cv, rng, purpose="Choosing the panel's size", way_out=way_out)
+    def _size_splits(self, cohort: Cohort) -> list[Split]:
+        way_out = f", or give {option('n_features')} a number"
+        rule = FoldRule("Choosing the panel's size", way_out, parameter="size_cv", fewest_folds=3)
+        return make_splits(cohort, cohort.all_rows, self.size_cv, random_generator(self.random_state), rule)
 
-    def _size_curve(
-        self, data: Dataset, splits: list[Split], n_steps: int, rng: np.random.Generator, runtime: Runtime
-    ) -> pd.DataFrame:
-        judges = self._usual_judges() if self.size_classifiers is None else named_classifiers(self.size_classifiers)
-        sizes = range(max(1, len(self._constraints.included)), min(self.max_features, n_steps) + 1)
+    def _choose_size(
+        self, cohort: Cohort, splits: list[Split], n_steps: int, rng: np.random.Generator, runtime: Runtime
+    ) -> SizeChoice:
+        lineup = self._usual_judges() if self.size_classifiers is None else named_classifiers(self.size_classifiers)
+        n_included, largest = len(self._constraints.included), min(self.max_features, n_steps)
+        with phase("Choosing the panel's size"):
+            paths = self._inner_paths(cohort, splits, rng, runtime)
+            inner = [InnerPath(split, path, draw_seed(rng)) for split, path in zip(splits, paths, strict=True)]
+            return run_plan(choose_size(cohort, inner, n_included, largest, LineupJudge(lineup)), runtime)
+
+    def _inner_paths(
+        self, cohort: Cohort, splits: list[Split], rng: np.random.Generator, runtime: Runtime
+    ) -> list[np.ndarray]:
         inner = copy(self)
         inner._is_inner = True
-        plans = [inner._find_path(data, split.train, np.random.default_rng(draw_seed(rng))) for split in splits]
-        with phase("Choosing the panel's size"):
-            paths = []
-            together = max(1, _BYTES_SIDE_BY_SIDE // (SETS_PER_SORT * score_bytes(data)))
-            batches = (run_plans(plans[start : start + together], runtime) for start in range(0, len(plans), together))
-            for found in chain.from_iterable(batches):
-                if isinstance(found, Exception):
-                    raise InputError(
-                        f"n_features='auto' selects again on part of the samples, and there: {found}"
-                    ) from found
-                paths.append(found[0])
-            return run_plan(size_curve(data, splits, paths, sizes, judges, rng), runtime)
+        plans = [inner._find_path(cohort, split.train, np.random.default_rng(draw_seed(rng))) for split in splits]
+        together = max(1, _BYTES_SIDE_BY_SIDE // (SETS_PER_SORT * score_bytes(cohort)))
+        paths = []
+        for start in range(0, len(plans), together):
+            try:
+                found = run_plan(side_by_side(plans[start : start + together]), runtime)
+            except InputError as error:
+                raise InputError(
+                    f"{option('n_features', 'auto')} selects again on part of the samples, and there: {error}"
+                ) from error
+            paths += [path for path, _ in found]
+        return paths
 
     def _usual_judges(self) -> Mapping[str, Any]:
         return {"knn": KNNClassifier(), "svm": SVMClassifier()}
 
     @abstractmethod
-    def _find_path(self, data: Dataset, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
-        """Read nothing of `data` but those rows."""
+    def _find_path(self, cohort: Cohort, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
+        """Read nothing of `cohort` but those rows."""
 
     @property
     def _is_auto(self) -> bool:

@@ -13,8 +13,8 @@ from arise_jax.compute.parameters import RandomState, check_count, check_number,
 from arise_jax.compute.plans import Plan
 from arise_jax.compute.progress import phase
 from arise_jax.compute.ties import best_first, levels
-from arise_jax.data.dataset import Dataset
-from arise_jax.data.splits import splits_within
+from arise_jax.data.cohort import Cohort
+from arise_jax.data.splits import FoldRule, make_splits
 from arise_jax.errors import InputError
 from arise_jax.kernels.components import COMPONENTS
 from arise_jax.selection.base import FoundPath, PathSelector
@@ -90,20 +90,20 @@ class FilterSelector(PathSelector):
         self.device = device
         self.batch_size = batch_size
 
-    def _find_path(self, data: Dataset, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
+    def _find_path(self, cohort: Cohort, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
         options = self._options()
         way_out = f", or skip the tuning by giving {_TUNED.get(self.method)} one value"
-        splits = splits_within(data, rows, self.cv, rng, purpose="Tuning", way_out=way_out) if len(options) > 1 else []
+        splits = make_splits(cohort, rows, self.cv, rng, FoldRule("Tuning", way_out)) if len(options) > 1 else []
         with phase("Scoring features"):
             row_sets = [rows, *(split.train for split in splits)]
-            scored = yield Scoring(data, row_sets, [ScoreOption(**option) for option in options])
+            scored = yield Scoring(cohort, row_sets, [ScoreOption(**option) for option in options])
         self._check_cleaning(scored[0][0].variance, [fold.variance for fold in scored[0][1:]], way_out)
 
         best, self.tuning_ = 0, None
         if splits:
             with phase("Tuning"):
                 paths = [[self._order(one, self.tuning_budget) for one in fold] for fold in zip(*scored, strict=True)]
-                scorer = PrefixScorer(data, splits, [draw_seed(rng) for _ in splits])
+                scorer = PrefixScorer(cohort, splits, [draw_seed(rng) for _ in splits])
                 metrics = yield from scorer.metrics(paths[1:], [self.tuning_budget], {"svm": SVMClassifier()})
             loss, error = losses(metrics)
             best, self.tuning_ = int(levels(loss).argmin()), pd.DataFrame(options).assign(mean_loss=loss, se_loss=error)

@@ -3,7 +3,7 @@
 from arise_jax.compute.memory import require_memory
 from arise_jax.compute.padding import FEATURE_UNIT, padded_size
 from arise_jax.compute.runtime import Runtime
-from arise_jax.data.dataset import Dataset
+from arise_jax.data.cohort import Cohort
 from arise_jax.errors import option
 
 # On the CPU a block's running counts should stay in the cache. A GPU wants few, large launches.
@@ -12,32 +12,32 @@ SETS_PER_SORT = 4
 """A training set and its three inner folds."""
 
 
-def column_footprint(data: Dataset) -> int:
+def column_footprint(cohort: Cohort) -> int:
     """About how many numbers scoring one column for one training set keeps at a time."""
-    return 4 * max(data.n_samples, 3 * data.n_classes**2)
+    return 4 * max(cohort.n_samples, 3 * cohort.labels.n_classes**2)
 
 
-def block_width(data: Dataset, runtime: Runtime) -> int:
+def block_width(cohort: Cohort, runtime: Runtime) -> int:
     width = _CPU_BLOCK if runtime.on_cpu else _ACCELERATOR_BLOCK
-    while width > FEATURE_UNIT and SETS_PER_SORT * width * column_footprint(data) > runtime.budget:
+    while width > FEATURE_UNIT and SETS_PER_SORT * width * column_footprint(cohort) > runtime.budget:
         width //= 2
-    return min(padded_size(data.n_features, FEATURE_UNIT), width)
+    return min(padded_size(cohort.n_features, FEATURE_UNIT), width)
 
 
-def score_bytes(data: Dataset) -> int:
+def score_bytes(cohort: Cohort) -> int:
     """The scores and components of one training set."""
-    return 8 * (6 * data.n_pairs + 9) * data.n_features
+    return 8 * (6 * cohort.labels.n_pairs + 9) * cohort.n_features
 
 
-def require_room(data: Dataset, runtime: Runtime, n_bytes: int, *, judged: bool) -> None:
+def require_room(cohort: Cohort, runtime: Runtime, n_bytes: int, *, judged: bool) -> None:
     """`n_bytes` are kept throughout. Inner classifiers, if `judged`, hold a few matrices of samples × samples each."""
-    working = 8 * SETS_PER_SORT * block_width(data, runtime) * column_footprint(data)
-    judging = 8 * 2 * data.n_samples**2 * judged
+    working = 8 * SETS_PER_SORT * block_width(cohort, runtime) * column_footprint(cohort)
+    judging = 8 * 2 * cohort.n_samples**2 * judged
     way_out = "Drop features of low variance or merge classes first"
     if judged:
         way_out += f", skip the inner folds with {option('profile', 'balanced')}"
     require_memory(
         n_bytes + runtime.n_threads * max(working, judging),
-        f"Selecting from {data.n_samples:,} × {data.n_features:,} in {data.n_classes} classes",
+        f"Selecting from {cohort.n_samples:,} × {cohort.n_features:,} in {cohort.labels.n_classes} classes",
         f"{way_out}, or use a machine with more.",
     )

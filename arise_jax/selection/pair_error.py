@@ -11,7 +11,7 @@ from arise_jax.compute.parameters import RandomState, check_count, check_number
 from arise_jax.compute.plans import Plan
 from arise_jax.compute.progress import phase
 from arise_jax.compute.ties import first_argmax
-from arise_jax.data.dataset import Dataset
+from arise_jax.data.cohort import Cohort
 from arise_jax.kernels.components import EPSILON
 from arise_jax.selection.base import FoundPath, PathSelector
 from arise_jax.selection.pair_search import PairSearch, SearchSettings
@@ -84,7 +84,7 @@ class PairErrorSelector(PathSelector):
         self.device = device
         self.batch_size = batch_size
 
-    def _find_path(self, data: Dataset, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
+    def _find_path(self, cohort: Cohort, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
         check_number("tau", self.tau)
         check_number("correlation_weight", self.correlation_weight, most=0.99, zero=True)
         check_number("shrinkage", self.shrinkage, zero=True)
@@ -93,11 +93,11 @@ class PairErrorSelector(PathSelector):
             self._n_steps, int(self.screen_size), self.tau, self.correlation_weight, self.shrinkage
         )
         with phase("Pair-error path"):
-            found = yield PairSearch(data, rows, self._constraints.included, settings)
+            found = yield PairSearch(cohort, rows, self._constraints.included, settings)
         self._check_cleaning(found.variance, [])
 
-        pairs = np.array(list(combinations(range(data.n_classes), 2)))
-        names = np.array([f"{first} vs {second}" for first, second in data.classes[pairs]], dtype=object)
+        pairs = np.array(list(combinations(range(cohort.labels.n_classes), 2)))
+        names = np.array([f"{first} vs {second}" for first, second in cohort.labels.classes[pairs]], dtype=object)
         self.effects_ = np.where(found.variance > EPSILON, found.effects, np.nan).T
         self.pair_errors_ = pd.DataFrame(
             np.exp(found.log_errors), pd.RangeIndex(1, len(found.features) + 1, name="step"), names
@@ -109,7 +109,7 @@ class PairErrorSelector(PathSelector):
         effect = self.effects_[found.features, helped]
         return found.features, {
             "helps_most": names[helped],
-            "higher_in": data.classes[pairs[helped, (effect > 0).astype(int)]],
+            "higher_in": cohort.labels.classes[pairs[helped, (effect > 0).astype(int)]],
             "effect": np.abs(effect),
             "pair_error": self.pair_errors_.mean(axis=1).to_numpy(),
         }

@@ -11,7 +11,7 @@ from arise_jax.compute.padding import FEATURE_UNIT, pad, padded_samples, padded_
 from arise_jax.compute.plans import Request
 from arise_jax.compute.runtime import Runtime
 from arise_jax.compute.ties import best_first
-from arise_jax.data.dataset import Dataset
+from arise_jax.data.cohort import Cohort
 from arise_jax.kernels.components import EPSILON
 from arise_jax.kernels.effects import PairEffects, pair_effects
 from arise_jax.kernels.pair_error import PairErrorPath, pair_error_path
@@ -37,24 +37,24 @@ class SearchResult(NamedTuple):
 
 @dataclass(frozen=True)
 class PairSearch(Request):
-    data: Dataset
+    cohort: Cohort
     rows: np.ndarray
     included: np.ndarray
     settings: SearchSettings
 
     def batch_key(self) -> tuple[Any, ...]:
-        return id(self.data), self.settings
+        return id(self.cohort), self.settings
 
     @classmethod
     def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[Any]:
-        data, settings = requests[0].data, requests[0].settings
-        n_pairs = data.n_pairs
-        require_room(data, runtime, 8 * (3 * n_pairs + 3) * data.n_features * len(requests), judged=False)
-        size = min(data.n_features, max(settings.screen_size, (n_pairs + 2) * settings.n_steps))
-        everything = [np.arange(data.n_features)] * len(requests)
+        cohort, settings = requests[0].cohort, requests[0].settings
+        n_pairs = cohort.labels.n_pairs
+        require_room(cohort, runtime, 8 * (3 * n_pairs + 3) * cohort.n_features * len(requests), judged=False)
+        size = min(cohort.n_features, max(settings.screen_size, (n_pairs + 2) * settings.n_steps))
+        everything = [np.arange(cohort.n_features)] * len(requests)
         variances, effects = _measure(requests, everything, runtime, "variance", "effects")
         for variance in variances:
-            variance[data.excluded] = 0
+            variance[cohort.excluded] = 0
         forced = [
             one.included[variance[one.included] > EPSILON] for one, variance in zip(requests, variances, strict=True)
         ]
@@ -74,7 +74,7 @@ class PairSearch(Request):
                 np.array([settings.tau, settings.correlation_weight], np.float64),
             )
 
-        footprint = width * (data.n_samples + 4 * n_pairs + n_steps)
+        footprint = width * (cohort.n_samples + 4 * n_pairs + n_steps)
         paths = runtime.map(_search, arguments, range(len(requests)), footprint=footprint, n_steps=n_steps)
         return [
             SearchResult(variance, effect, chosen[path.features[: len(chosen)]], path.log_errors[: len(chosen)])
@@ -86,20 +86,20 @@ def _measure(
     requests: Sequence[PairSearch], columns: Sequence[np.ndarray], runtime: Runtime, *fields: str
 ) -> list[list[np.ndarray]]:
     """For each field of `PairEffects` and each request, its values for that request's columns."""
-    data, shrinkage = requests[0].data, np.float64(requests[0].settings.shrinkage)
-    n, width = padded_samples(data.n_samples), block_width(data, runtime)
+    cohort, shrinkage = requests[0].cohort, np.float64(requests[0].settings.shrinkage)
+    n, width = padded_samples(cohort.n_samples), block_width(cohort, runtime)
 
     def arguments(task: tuple[int, int]) -> tuple[Any, ...]:
         rows, block = requests[task[0]].rows, columns[task[0]][task[1] : task[1] + width]
-        X = pad(data.columns(block, rows)[rows], (n, width))
-        return X, pad(data.y[rows], (n,), -1), shrinkage, runtime.sorting_order(X)
+        X = pad(cohort.columns(block, rows)[rows], (n, width))
+        return X, pad(cohort.labels.y[rows], (n,), -1), shrinkage, runtime.sorting_order(X)
 
     def starts(number: int) -> Iterator[tuple[int, int]]:
         return ((number, start) for start in range(0, max(1, len(columns[number])), width))
 
     tasks = [task for number in range(len(requests)) for task in starts(number)]
-    footprint = width * column_footprint(data)
-    blocks = runtime.map(_effects, arguments, tasks, footprint=footprint, n_classes=data.n_classes)
+    footprint = width * column_footprint(cohort)
+    blocks = runtime.map(_effects, arguments, tasks, footprint=footprint, n_classes=cohort.labels.n_classes)
     parts: list[list[list[np.ndarray]]] = [[[] for _ in requests] for _ in fields]
     for (number, start), block in zip(tasks, blocks, strict=True):
         for field, by_request in zip(fields, parts, strict=True):

@@ -14,7 +14,7 @@ from arise_jax.compute.padding import FEATURE_UNIT, pad, padded_samples, padded_
 from arise_jax.compute.plans import Request
 from arise_jax.compute.runtime import Runtime
 from arise_jax.compute.ties import best_first
-from arise_jax.data.dataset import Dataset
+from arise_jax.data.cohort import Cohort
 from arise_jax.kernels.components import EPSILON, Percentiles
 from arise_jax.kernels.path import Path, Workspace, greedy_path, unit_residuals
 from arise_jax.kernels.profile import Profile
@@ -58,17 +58,17 @@ class PathTask:
 class Pathfinding(Request):
     """The result of `greedy_paths`."""
 
-    data: Dataset
+    cohort: Cohort
     tasks: Sequence[PathTask]
     settings: PathSettings
 
     def batch_key(self) -> tuple[Any, ...]:
-        return id(self.data), self.settings, len(self.tasks[0].profiles), len(self.tasks[0].draws)
+        return id(self.cohort), self.settings, len(self.tasks[0].profiles), len(self.tasks[0].draws)
 
     @classmethod
     def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[Any]:
         tasks = [task for request in requests for task in request.tasks]
-        paths = iter(greedy_paths(requests[0].data, tasks, requests[0].settings, runtime))
+        paths = iter(greedy_paths(requests[0].cohort, tasks, requests[0].settings, runtime))
         return [list(islice(paths, len(request.tasks))) for request in requests]
 
 
@@ -94,26 +94,33 @@ def workspace_columns(scored: ScoredSet, profiles: Sequence[Profile], settings: 
 
 
 def greedy_paths(
-    data: Dataset, tasks: Sequence[PathTask], settings: PathSettings, runtime: Runtime
+    cohort: Cohort, tasks: Sequence[PathTask], settings: PathSettings, runtime: Runtime
 ) -> list[list[Path]]:
     """The path of every task and profile, as NumPy arrays, with its features as positions among X's columns."""
     columns = [np.sort(workspace_columns(task.scored, task.profiles, settings)) for task in tasks]
     # From the input's shape alone, so that folds and later fits share a compilation.
     widest = settings.workspace_size(
-        data.n_features, len(tasks[0].profiles) * settings.n_steps + len(settings.included)
+        cohort.n_features, len(tasks[0].profiles) * settings.n_steps + len(settings.included)
     )
 
-    n, width = padded_samples(data.n_samples), padded_size(widest, FEATURE_UNIT)
+    n, width = padded_samples(cohort.n_samples), padded_size(widest, FEATURE_UNIT)
     pair_scores = len(tasks[0].scored.pairwise) * tasks[0].scored.pairwise.shape[1]
 
     def draw_arguments(number: int) -> tuple[Any, ...]:
         rows, valid = tasks[number].scored.rows, np.arange(width) < len(columns[number])
-        X = pad(data.columns(columns[number], rows)[rows], (n, width))
+        X = pad(cohort.columns(columns[number], rows)[rows], (n, width))
         draws = pad(np.array([np.isin(rows, drawn) for drawn in tasks[number].draws]), (len(tasks[number].draws), n))
-        return X, pad(data.y[rows], (n,), -1), draws, valid, np.float64(settings.whisker), runtime.sorting_order(X)
+        return (
+            X,
+            pad(cohort.labels.y[rows], (n,), -1),
+            draws,
+            valid,
+            np.float64(settings.whisker),
+            runtime.sorting_order(X),
+        )
 
     footprint = len(tasks[0].draws) * width * max(n, pair_scores) * 4
-    static = {"n_classes": data.n_classes, "n_bins": int(settings.n_bins)}
+    static = {"n_classes": cohort.labels.n_classes, "n_bins": int(settings.n_bins)}
     measured = list(runtime.map(_measure_workspace, draw_arguments, range(len(tasks)), footprint=footprint, **static))
 
     def path_arguments(batch: tuple[int, int]) -> tuple[Any, ...]:

@@ -14,7 +14,7 @@ from jaxtyping import Array
 from arise_jax.compute.padding import FEATURE_UNIT, pad, padded_samples, padded_size
 from arise_jax.compute.plans import Request
 from arise_jax.compute.runtime import Runtime
-from arise_jax.data.dataset import Dataset
+from arise_jax.data.cohort import Cohort
 from arise_jax.kernels.components import EPSILON, raw_scores
 from arise_jax.kernels.ties import percentile
 from arise_jax.selection.footprint import SETS_PER_SORT, block_width, column_footprint, require_room, score_bytes
@@ -45,12 +45,12 @@ class ScoredSet(NamedTuple):
 class Scoring(Request):
     """For each option, a `ScoredSet` of each set of rows. Selectors that ask for the same one share it."""
 
-    data: Dataset
+    cohort: Cohort
     row_sets: Sequence[np.ndarray]
     options: Sequence[ScoreOption] = (ScoreOption(),)
 
     def batch_key(self) -> int:
-        return id(self.data)
+        return id(self.cohort)
 
     @classmethod
     def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[Any]:
@@ -58,10 +58,10 @@ class Scoring(Request):
         for request in requests:
             for option in request.options:
                 wanted[option] |= {rows.tobytes(): rows for rows in request.row_sets}
-        data, judged = requests[0].data, any(len(request.row_sets) > 1 for request in requests)
-        require_room(data, runtime, sum(map(len, wanted.values())) * score_bytes(data), judged=judged)
+        cohort, judged = requests[0].cohort, any(len(request.row_sets) > 1 for request in requests)
+        require_room(cohort, runtime, sum(map(len, wanted.values())) * score_bytes(cohort), judged=judged)
         scored = {
-            option: dict(zip(sets, score_sets(data, list(sets.values()), runtime, option), strict=True))
+            option: dict(zip(sets, score_sets(cohort, list(sets.values()), runtime, option), strict=True))
             for option, sets in wanted.items()
         }
         return [
@@ -70,42 +70,42 @@ class Scoring(Request):
 
 
 def score_sets(
-    data: Dataset, row_sets: Sequence[np.ndarray], runtime: Runtime, option: ScoreOption | None = None
+    cohort: Cohort, row_sets: Sequence[np.ndarray], runtime: Runtime, option: ScoreOption | None = None
 ) -> list[ScoredSet]:
-    scores, variances = _raw_scores(data, row_sets, runtime, option or ScoreOption())
+    scores, variances = _raw_scores(cohort, row_sets, runtime, option or ScoreOption())
     _rank_in_place(scores, variances > EPSILON, runtime)
     scored = []
     for rows, variance, ranked in zip(row_sets, variances, scores, strict=True):
-        pairwise = ranked[:-1].reshape(6, data.n_pairs, -1)
+        pairwise = ranked[:-1].reshape(6, cohort.labels.n_pairs, -1)
         scored.append(ScoredSet(rows, variance, np.vstack([pairwise.mean(axis=1), ranked[-1]]).T, pairwise))
     return scored
 
 
 def _raw_scores(
-    data: Dataset, row_sets: Sequence[np.ndarray], runtime: Runtime, option: ScoreOption
+    cohort: Cohort, row_sets: Sequence[np.ndarray], runtime: Runtime, option: ScoreOption
 ) -> tuple[np.ndarray, np.ndarray]:
     """Sets × scores × features, with the pairwise scores first and MI last; and sets × features of variances."""
-    n, p, width = padded_samples(data.n_samples), data.n_features, block_width(data, runtime)
+    n, p, width = padded_samples(cohort.n_samples), cohort.n_features, block_width(cohort, runtime)
     # With gaps each set fills in its own medians, and so cannot share a sort.
-    sharing = 1 if data.has_gaps or len(row_sets) == 1 else SETS_PER_SORT
+    sharing = 1 if cohort.has_gaps or len(row_sets) == 1 else SETS_PER_SORT
     labels = np.full((len(row_sets), n), -1, np.int32)
     for label, rows in zip(labels, row_sets, strict=True):
-        label[rows] = data.y[rows]
+        label[rows] = cohort.labels.y[rows]
 
     def arguments(task: tuple[int, int]) -> tuple[Any, ...]:
         first, start = task
-        block = pad(data.columns(slice(start, start + width), row_sets[first]), (n, width))
+        block = pad(cohort.columns(slice(start, start + width), row_sets[first]), (n, width))
         sets = labels.take(range(first, first + sharing), axis=0, mode="clip")
         return block, sets, np.float64(option.whisker), runtime.sorting_order(block)
 
     tasks = list(product(range(0, len(row_sets), sharing), range(0, p, width)))
-    static = {"n_classes": data.n_classes, "n_bins": int(option.n_bins)}
-    blocks = runtime.map(_score_block, arguments, tasks, footprint=sharing * width * column_footprint(data), **static)
-    scores, variances = np.empty((len(row_sets), 6 * data.n_pairs + 1, p)), np.empty((len(row_sets), p))
+    static = {"n_classes": cohort.labels.n_classes, "n_bins": int(option.n_bins)}
+    blocks = runtime.map(_score_block, arguments, tasks, footprint=sharing * width * column_footprint(cohort), **static)
+    scores, variances = np.empty((len(row_sets), 6 * cohort.labels.n_pairs + 1, p)), np.empty((len(row_sets), p))
     for (first, start), block in zip(tasks, blocks, strict=True):
         for whole, part in zip((scores, variances), block, strict=True):
             whole[first : first + sharing, ..., start : start + width] = part[: len(whole) - first, ..., : p - start]
-    variances[:, data.excluded] = 0
+    variances[:, cohort.excluded] = 0
     return scores, variances
 
 

@@ -1,42 +1,50 @@
-"""Choosing the panel's size."""
+"""Choosing the panel's size. Selectors and studies share this rule, and differ only in their judge."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from arise_jax.classifiers.prefixes import PrefixScorer
-from arise_jax.compute.parameters import draw_seed
-from arise_jax.compute.plans import Plan
-from arise_jax.data.dataset import Dataset
-from arise_jax.data.metrics import METRICS
+from arise_jax.classifiers.judges import Judge
+from arise_jax.compute.plans import Plan, side_by_side
+from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import Split
 from arise_jax.kernels.ties import TOLERANCE
 
 
-def size_curve(
-    data: Dataset,
-    splits: Sequence[Split],
-    paths: Sequence[np.ndarray],
-    sizes: range,
-    classifiers: Mapping[str, Any],
-    rng: np.random.Generator,
-) -> Plan[pd.DataFrame]:
-    """The held-out balanced accuracy of each size, given the path that each split found on its training side."""
-    scorer = PrefixScorer(data, splits, [draw_seed(rng) for _ in splits])
-    metrics = yield from scorer.metrics([[path] for path in paths], sizes, classifiers)
-    return curve_of(metrics[:, 0, ..., METRICS.index("balanced_accuracy")].mean(axis=2), sizes)
+class InnerPath(NamedTuple):
+    """The path that was found on a split's training side, and the seed for judging it."""
+
+    split: Split
+    path: np.ndarray
+    seed: int
 
 
-def curve_of(accuracies: np.ndarray, sizes: range) -> pd.DataFrame:
-    """From folds × sizes."""
-    by_fold = pd.DataFrame(accuracies, columns=sizes)
-    return pd.DataFrame({"balanced_accuracy": by_fold.mean(), "se": by_fold.sem().fillna(0)}).rename_axis("n_features")
+class SizeChoice(NamedTuple):
+    size: int
+    curve: pd.DataFrame
+
+
+def choose_size(
+    cohort: Cohort, inner: Sequence[InnerPath], n_included: int, largest: int, judge: Judge
+) -> Plan[SizeChoice]:
+    """Score each size on the held-out sides, and take the smallest within one standard error of the best."""
+    sizes = range(max(1, n_included), largest + 1)
+    by_fold = yield from side_by_side([_accuracies(cohort, one, sizes, judge) for one in inner])
+    accuracies = pd.DataFrame(by_fold, columns=sizes)
+    curve = pd.DataFrame({"balanced_accuracy": accuracies.mean(), "se": accuracies.sem().fillna(0)})
+    return SizeChoice(smallest_good_size(curve), curve.rename_axis("n_features"))
 
 
 def smallest_good_size(curve: pd.DataFrame) -> int:
-    """The smallest within one standard error of the best."""
     accuracy = curve["balanced_accuracy"]
     best = (accuracy >= accuracy.max() - TOLERANCE).idxmax()
     return int((accuracy >= accuracy[best] - curve.at[best, "se"] - TOLERANCE).idxmax())
+
+
+def _accuracies(cohort: Cohort, inner: InnerPath, sizes: range, judge: Judge) -> Plan[list[float]]:
+    """Each size's balanced accuracy, as the mean over the judge's classifiers."""
+    by_size = yield from judge.calls(cohort, inner.split, inner.seed, inner.path, sizes)
+    truth = cohort.labels.take(inner.split.test)
+    return [float(np.mean([truth.balanced_accuracy(calls) for calls in by_classifier])) for by_classifier in by_size]

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from arise_jax.compute.ties import best_first
-from arise_jax.data.dataset import Matrix, dense, fill_gaps, finite_medians
+from arise_jax.data.values import Matrix, dense, fill_gaps, finite_medians
 
 _BLOCK = 4096
 

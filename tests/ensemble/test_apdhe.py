@@ -20,7 +20,8 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from arise_jax import APDHEClassifier, ARISESelector
-from arise_jax.ensemble import choose_ensemble, default_candidates, folds
+from arise_jax.data import splits
+from arise_jax.ensemble import choose_ensemble, default_candidates
 from tests.data import MARKERS, planted
 
 QUICK = {"logistic": LogisticRegression(), "svm": (SVC(), {"C": [0.1, 3]}), "bayes": GaussianNB()}
@@ -73,7 +74,7 @@ def test_the_default_pool_on_a_clinical_table():
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_tuning_and_calibration_equal_scikit_learns(n_classes, monkeypatch):
-    monkeypatch.setattr(folds, "deal", lambda y, n_folds, rng: np.arange(len(y)) % n_folds)
+    monkeypatch.setattr(splits, "deal", lambda y, n_folds, rng: np.arange(len(y)) % n_folds)
     X, y = planted(shift=0.7, n_features=20, per_class=25)
     X, y = X[y < n_classes], y[y < n_classes]
     grid = {"C": [0.01, 30], "gamma": [0.002, 0.5]}

@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn import feature_selection as fs
 from sklearn.decomposition import PCA
@@ -11,7 +10,7 @@ from sklearn.svm import SVC
 
 from arise_jax import FilterSelector
 from arise_jax.compute.plans import run_plan
-from arise_jax.data.inputs import make_dataset
+from arise_jax.data.cohort import Cohort
 from arise_jax.evaluation.entrants import find_path
 from tests.data import MARKERS, planted
 
@@ -20,7 +19,7 @@ def path_of(selector):
     """Columns 0 and 1 are dropped in cleaning, which shifts the others' positions for the selector."""
     X, y = planted(n_features=20, shift=3)
     X[:, 0], X[:, 1], X[5, 2] = 7, np.nan, np.nan
-    return run_plan(find_path(selector, make_dataset(X, y), pd.RangeIndex(20), np.arange(36), [1, 3], 0), None).tolist()
+    return run_plan(find_path(selector, Cohort.of(X, y), np.arange(36), [1, 3], 0), None).tolist()
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
+from arise_jax.data.cohort import Cohort
 from arise_jax.evaluation.interval import accuracy_interval
-from arise_jax.evaluation.permutation import permutation_p, shuffled_labels
+from arise_jax.evaluation.permutation import permutation_p, shuffled_rows
 
 
 def test_with_no_errors_the_interval_is_wilsons_for_half_the_patients():
@@ -44,7 +48,9 @@ def test_shuffles_respect_patients_and_batches():
     # Patients 0 and 1 have both labels. Patients 2 to 5 have one each, and are in two batches.
     y, patients = np.array([0, 1, 0, 1, 0, 0, 1, 1, 1, 1, 2, 2]), np.arange(12) // 2
     rng, batch = np.random.default_rng(0), np.array([0] * 8 + [1] * 4)
-    seen = {tuple(shuffled_labels(y, patients, batch, rng)) for _ in range(300)}
+    nuisance = pd.DataFrame({"run": batch.astype(str)})
+    cohort = replace(Cohort.of(np.eye(12), y, patients), nuisance=nuisance, batch_name="run")
+    seen = {tuple(y[shuffled_rows(cohort, rng)]) for _ in range(300)}
     pairs, first, second = [(0, 1), (1, 0)], [(0, 0, 1, 1), (1, 1, 0, 0)], [(1, 1, 2, 2), (2, 2, 1, 1)]
     assert seen == {a + b + c + d for a in pairs for b in pairs for c in first for d in second}
 

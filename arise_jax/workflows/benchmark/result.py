@@ -13,7 +13,7 @@ from arise_jax.evaluation.stability import jaccard_stability, nogueira_stability
 from arise_jax.evaluation.statistics import falling_ranks, friedman_test, sign_tests
 from arise_jax.extras import import_extra
 from arise_jax.wording import counted
-from arise_jax.workflows.benchmark.folder import TABLES, read_manifest
+from arise_jax.workflows.benchmark.formats import TABLES, read_manifest
 
 _SCORES = [*METRICS, "composite"]
 _NAMED = {"dataset": "datasets", "selector": "selectors", "classifier": "classifiers"}

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from arise_jax.ensemble.predictions import Task
+from arise_jax.data.classes import Classes
 from arise_jax.errors import InputError, option
 from arise_jax.evaluation.classes import class_table
+from arise_jax.evaluation.model import PanelModel
 from arise_jax.wording import counted, some
-from arise_jax.workflows.study.model import PanelModel
 
 
 def score_cohort(model: PanelModel, predictions: pd.DataFrame, labels: pd.Series) -> list[str]:
@@ -24,7 +24,7 @@ def score_cohort(model: PanelModel, predictions: pd.DataFrame, labels: pd.Series
     headline = f"Balanced accuracy {present['sensitivity'].mean():.3f}"
     if len(present) == len(table):
         probabilities = predictions[[f"p_{name}" for name in names]].to_numpy()
-        headline += f", AUC {Task(y, np.array(names), 1 if len(names) == 2 else None).auc(probabilities):.3f}"
+        headline += f", AUC {Classes(y, np.array(names), 1 if len(names) == 2 else None).auc(probabilities):.3f}"
     return [
         f"{headline}, over {len(present)} of the model's {counted(len(table), 'class')}.",
         *(

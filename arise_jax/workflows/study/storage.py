@@ -11,18 +11,19 @@ import sklearn
 from arise_jax import __version__
 from arise_jax.compute.atomic import write_json, written_atomically
 from arise_jax.data.adjustment import Adjustment, Term
+from arise_jax.data.preparation import PanelScaling
 from arise_jax.ensemble.calibration import Sigmoid
 from arise_jax.errors import InputError
+from arise_jax.evaluation.model import Ensemble, Logistic, PanelModel
 from arise_jax.extras import import_extra
 from arise_jax.wording import some
-from arise_jax.workflows.study.model import Ensemble, Logistic, PanelModel, PanelScaling
 
 FORMAT_VERSION = 1
 
 # What the default pool is made of, beyond the types that skops trusts by itself.
 _TRUSTED = (
     "arise_jax.classifiers.mlp.",
-    "arise_jax.data.dataset.Scaling",
+    "arise_jax.data.values.Scaling",
     "numpy.dtype",
     "sklearn._loss.",
     "sklearn.metrics._dist_metrics.",

@@ -1,4 +1,4 @@
-"""The model that a study ends with."""
+"""The model that a procedure ends with."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -6,36 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.compute.ties import first_argmax
-from arise_jax.data.adjustment import Adjustment, nuisance_table, transformed
-from arise_jax.data.dataset import dense, fill_gaps, finite_medians
+from arise_jax.data.classes import call_classes
 from arise_jax.data.inputs import check_matrix
+from arise_jax.data.nuisance import nuisance_table
+from arise_jax.data.preparation import PanelScaling
+from arise_jax.data.transform import Transform
+from arise_jax.data.values import dense
 from arise_jax.ensemble.calibration import Sigmoid, calibrated, class_scores
-from arise_jax.ensemble.predictions import Task
 from arise_jax.errors import InputError
-from arise_jax.kernels.components import EPSILON
 from arise_jax.wording import counted, some
-
-
-@dataclass(frozen=True)
-class PanelScaling:
-    """From a panel's transformed values to a classifier's input."""
-
-    adjustment: Adjustment
-    medians: np.ndarray
-    means: np.ndarray
-    scales: np.ndarray
-
-    @classmethod
-    def of(cls, values: np.ndarray, nuisance: pd.DataFrame) -> "PanelScaling":
-        adjustment = Adjustment.of(values, nuisance)
-        adjusted = adjustment.apply(values, nuisance)
-        filled = fill_gaps(adjusted, medians := finite_medians(adjusted))
-        spread = (filled - filled[0]).std(axis=0, ddof=1)
-        return cls(adjustment, medians, filled.mean(axis=0), np.where(spread**2 <= EPSILON, 1, spread))
-
-    def apply(self, values: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
-        return (fill_gaps(self.adjustment.apply(values, nuisance), self.medians) - self.means) / self.scales
 
 
 class Logistic(NamedTuple):
@@ -65,9 +44,20 @@ class PanelModel:
 
     Attributes
     ----------
-    features : the panel's names, in the order chosen.
-    required_features : what new samples must have: the panel, or after log-CPM every feature of the study.
-    classes, positive_class, threshold : the last two are None beyond two classes.
+    features : list of str
+        The panel's names, in the order chosen.
+    required_features : list of str
+        What new samples must have: the panel, or after log-CPM every feature of the study.
+    classes : list
+        The labels, in sorted order.
+    positive_class : label or None
+        The class that `threshold` is for; None beyond two classes.
+    threshold : float or None
+        The probability from which a sample is called positive; None beyond two classes.
+    batch_name : str or None
+        The name of the batch that the model adjusts for.
+    covariate_names : list of str
+        The covariates that it adjusts for.
     """
 
     features: list[str]
@@ -87,36 +77,49 @@ class PanelModel:
         return [term.name for term in self.scaling.adjustment.terms if term.name != self.batch_name]
 
     def predict(self, X: pd.DataFrame, *, batch: Any = None, covariates: Any = None) -> pd.DataFrame:
-        """Each sample's `predicted` class, and a column `p_CLASS` of probabilities for each class.
+        """Classify new samples.
 
-        Features are matched by name, and others are ignored. Give the batch and covariates if the study had them.
+        Parameters
+        ----------
+        X : DataFrame
+            A row for each sample, on the scale of the study's X. Features are matched by name, and others ignored.
+        batch : array of shape (n_samples,), optional
+            Each sample's batch, if the study had batches.
+        covariates : DataFrame, optional
+            The study's covariates, by name.
+
+        Returns
+        -------
+        DataFrame
+            Each sample's `predicted` class, and a column `p_CLASS` of probabilities for each class.
         """
-        values = transformed(self._required_values(X), self.transform, self.zeros_missing)
+        values = Transform(self.transform, self.zeros_missing).apply(self._required_values(X))
         panel = values[:, pd.Index(self.required_features).get_indexer(self.features)]
-        if (empty := np.isnan(panel).all(axis=1)).any():
+        empty = np.isnan(panel).all(axis=1)
+        if empty.any():
             raise InputError(f"Sample {some(X.index[empty])} has no value for any feature of the panel. Leave it out.")
-        given = (
-            None if covariates is None else pd.DataFrame(covariates).rename(columns=str).filter(self.covariate_names)
-        )
-        nuisance = nuisance_table(batch if self.batch_name else None, given, X, self.batch_name)
-        for name, levels, _ in self.scaling.adjustment.terms:
-            if levels is not None and name in nuisance and nuisance[name].dtype.kind == "f":
-                nuisance[name] = nuisance[name].map("{:.15g}".format)
-        probabilities = self.probabilities(panel, nuisance, "The model cannot be applied to those samples.")
+        probabilities = self.probabilities(self.scaling.apply(panel, self._nuisance(X, batch, covariates)))
         table = pd.DataFrame(probabilities, X.index, [f"p_{label}" for label in self.classes])
         table.insert(0, "predicted", np.array(self.classes)[self.calls(probabilities)])
         return table
 
-    def probabilities(self, panel: np.ndarray, nuisance: pd.DataFrame, way_out: str) -> np.ndarray:
-        self.scaling.adjustment.require_known(nuisance, way_out)
-        return self.classifier.probabilities(self.scaling.apply(panel, nuisance), np.array(self.classes))
+    def probabilities(self, scaled: np.ndarray) -> np.ndarray:
+        return self.classifier.probabilities(scaled, np.array(self.classes))
 
     def calls(self, probabilities: np.ndarray) -> np.ndarray:
-        if self.threshold is None:
-            return first_argmax(probabilities / self.prior)
-        return Task(np.zeros(0), np.array(self.classes), self.classes.index(self.positive_class)).calls(
-            probabilities, self.threshold
-        )
+        positive = None if self.threshold is None else self.classes.index(self.positive_class)
+        return call_classes(probabilities, positive, self.threshold, self.prior)
+
+    def _nuisance(self, X: pd.DataFrame, batch: Any, covariates: Any) -> pd.DataFrame:
+        if covariates is not None:
+            covariates = pd.DataFrame(covariates).rename(columns=str).filter(self.covariate_names)
+        nuisance = nuisance_table(batch if self.batch_name else None, covariates, X, self.batch_name)
+        for term in self.scaling.adjustment.terms:
+            # Categories such as 1 and 2 may arrive as numbers.
+            if term.levels is not None and term.name in nuisance and nuisance[term.name].dtype.kind == "f":
+                nuisance[term.name] = nuisance[term.name].map("{:.15g}".format)
+        self.scaling.adjustment.require_known(nuisance, "The model cannot be applied to those samples.")
+        return nuisance
 
     def _required_values(self, X: pd.DataFrame) -> np.ndarray:
         if not isinstance(X, pd.DataFrame):

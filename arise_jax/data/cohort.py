@@ -1,0 +1,104 @@
+"""The values, the outcome, and what else is known of the samples and features. Checked once."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator
+
+from arise_jax.data.classes import Classes
+from arise_jax.data.inputs import check_feature_names, check_groups, check_matrix, require_labels
+from arise_jax.data.outcome import Outcome
+from arise_jax.data.transform import Transform
+from arise_jax.data.values import Matrix, dense, fill_gaps, finite_medians
+from arise_jax.errors import InputError
+
+
+@dataclass(frozen=True)
+class Cohort:
+    X: Matrix
+    """Samples × features. It may be the user's own array, so it is never changed, or made dense whole."""
+    outcome: Outcome
+    groups: np.ndarray | None = None
+    """Each sample's patient, as the user named them."""
+    sample_names: pd.Index | None = None
+    feature_names: pd.Index | None = None
+    nuisance: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """What to adjust for: the batch and categorical covariates as text, and other covariates as numbers."""
+    batch_name: str | None = None
+    """Which column of `nuisance` is the batch."""
+    transform: Transform = field(default_factory=Transform)
+    """What has been done to X, and so must be done to new samples."""
+    excluded: np.ndarray = field(default_factory=lambda: np.zeros(0, np.intp))
+    """Columns that selection treats as constant."""
+
+    @classmethod
+    def of(cls, X: Any, y: Any, groups: Any = None, *, positive_class: Any = None) -> Self:
+        matrix = check_matrix(X)
+        outcome = Classes.of(y, X, positive_class)
+        samples, features = (X.index, X.columns) if isinstance(X, pd.DataFrame) else (None, None)
+        return cls(matrix, outcome, check_groups(groups, X, y), samples, features)
+
+    @property
+    def n_samples(self) -> int:
+        return len(self.outcome)
+
+    @property
+    def n_features(self) -> int:
+        return self.X.shape[1]
+
+    @property
+    def all_rows(self) -> np.ndarray:
+        return np.arange(self.n_samples)
+
+    @property
+    def samples(self) -> pd.Index:
+        return pd.RangeIndex(self.n_samples) if self.sample_names is None else self.sample_names
+
+    @cached_property
+    def features(self) -> pd.Index:
+        if self.feature_names is None:
+            return pd.Index([f"x{column}" for column in range(self.n_features)])
+        return self.feature_names
+
+    @property
+    def labels(self) -> Classes:
+        """The outcome, for the methods that need classes."""
+        if not isinstance(self.outcome, Classes):
+            raise InputError("This method needs an outcome of classes.")
+        return self.outcome
+
+    @property
+    def patients(self) -> np.ndarray:
+        """Each sample's patient, numbered from 0. Without groups, every sample is a patient of its own."""
+        return self.all_rows if self.groups is None else pd.factorize(self.groups)[0]
+
+    @property
+    def batches(self) -> np.ndarray | None:
+        return None if self.batch_name is None else self.nuisance[self.batch_name].to_numpy(object)
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        values = self.X.data if sparse.issparse(self.X) else self.X
+        return not np.isfinite([values.min(initial=0), values.max(initial=0)]).all()
+
+    def groups_of(self, rows: np.ndarray) -> np.ndarray | None:
+        return None if self.groups is None else self.groups[rows]
+
+    def nuisance_of(self, rows: np.ndarray) -> pd.DataFrame:
+        return self.nuisance if self.nuisance.empty else self.nuisance.iloc[rows]
+
+    def columns(self, which: np.ndarray | slice, train: np.ndarray) -> np.ndarray:
+        """Those columns for all samples, with their gaps filled by the medians of the rows `train`."""
+        values = dense(self.X[:, which])
+        return fill_gaps(values, finite_medians(values[train])) if self.has_gaps else values
+
+
+def check_training_data(estimator: BaseEstimator, X: Any, y: Any, groups: Any = None) -> Cohort:
+    """Check what `fit` got, and record the number and names of the features on the estimator."""
+    require_labels(estimator, y)
+    check_feature_names(estimator, X, reset=True)
+    return Cohort.of(X, y, groups)

@@ -1,0 +1,107 @@
+"""The unit of work of every analysis: a procedure on one split. And the record that comes of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from arise_jax.compute.cautions import Caution
+from arise_jax.compute.plans import Plan, collecting_from, run_plans
+from arise_jax.compute.runtime import Runtime
+from arise_jax.data.cohort import Cohort
+from arise_jax.errors import cause
+from arise_jax.evaluation.folds import OuterFold
+from arise_jax.evaluation.model import PanelModel
+from arise_jax.evaluation.procedure import Procedure
+
+
+class Shuffle(NamedTuple):
+    """Each sample takes the outcome of the sample in `sources`."""
+
+    number: int
+    sources: np.ndarray
+
+    def apply(self, cohort: Cohort) -> Cohort:
+        return replace(cohort, outcome=cohort.outcome.take(self.sources))
+
+
+class Place(NamedTuple):
+    """The jobs of one place are run together and stored together."""
+
+    dataset: str
+    shuffle: int | None
+    repeat: int
+    fold: int
+
+
+@dataclass(frozen=True)
+class Job:
+    dataset: str
+    method: str
+    """The procedure's name in the tables."""
+    procedure: Procedure
+    fold: OuterFold
+    shuffle: Shuffle | None = None
+    tolerated: tuple[type[Exception], ...] = ()
+    """Errors that become the record's `failure`. Any other stops the run."""
+
+    @property
+    def place(self) -> Place:
+        shuffle = None if self.shuffle is None else self.shuffle.number
+        return Place(self.dataset, shuffle, self.fold.repeat, self.fold.number)
+
+
+def _nothing() -> np.ndarray:
+    return np.zeros(0, np.intp)
+
+
+@dataclass
+class FoldRecord:
+    """What a job did not get to, or was not asked for, is empty."""
+
+    path: np.ndarray = field(default_factory=_nothing)
+    panel: np.ndarray = field(default_factory=_nothing)
+    probabilities: np.ndarray = field(default_factory=_nothing)
+    """The model's, as held-out sample × class."""
+    calls: np.ndarray = field(default_factory=_nothing)
+    prefix_calls: np.ndarray = field(default_factory=_nothing)
+    """The judge's, as budget × classifier × held-out sample."""
+    cautions: list[Caution] = field(default_factory=list)
+    failure: str | None = None
+    model: PanelModel | None = None
+    """Kept only by a job that holds out nothing, whose purpose it is."""
+
+
+def run_jobs(cohort: Cohort, jobs: Sequence[Job], runtime: Runtime) -> list[FoldRecord]:
+    """All jobs advance together, so that they share scores and kernel calls."""
+    shuffled = {job.shuffle.number: job.shuffle.apply(cohort) for job in jobs if job.shuffle is not None}
+    records = [FoldRecord() for _ in jobs]
+    plans = []
+    for job, record in zip(jobs, records, strict=True):
+        its_cohort = cohort if job.shuffle is None else shuffled[job.shuffle.number]
+        plans.append(collecting_from(_fill(record, job, its_cohort), record.cautions))
+
+    for job, record, error in zip(jobs, records, run_plans(plans, runtime), strict=True):
+        if error is None:
+            continue
+        if not isinstance(error, job.tolerated):
+            raise error
+        record.failure = f"A classifier failed. {cause(error)}" if len(record.path) else cause(error)
+    return records
+
+
+def _fill(record: FoldRecord, job: Job, cohort: Cohort) -> Plan[None]:
+    procedure, split, seed = job.procedure, job.fold.split, job.fold.seed
+    path, model = yield from procedure.fit(cohort, split.train, seed)
+    record.path = path
+    if model is not None:
+        record.panel = path[: len(model.features)]
+    if not len(split.test):
+        record.model = model
+        return
+    if model is not None:
+        record.probabilities = model.probabilities(model.scaling.apply_to_rows(cohort, record.panel, split.test))
+        record.calls = model.calls(record.probabilities)
+    if procedure.judge is not None:
+        record.prefix_calls = yield from procedure.judge.calls(cohort, split, seed, path, procedure.budgets)

@@ -1,0 +1,142 @@
+"""The whole procedure on one training set: preparation, then a selector, then a learner."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from arise_jax.classifiers.judges import Judge
+from arise_jax.compute.plans import Plan, shared
+from arise_jax.data.cohort import Cohort
+from arise_jax.data.preparation import PanelScaling, adjusted_by
+from arise_jax.data.splits import Split
+from arise_jax.ensemble.parts import Fold, Part, PreparedPart, Rows
+from arise_jax.ensemble.preparation import Views
+from arise_jax.evaluation.entrants import Selector, find_path
+from arise_jax.evaluation.learner import Learned, Learner
+from arise_jax.evaluation.logistic_learner import LogisticLearner
+from arise_jax.evaluation.model import PanelModel
+from arise_jax.selection.sizing import InnerPath, choose_size
+
+
+@dataclass(frozen=True)
+class AutomaticSize:
+    """The size that `judge` finds best for this selector. Procedures that are compared at one size share it."""
+
+    selector: Selector
+    judge: Judge
+    n_included: int
+    largest: int
+
+
+class Fitted(NamedTuple):
+    path: np.ndarray
+    model: PanelModel | None = None
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """Every training set that it uses is first prepared by what its own rows teach (see `data.preparation`)."""
+
+    selector: Selector
+    path_length: int
+    """The least length of the path. A larger panel lengthens it."""
+    learner: Learner | None = None
+    """Without one, the procedure ends with the path."""
+    size: int | AutomaticSize = 0
+    """How many features the learner gets."""
+    judge: Judge | None = None
+    budgets: Sequence[int] = ()
+    """The prefixes of the path that `judge` scores on a job's held-out rows."""
+
+    def fit(self, cohort: Cohort, train: np.ndarray, seed: int) -> Plan[Fitted]:
+        """Of the cohort's samples, only the rows `train` are learned from."""
+        finder = _PathFinder(cohort, seed)
+        if self.learner is None:
+            [path] = yield from finder.paths(self.selector, [train], [*self.budgets, self.path_length])
+            return Fitted(path)
+
+        size = self.size
+        if isinstance(size, AutomaticSize):
+            size = yield from _automatic_size(size, finder, train)
+        length = max(size, self.path_length)
+
+        prepared = []
+        # A part at a time, since each of its training sets may need an adjusted copy of the matrix.
+        for part in self.learner.parts(cohort, train, seed):
+            *inner_paths, path = yield from finder.paths(self.selector, training_sets(part), [length])
+            inner = [_fold(cohort, one[:size], split) for one, split in zip(inner_paths, part.inner, strict=True)]
+            prepared.append(PreparedPart(part.split, _fold(cohort, path[:size], part.split), inner, part.seed))
+        learned = self.learner.fit(cohort, prepared)
+        return Fitted(path, _model(cohort, path[:size], train, learned))
+
+
+def training_sets(part: Part) -> list[np.ndarray]:
+    """Those of the inner splits, and last the part's own."""
+    return [split.train for split in (*part.inner, part.split)]
+
+
+class _PathFinder:
+    """Finds each path once: within a fit it remembers them, and fits that run side by side share them."""
+
+    def __init__(self, cohort: Cohort, seed: int) -> None:
+        self.cohort = cohort
+        self.seed = seed
+        self._found: dict[Hashable, np.ndarray] = {}
+
+    def paths(self, selector: Selector, row_sets: list[np.ndarray], budgets: list[int]) -> Plan[list[np.ndarray]]:
+        keys = [(id(self.cohort), rows.tobytes(), id(selector), tuple(budgets), self.seed) for rows in row_sets]
+        new = {key: rows for key, rows in zip(keys, row_sets, strict=True) if key not in self._found}
+        found = yield from shared({key: self._path(selector, rows, budgets) for key, rows in new.items()})
+        self._found.update(zip(new, found, strict=True))
+        return [self._found[key] for key in keys]
+
+    def _path(self, selector: Selector, rows: np.ndarray, budgets: list[int]) -> Plan[np.ndarray]:
+        # Selectors that get the same adjusted cohort go on to share its scores.
+        [adjusted] = yield from shared({(id(self.cohort), rows.tobytes()): _adjusting(self.cohort, rows)})
+        return (yield from find_path(selector, adjusted, rows, budgets, self.seed))
+
+
+def _adjusting(cohort: Cohort, rows: np.ndarray) -> Plan[Cohort]:
+    yield from ()  # a plan only so that it can be shared
+    return adjusted_by(cohort, rows)
+
+
+def _automatic_size(rule: AutomaticSize, finder: _PathFinder, train: np.ndarray) -> Plan[int]:
+    cohort, seed = finder.cohort, finder.seed
+    # In the logistic learner's folds, so that it finds their paths already made.
+    [part] = LogisticLearner().parts(cohort, train, seed)
+    *inner_paths, path = yield from finder.paths(rule.selector, training_sets(part), [rule.largest])
+    inner = [InnerPath(split, one, seed) for split, one in zip(part.inner, inner_paths, strict=True)]
+    choosing = choose_size(cohort, inner, rule.n_included, min(rule.largest, len(path)), rule.judge)
+    [choice] = yield from shared({(id(cohort), train.tobytes(), id(rule), seed): choosing})
+    return choice.size
+
+
+def _fold(cohort: Cohort, panel: np.ndarray, split: Split) -> Fold:
+    scaling = PanelScaling.of(cohort, panel, split.train)
+
+    def side(rows: np.ndarray) -> Rows:
+        values = scaling.apply_to_rows(cohort, panel, rows)
+        return Rows(Views(raw=values, prepared=values), cohort.labels.y[rows], cohort.groups_of(rows))
+
+    return Fold(side(split.train), side(split.test) if len(split.test) else None)
+
+
+def _model(cohort: Cohort, panel: np.ndarray, train: np.ndarray, learned: Learned) -> PanelModel:
+    labels = cohort.labels.take(train)
+    features = list(map(str, cohort.features[panel]))
+    return PanelModel(
+        features=features,
+        required_features=list(map(str, cohort.features)) if cohort.transform.needs_all_features else features,
+        transform=cohort.transform.name,
+        zeros_missing=cohort.transform.zeros_missing,
+        batch_name=cohort.batch_name,
+        scaling=PanelScaling.of(cohort, panel, train),
+        classifier=learned.classifier,
+        classes=labels.classes.tolist(),
+        positive_class=labels.positive_class,
+        threshold=learned.threshold,
+        prior=labels.prior,
+    )

@@ -1,0 +1,147 @@
+"""A checked study: what identifies it, how its jobs are run, and the result that their records make."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from tqdm import tqdm
+
+from arise_jax.compute.cautions import Caution, caution, collecting, pass_on
+from arise_jax.data.cohort import Cohort
+from arise_jax.errors import InputError, option
+from arise_jax.evaluation.executors import Executor
+from arise_jax.evaluation.fingerprint import Fingerprint, describe_data, describe_folds
+from arise_jax.evaluation.folds import OuterFold
+from arise_jax.evaluation.jobs import FoldRecord
+from arise_jax.evaluation.permutation import permutation_p
+from arise_jax.evaluation.procedure import AutomaticSize
+from arise_jax.evaluation.runner import MemoryStore, by_place, run
+from arise_jax.evaluation.worker import current_versions
+from arise_jax.wording import counted, some
+from arise_jax.workflows.study import tables
+from arise_jax.workflows.study.held_out import HeldOut
+from arise_jax.workflows.study.jobs import Design, StudyJobs
+from arise_jax.workflows.study.methods import Methods
+from arise_jax.workflows.study.result import StudyResult
+
+
+@dataclass(frozen=True)
+class Analysis:
+    cohort: Cohort
+    design: Design
+    folds: list[OuterFold]
+    methods: Methods
+    jobs: StudyJobs
+    cautions: list[Caution]
+    """Those that were known before any job ran."""
+
+    def fingerprint(self) -> Fingerprint:
+        """All that decides the records."""
+        cohort = self.cohort
+        nuisance = {name: column.to_numpy() for name, column in cohort.nuisance.items()}
+        return Fingerprint.of(
+            {
+                "data": describe_data(cohort) | {"samples": cohort.samples},
+                "batches or covariates": {"batch": cohort.batch_name, "columns": nuisance},
+                "transform": cohort.transform._asdict(),
+                "positive class": cohort.labels.positive_class,
+                # Each job seeds its selector, whatever the selector's own seed.
+                "selector": clone(self.methods.selector).set_params(random_state=None),
+                "classifier": self.methods.alone.learner,
+                "comparison": list(self.methods.procedures),
+                "folds": describe_folds(self.folds),
+                "permutations": self.design.permutations,
+                "seed": self.design.seed,
+                "library versions": current_versions(),
+            }
+        )
+
+    def run(self, store: MemoryStore, executor: Executor, progress: bool) -> FoldRecord:
+        """Fill the store, and return the final model's record."""
+        done = [store.has(together) for together in by_place(self.jobs.held_out())]
+        with tqdm(total=len(done) + 1, initial=sum(done), unit="fold", smoothing=0, disable=not progress) as bar:
+            # First, so that a mistake in the settings shows at once. A model is no record, and is not stored.
+            in_memory = MemoryStore()
+            run([self.jobs.final], in_memory, executor, bar.update)
+            final = in_memory.record(self.jobs.final)
+            self._require_included(final.panel)
+            run(self.jobs.held_out(), store, executor, bar.update)
+        return final
+
+    def result(self, final: FoldRecord, store: MemoryStore, digest: str | None) -> StudyResult:
+        """It warns of what the jobs have found."""
+        cohort, methods, model = self.cohort, self.methods, final.model
+        assert model is not None
+        by_method = self._by_method(store)
+        chosen = by_method[methods.chosen]
+
+        later = [*final.cautions, *(one for job in self.jobs.held_out() for one in store.record(job).cautions)]
+        with collecting(later):
+            self._check_size(final.panel)
+            shuffled = tables.shuffled_scores(cohort, self.jobs.by_shuffle, store)
+        pass_on(one for one in later if one not in self.cautions)
+
+        comparison = tables.comparison_table(by_method)
+        estimate, lower, upper = comparison.loc[methods.chosen, [cohort.outcome.metric, "lower", "upper"]].tolist()
+        classes, confusion = tables.class_tables(chosen)
+        frequencies = tables.feature_frequencies(chosen)
+        values = model.scaling.apply_to_rows(cohort, final.panel, cohort.all_rows)
+        samples = pd.MultiIndex.from_arrays(
+            [cohort.samples.to_flat_index(), cohort.outcome.values], names=["sample", "class"]
+        )
+        return StudyResult(
+            model=model,
+            balanced_accuracy=estimate,
+            interval=(lower, upper),
+            p_value=permutation_p(estimate, shuffled.to_numpy()) if len(shuffled) else None,
+            permutations=shuffled,
+            panel=tables.panel_table(cohort, final.panel, values, frequencies, methods.constraints.excluded),
+            classes=classes,
+            confusion=confusion,
+            comparison=comparison,
+            by_size=tables.size_table(by_method, methods),
+            frequencies=frequencies.set_axis(cohort.features[frequencies.index].rename("feature")),
+            predictions=tables.prediction_table(chosen),
+            panel_values=pd.DataFrame(values, samples, model.features),
+            warnings=list(dict.fromkeys(one.message for one in [*self.cautions, *later])),
+            settings=self._settings(digest),
+        )
+
+    def _by_method(self, store: MemoryStore) -> Mapping[str, HeldOut]:
+        return {
+            name: HeldOut.of(self.cohort, [job for job in self.jobs.real if job.method == name], store)
+            for name in self.methods.procedures
+        }
+
+    def _require_included(self, panel: np.ndarray) -> None:
+        flat = np.setdiff1d(self.methods.constraints.included, panel)
+        if len(flat):
+            raise InputError(
+                f"{option('include')} names {some(self.cohort.features[flat])}, which is constant or missing. "
+                "Take it out."
+            )
+
+    def _check_size(self, panel: np.ndarray) -> None:
+        size = self.methods.alone.size
+        if not isinstance(size, AutomaticSize) and len(panel) < size:
+            caution(f"There are only {counted(len(panel), 'usable feature')}, and the panel has them all.")
+
+    def _settings(self, digest: str | None) -> dict[str, object]:
+        cohort, constraints = self.cohort, self.methods.constraints
+        return {
+            "selector": self.methods.selector,
+            "automatic_size": isinstance(self.methods.alone.size, AutomaticSize),
+            "included": list(map(str, cohort.features[constraints.included])),
+            "n_excluded": len(constraints.excluded),
+            "n_features": cohort.n_features,
+            "n_groups": None if cohort.groups is None else len(set(cohort.groups)),
+            "folds": max(fold.number for fold in self.folds) + 1,
+            "repeats": self.folds[-1].repeat + 1,
+            "own_splits": None if isinstance(self.design.folds, Integral) else len(self.folds),
+            "seed": self.design.seed,
+            "versions": current_versions(),
+            "fingerprint": digest,
+        }

@@ -1,0 +1,112 @@
+"""The procedures that a study runs: the user's choice, and those that it is compared with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sklearn.base import clone
+
+from arise_jax.compute.cautions import caution, collecting
+from arise_jax.compute.parameters import check_count
+from arise_jax.data.cohort import Cohort
+from arise_jax.ensemble.apdhe import APDHEClassifier
+from arise_jax.errors import InputError, option
+from arise_jax.evaluation.ensemble_learner import EnsembleLearner
+from arise_jax.evaluation.entrants import RandomPanels, Selector
+from arise_jax.evaluation.folds import OuterFold
+from arise_jax.evaluation.learner import Learner
+from arise_jax.evaluation.logistic_learner import LogisticJudge, LogisticLearner
+from arise_jax.evaluation.procedure import AutomaticSize, Procedure, training_sets
+from arise_jax.selection.arise import ARISESelector, can_race
+from arise_jax.selection.base import PathSelector
+from arise_jax.selection.constraints import Constraints, resolve_constraints
+from arise_jax.selection.filters import FilterSelector
+from arise_jax.selection.pair_error import PairErrorSelector
+
+_CURVE_SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 25, 35)
+
+
+@dataclass(frozen=True)
+class Methods:
+    procedures: dict[str, Procedure]
+    """By their names in the tables, and in their order there."""
+    chosen: str
+    """The name of the one that the user asked for."""
+    selector: PathSelector
+    constraints: Constraints
+
+    @property
+    def alone(self) -> Procedure:
+        """The chosen procedure without its curve of accuracy by size, for the final model and the shuffles."""
+        return replace(self.procedures[self.chosen], judge=None, budgets=())
+
+
+def study_methods(
+    cohort: Cohort, folds: Sequence[OuterFold], selector: PathSelector, classifier: str | APDHEClassifier, compare: bool
+) -> Methods:
+    if not isinstance(selector, ARISESelector | PairErrorSelector | FilterSelector):
+        raise InputError(
+            f"selector must be an ARISESelector, a PairErrorSelector or a FilterSelector, not {selector!r}."
+        )
+    learner = _learner(classifier)
+    is_automatic = selector.n_features == "auto"
+    asked = selector.max_features if is_automatic else selector.n_features
+    check_count("n_features, unless it is 'auto',", asked)
+    check_count("path_length", selector.path_length)
+    largest = int(asked)
+    constraints = resolve_constraints(selector.include, selector.exclude, cohort.features.to_numpy, largest)
+
+    name = _name(selector)
+    selector = _within_reach(selector, cohort, folds, {learner, LogisticLearner()})
+    selectors: dict[str, Selector] = {name: selector}
+    if compare:
+        for other in (ARISESelector(), PairErrorSelector(), FilterSelector("snr")):
+            if _name(other) != name:
+                other.set_params(include=selector.include, exclude=selector.exclude)
+                selectors[_name(other)] = _within_reach(other, cohort, folds, {LogisticLearner()})
+        selectors["Random panels"] = RandomPanels(constraints)
+
+    # All get the size of the user's choice.
+    judge = LogisticJudge()
+    size = AutomaticSize(selector, judge, len(constraints.included), largest) if is_automatic else largest
+    length = largest if is_automatic else max(selector.path_length, largest)
+    longest = min(length, cohort.n_features - len(constraints.excluded))
+    budgets = sorted({min(budget, longest) for budget in (*_CURVE_SIZES, largest)})
+    procedures = {
+        key: Procedure(one, length, LogisticLearner(), size, judge, budgets) for key, one in selectors.items()
+    }
+    if isinstance(learner, LogisticLearner):
+        return Methods(procedures, name, selector, constraints)
+    chosen = f"{name} with APDHE"
+    ensemble = Procedure(selector, selector.path_length, learner, size)
+    return Methods({chosen: ensemble, **procedures}, chosen, selector, constraints)
+
+
+def _learner(classifier: object) -> Learner:
+    if isinstance(classifier, APDHEClassifier):
+        return EnsembleLearner.of(classifier)
+    if classifier == "apdhe":
+        return EnsembleLearner.of(APDHEClassifier())
+    if classifier == "logistic":
+        return LogisticLearner()
+    raise InputError(f"{option('classifier')} must be 'logistic', 'apdhe' or an APDHEClassifier, not {classifier!r}.")
+
+
+def _name(selector: PathSelector) -> str:
+    if isinstance(selector, FilterSelector):
+        return f"{selector.method} filter".replace("snr", "SNR")
+    return "ARISE" if isinstance(selector, ARISESelector) else "Pair error"
+
+
+def _within_reach(
+    selector: PathSelector, cohort: Cohort, folds: Sequence[OuterFold], learners: set[Learner]
+) -> PathSelector:
+    """ARISE's race adds another level of folds, which a small class cannot fill."""
+    if not isinstance(selector, ARISESelector) or selector.profile != "race":
+        return selector
+    # The jobs will give the same cautions, of the folds that they really use.
+    with collecting([]):
+        parts = (part for fold in folds for one in learners for part in one.parts(cohort, fold.split.train, fold.seed))
+        if can_race(selector, cohort, [rows for part in parts for rows in training_sets(part)]):
+            return selector
+    caution("A class is too small for ARISE's race inside the folds, so ARISE uses the balanced profile.")
+    return clone(selector).set_params(profile="balanced")

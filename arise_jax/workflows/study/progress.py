@@ -1,0 +1,152 @@
+"""The finished folds and shuffles of a study, kept in its folder so that the same call can resume."""
+
+import json
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import BaseModel, Field, JsonValue, NonNegativeInt, TypeAdapter, ValidationError
+
+from arise_jax.compute.atomic import write_json
+from arise_jax.compute.cautions import Caution
+from arise_jax.data.cohort import Cohort
+from arise_jax.evaluation.fingerprint import Fingerprint
+from arise_jax.evaluation.jobs import FoldRecord, Job
+from arise_jax.evaluation.runner import MemoryStore
+
+PROGRESS = "progress"
+"""It has a folder for each study, so that one which overwrites another harms nothing until it has finished."""
+_MANIFEST, _FINISHED = "study.json", "finished"
+
+
+class _StoredRecord(BaseModel):
+    path: list[NonNegativeInt]
+    panel: list[NonNegativeInt]
+    probabilities: list[list[Annotated[float, Field(ge=0, le=1)]]]
+    calls: list[NonNegativeInt]
+    prefix_calls: list[list[list[NonNegativeInt]]]
+    cautions: list[str]
+    failure: str | None
+
+    @classmethod
+    def of(cls, record: FoldRecord) -> Self:
+        return cls(
+            path=record.path.tolist(),
+            panel=record.panel.tolist(),
+            probabilities=record.probabilities.tolist(),
+            calls=record.calls.tolist(),
+            prefix_calls=record.prefix_calls.tolist(),
+            cautions=[one.message for one in record.cautions],
+            failure=record.failure,
+        )
+
+    def record(self) -> FoldRecord:
+        return FoldRecord(
+            path=np.array(self.path, np.intp),
+            panel=np.array(self.panel, np.intp),
+            probabilities=np.array(self.probabilities, np.float64),
+            calls=np.array(self.calls, np.intp),
+            prefix_calls=np.array(self.prefix_calls, np.intp),
+            cautions=[Caution(message) for message in self.cautions],
+            failure=self.failure,
+        )
+
+
+class _StoredPlace(BaseModel):
+    seed: int
+    test: list[NonNegativeInt]
+    versions: dict[str, str]
+    records: dict[str, _StoredRecord]
+
+
+class Progress:
+    """One study's folder under `PROGRESS`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @classmethod
+    def of(cls, folder: Path, digest: str) -> Self:
+        return cls(folder / PROGRESS / digest)
+
+    @classmethod
+    def all_in(cls, folder: Path) -> list[Self]:
+        return [cls(manifest.parent) for manifest in sorted(folder.glob(f"{PROGRESS}/*/{_MANIFEST}"))]
+
+    @property
+    def has_work(self) -> bool:
+        return any(self.path.glob("*fold-*.json"))
+
+    @property
+    def is_finished(self) -> bool:
+        return (self.path / _FINISHED).exists()
+
+    def start(self, fingerprint: Fingerprint) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+        write_json(self.path / _MANIFEST, fingerprint.with_defaults, indent=1)
+
+    def finish(self) -> None:
+        (self.path / _FINISHED).touch()
+
+    def remove(self) -> None:
+        shutil.rmtree(self.path)
+
+    def differences(self, fingerprint: Fingerprint) -> list[str]:
+        try:
+            stored = TypeAdapter(dict[str, JsonValue]).validate_json((self.path / _MANIFEST).read_bytes())
+        except ValidationError:
+            return []
+        return fingerprint.differences(stored)
+
+
+class FolderStore(MemoryStore):
+    """A file for each place. One that is damaged counts as absent, and so is computed again."""
+
+    def __init__(self, progress: Progress, cohort: Cohort) -> None:
+        super().__init__()
+        self._folder = progress.path
+        self._cohort = cohort
+
+    def has(self, jobs: Sequence[Job]) -> bool:
+        if not super().has(jobs):
+            self._load(jobs)
+        return super().has(jobs)
+
+    def save(self, jobs: Sequence[Job], records: Sequence[FoldRecord], versions: Mapping[str, str]) -> None:
+        fold = jobs[0].fold
+        by_method = {job.method: _StoredRecord.of(record) for job, record in zip(jobs, records, strict=True)}
+        stored = _StoredPlace(seed=fold.seed, test=fold.split.test.tolist(), versions=dict(versions), records=by_method)
+        write_json(self._file(jobs[0]), stored.model_dump())
+        super().save(jobs, records, versions)
+
+    def _load(self, jobs: Sequence[Job]) -> None:
+        fold = jobs[0].fold
+        try:
+            stored = _StoredPlace.model_validate(json.loads(self._file(jobs[0]).read_bytes()))
+            records = [stored.records[job.method].record() for job in jobs]
+        except (FileNotFoundError, KeyError, ValueError):
+            return
+        is_this_fold = (stored.seed, stored.test) == (fold.seed, fold.split.test.tolist())
+        if is_this_fold and all(map(self._is_whole, jobs, records)):
+            super().save(jobs, records, stored.versions)
+
+    def _is_whole(self, job: Job, record: FoldRecord) -> bool:
+        if record.failure is not None:
+            return bool(job.tolerated)
+        n_test, n_classes = len(job.fold.split.test), self._cohort.labels.n_classes
+        judged = (len(job.procedure.budgets), 1, n_test) if job.procedure.judge else (0,)
+        return (
+            record.probabilities.shape == (n_test, n_classes)
+            and record.calls.shape == (n_test,)
+            and record.prefix_calls.shape == judged
+            and record.calls.max() < n_classes
+            and len(record.panel) > 0
+            and record.panel.max() < self._cohort.n_features
+        )
+
+    def _file(self, job: Job) -> Path:
+        place = job.place
+        shuffle = "" if place.shuffle is None else f"shuffle-{place.shuffle + 1}-"
+        return self._folder / f"{shuffle}repeat-{place.repeat + 1}-fold-{place.fold + 1}.json"

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from arise_jax.ensemble.apdhe import APDHEClassifier as APDHEClassifier
     from arise_jax.errors import InputError as InputError
     from arise_jax.evaluation.model import PanelModel as PanelModel
+    from arise_jax.io.models.storage import load_model as load_model
+    from arise_jax.io.models.storage import save_model as save_model
     from arise_jax.io.paper_sets import load_paper_set as load_paper_set
     from arise_jax.io.reading import SampleData as SampleData
     from arise_jax.io.reading import read_data as read_data
@@ -29,8 +31,6 @@ if TYPE_CHECKING:
     from arise_jax.workflows.study.output import write_study as write_study
     from arise_jax.workflows.study.result import StudyResult as StudyResult
     from arise_jax.workflows.study.run import run_study as run_study
-    from arise_jax.workflows.study.storage import load_model as load_model
-    from arise_jax.workflows.study.storage import save_model as save_model
 
 __version__ = "0.1.0"
 
@@ -54,13 +54,13 @@ _HOMES = {
     "StudyResult": "workflows.study.result",
     "enable_compilation_cache": "compute.cache",
     "load_benchmark": "workflows.benchmark.result",
-    "load_model": "workflows.study.storage",
+    "load_model": "io.models.storage",
     "load_paper_set": "io.paper_sets",
     "paper_selectors": "workflows.benchmark.run",
     "read_data": "io.reading",
     "run_benchmark": "workflows.benchmark.run",
     "run_study": "workflows.study.run",
-    "save_model": "workflows.study.storage",
+    "save_model": "io.models.storage",
     "write_study": "workflows.study.output",
     "write_summaries": "workflows.benchmark.summaries",
 }

@@ -31,6 +31,12 @@ def planted(seed=0, n_features=50, per_class=12, shift=2.0):
 MARKERS = [3, 11, 17]
 
 
+def one_split(y):
+    """The cheapest `folds` of a study: every third sample is held out."""
+    rows = np.arange(len(y))
+    return [(rows[rows % 3 > 0], rows[::3])]
+
+
 def awkward(seed, sizes, n_features):
     """Continuous, rounded, sparse, two-valued, constant, empty and repeated columns; with gaps for odd seeds."""
     rng = np.random.default_rng(seed)

@@ -32,8 +32,8 @@ def predict(
     Features are matched by name. A batch or covariate that the study adjusted for needs a column of the same name.
     """
     with plain_messages(context):
+        from arise_jax.io.models.storage import load_model
         from arise_jax.workflows.study.scoring import score_cohort
-        from arise_jax.workflows.study.storage import load_model
 
         fitted = load_model(model / "model.json" if model.is_dir() else model)
         data = options.read_files(

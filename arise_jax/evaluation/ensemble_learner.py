@@ -4,14 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.base import clone
+from pydantic import ValidationError
+from sklearn.base import BaseEstimator, clone
 
+from arise_jax.classifiers.plain.conversion import TrainingSet, to_plain
 from arise_jax.data.cohort import Cohort
 from arise_jax.ensemble.apdhe import APDHEClassifier, trainer_of
+from arise_jax.ensemble.calibration import class_scores
 from arise_jax.ensemble.parts import Part, PreparedPart
 from arise_jax.errors import InputError
 from arise_jax.evaluation.learner import Learned, Learner
-from arise_jax.evaluation.model import Ensemble
+from arise_jax.evaluation.model import Ensemble, Member
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,21 @@ class EnsembleLearner(Learner):
     def fit(self, cohort: Cohort, parts: Sequence[PreparedPart]) -> Learned:
         trained = trainer_of(self.settings).train(parts, cohort.labels.take(parts[-1].split.train))
         members = {name: trained.refitted[name] for name in trained.choice.members}
-        estimators = {name: member.estimator for name, member in members.items()}
+        whole = parts[-1].fold.train
+        training = TrainingSet(whole.views.prepared, whole.y)
+        estimators = {name: _plainest(one.estimator, training, cohort.labels.classes) for name, one in members.items()}
         curves = {name: member.curves for name, member in members.items()}
         return Learned(Ensemble(estimators, curves), trained.choice.threshold)
+
+
+def _plainest(estimator: BaseEstimator, training: TrainingSet, classes: np.ndarray) -> Member:
+    """Its plain form, if it has one and that gives the same scores under this release of scikit-learn."""
+    try:
+        plain = to_plain(type(estimator).__module__, type(estimator).__name__, estimator, training)
+    except ValidationError:  # such as a prior of 0
+        return estimator
+    # Between the training samples, since on them the neighbours and the trees would agree too easily.
+    probes = 0.61 * training.X + 0.39 * np.roll(training.X, 1, axis=0)
+    if plain is not None and np.allclose(plain.scores(probes), class_scores(estimator, probes, classes), atol=1e-9):
+        return plain
+    return estimator

@@ -1,11 +1,14 @@
 """The model that a procedure ends with."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
+from arise_jax.classifiers.plain.base import Plain, for_each_class
+from arise_jax.classifiers.plain.conversion import AnyPlain
 from arise_jax.data.classes import call_classes
 from arise_jax.data.inputs import check_matrix
 from arise_jax.data.nuisance import nuisance_table
@@ -16,6 +19,8 @@ from arise_jax.ensemble.calibration import Sigmoid, calibrated, class_scores
 from arise_jax.errors import InputError
 from arise_jax.wording import counted, some
 
+Member: TypeAlias = AnyPlain | BaseEstimator
+
 
 class Logistic(NamedTuple):
     """A row for each class; with two classes, one row for the second."""
@@ -25,17 +30,22 @@ class Logistic(NamedTuple):
     curves: list[Sigmoid]
 
     def probabilities(self, X: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        scores = X @ self.coefficients.T + self.intercepts
-        return calibrated(self.curves, np.hstack([-scores, scores]) if len(classes) == 2 else scores)
+        return calibrated(self.curves, for_each_class(X @ self.coefficients.T + self.intercepts))
 
 
 class Ensemble(NamedTuple):
-    estimators: dict[str, Any]
+    """Its members are plain arrays, or where they have no such form, the fitted estimators."""
+
+    estimators: dict[str, Member]
     curves: dict[str, list[Sigmoid]]
 
     def probabilities(self, X: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        members = self.estimators.items()
-        return np.mean([calibrated(self.curves[name], class_scores(one, X, classes)) for name, one in members], axis=0)
+        by_member = []
+        for name, member in self.estimators.items():
+            # A copy, since some estimators work in place.
+            scores = member.scores(X) if isinstance(member, Plain) else class_scores(member, X.copy(), classes)
+            by_member.append(calibrated(self.curves[name], scores))
+        return np.mean(by_member, axis=0)
 
 
 @dataclass(frozen=True)

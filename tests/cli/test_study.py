@@ -5,7 +5,7 @@ from typer.testing import CliRunner
 
 from arise_jax import load_model
 from arise_jax.cli import app
-from tests.workflows.test_study import cohort
+from tests.released.cases import counts
 
 
 def run(*arguments):
@@ -13,7 +13,7 @@ def run(*arguments):
 
 
 def test_from_files_to_a_report_and_to_new_samples(tmp_path):
-    X, y, nuisance = cohort()
+    X, y, nuisance = counts()
     X, sheet = (
         X.rename(index="s{}".format),
         nuisance["covariates"].assign(site=(nuisance["batch"] == "s") + 1, ill=(y == "ill") * 1),

@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import sklearn
 
 from arise_jax import load_model
 from tests.released import cases
@@ -27,8 +26,6 @@ def test_a_seeded_benchmark_gives_what_the_release_gave(tmp_path):
 
 @pytest.mark.parametrize("folder", sorted((HERE / "models").iterdir()), ids=lambda folder: folder.name)
 def test_a_stored_model_predicts_what_it_did(folder):
-    if "ensemble" in folder.name and not sklearn.__version__.startswith(folder.name.rpartition("_")[2]):
-        pytest.skip("an ensemble opens only under the scikit-learn that wrote it")
     model = load_model(folder / "model.json")
     X, _, nuisance = cases.counts(1, len(model.classes))
     expected = pd.read_csv(folder / "predictions.csv")

@@ -1,8 +1,6 @@
-import json
 import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,10 +8,10 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.metrics import balanced_accuracy_score
 
-from arise_jax import APDHEClassifier, PairErrorSelector, load_model, run_study, save_model, write_study
+from arise_jax import PairErrorSelector, run_study, write_study
 from arise_jax.data.adjustment import Adjustment
 from tests.data import MARKERS, planted
-from tests.ensemble.test_apdhe import small_default_pool
+from tests.released.cases import counts
 
 HOSTILE = "=<script>alert(1)</script>$\\x$"
 
@@ -21,19 +19,6 @@ HOSTILE = "=<script>alert(1)</script>$\\x$"
 def study(X, y, **options):
     usual = {"selector": PairErrorSelector(3), "folds": 3, "repeats": 1, "compare": False, "progress": False}
     return run_study(X, y, **usual | options)
-
-
-def cohort(seed=0, n_classes=2):
-    """Counts, with a batch effect and an age effect."""
-    X, y = planted(seed, per_class=13)
-    rng, batch = np.random.default_rng(seed), pd.Series(np.array(["n", "s"])[np.arange(39) % 2], name="site")
-    age = rng.normal(60, 8, 39)
-    X = pd.DataFrame(
-        np.round(2 ** (8 + X / 2 + 2 * (batch == "s").to_numpy()[:, None] * rng.random(50) + age[:, None] / 30))
-    )
-    X.iloc[0, 3] = np.nan
-    nuisance = {"batch": batch, "covariates": pd.DataFrame({"age": age})}
-    return X.add_prefix("g"), np.array(["ill", "well", "well" if n_classes == 2 else "other"])[y], nuisance
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +98,7 @@ def test_groups_remove_the_false_accuracy_of_repeated_patients():
 
 
 def test_other_held_out_samples_do_not_change_a_samples_prediction():
-    X, y, nuisance = cohort()
+    X, y, nuisance = counts()
     options = {"transform": "log-cpm", "selector": PairErrorSelector("auto", max_features=4), **nuisance}
     before = study(X, y, **options).predictions
     first, *others = np.flatnonzero(before["fold"] == 1)
@@ -127,29 +112,15 @@ def test_other_held_out_samples_do_not_change_a_samples_prediction():
 
 
 def test_adjustment_is_least_squares():
-    X, _, nuisance = cohort()
+    X, _, nuisance = counts()
     X, table = X.fillna(0).to_numpy(), nuisance["covariates"].assign(site=nuisance["batch"])
     design = np.c_[np.ones(39), table["age"], table["site"] == "s"]
     residuals = X - design @ np.linalg.lstsq(design[:30], X[:30])[0]
     assert_allclose(Adjustment.of(X[:30], table[:30]).apply(X, table), residuals + X[:30].mean(axis=0), atol=1e-6)
 
 
-@pytest.mark.parametrize("n_classes", [2, 3])
-@pytest.mark.parametrize(
-    "classifier", ["logistic", APDHEClassifier(small_default_pool(), cv=3, min_members=10, max_members=10)]
-)
-def test_a_saved_model_predicts_what_the_fitted_one_did(tmp_path, classifier, n_classes):
-    X, y, nuisance = cohort(0, n_classes)
-    model = study(X, y, transform="log", classifier=classifier, **nuisance).model
-    save_model(model, tmp_path / "model.json")
-    expected = model.predict(X, **nuisance)
-    found = load_model(tmp_path / "model.json").predict(X[model.features[::-1]].assign(note="text"), **nuisance)
-    pd.testing.assert_frame_equal(found, expected, atol=1e-12, rtol=0)
-    assert balanced_accuracy_score(y, found["predicted"]) > 0.85
-
-
 def test_a_model_names_what_it_lacks():
-    X, y, nuisance = cohort()
+    X, y, nuisance = counts()
     model = study(X, y, transform="log-cpm", positive_class="ill", **nuisance).model
     table = model.predict(X, **nuisance)
     assert ((table["p_ill"] >= model.threshold) == (table["predicted"] == "ill")).all()
@@ -183,14 +154,3 @@ def test_warnings():
 
 def test_n_jobs_changes_nothing():
     assert study(*planted(shift=1), n_jobs=2).predictions.equals(study(*planted(shift=1)).predictions)
-
-
-def test_a_model_of_format_1_opens(tmp_path):
-    """Written by hand, so that the expected value follows from the documented formulas."""
-    file = Path(__file__).with_name("model_format_1.json")
-    table = load_model(file).predict(pd.DataFrame({"b": [np.nan], "a": [7]}), batch=["s"])
-    score = 2 * (3 - 0.5 - 1) / 2 - (4 - 2) / 1 + 0.25
-    assert table.iloc[0].tolist() == ["ill", *map(pytest.approx, 1 / (1 + np.exp(np.array([1, -1]) * (3 * score + 1))))]
-    (tmp_path / "model.json").write_text(json.dumps(json.loads(file.read_text()) | {"format_version": 2}))
-    with pytest.raises(ValueError, match="later release"):
-        load_model(tmp_path / "model.json")

@@ -20,6 +20,8 @@ from arise_jax.evaluation.permutation import permutation_p
 from arise_jax.evaluation.procedure import AutomaticSize
 from arise_jax.evaluation.runner import MemoryStore, by_place, run
 from arise_jax.evaluation.worker import current_versions
+from arise_jax.extras import MissingExtraError
+from arise_jax.io.models.storage import checked_files
 from arise_jax.wording import counted, some
 from arise_jax.workflows.study import tables
 from arise_jax.workflows.study.held_out import HeldOut
@@ -59,7 +61,7 @@ class Analysis:
             }
         )
 
-    def run(self, store: MemoryStore, executor: Executor, progress: bool) -> FoldRecord:
+    def run(self, store: MemoryStore, executor: Executor, *, progress: bool, will_save: bool) -> FoldRecord:
         """Fill the store, and return the final model's record."""
         done = [store.has(together) for together in by_place(self.jobs.held_out())]
         with tqdm(total=len(done) + 1, initial=sum(done), unit="fold", smoothing=0, disable=not progress) as bar:
@@ -68,6 +70,7 @@ class Analysis:
             run([self.jobs.final], in_memory, executor, bar.update)
             final = in_memory.record(self.jobs.final)
             self._require_included(final.panel)
+            _try_saving(final, will_save)
             run(self.jobs.held_out(), store, executor, bar.update)
         return final
 
@@ -145,3 +148,15 @@ class Analysis:
             "versions": current_versions(),
             "fingerprint": digest,
         }
+
+
+def _try_saving(final: FoldRecord, will_save: bool) -> None:
+    """Before the folds, which are most of the work."""
+    assert final.model is not None
+    try:
+        checked_files(final.model)
+    except (InputError, MissingExtraError) as error:
+        if will_save:
+            raise
+        if isinstance(error, InputError):
+            caution(str(error))

@@ -8,13 +8,13 @@ from pathlib import Path
 from arise_jax.compute.atomic import PARTIAL, written_atomically
 from arise_jax.errors import InputError, option
 from arise_jax.extras import import_extra
+from arise_jax.io.models.storage import save_model
 from arise_jax.io.tables import to_tsv
 from arise_jax.report.page import render_page
 from arise_jax.report.study import FIGURES, study_figures
 from arise_jax.workflows.folders import claimed, contents
 from arise_jax.workflows.study.progress import Progress
 from arise_jax.workflows.study.result import StudyResult
-from arise_jax.workflows.study.storage import save_model
 
 _TABLES = ("panel", "classes", "confusion", "comparison", "by_size", "frequencies", "predictions", "permutations")
 # The report is the last to arrive and the first to leave, so that a folder which has one is whole.

@@ -133,7 +133,7 @@ def run_study(
 
     def complete(store: MemoryStore, digest: str | None) -> StudyResult:
         with open_executor({DATASET: cohort}, placement, n_jobs, scheduler) as executor:
-            final = analysis.run(store, executor, progress)
+            final = analysis.run(store, executor, progress=progress, will_save=out is not None)
         return analysis.result(final, store, digest)
 
     if out is None:

@@ -1,0 +1,1 @@
+"""Fitted classifiers as plain arrays, which no release of another library can change or make unreadable."""

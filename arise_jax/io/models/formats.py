@@ -1,0 +1,130 @@
+"""What `model.json` holds. Format 2 adds fields to format 1, so one schema reads both."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, FiniteFloat, PositiveInt, model_validator
+
+from arise_jax.classifiers.plain.base import n_margins
+from arise_jax.classifiers.plain.conversion import AnyPlain
+from arise_jax.compute.schema import PositiveVector, Probability, Stored, Table, Vector
+from arise_jax.wording import some
+
+FORMAT_VERSION = 2
+
+Label = str | bool | int | FiniteFloat
+
+
+class Version(Stored):
+    format_version: PositiveInt
+
+
+class Curve(Stored):
+    slope: FiniteFloat
+    intercept: FiniteFloat
+
+
+class StoredLogistic(Stored):
+    kind: Literal["logistic"] = "logistic"
+    coefficients: Table
+    intercepts: Vector
+    calibration: list[Curve]
+
+    def check(self, n_features: int, n_classes: int) -> None:
+        rows = n_margins(n_classes)
+        self.require_shapes({"coefficients": (rows, n_features), "intercepts": (rows,)})
+        _require_curves(self.calibration, n_classes)
+
+
+class StoredEnsemble(Stored):
+    kind: Literal["apdhe"] = "apdhe"
+    calibration: Annotated[dict[str, list[Curve]], Field(min_length=1)]
+    """Of every member, in their order."""
+    members: dict[str, AnyPlain] = Field(default_factory=dict)
+    skops_sha256: str | None = None
+    """Of the file with the members that are not in `members`. In format 1 that is all of them."""
+
+    def check(self, n_features: int, n_classes: int) -> None:
+        for curves in self.calibration.values():
+            _require_curves(curves, n_classes)
+        for name, member in self.members.items():
+            try:
+                member.check(n_features, n_classes)
+            except ValueError as error:
+                raise ValueError(f"in member {name!r}, {error}") from error
+        unpaired = self.members.keys() - self.calibration.keys()
+        if self.skops_sha256 is None:
+            unpaired |= self.calibration.keys() - self.members.keys()
+        if unpaired:
+            raise ValueError(f"{some(sorted(unpaired))} must be in both members and calibration")
+
+
+class StoredTerm(Stored):
+    name: str
+    levels: list[str] | None
+    centre: list[FiniteFloat]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _require_distinct("levels", self.levels or [])
+        if len(self.centre) != (1 if self.levels is None else len(self.levels)):
+            raise ValueError("centre must hold one number for each level, or one without levels")
+        return self
+
+
+class Preprocessing(Stored):
+    zeros_missing: bool
+    transform: Literal["none", "log", "log-cpm"]
+    batch: str | None
+    adjustment_terms: list[StoredTerm]
+    adjustment_coefficients: Table
+    medians: Vector
+    means: Vector
+    scales: PositiveVector
+
+    def check(self, n_features: int) -> None:
+        names = [term.name for term in self.adjustment_terms]
+        _require_distinct("adjustment_terms", names)
+        if self.batch is not None and self.batch not in names:
+            raise ValueError(f"the batch {self.batch!r} is not among the adjustment_terms")
+        n_columns = sum(len(term.centre) for term in self.adjustment_terms)
+        self.require_shapes({"adjustment_coefficients": (n_columns, n_features)})
+        self.require_shapes(dict.fromkeys(["medians", "means", "scales"], (n_features,)))
+
+
+class StoredModel(Version):
+    written_by: dict[str, str] = Field(default_factory=dict)
+    features: Annotated[list[str], Field(min_length=1)]
+    classes: Annotated[list[Label], Field(min_length=2)]
+    positive_class: Label | None
+    threshold: Probability | None
+    prior: PositiveVector
+    classifier: Annotated[StoredLogistic | StoredEnsemble, Field(discriminator="kind")]
+    preprocessing: Preprocessing
+    required_features: list[str]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        n_features, n_classes = len(self.features), len(self.classes)
+        for name in ("features", "required_features", "classes"):
+            _require_distinct(name, getattr(self, name))
+        if not set(self.features) <= set(self.required_features):
+            raise ValueError("some of its features are not among its required_features")
+        if n_classes == 2 and (self.threshold is None or self.positive_class not in self.classes):
+            raise ValueError("two classes need a threshold, and one of them as positive_class")
+        if n_classes > 2 and (self.threshold, self.positive_class) != (None, None):
+            raise ValueError("more than two classes have no threshold and no positive_class")
+        self.require_shapes({"prior": (n_classes,)})
+        self.preprocessing.check(n_features)
+        self.classifier.check(n_features, n_classes)
+        return self
+
+
+def _require_curves(curves: Sequence[Curve], n_classes: int) -> None:
+    if len(curves) != n_margins(n_classes):
+        raise ValueError(f"a calibration must hold {n_margins(n_classes)} curves, not {len(curves)}")
+
+
+def _require_distinct(name: str, items: Sequence[Label]) -> None:
+    if len(set(items)) < len(items):
+        raise ValueError(f"{name} has repeats")

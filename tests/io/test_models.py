@@ -1,0 +1,184 @@
+import hashlib
+import io
+import json
+import shutil
+import zipfile
+from functools import reduce
+from operator import getitem
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.ensemble import AdaBoostClassifier, HistGradientBoostingClassifier
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+from arise_jax import (
+    APDHEClassifier,
+    ForestClassifier,
+    InputError,
+    KNNClassifier,
+    MLPClassifier,
+    SVMClassifier,
+    load_model,
+    save_model,
+)
+from arise_jax.classifiers.plain.conversion import TrainingSet, to_plain
+from arise_jax.ensemble.calibration import class_scores
+from tests.data import one_split, planted
+from tests.ensemble.test_apdhe import small_default_pool
+from tests.released.cases import counts
+from tests.workflows.test_study import study
+
+TESTS = Path(__file__).parents[1]
+BY_HAND = TESTS / "workflows/model_format_1.json"
+RELEASED = TESTS / "released/models/format_1_ensemble_3_classes_sklearn_1.9"
+OURS = {"svm": SVMClassifier(), "ours": KNNClassifier(), "forest": ForestClassifier(5)}
+
+
+def whole(pool):
+    return APDHEClassifier(pool, cv=2, min_members=len(pool), max_members=len(pool))
+
+
+def saved_and_loaded(folder, classifier, n_classes=2):
+    X, y, nuisance = counts(0, n_classes)
+    model = study(X, y, transform="log", classifier=classifier, folds=one_split(y), **nuisance).model
+    save_model(model, folder / "model.json")
+    found = load_model(folder / "model.json").predict(X[model.features[::-1]].assign(note="text"), **nuisance)
+    pd.testing.assert_frame_equal(found, model.predict(X, **nuisance), atol=1e-12, rtol=0)
+    assert balanced_accuracy_score(y, found["predicted"]) > 0.85
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_plain_arrays_score_as_their_estimators_do(n_classes):
+    (X, y), (new, _) = planted(n_features=20, shift=1), planted(1, n_features=20, shift=1)
+    X, y = X[5:][y[5:] < n_classes], y[5:][y[5:] < n_classes]
+    pool = {name: one for name, (one, _) in small_default_pool().items()} | OURS | {"tree": DecisionTreeClassifier()}
+    for name, estimator in pool.items():
+        plain = to_plain(type(estimator).__module__, type(estimator).__name__, estimator.fit(X, y), TrainingSet(X, y))
+        plain.check(20, n_classes)
+        assert_allclose(plain.scores(new), class_scores(estimator, new, np.unique(y)), atol=1e-10, err_msg=name)
+
+
+@pytest.mark.parametrize(
+    ("classifier", "n_classes"), [("logistic", 2), ("logistic", 3), (whole(small_default_pool() | OURS), 3)]
+)
+def test_a_saved_model_is_one_file_and_predicts_what_the_fitted_one_did(tmp_path, classifier, n_classes):
+    saved_and_loaded(tmp_path, classifier, n_classes)
+    assert [file.name for file in tmp_path.iterdir()] == ["model.json"]
+
+
+@pytest.fixture(scope="module")
+def foreign(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("foreign")
+    pool = {
+        "boost": AdaBoostClassifier(n_estimators=3),
+        "near": make_pipeline(StandardScaler(), KNeighborsClassifier(3)),
+        "net": make_pipeline(StandardScaler(), MLPClassifier()),
+        "bayes": GaussianNB(),
+    }
+    saved_and_loaded(folder, whole(pool))
+    return folder
+
+
+def changed(source, folder, place, value):
+    content = json.loads(source.read_text())
+    reduce(getitem, place[:-1], content)[place[-1]] = value
+    (folder / "model.json").write_text(json.dumps(content))
+    return folder / "model.json"
+
+
+@pytest.mark.xdist_group("foreign")
+def test_members_from_another_scikit_learn_get_a_warning(foreign, tmp_path):
+    assert list(json.loads((foreign / "model.json").read_text())["classifier"]["members"]) == ["bayes"]
+    shutil.copy(foreign / "model.skops", tmp_path)
+    with pytest.warns(UserWarning, match=r"'boost'.* came from scikit-learn 0\.9"):
+        load_model(changed(foreign / "model.json", tmp_path, ["written_by", "scikit-learn"], "0.9"))
+
+
+@pytest.mark.xdist_group("foreign")
+@pytest.mark.parametrize(
+    ("released", "field", "message"),
+    [(True, "left_child", "child"), (False, "left_child", "child"), (False, "idx_end", "outside its samples")],
+)
+def test_a_tree_that_points_outside_its_arrays_is_refused(foreign, tmp_path, released, field, message):
+    source = RELEASED if released else foreign
+    with zipfile.ZipFile(source / "model.skops") as old, zipfile.ZipFile(tmp_path / "model.skops", "w") as new:
+        for name in old.namelist():
+            content = old.read(name)
+            if field.encode() in content[:400]:
+                nodes, stream = np.load(io.BytesIO(content)), io.BytesIO()
+                nodes[field][0] = 10**6
+                np.save(stream, nodes)
+                content = stream.getvalue()
+            new.writestr(name, content)
+    digest = hashlib.sha256((tmp_path / "model.skops").read_bytes()).hexdigest()
+    with pytest.raises(InputError, match=message):
+        load_model(changed(source / "model.json", tmp_path, ["classifier", "skops_sha256"], digest))
+
+
+def test_a_model_that_could_not_be_loaded_is_refused_before_the_folds(tmp_path):
+    classifier = whole({"hist": HistGradientBoostingClassifier(max_iter=2), "bayes": GaussianNB()})
+    with pytest.raises(InputError, match=r"cannot be saved.*TreePredictor"):
+        study(*planted(), classifier=classifier, out=tmp_path)
+    assert not list(tmp_path.rglob("*fold*"))
+    with pytest.warns(UserWarning, match="cannot be saved"):
+        model = study(*planted(), classifier=classifier, folds=one_split(planted()[1])).model
+    with pytest.raises(InputError, match="cannot be saved"):
+        save_model(model, tmp_path / "model.json")
+    assert not list(tmp_path.glob("model.*"))
+
+
+def test_a_migrated_ensemble_is_saved_as_plain_arrays(tmp_path):
+    old, (X, _, nuisance) = load_model(RELEASED / "model.json"), counts(1, 3)
+    save_model(old, tmp_path / "model.json")
+    assert not (tmp_path / "model.skops").exists()
+    assert load_model(tmp_path / "model.json").predict(X, **nuisance).equals(old.predict(X, **nuisance))
+    with pytest.raises(InputError, match="'random_forest', a tree has a node"):
+        load_model(changed(tmp_path / "model.json", tmp_path, ["classifier", "members", "random_forest", "left", 0], 0))
+
+
+def test_a_model_of_format_1_opens():
+    """Written by hand, so that the expected value follows from the documented formulas."""
+    table = load_model(BY_HAND).predict(pd.DataFrame({"b": [np.nan], "a": [7]}), batch=["s"])
+    score = 2 * (3 - 0.5 - 1) / 2 - (4 - 2) / 1 + 0.25
+    assert table.iloc[0].tolist() == ["ill", *map(pytest.approx, 1 / (1 + np.exp(np.array([1, -1]) * (3 * score + 1))))]
+
+
+@pytest.mark.parametrize(
+    ("place", "value"),
+    [
+        *((("classifier", "intercepts", 0), value) for value in (np.nan, None, "1", True)),
+        *((("classifier", "calibration", 0, "slope"), value) for value in (np.inf, None, [])),
+        *((("threshold",), value) for value in (np.nan, None, 1.5)),
+        *((("prior",), value) for value in ([np.nan, 1], [None, 1], [1], [0, 1])),
+        *((("preprocessing", "scales"), value) for value in ([2, 0], [-2, 1], [2], {})),
+        *((("classifier", name), []) for name in ("intercepts", "calibration", "coefficients")),
+        (("classifier", "coefficients"), [[2, -1], [3]]),
+        (("classifier",), "logistic"),
+        (("features",), ["a", "a"]),
+        (("required_features",), ["a", "b", "a"]),
+        (("classes",), ["well", "well"]),
+        (("positive_class",), "sick"),
+        (("preprocessing", "transform"), "sqrt"),
+        (("preprocessing", "batch"), "plate"),
+        (("preprocessing", "adjustment_coefficients"), [[0.5, 0]]),
+        (("preprocessing", "adjustment_terms", 0, "centre"), [0.5]),
+        (("preprocessing", "adjustment_terms", 0, "levels"), ["n", "n"]),
+        (("format_version",), "1"),
+    ],
+)
+def test_a_damaged_model_is_refused(tmp_path, place, value):
+    with pytest.raises(InputError, match="not a model that can be read"):
+        load_model(changed(BY_HAND, tmp_path, place, value))
+
+
+def test_a_later_format_asks_for_a_later_release(tmp_path):
+    with pytest.raises(InputError, match="later release"):
+        load_model(changed(BY_HAND, tmp_path, ["format_version"], 3))

@@ -6,21 +6,24 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from arise_jax.data.adjustment import Adjustment
+from arise_jax.data.adjustment import Adjustment, LinearAdjustment
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.terms import require_known
 from arise_jax.data.values import fill_gaps, finite_medians
 from arise_jax.kernels.components import EPSILON
 
-UNSEEN_IN_FOLD = "All its samples fell into one held-out fold. Merge it with another, or leave those samples out."
+_UNSEEN_IN_FOLD = "All its samples fell into one held-out fold. Merge it with another, or leave those samples out."
+_COLUMNS_AT_ONCE = 1024
 
 
 def adjusted_by(cohort: Cohort, train: np.ndarray) -> Cohort:
-    """For selection. It keeps all rows, so that every training set has one shape; but only `train` is learned from."""
+    """For selecting on the rows `train`. The others are 0, and stay only so that every training set has one shape."""
     if cohort.nuisance.empty:
         return cohort
-    values = Adjustment.of(cohort.X[train], cohort.nuisance_of(train)).apply(cohort.X, cohort.nuisance)
-    # What the terms explain entirely is left as rounding noise.
-    values[:, fill_gaps(values[train], finite_medians(values[train])).var(axis=0, ddof=1) <= EPSILON] = 0
+    values, nuisance = np.zeros(cohort.X.shape), cohort.nuisance_of(train)
+    for start in range(0, cohort.n_features, _COLUMNS_AT_ONCE):
+        block = slice(start, start + _COLUMNS_AT_ONCE)
+        _, values[train, block] = Adjustment.learn(cohort.X[train, block], nuisance)
     return replace(cohort, X=values)
 
 
@@ -28,20 +31,23 @@ def adjusted_by(cohort: Cohort, train: np.ndarray) -> Cohort:
 class PanelScaling:
     """From a panel's transformed values to a classifier's input."""
 
-    adjustment: Adjustment
+    adjustment: Adjustment | LinearAdjustment
     medians: np.ndarray
     means: np.ndarray
     scales: np.ndarray
 
     @classmethod
-    def of(cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> Self:
-        values, nuisance = cohort.X[np.ix_(train, panel)], cohort.nuisance_of(train)
-        adjustment = Adjustment.of(values, nuisance)
-        adjusted = adjustment.apply(values, nuisance)
-        medians = finite_medians(adjusted)
-        filled = fill_gaps(adjusted, medians)
-        spread = (filled - filled[0]).std(axis=0, ddof=1)
-        return cls(adjustment, medians, filled.mean(axis=0), np.where(spread**2 <= EPSILON, 1, spread))
+    def learn(cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[Self, np.ndarray]:
+        """The scaling, and the input that it makes of the training rows."""
+        values = cohort.X[np.ix_(train, panel)]
+        adjustment: Adjustment | LinearAdjustment = LinearAdjustment([], np.zeros((0, len(panel))))
+        if not cohort.nuisance.empty:
+            adjustment, values = Adjustment.learn(values, cohort.nuisance_of(train))
+        medians = finite_medians(values)
+        filled = fill_gaps(values, medians)
+        means, spread = filled.mean(axis=0), (filled - filled[0]).std(axis=0, ddof=1)
+        scales = np.where(spread**2 <= EPSILON, 1, spread)
+        return cls(adjustment, medians, means, scales), (filled - means) / scales
 
     def apply(self, values: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
         filled = fill_gaps(self.adjustment.apply(values, nuisance), self.medians)
@@ -49,5 +55,5 @@ class PanelScaling:
 
     def apply_to_rows(self, cohort: Cohort, panel: np.ndarray, rows: np.ndarray) -> np.ndarray:
         nuisance = cohort.nuisance_of(rows)
-        self.adjustment.require_known(nuisance, UNSEEN_IN_FOLD)
+        require_known(self.adjustment.terms, nuisance, _UNSEEN_IN_FOLD)
         return self.apply(cohort.X[np.ix_(rows, panel)], nuisance)

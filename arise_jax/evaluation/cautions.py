@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 from scipy import stats
 
 from arise_jax.data.cohort import Cohort
@@ -19,7 +20,7 @@ def data_cautions(cohort: Cohort, transform: Transform) -> Iterator[str]:
     """The cohort holds the values before the transform."""
     yield from _identical_samples(cohort)
     yield from _tiny_classes(cohort)
-    yield from _confounded_batch(cohort)
+    yield from _confounded_terms(cohort)
     yield from _uneven_gaps(cohort)
     if transform.name == "none":
         yield from _raw_counts(cohort)
@@ -44,16 +45,37 @@ def _tiny_classes(cohort: Cohort) -> Iterator[str]:
         yield f"Class {some(tiny, 10)} has under {_TINY_CLASS} {unit}, so its figures are very uncertain."
 
 
-def _confounded_batch(cohort: Cohort) -> Iterator[str]:
-    if cohort.batches is None or len(set(cohort.batches)) < 2:
-        return
-    table = pd.crosstab(cohort.batches, cohort.labels.y)
-    strength = stats.contingency.association(table)
-    if stats.chi2_contingency(table).pvalue < _SUSPICIOUS_P or strength > 0.8:
-        yield (
-            f"The classes are confounded with the batch (Cramér's V = {strength:.2f}). Adjusting removes real "
-            "differences along with the batch's, and no analysis can fully part the two."
+def _confounded_terms(cohort: Cohort) -> Iterator[str]:
+    for name, column in cohort.nuisance.items():
+        link = (
+            _link_of_number(column, cohort.labels.y)
+            if is_numeric_dtype(column)
+            else _link_of_levels(column, cohort.labels.y)
         )
+        if link is not None:
+            term = "the batch" if name == cohort.batch_name else f"the covariate {name!r}"
+            yield (
+                f"The classes are confounded with {term} ({link}). Adjusting removes real differences along with its "
+                "effect, and no analysis can fully part the two."
+            )
+
+
+def _link_of_levels(column: pd.Series, y: np.ndarray) -> str | None:
+    table = pd.crosstab(column.to_numpy(object), y)
+    if len(table) < 2:
+        return None
+    strength = stats.contingency.association(table)
+    is_linked = stats.chi2_contingency(table).pvalue < _SUSPICIOUS_P or strength > 0.8
+    return f"Cramér's V = {strength:.2f}" if is_linked else None
+
+
+def _link_of_number(column: pd.Series, y: np.ndarray) -> str | None:
+    present = np.isfinite(column.to_numpy())
+    by_class = [column[present & (y == label)] for label in np.unique(y[present])]
+    if len(by_class) < 2 or column[present].nunique() < 2:
+        return None
+    p = stats.kruskal(*by_class).pvalue
+    return f"Kruskal–Wallis P = {p:.1g}" if p < _SUSPICIOUS_P else None
 
 
 def _uneven_gaps(cohort: Cohort) -> Iterator[str]:

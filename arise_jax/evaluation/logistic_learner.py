@@ -48,8 +48,8 @@ class LogisticJudge(Judge):
         self, cohort: Cohort, split: Split, seed: int, path: np.ndarray, budgets: Sequence[int]
     ) -> Plan[np.ndarray]:
         yield from ()  # all its work is on the host
-        scaling = PanelScaling.of(cohort, path, split.train)
-        train, test = (scaling.apply_to_rows(cohort, path, rows) for rows in split)
+        scaling, train = PanelScaling.learn(cohort, path, split.train)
+        test = scaling.apply_to_rows(cohort, path, split.test)
         model, _ = ridge_logistic([1.0], class_weight="balanced")
         y = cohort.labels.y[split.train]
         return np.array([[model.fit(train[:, :size], y).predict(test[:, :size])] for size in budgets])

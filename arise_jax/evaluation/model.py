@@ -13,6 +13,7 @@ from arise_jax.data.classes import call_classes
 from arise_jax.data.inputs import check_matrix
 from arise_jax.data.nuisance import nuisance_table
 from arise_jax.data.preparation import PanelScaling
+from arise_jax.data.terms import require_known
 from arise_jax.data.transform import Transform
 from arise_jax.data.values import dense
 from arise_jax.ensemble.calibration import Sigmoid, calibrated, class_scores
@@ -128,7 +129,7 @@ class PanelModel:
             # Categories such as 1 and 2 may arrive as numbers.
             if term.levels is not None and term.name in nuisance and nuisance[term.name].dtype.kind == "f":
                 nuisance[term.name] = nuisance[term.name].map("{:.15g}".format)
-        self.scaling.adjustment.require_known(nuisance, "The model cannot be applied to those samples.")
+        require_known(self.scaling.adjustment.terms, nuisance, "The model cannot be applied to those samples.")
         return nuisance
 
     def _required_values(self, X: pd.DataFrame) -> np.ndarray:

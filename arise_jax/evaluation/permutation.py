@@ -4,19 +4,58 @@ from collections import defaultdict
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.terms import design_of, terms_of
 from arise_jax.kernels.ties import TOLERANCE
 
+_SWEEPS = 100
 
-def shuffled_rows(cohort: Cohort, rng: np.random.Generator) -> np.ndarray:
-    """For each sample, the sample whose outcome it takes."""
-    sources = cohort.all_rows
-    for pool in _pools(cohort):
-        givers = rng.permutation([unit[0] for unit in pool])
-        for unit, giver in zip(pool, givers, strict=True):
+
+class Shuffler:
+    """Outcomes move between units of one pool, where a unit is some rows with one outcome.
+
+    The units are the samples of a patient whose outcome varies, and otherwise whole patients. A pool is of one batch.
+    """
+
+    def __init__(self, cohort: Cohort) -> None:
+        self._cohort = cohort
+        self._pools = _pools(cohort)
+        self._units = [unit for pool in self._pools for unit in pool]
+        has_covariates = any(name != cohort.batch_name for name in cohort.nuisance)
+        self._log_chances = _log_chances(cohort, self._units) if has_covariates else None
+
+    def sources(self, rng: np.random.Generator) -> np.ndarray:
+        """For each sample, the sample whose outcome it takes."""
+        if self._log_chances is None:
+            givers = np.concatenate([rng.permutation([unit[0] for unit in pool]) for pool in self._pools])
+        else:
+            givers = self._givers_given_covariates(self._log_chances, rng)
+        sources = self._cohort.all_rows
+        for unit, giver in zip(self._units, givers, strict=True):
             sources[unit] = giver
-    return sources
+        return sources
+
+    def _givers_given_covariates(self, log_chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The conditional permutation test (Berrett, Wang, Barber and Samworth, 2020).
+
+        Random pairs of units swap outcomes, as readily as the covariates make the swap likely. So the shuffled
+        outcome is linked to the covariates as the real one is, and only its link to the features is broken.
+        """
+        givers = np.array([unit[0] for unit in self._units])
+        pool_of = np.repeat(np.arange(len(self._pools)), [len(pool) for pool in self._pools])
+        for sweep in range(_SWEEPS):
+            # Starting one later by turns lets the units of every pool meet, wherever the pool begins.
+            order = np.lexsort([rng.random(len(givers)), pool_of])[sweep % 2 :]
+            one, other = order[:-1:2], order[1::2]
+            strata = self._cohort.outcome.strata[givers]
+            as_now = log_chances[one, strata[one]] + log_chances[other, strata[other]]
+            swapped = log_chances[one, strata[other]] + log_chances[other, strata[one]]
+            swaps = (pool_of[one] == pool_of[other]) & (rng.random(len(one)) < expit(swapped - as_now))
+            givers[one[swaps]], givers[other[swaps]] = givers[other[swaps]], givers[one[swaps]]
+        return givers
 
 
 def permutation_p(observed: float, shuffled: np.ndarray) -> float:
@@ -25,10 +64,6 @@ def permutation_p(observed: float, shuffled: np.ndarray) -> float:
 
 
 def _pools(cohort: Cohort) -> list[list[np.ndarray]]:
-    """Lists of units that may exchange their outcomes, where a unit is some rows with one outcome.
-
-    The units are the samples of a patient whose outcome varies, and otherwise whole patients; always of one batch.
-    """
     patients, outcome = cohort.patients, cohort.outcome.values
     batches = np.zeros(cohort.n_samples, int) if cohort.batches is None else pd.factorize(cohort.batches)[0]
     within_patients, between_patients = [], defaultdict(list)
@@ -40,3 +75,14 @@ def _pools(cohort: Cohort) -> list[list[np.ndarray]]:
         for batch in np.unique(batches[rows]):
             within_patients.append([np.array([row]) for row in rows[batches[rows] == batch]])
     return [*within_patients, *between_patients.values()]
+
+
+def _log_chances(cohort: Cohort, units: list[np.ndarray]) -> np.ndarray:
+    """Units × strata, from a ridge logistic regression on the batch and covariates."""
+    by_sample = design_of(terms_of(cohort.nuisance), cohort.nuisance)
+    design = np.array([by_sample[unit].mean(axis=0) for unit in units])
+    strata = cohort.outcome.strata[[unit[0] for unit in units]]
+    # Widening the columns weakens the default penalty tenfold, so that it hardly weakens the link.
+    widened = np.sqrt(10) * design
+    chances = LogisticRegression(max_iter=1000).fit(widened, strata).predict_proba(widened)
+    return np.log(np.maximum(chances, np.finfo(float).tiny))

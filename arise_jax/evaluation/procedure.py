@@ -115,17 +115,17 @@ def _automatic_size(rule: AutomaticSize, finder: _PathFinder, train: np.ndarray)
 
 
 def _fold(cohort: Cohort, panel: np.ndarray, split: Split) -> Fold:
-    scaling = PanelScaling.of(cohort, panel, split.train)
-
-    def side(rows: np.ndarray) -> Rows:
-        values = scaling.apply_to_rows(cohort, panel, rows)
+    def side(rows: np.ndarray, values: np.ndarray) -> Rows:
         return Rows(Views(raw=values, prepared=values), cohort.labels.y[rows], cohort.groups_of(rows))
 
-    return Fold(side(split.train), side(split.test) if len(split.test) else None)
+    scaling, train = PanelScaling.learn(cohort, panel, split.train)
+    test = side(split.test, scaling.apply_to_rows(cohort, panel, split.test)) if len(split.test) else None
+    return Fold(side(split.train, train), test)
 
 
 def _model(cohort: Cohort, panel: np.ndarray, train: np.ndarray, learned: Learned) -> PanelModel:
     labels = cohort.labels.take(train)
+    scaling, _ = PanelScaling.learn(cohort, panel, train)
     features = list(map(str, cohort.features[panel]))
     return PanelModel(
         features=features,
@@ -133,7 +133,7 @@ def _model(cohort: Cohort, panel: np.ndarray, train: np.ndarray, learned: Learne
         transform=cohort.transform.name,
         zeros_missing=cohort.transform.zeros_missing,
         batch_name=cohort.batch_name,
-        scaling=PanelScaling.of(cohort, panel, train),
+        scaling=scaling,
         classifier=learned.classifier,
         classes=labels.classes.tolist(),
         positive_class=labels.positive_class,

@@ -7,7 +7,7 @@ from scipy import stats
 
 from arise_jax.data.cohort import Cohort
 from arise_jax.evaluation.interval import accuracy_interval
-from arise_jax.evaluation.permutation import permutation_p, shuffled_rows
+from arise_jax.evaluation.permutation import Shuffler, permutation_p
 
 
 def test_with_no_errors_the_interval_is_wilsons_for_half_the_patients():
@@ -50,7 +50,7 @@ def test_shuffles_respect_patients_and_batches():
     rng, batch = np.random.default_rng(0), np.array([0] * 8 + [1] * 4)
     nuisance = pd.DataFrame({"run": batch.astype(str)})
     cohort = replace(Cohort.of(np.eye(12), y, patients), nuisance=nuisance, batch_name="run")
-    seen = {tuple(y[shuffled_rows(cohort, rng)]) for _ in range(300)}
+    seen = {tuple(y[Shuffler(cohort).sources(rng)]) for _ in range(300)}
     pairs, first, second = [(0, 1), (1, 0)], [(0, 0, 1, 1), (1, 1, 0, 0)], [(1, 1, 2, 2), (2, 2, 1, 1)]
     assert seen == {a + b + c + d for a in pairs for b in pairs for c in first for d in second}
 

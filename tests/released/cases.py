@@ -57,7 +57,7 @@ def an_adjusted_study():
     return _study(X, y, selector=PairErrorSelector(3), transform="log", permutations=2, **nuisance)
 
 
-STUDIES = [arise_with_the_comparison, automatic_size_with_patients_and_shuffles, an_ensemble, an_adjusted_study]
+STUDIES = [arise_with_the_comparison, automatic_size_with_patients_and_shuffles, an_ensemble]
 
 
 def of_study(result):

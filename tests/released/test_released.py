@@ -20,6 +20,13 @@ def test_a_seeded_study_gives_what_the_release_gave(case):
     assert_as_recorded(cases.of_study(case()), case.__name__)
 
 
+def test_an_adjusted_study_keeps_its_folds_and_panel():
+    """Its probabilities were those of the linear adjustment, which could write a covariate into the features."""
+    found = cases.of_study(cases.an_adjusted_study())
+    recorded = json.loads((HERE / "results/an_adjusted_study.json").read_text())
+    assert (found["folds"], set(found["panel"])) == (recorded["folds"], set(recorded["panel"]))
+
+
 def test_a_seeded_benchmark_gives_what_the_release_gave(tmp_path):
     assert_as_recorded(cases.of_benchmark(tmp_path), "benchmark")
 

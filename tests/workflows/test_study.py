@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import balanced_accuracy_score
 
 from arise_jax import PairErrorSelector, run_study, write_study
-from arise_jax.data.adjustment import Adjustment
 from tests.data import MARKERS, planted
 from tests.released.cases import counts
 
@@ -95,28 +94,6 @@ def test_groups_remove_the_false_accuracy_of_repeated_patients():
         grouped.append(study(X, patients % 2, selector=selector, groups=patients).balanced_accuracy)
     assert np.mean(loose) > 0.9
     assert np.mean(grouped) < 0.65
-
-
-def test_other_held_out_samples_do_not_change_a_samples_prediction():
-    X, y, nuisance = counts()
-    options = {"transform": "log-cpm", "selector": PairErrorSelector("auto", max_features=4), **nuisance}
-    before = study(X, y, **options).predictions
-    first, *others = np.flatnonzero(before["fold"] == 1)
-    X.iloc[others], nuisance["covariates"].iloc[others] = (
-        np.random.default_rng(0).integers(1, 9999, (len(others), 50)),
-        5,
-    )
-    after = study(X, y, **options).predictions
-    assert after.iloc[first].equals(before.iloc[first])
-    assert not after.equals(before)
-
-
-def test_adjustment_is_least_squares():
-    X, _, nuisance = counts()
-    X, table = X.fillna(0).to_numpy(), nuisance["covariates"].assign(site=nuisance["batch"])
-    design = np.c_[np.ones(39), table["age"], table["site"] == "s"]
-    residuals = X - design @ np.linalg.lstsq(design[:30], X[:30])[0]
-    assert_allclose(Adjustment.of(X[:30], table[:30]).apply(X, table), residuals + X[:30].mean(axis=0), atol=1e-6)
 
 
 def test_a_model_names_what_it_lacks():

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import Field, FiniteFloat, PositiveInt, model_validator
 
 from arise_jax.classifiers.plain.base import n_margins
@@ -63,13 +64,36 @@ class StoredTerm(Stored):
     name: str
     levels: list[str] | None
     centre: list[FiniteFloat]
+    ascending: Annotated[list[FiniteFloat], Field(min_length=1)] | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         _require_distinct("levels", self.levels or [])
         if len(self.centre) != (1 if self.levels is None else len(self.levels)):
             raise ValueError("centre must hold one number for each level, or one without levels")
+        _require_ascending(np.array(self.ascending or []))
         return self
+
+
+class StoredRanks(Stored):
+    """The arrays of an `Adjustment`. `ascending` has a list for each feature, without its gaps."""
+
+    ascending: list[Vector]
+    coefficients: Table
+    spreads: PositiveVector
+    peers: list[list[Table]]
+
+    def check(self, terms: Sequence[StoredTerm], n_features: int) -> None:
+        n_columns = 1 + sum(len(term.centre) for term in terms)
+        self.require_shapes({"coefficients": (n_columns, n_features), "spreads": (n_features,)})
+        n_levels = [len(term.levels) for term in terms if term.levels is not None] or [1]
+        tables = [table for ranking in self.peers for table in ranking]
+        if not terms or list(map(len, self.peers)) != n_levels:
+            raise ValueError("peers must hold a table for each level of the adjustment_terms")
+        if len(self.ascending) != n_features or any(table.shape[1:] != (n_features,) for table in tables):
+            raise ValueError("ascending and peers must hold values of each feature")
+        for values in [*self.ascending, *tables]:
+            _require_ascending(values)
 
 
 class Preprocessing(Stored):
@@ -78,6 +102,8 @@ class Preprocessing(Stored):
     batch: str | None
     adjustment_terms: list[StoredTerm]
     adjustment_coefficients: Table
+    """Of the linear adjustment of format 1. Empty where there is `adjustment_by_ranks`."""
+    adjustment_by_ranks: StoredRanks | None = None
     medians: Vector
     means: Vector
     scales: PositiveVector
@@ -88,6 +114,9 @@ class Preprocessing(Stored):
         if self.batch is not None and self.batch not in names:
             raise ValueError(f"the batch {self.batch!r} is not among the adjustment_terms")
         n_columns = sum(len(term.centre) for term in self.adjustment_terms)
+        if self.adjustment_by_ranks is not None:
+            self.adjustment_by_ranks.check(self.adjustment_terms, n_features)
+            n_columns = 0
         self.require_shapes({"adjustment_coefficients": (n_columns, n_features)})
         self.require_shapes(dict.fromkeys(["medians", "means", "scales"], (n_features,)))
 
@@ -123,6 +152,11 @@ class StoredModel(Version):
 def _require_curves(curves: Sequence[Curve], n_classes: int) -> None:
     if len(curves) != n_margins(n_classes):
         raise ValueError(f"a calibration must hold {n_margins(n_classes)} curves, not {len(curves)}")
+
+
+def _require_ascending(values: np.ndarray) -> None:
+    if (np.diff(values, axis=0) < 0).any():
+        raise ValueError("the adjustment's values must be in ascending order")
 
 
 def _require_distinct(name: str, items: Sequence[Label]) -> None:

@@ -15,8 +15,6 @@ from arise_jax import __version__
 from arise_jax.classifiers.plain.base import Plain
 from arise_jax.compute.atomic import written_atomically
 from arise_jax.compute.schema import first_fault
-from arise_jax.data.adjustment import Adjustment, Term
-from arise_jax.data.preparation import PanelScaling
 from arise_jax.ensemble.calibration import Sigmoid, class_scores
 from arise_jax.errors import InputError, cause
 from arise_jax.evaluation.model import Ensemble, Logistic, Member, PanelModel
@@ -25,14 +23,13 @@ from arise_jax.io.models.archive import Archive
 from arise_jax.io.models.formats import (
     FORMAT_VERSION,
     Curve,
-    Preprocessing,
     StoredEnsemble,
     StoredLogistic,
     StoredModel,
-    StoredTerm,
     Version,
 )
 from arise_jax.io.models.migration import plain_members
+from arise_jax.io.models.preprocessing import scaling_of, stored_preprocessing
 from arise_jax.wording import some
 
 # What data of the wrong form can raise on their way through the readers.
@@ -125,7 +122,7 @@ def _write(model: PanelModel) -> _Files:
         threshold=model.threshold,
         prior=model.prior,
         classifier=classifier,
-        preprocessing=_stored_preprocessing(model),
+        preprocessing=stored_preprocessing(model),
         required_features=model.required_features,
     )
     return _Files(json.dumps(stored.model_dump(), indent=1, allow_nan=False).encode(), skops)
@@ -150,22 +147,6 @@ def _stored_ensemble(ensemble: Ensemble) -> tuple[StoredEnsemble, bytes | None]:
     return stored, skops
 
 
-def _stored_preprocessing(model: PanelModel) -> Preprocessing:
-    scaling = model.scaling
-    return Preprocessing.model_validate(
-        {
-            "zeros_missing": model.zeros_missing,
-            "transform": model.transform,
-            "batch": model.batch_name,
-            "adjustment_terms": [StoredTerm(**term._asdict()) for term in scaling.adjustment.terms],
-            "adjustment_coefficients": scaling.adjustment.coefficients,
-            "medians": scaling.medians,
-            "means": scaling.means,
-            "scales": scaling.scales,
-        }
-    )
-
-
 def _read(text: bytes, read_skops: Callable[[], bytes]) -> PanelModel:
     content = json.loads(text)
     version = Version.model_validate(content).format_version
@@ -185,19 +166,13 @@ def _read(text: bytes, read_skops: Callable[[], bytes]) -> PanelModel:
         transform=stored.preprocessing.transform,
         zeros_missing=stored.preprocessing.zeros_missing,
         batch_name=stored.preprocessing.batch,
-        scaling=_scaling(stored.preprocessing),
+        scaling=scaling_of(stored.preprocessing),
         classifier=classifier,
         classes=stored.classes,
         positive_class=stored.positive_class,
         threshold=stored.threshold,
         prior=stored.prior,
     )
-
-
-def _scaling(steps: Preprocessing) -> PanelScaling:
-    terms = [Term(term.name, term.levels, term.centre) for term in steps.adjustment_terms]
-    adjustment = Adjustment(terms, steps.adjustment_coefficients.reshape(-1, len(steps.means)))
-    return PanelScaling(adjustment, steps.medians, steps.means, steps.scales)
 
 
 def _ensemble(model: StoredModel, stored: StoredEnsemble, read_skops: Callable[[], bytes]) -> Ensemble:

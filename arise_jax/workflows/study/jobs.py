@@ -12,7 +12,7 @@ from arise_jax.data.splits import FoldRule, Folds, Split
 from arise_jax.errors import InputError
 from arise_jax.evaluation.folds import OuterFold, outer_folds
 from arise_jax.evaluation.jobs import Job, Shuffle
-from arise_jax.evaluation.permutation import shuffled_rows
+from arise_jax.evaluation.permutation import Shuffler
 from arise_jax.workflows.study.methods import Methods
 
 DATASET = "study"
@@ -36,6 +36,14 @@ class Design:
         cohort.outcome.require_size(4, "A study, with its folds inside folds,")
         return outer_folds(cohort, self.folds, self.repeats, self.seed, _OUTER_FOLDS)
 
+    def shuffles(self, cohort: Cohort) -> Iterator[Shuffle]:
+        if not self.permutations:
+            return
+        shuffler = Shuffler(cohort)
+        for number in range(self.permutations):
+            rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=[number]))
+            yield Shuffle(number, shuffler.sources(rng))
+
 
 @dataclass(frozen=True)
 class StudyJobs:
@@ -51,7 +59,7 @@ class StudyJobs:
         return cls(
             final=Job(DATASET, methods.chosen, methods.alone, everything),
             real=[Job(DATASET, name, one, fold) for fold in folds for name, one in methods.procedures.items()],
-            by_shuffle=[_shuffle_jobs(cohort, methods, design, number) for number in range(design.permutations)],
+            by_shuffle=[_shuffle_jobs(cohort, methods, design, shuffle) for shuffle in design.shuffles(cohort)],
         )
 
     def held_out(self) -> Iterator[Job]:
@@ -61,9 +69,7 @@ class StudyJobs:
             yield from jobs
 
 
-def _shuffle_jobs(cohort: Cohort, methods: Methods, design: Design, number: int) -> list[Job]:
-    rng = np.random.default_rng(np.random.SeedSequence(design.seed, spawn_key=[number]))
-    shuffle = Shuffle(number, shuffled_rows(cohort, rng))
+def _shuffle_jobs(cohort: Cohort, methods: Methods, design: Design, shuffle: Shuffle) -> list[Job]:
     try:
         folds = design.outer_folds(shuffle.apply(cohort))
     except InputError as error:

@@ -1,0 +1,47 @@
+"""A model's preprocessing, to and from its stored form."""
+
+import numpy as np
+
+from arise_jax.compute.padding import pad
+from arise_jax.data.adjustment import Adjustment, LinearAdjustment
+from arise_jax.data.preparation import PanelScaling
+from arise_jax.data.terms import Term
+from arise_jax.evaluation.model import PanelModel
+from arise_jax.io.models.formats import Preprocessing, StoredRanks, StoredTerm
+
+
+def stored_preprocessing(model: PanelModel) -> Preprocessing:
+    scaling, adjustment = model.scaling, model.scaling.adjustment
+    return Preprocessing(
+        zeros_missing=model.zeros_missing,
+        transform=model.transform,  # type: ignore[arg-type]
+        batch=model.batch_name,
+        adjustment_terms=[StoredTerm(**term._asdict()) for term in adjustment.terms],
+        adjustment_coefficients=adjustment.coefficients if isinstance(adjustment, LinearAdjustment) else np.zeros(0),
+        adjustment_by_ranks=_stored_ranks(adjustment) if isinstance(adjustment, Adjustment) else None,
+        medians=scaling.medians,
+        means=scaling.means,
+        scales=scaling.scales,
+    )
+
+
+def scaling_of(steps: Preprocessing) -> PanelScaling:
+    return PanelScaling(_adjustment(steps), steps.medians, steps.means, steps.scales)
+
+
+def _stored_ranks(adjustment: Adjustment) -> StoredRanks:
+    return StoredRanks(
+        ascending=[values[~np.isnan(values)] for values in adjustment.ascending.T],
+        coefficients=adjustment.coefficients,
+        spreads=adjustment.spreads,
+        peers=adjustment.peers,
+    )
+
+
+def _adjustment(steps: Preprocessing) -> Adjustment | LinearAdjustment:
+    terms, ranks = [Term(**term.model_dump()) for term in steps.adjustment_terms], steps.adjustment_by_ranks
+    if ranks is None:
+        return LinearAdjustment(terms, steps.adjustment_coefficients.reshape(-1, len(steps.means)))
+    longest = max(1, *map(len, ranks.ascending))
+    ascending = np.column_stack([pad(values, (longest,), np.nan) for values in ranks.ascending])
+    return Adjustment(terms, ascending, ranks.coefficients, ranks.spreads, ranks.peers)

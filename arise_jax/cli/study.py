@@ -1,12 +1,15 @@
 """`arise-jax study`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Context, Option
 
 from arise_jax.cli import options
 from arise_jax.cli.console import note, plain_messages, resumable, show_table, use_compilation_cache
+
+if TYPE_CHECKING:
+    from arise_jax.workflows.study.result import StudyResult
 
 
 def study(
@@ -25,7 +28,9 @@ def study(
     profile: options.Profile = "race",
     seed: options.Seed = 0,
     device: options.Device = None,
-    positive: Annotated[str | None, Option(metavar="LABEL", help="The positive class, of two.")] = None,
+    positive: Annotated[
+        str | None, Option(metavar="LABEL", help="The positive class of two; by default not the controls.")
+    ] = None,
     transform: Annotated[str, Option(metavar="none|log|log-cpm", help="log2(x + 1), of CPM for counts.")] = "none",
     batch: Annotated[str | None, Option(metavar="NAME", help="The column of batches, to adjust for.")] = None,
     covariates: Annotated[
@@ -87,8 +92,24 @@ def study(
                 scheduler=scheduler,
             )
         show_table(result.panel.reset_index())
-        (lower, upper), test = result.interval, "" if result.p_value is None else f", P = {result.p_value:.3g}"
-        note(
-            f"Balanced accuracy {result.balanced_accuracy:.3f} (95% interval {lower:.3f} to {upper:.3f}, chance "
-            f"{1 / len(result.classes):.3f}{test}). The report is {out / 'report.html'}."
-        )
+        note(_headline(result))
+        if result.model.threshold is not None:
+            note(_positive_class(result))
+        note(f"The report is {out / 'report.html'}.")
+
+
+def _headline(result: "StudyResult") -> str:
+    lower, upper = result.interval
+    test = "" if result.p_value is None else f", P = {result.p_value:.3g}"
+    return (
+        f"Balanced accuracy {result.balanced_accuracy:.3f} (95% interval {lower:.3f} to {upper:.3f}, chance "
+        f"{1 / len(result.classes):.3f}{test})."
+    )
+
+
+def _positive_class(result: "StudyResult") -> str:
+    scores = result.classes.iloc[result.model.classes.index(result.model.positive_class)]
+    return (
+        f"The positive class is {result.model.positive_class!r}: sensitivity {scores['sensitivity']:.3f}, "
+        f"specificity {scores['specificity']:.3f}. --positive names another."
+    )

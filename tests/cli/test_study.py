@@ -27,6 +27,7 @@ def test_from_files_to_a_report_and_to_new_samples(tmp_path):
     result = run("study", *files, *options.split(), "--out", out)
     assert result.exit_code == 0, result.output
     assert "6/6" in result.stderr
+    assert "The positive class is 0: sensitivity" in result.stderr
     assert (out / "report.html").exists()
     assert run("study", *files, "--out", out).exit_code == 2
 

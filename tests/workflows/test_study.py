@@ -9,7 +9,8 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import balanced_accuracy_score
 
 from arise_jax import PairErrorSelector, run_study, write_study
-from tests.data import MARKERS, planted
+from arise_jax.data.controls import default_positive
+from tests.data import MARKERS, one_split, planted
 from tests.released.cases import counts
 
 HOSTILE = "=<script>alert(1)</script>$\\x$"
@@ -131,3 +132,30 @@ def test_warnings():
 
 def test_n_jobs_changes_nothing():
     assert study(*planted(shift=1), n_jobs=2).predictions.equals(study(*planted(shift=1)).predictions)
+
+
+@pytest.mark.parametrize(
+    ("controls", "cases"),
+    [
+        *((name, "AD") for name in ("control", "Controls", "CTRL", "HC", "healthy", "Normal", "benign", "well")),
+        *((name, "Cancer") for name in ("HealthyControl", "ctrl_1", "adjacent normal", "non-cancer", "noncancer")),
+        ("negative", "HIV"),
+        ("normal", "abnormal"),
+        ("normal", "not normal"),
+        ("negative control", "Positive control"),
+        ("WT", "KO"),
+        ("luminal", "triple-negative"),
+        ("a", "b"),
+        (0, 1),
+    ],
+)
+def test_controls_are_never_the_default_positive_class(controls, cases):
+    classes = np.unique([controls, cases])
+    assert classes[default_positive(classes)] == cases
+
+
+def test_the_positive_class_of_a_study():
+    X, y = planted(per_class=13)
+    labels = np.where(y > 0, "control", "case")
+    assert study(X, labels, folds=one_split(y)).model.positive_class == "case"
+    assert study(X, labels, folds=one_split(y), positive_class="control").model.positive_class == "control"

@@ -7,6 +7,7 @@ import pandas as pd
 
 from arise_jax.compute.cautions import caution
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.controls import default_positive
 from arise_jax.data.inputs import check_unique_names
 from arise_jax.data.nuisance import nuisance_table
 from arise_jax.data.transform import Transform
@@ -19,6 +20,8 @@ def study_cohort(
 ) -> Cohort:
     """With dense, transformed values. It cautions of what in them could mislead."""
     cohort = Cohort.of(X, y, groups, positive_class=positive_class)
+    if positive_class is None and cohort.labels.positive is not None:
+        cohort = replace(cohort, outcome=replace(cohort.labels, positive=default_positive(cohort.labels.classes)))
     check_unique_names(cohort.features)
     nuisance = nuisance_table(batch, covariates, X if isinstance(X, pd.DataFrame) else cohort.X)
     batch_name = None if batch is None else nuisance.columns[0]

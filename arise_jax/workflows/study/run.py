@@ -71,7 +71,8 @@ def run_study(
     zeros_missing : bool, default False
         Whether 0 is a missing value, here and in the model's new samples.
     positive_class : label, optional
-        With two classes, the one whose detection is called sensitivity. By default the later in sorted order.
+        With two classes, the one whose detection is called sensitivity. By default it is not the one that is
+        named like controls (control, healthy, normal, benign, negative…); and otherwise the later in sorted order.
     folds : int, splitter or list of (train, test) positions, default 5
         The outer folds. A small class lowers their number. Your own splits are refused if they part a patient.
     repeats : int, default 5

@@ -47,6 +47,13 @@ def pair_error_path(
     beyond the number of valid features choose −1.
     """
 
+    # A feature that is constant within each class has no residuals to correlate. Its copies have its effects.
+    is_flat = (residuals**2).sum(axis=0) < TOLERANCE
+
+    def repeats_separator(chosen: Int[Array, ""]) -> Bool[Array, " feature"]:
+        same, opposite = (jnp.abs(effects - sign * effects[:, chosen, None]).max(axis=0) for sign in (1, -1))
+        return is_flat & is_flat[chosen] & (jnp.minimum(same, opposite) <= TOLERANCE)
+
     def step(panel: _Panel, turn: tuple[Array, Array]) -> tuple[_Panel, PairErrorPath]:
         number, given = turn
         # With the correlations weakened, a copy of a chosen feature would seem to add something.
@@ -65,7 +72,7 @@ def pair_error_path(
             panel.effects_left - panel.effects_left[:, chosen, None] / pivot * column,
             jnp.maximum(panel.variance_left - column**2, TOLERANCE),
             panel.cholesky.at[number].set(column),
-            panel.is_copy | (jnp.abs(correlation) >= 1 - TOLERANCE),
+            panel.is_copy | (jnp.abs(correlation) >= 1 - TOLERANCE) | repeats_separator(chosen),
         ), PairErrorPath(jnp.where(panel.available.any(), chosen, -1), log_errors[:, chosen])
 
     ones = jnp.ones_like(effects[0])

@@ -34,9 +34,13 @@ def plain_path(X, y, forced=(), n_steps=35):
         np.fill_diagonal(S, 1)
         return (effects[:, panel] * np.linalg.solve(S, effects[:, panel].T).T).sum(1)
 
+    def is_copy(g, h):
+        alike = any(np.allclose(effects[:, g], sign * effects[:, h], rtol=0, atol=1e-9) for sign in (1, -1))
+        return abs(R[g, h]) > 1 - 1e-9 or (R[g, g] == R[h, h] == 0 and alike)
+
     for step in range(min(n_steps, len(kept))):
         left, now = [g for g in range(len(kept)) if g not in path], distances(path)
-        gains = [0 * D2 if (abs(R[g, path]) > 1 - 1e-9).any() else distances([*path, g]) - now for g in left]
+        gains = [0 * D2 if any(is_copy(g, h) for h in path) else distances([*path, g]) - now for g in left]
         loss = np.array([logsumexp(log_ndtr(-0.3 * np.sqrt(D2 + np.maximum(gain, 0)))) for gain in gains])
         best = left.index(kept.tolist().index(forced[step])) if step < len(forced) else oracle.argmax(-loss)
         path, D2 = [*path, left[best]], D2 + gains[best]
@@ -68,6 +72,13 @@ def test_a_copy_adds_nothing():
     X, y = planted()
     X[:, 40], X[:, 41] = X[:, 3], -2 * X[:, 11]
     assert not {40, 41} & set(PairErrorSelector().fit(X, y).path_)
+
+
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_copies_of_a_perfect_separator_add_nothing(noise):
+    X, y = planted()
+    X[:, 30:] = (y + noise * X[:, 0])[:, None] * np.tile([1, -3], 10)
+    assert (PairErrorSelector(6).fit(X, y).path_[:6] >= 30).sum() == 1
 
 
 def test_the_screen_keeps_markers_and_included_features_whatever_the_order_and_scale():

@@ -1,6 +1,7 @@
 """Columns that describe the samples: classes, patients, batches and covariates."""
 
 import re
+from collections import defaultdict
 from difflib import get_close_matches
 
 import numpy as np
@@ -23,7 +24,23 @@ def text_column(assay: Assay, name: str, parameter: str) -> pd.Series:
         close = [one for one in known if one.lower() == name.lower()] or get_close_matches(name, known)
         hint = f"Did you mean {some(close)}?" if close else f"There are {some(known, 12)}."
         raise InputError(f"There is no column {name!r} for {option(parameter)}. {hint}")
-    return pd.Series([" ".join(cell.split()) for cell in assay.annotations[name]], dtype=object, name=name)
+    cells = assay.annotations[name].tolist()
+    _require_unmerged(name, cells)
+    return pd.Series([" ".join(cell.split()) for cell in cells], dtype=object, name=name)
+
+
+def _require_unmerged(name: str, cells: list[str]) -> None:
+    """Doubled and non-breaking spaces are slips. But a tab or a line break may be all that tells two values apart."""
+    spellings: dict[str, dict[str, str]] = defaultdict(dict)
+    for cell in cells:
+        with_breaks = re.sub(r"[^\S\t\n\r\v\f]+", " ", cell.strip())
+        spellings[" ".join(cell.split())].setdefault(with_breaks, cell)
+    for alike in spellings.values():
+        if len(alike) > 1:
+            raise InputError(
+                f"{name!r} has values that differ only in tabs or line breaks: {some(alike.values())}. "
+                "Write them alike if they are one, and otherwise give them different names."
+            )
 
 
 def labels_from_names(samples: list[str] | None, pattern: str) -> pd.Series:

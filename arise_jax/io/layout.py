@@ -48,15 +48,16 @@ def samples_as_rows(grid: Grid, options: ReadOptions, reserved: Collection[str],
     features = ~text & ~bookkeeping
     _refuse_words(grid, others[features], numbers.is_word[:, features])
 
+    described = np.setdiff1d(np.arange(len(names)), others[features])
+    if ids is None:
+        ids = _likely_ids(grid, [column for column in described if not (dropped | is_reserved)[column]])
     for which, kind, way_out in [
         (text, "text", ""),
         (bookkeeping, "ID or bookkeeping", f" {option('keep')} makes one a feature."),
     ]:
-        if left := [names[column] for column in others[which]]:
+        left = [names[column] for column in others[which] if column != ids]
+        if left:
             grid.notes.append(f"Left out {counted(len(left), f'{kind} column')}: {some(left, 10)}.{way_out}")
-    described = np.setdiff1d(np.arange(len(names)), others[features])
-    if ids is None:
-        ids = _likely_ids(grid, [column for column in described if not (dropped | is_reserved)[column]])
     annotations = pd.DataFrame(
         grid.cells[1:, described].astype(object), columns=[names[i] for i in described], dtype=object
     )

@@ -1,4 +1,7 @@
+import csv
 import gzip
+import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -129,3 +132,24 @@ def test_repeated_names_are_told_apart(read):
 
 def test_names_do_not_become_formulas():
     assert to_tsv(pd.DataFrame({"feature": ["=1+1", "a"], "x": [-1, 2]})) == "feature\tx\n'=1+1\t-1\na\t2\n"
+
+
+def test_the_column_of_ids_is_not_said_to_be_left_out():
+    table = read_data(Path(__file__).parents[2] / "examples/simulated.csv", "subtype")
+    assert (table.X.index[0], len(table.notes)) == ("S01", 1)
+
+
+def test_labels_that_differ_only_in_tabs_or_line_breaks_get_a_message(tmp_path):
+    (tmp_path / "table.csv").write_text('class,a,b\n"x\ty",1,5\n"x\ny",3,2\nz,7,1\n', newline="")
+    with pytest.raises(ValueError, match="differ only in tabs or line breaks"):
+        read_data(tmp_path / "table.csv", "class")
+    (tmp_path / "table.csv").write_text("class,a,b\nx  y,1,5\nx y,3,2\nz,7,1\n")
+    assert read_data(tmp_path / "table.csv", "class").y.tolist() == ["x y", "x y", "z"]
+
+
+def test_any_name_stays_one_cell_of_a_tsv():
+    names = ["a\rb", "a\nb", "a\r\nb", "a\tb", 'a"b', '"', "plain"]
+    text = to_tsv(pd.DataFrame({"x\ry": names, "n": 1}))
+    rows = list(csv.reader(io.StringIO(text, newline=""), delimiter="\t"))
+    assert rows == [["x\ry", "n"], *([name, "1"] for name in names)]
+    assert text.endswith("\nplain\t1\n")

@@ -1,7 +1,7 @@
 import jax
 import numpy as np
 
-from arise_jax import ARISESelector, PairErrorSelector
+from arise_jax import ARISESelector, PairErrorSelector, enable_compilation_cache
 from arise_jax.compute import cache, runtime
 from tests.accelerator import recorded_calls
 from tests.data import planted
@@ -23,6 +23,23 @@ def test_a_kept_kernel_is_traced_again_only_if_its_shapes_settings_or_code_chang
     monkeypatch.setattr(cache, "_code_digest", lambda: "another release")
     assert as_a_new_process(2, 3) == 6
     assert traces == [3, 4, 4, 3]
+    for damage in (lambda entry: b"", lambda entry: entry[:-9], lambda entry: entry[:-9] + b"123456789"):
+        traces.clear()
+        for file in tmp_path.iterdir():
+            file.write_bytes(damage(file.read_bytes()))
+        assert (as_a_new_process(2, 3), as_a_new_process(2, 3), traces) == (6, 6, [3])
+
+
+def test_a_url_is_no_local_folder_and_empty_entries_go(tmp_path, monkeypatch):
+    settings = {}
+    monkeypatch.setattr(cache, "_traced_folder", None)
+    monkeypatch.setattr(jax.config, "update", settings.__setitem__)
+    monkeypatch.chdir(tmp_path)
+    assert enable_compilation_cache("gs://bucket/kernels") == "gs://bucket/kernels"
+    assert (settings["jax_compilation_cache_dir"], list(tmp_path.iterdir())) == ("gs://bucket/kernels", [])
+    (tmp_path / "jit_a-cache").touch()
+    (tmp_path / "jit_b-cache").write_text("whole")
+    assert [file.name for file in enable_compilation_cache(tmp_path).iterdir()] == ["jit_b-cache"]
 
 
 def test_kept_kernels_give_the_same_fit(tmp_path, monkeypatch):

@@ -9,17 +9,34 @@ import pandas as pd
 from arise_jax.data.adjustment import Adjustment, LinearAdjustment
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.terms import require_known
-from arise_jax.data.values import fill_gaps, finite_medians
+from arise_jax.data.values import fill_gaps, finite_medians, usable_spread
 from arise_jax.kernels.components import EPSILON
 
 _UNSEEN_IN_FOLD = "All its samples fell into one held-out fold. Merge it with another, or leave those samples out."
 _COLUMNS_AT_ONCE = 1024
+# Up to 10,000 samples, this takes in every column with a variance of EPSILON or less.
+_FAINT_RANGE = 1.5e-4
 
 
-def adjusted_by(cohort: Cohort, train: np.ndarray) -> Cohort:
-    """For selecting on the rows `train`. The others are 0, and stay only so that every training set has one shape."""
-    if cohort.nuisance.empty:
-        return cohort
+def for_selection(cohort: Cohort, train: np.ndarray) -> Cohort:
+    """The values from which to select on the rows `train`. Other rows stay only so that all sets have one shape."""
+    return _with_faint_columns_enlarged(cohort, train) if cohort.nuisance.empty else _adjusted(cohort, train)
+
+
+def faint_ranges(values: np.ndarray) -> np.ndarray:
+    """The range of each column that varies, but so little that a selector would take it for constant; 0 for others."""
+    lowest, highest = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+    ranges = highest - lowest
+    is_rounding = ranges <= EPSILON * np.abs(highest)
+    return np.where((ranges <= _FAINT_RANGE) & ~is_rounding, ranges, 0)
+
+
+def _with_faint_columns_enlarged(cohort: Cohort, train: np.ndarray) -> Cohort:
+    ranges = faint_ranges(cohort.X[train])
+    return replace(cohort, X=cohort.X / np.where(ranges > 0, ranges, 1)) if ranges.any() else cohort
+
+
+def _adjusted(cohort: Cohort, train: np.ndarray) -> Cohort:
     values, nuisance = np.zeros(cohort.X.shape), cohort.nuisance_of(train)
     for start in range(0, cohort.n_features, _COLUMNS_AT_ONCE):
         block = slice(start, start + _COLUMNS_AT_ONCE)
@@ -46,7 +63,7 @@ class PanelScaling:
         medians = finite_medians(values)
         filled = fill_gaps(values, medians)
         means, spread = filled.mean(axis=0), (filled - filled[0]).std(axis=0, ddof=1)
-        scales = np.where(spread**2 <= EPSILON, 1, spread)
+        scales = usable_spread(spread, filled[0])
         return cls(adjustment, medians, means, scales), (filled - means) / scales
 
     def apply(self, values: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:

@@ -40,10 +40,15 @@ class Scaling(NamedTuple):
         shifted = train - train[0]
         centred = shifted - (mean := shifted.mean(axis=0))
         spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / (len(train) - 1))
-        return cls(train[0].copy(), mean, np.where(spread < EPSILON, 1, spread))
+        return cls(train[0].copy(), mean, usable_spread(spread, train[0]))
 
     def apply(self, X: np.ndarray) -> np.ndarray:
         return (X - self.origin - self.mean) / self.spread
+
+
+def usable_spread(spread: np.ndarray, typical: np.ndarray) -> np.ndarray:
+    """1 for a column that is constant but for rounding. Small values vary by little, and that is no rounding."""
+    return np.where(spread <= EPSILON * np.minimum(1, np.abs(typical)), 1, spread)
 
 
 def standardise(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -9,9 +9,12 @@ from pandas.api.types import is_numeric_dtype
 from scipy import stats
 
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.preparation import faint_ranges
 from arise_jax.data.transform import Transform
-from arise_jax.wording import some
+from arise_jax.kernels.components import EPSILON
+from arise_jax.wording import counted, some
 
+_COLUMNS_AT_ONCE = 4096
 _TINY_CLASS = 10
 _SUSPICIOUS_P = 0.01
 
@@ -83,6 +86,31 @@ def _uneven_gaps(cohort: Cohort) -> Iterator[str]:
     by_class = [gaps[labels.y == label] for label in range(labels.n_classes)]
     if np.ptp(gaps) and stats.kruskal(*by_class).pvalue < _SUSPICIOUS_P:
         yield "The classes differ in how many values are missing. The panel may reflect sample quality and not biology."
+
+
+def faint_features(cohort: Cohort) -> Iterator[str]:
+    """The cohort holds the values after the transform."""
+    faint = cohort.features[faint_ranges(cohort.X) > 0]
+    if len(faint):
+        yield (
+            f"The variance of {counted(len(faint), 'feature')} is tiny: {some(faint)}. They are rescaled, and so take "
+            "part like any other. Exclude them if that variation is only rounding."
+        )
+
+
+def dropped_for_tiny_variance(cohort: Cohort) -> Iterator[str]:
+    """For a benchmark, which keeps to the selectors' published cleaning."""
+    variances = []
+    for start in range(0, cohort.n_features, _COLUMNS_AT_ONCE):
+        values = cohort.columns(slice(start, start + _COLUMNS_AT_ONCE), cohort.all_rows)
+        variances.append((values - values[0]).var(axis=0, ddof=1))
+    variance = np.concatenate(variances)
+    faint = cohort.features[(variance > 0) & (variance <= EPSILON)]
+    if len(faint):
+        yield (
+            f"{counted(len(faint), 'feature')} dropped for a variance of at most 1e-12, though not constant: "
+            f"{some(faint)}. Rescale them if that variation is real."
+        )
 
 
 def _raw_counts(cohort: Cohort) -> Iterator[str]:

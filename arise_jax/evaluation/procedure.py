@@ -1,15 +1,15 @@
 """The whole procedure on one training set: preparation, then a selector, then a learner."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from arise_jax.classifiers.judges import Judge
 from arise_jax.compute.plans import Plan, shared
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.preparation import PanelScaling, adjusted_by
+from arise_jax.data.preparation import PanelScaling
 from arise_jax.data.splits import Split
 from arise_jax.ensemble.parts import Fold, Part, PreparedPart, Rows
 from arise_jax.ensemble.preparation import Views
@@ -18,6 +18,9 @@ from arise_jax.evaluation.learner import Learned, Learner
 from arise_jax.evaluation.logistic_learner import LogisticLearner
 from arise_jax.evaluation.model import PanelModel
 from arise_jax.selection.sizing import InnerPath, choose_size
+
+Preparation: TypeAlias = Callable[[Cohort, np.ndarray], Cohort]
+"""From a cohort and its training rows to the cohort that a selector gets."""
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,10 @@ class Fitted(NamedTuple):
 
 @dataclass(frozen=True)
 class Procedure:
-    """Every training set that it uses is first prepared by what its own rows teach (see `data.preparation`)."""
+    """Each step learns only from the training set at hand, which is a job's own or one of the learner's parts."""
 
+    preparation: Preparation | None
+    """Without one, the selector gets the values as they are."""
     selector: Selector
     path_length: int
     """The least length of the path. A larger panel lengthens it."""
@@ -52,7 +57,7 @@ class Procedure:
 
     def fit(self, cohort: Cohort, train: np.ndarray, seed: int) -> Plan[Fitted]:
         """Of the cohort's samples, only the rows `train` are learned from."""
-        finder = _PathFinder(cohort, seed)
+        finder = _PathFinder(cohort, self.preparation, seed)
         if self.learner is None:
             [path] = yield from finder.paths(self.selector, [train], [*self.budgets, self.path_length])
             return Fitted(path)
@@ -80,27 +85,30 @@ def training_sets(part: Part) -> list[np.ndarray]:
 class _PathFinder:
     """Finds each path once: within a fit it remembers them, and fits that run side by side share them."""
 
-    def __init__(self, cohort: Cohort, seed: int) -> None:
+    def __init__(self, cohort: Cohort, preparation: Preparation | None, seed: int) -> None:
         self.cohort = cohort
         self.seed = seed
+        self._preparation = preparation
         self._found: dict[Hashable, np.ndarray] = {}
 
     def paths(self, selector: Selector, row_sets: list[np.ndarray], budgets: list[int]) -> Plan[list[np.ndarray]]:
-        keys = [(id(self.cohort), rows.tobytes(), id(selector), tuple(budgets), self.seed) for rows in row_sets]
+        keys = [(self.identity_of(rows), id(selector), tuple(budgets)) for rows in row_sets]
         new = {key: rows for key, rows in zip(keys, row_sets, strict=True) if key not in self._found}
         found = yield from shared({key: self._path(selector, rows, budgets) for key, rows in new.items()})
         self._found.update(zip(new, found, strict=True))
         return [self._found[key] for key in keys]
 
+    def identity_of(self, rows: np.ndarray) -> Hashable:
+        return id(self.cohort), id(self._preparation), self.seed, rows.tobytes()
+
     def _path(self, selector: Selector, rows: np.ndarray, budgets: list[int]) -> Plan[np.ndarray]:
-        # Selectors that get the same adjusted cohort go on to share its scores.
-        [adjusted] = yield from shared({(id(self.cohort), rows.tobytes()): _adjusting(self.cohort, rows)})
-        return (yield from find_path(selector, adjusted, rows, budgets, self.seed))
+        # Selectors that get the same prepared cohort go on to share its scores.
+        [prepared] = yield from shared({self.identity_of(rows): self._prepared(rows)})
+        return (yield from find_path(selector, prepared, rows, budgets, self.seed))
 
-
-def _adjusting(cohort: Cohort, rows: np.ndarray) -> Plan[Cohort]:
-    yield from ()  # a plan only so that it can be shared
-    return adjusted_by(cohort, rows)
+    def _prepared(self, rows: np.ndarray) -> Plan[Cohort]:
+        yield from ()  # a plan only so that it can be shared
+        return self.cohort if self._preparation is None else self._preparation(self.cohort, rows)
 
 
 def _automatic_size(rule: AutomaticSize, finder: _PathFinder, train: np.ndarray) -> Plan[int]:
@@ -110,7 +118,7 @@ def _automatic_size(rule: AutomaticSize, finder: _PathFinder, train: np.ndarray)
     *inner_paths, path = yield from finder.paths(rule.selector, training_sets(part), [rule.largest])
     inner = [InnerPath(split, one, seed) for split, one in zip(part.inner, inner_paths, strict=True)]
     choosing = choose_size(cohort, inner, rule.n_included, min(rule.largest, len(path)), rule.judge)
-    [choice] = yield from shared({(id(cohort), train.tobytes(), id(rule), seed): choosing})
+    [choice] = yield from shared({(finder.identity_of(train), id(rule)): choosing})
     return choice.size
 
 

@@ -184,3 +184,10 @@ def test_a_folder_of_format_1_opens_and_resumes(tmp_path):
     resumed = format_1_run(tmp_path / "copy")
     assert resumed.results.equals(stored.results)
     assert resumed.stability().equals(stored.stability())
+
+
+def test_features_dropped_for_their_tiny_variance_are_named(tmp_path):
+    X, y = planted()
+    X[:, 9] *= 1e-7
+    with pytest.warns(UserWarning, match="'molar': 1 feature dropped .*'x9'"):
+        quick(tmp_path, {"molar": (X, y)})

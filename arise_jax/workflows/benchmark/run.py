@@ -11,10 +11,12 @@ from tqdm import tqdm
 
 from arise_jax.classifiers.judges import LineupJudge
 from arise_jax.classifiers.lineup import Lineup, named_classifiers
+from arise_jax.compute.cautions import caution
 from arise_jax.compute.parameters import check_count, check_counts
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import FoldRule, Folds
 from arise_jax.errors import InputError, blamed_on_input
+from arise_jax.evaluation.cautions import dropped_for_tiny_variance
 from arise_jax.evaluation.entrants import Selector, check_entrant
 from arise_jax.evaluation.executors import Scheduler, check_placement, open_executor
 from arise_jax.evaluation.fingerprint import describe_folds
@@ -118,9 +120,14 @@ def run_benchmark(
         with blamed_on_input(f"Data set {name!r}: "):
             cohorts[name] = _cohort(given)
             outer[name] = outer_folds(cohorts[name], folds, repeats, seed, _OUTER_FOLDS)
+        for message in dropped_for_tiny_variance(cohorts[name]):
+            caution(f"Data set {name!r}: {message}")
 
     judge, sizes = LineupJudge(named_classifiers(classifiers)), sorted({int(budget) for budget in budgets})
-    procedures = {name: Procedure(one, max(sizes), judge=judge, budgets=sizes) for name, one in selectors.items()}
+    procedures = {
+        name: Procedure(preparation=None, selector=one, path_length=max(sizes), judge=judge, budgets=sizes)
+        for name, one in selectors.items()
+    }
     jobs = list(_jobs(outer, procedures))
     settings = {
         "selectors": selectors,

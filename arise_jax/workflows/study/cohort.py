@@ -12,7 +12,7 @@ from arise_jax.data.inputs import check_unique_names
 from arise_jax.data.nuisance import nuisance_table
 from arise_jax.data.transform import Transform
 from arise_jax.data.values import dense
-from arise_jax.evaluation.cautions import data_cautions
+from arise_jax.evaluation.cautions import data_cautions, faint_features
 
 
 def study_cohort(
@@ -27,6 +27,6 @@ def study_cohort(
     batch_name = None if batch is None else nuisance.columns[0]
     as_given = replace(cohort, X=transform.with_gaps(dense(cohort.X)), nuisance=nuisance, batch_name=batch_name)
     transformed = replace(as_given, X=transform.apply(as_given.X), transform=transform)
-    for message in data_cautions(as_given, transform):
+    for message in [*data_cautions(as_given, transform), *faint_features(transformed)]:
         caution(message)
     return transformed

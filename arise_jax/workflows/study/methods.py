@@ -8,6 +8,7 @@ from sklearn.base import clone
 from arise_jax.compute.cautions import caution, collecting
 from arise_jax.compute.parameters import check_count
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.preparation import for_selection
 from arise_jax.ensemble.apdhe import APDHEClassifier
 from arise_jax.errors import InputError, option
 from arise_jax.evaluation.ensemble_learner import EnsembleLearner
@@ -72,12 +73,13 @@ def study_methods(
     longest = min(length, cohort.n_features - len(constraints.excluded))
     budgets = sorted({min(budget, longest) for budget in (*_CURVE_SIZES, largest)})
     procedures = {
-        key: Procedure(one, length, LogisticLearner(), size, judge, budgets) for key, one in selectors.items()
+        key: Procedure(for_selection, one, length, LogisticLearner(), size, judge, budgets)
+        for key, one in selectors.items()
     }
     if isinstance(learner, LogisticLearner):
         return Methods(procedures, name, selector, constraints)
     chosen = f"{name} with APDHE"
-    ensemble = Procedure(selector, selector.path_length, learner, size)
+    ensemble = Procedure(for_selection, selector, selector.path_length, learner, size)
     return Methods({chosen: ensemble, **procedures}, chosen, selector, constraints)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from arise_jax.compute.cautions import caution
 from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.preparation import adjusted_by
+from arise_jax.data.preparation import for_selection
 from arise_jax.evaluation.classes import class_table
 from arise_jax.evaluation.jobs import Job
 from arise_jax.evaluation.runner import MemoryStore
@@ -86,7 +86,7 @@ def panel_table(
     table = cohort.outcome.effects(values)
     table.insert(0, "feature", list(map(str, cohort.features[panel])))
     table["frequency"] = frequencies.reindex(panel, fill_value=0).to_numpy()
-    closest = closest_features(adjusted_by(cohort, cohort.all_rows).X, panel, excluded, _N_STAND_INS)
+    closest = closest_features(for_selection(cohort, cohort.all_rows).X, panel, excluded, _N_STAND_INS)
     table["stand_ins"] = ["; ".join(f"{cohort.features[other]} ({r:.2f})" for other, r in found) for found in closest]
     return table.set_axis(pd.RangeIndex(1, len(panel) + 1, name="step"))
 

@@ -32,9 +32,9 @@ MARKERS = [3, 11, 17]
 
 
 def one_split(y):
-    """The cheapest `folds` of a study: every third sample is held out."""
+    """The cheapest `folds` of a study: every fifth sample is held out."""
     rows = np.arange(len(y))
-    return [(rows[rows % 3 > 0], rows[::3])]
+    return [(rows[rows % 5 > 0], rows[::5])]
 
 
 def awkward(seed, sizes, n_features):

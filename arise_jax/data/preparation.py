@@ -8,6 +8,7 @@ import pandas as pd
 
 from arise_jax.data.adjustment import Adjustment, LinearAdjustment
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.extremes import Limits
 from arise_jax.data.terms import require_known
 from arise_jax.data.values import fill_gaps, finite_medians, usable_spread
 from arise_jax.kernels.components import EPSILON
@@ -52,6 +53,8 @@ class PanelScaling:
     medians: np.ndarray
     means: np.ndarray
     scales: np.ndarray
+    limits: Limits | None = None
+    """Values are pulled in to these, so that one wild cell cannot decide a scale, a weight or a calibration."""
 
     @classmethod
     def learn(cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[Self, np.ndarray]:
@@ -60,15 +63,25 @@ class PanelScaling:
         adjustment: Adjustment | LinearAdjustment = LinearAdjustment([], np.zeros((0, len(panel))))
         if not cohort.nuisance.empty:
             adjustment, values = Adjustment.learn(values, cohort.nuisance_of(train))
-        medians = finite_medians(values)
-        filled = fill_gaps(values, medians)
+        medians, limits = finite_medians(values), Limits.of(values).tightened(values)
+        filled = np.clip(fill_gaps(values, medians), *limits)
         means, spread = filled.mean(axis=0), (filled - filled[0]).std(axis=0, ddof=1)
         scales = usable_spread(spread, filled[0])
-        return cls(adjustment, medians, means, scales), (filled - means) / scales
+        return cls(adjustment, medians, means, scales, limits), (filled - means) / scales
 
     def apply(self, values: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
         filled = fill_gaps(self.adjustment.apply(values, nuisance), self.medians)
+        if self.limits is not None:
+            filled = np.clip(filled, *self.limits)
         return (filled - self.means) / self.scales
+
+    def usual_values(self) -> Limits:
+        """What the transformed values of samples like the training set stay within."""
+        if isinstance(self.adjustment, Adjustment):
+            return Limits.of(self.adjustment.ascending)
+        if self.limits is None:
+            return Limits.of_normal(self.means, self.scales)
+        return self.limits
 
     def apply_to_rows(self, cohort: Cohort, panel: np.ndarray, rows: np.ndarray) -> np.ndarray:
         nuisance = cohort.nuisance_of(rows)

@@ -9,7 +9,9 @@ from sklearn.base import BaseEstimator
 
 from arise_jax.classifiers.plain.base import Plain, for_each_class
 from arise_jax.classifiers.plain.conversion import AnyPlain
+from arise_jax.compute.cautions import caution
 from arise_jax.data.classes import call_classes
+from arise_jax.data.extremes import CODES, name_cells
 from arise_jax.data.inputs import check_matrix
 from arise_jax.data.nuisance import nuisance_table
 from arise_jax.data.preparation import PanelScaling
@@ -104,8 +106,11 @@ class PanelModel:
         DataFrame
             Each sample's `predicted` class, and a column `p_CLASS` of probabilities for each class.
         """
-        values = Transform(self.transform, self.zeros_missing).apply(self._required_values(X))
-        panel = values[:, pd.Index(self.required_features).get_indexer(self.features)]
+        given = self._required_values(X)
+        values = Transform(self.transform, self.zeros_missing).apply(given, X.index, self.required_features)
+        columns = pd.Index(self.required_features).get_indexer(self.features)
+        panel = values[:, columns]
+        self._warn_of_codes(given[:, columns], panel, X.index)
         empty = np.isnan(panel).all(axis=1)
         if empty.any():
             raise InputError(f"Sample {some(X.index[empty])} has no value for any feature of the panel. Leave it out.")
@@ -120,6 +125,15 @@ class PanelModel:
     def calls(self, probabilities: np.ndarray) -> np.ndarray:
         positive = None if self.threshold is None else self.classes.index(self.positive_class)
         return call_classes(probabilities, positive, self.threshold, self.prior)
+
+    def _warn_of_codes(self, given: np.ndarray, transformed: np.ndarray, samples: pd.Index) -> None:
+        wild = np.isin(given, CODES) & self.scaling.usual_values().exceeded_by(transformed)
+        if wild.any():
+            caution(
+                "Some values lie far from those of training, and look like codes for a missing value: "
+                f"{name_cells(wild, given, samples, self.features)}. If they are, mark them as missing, or those "
+                "samples may be called wrongly."
+            )
 
     def _nuisance(self, X: pd.DataFrame, batch: Any, covariates: Any) -> pd.DataFrame:
         if covariates is not None:

@@ -4,8 +4,21 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.naive_bayes import GaussianNB
+from sklearn.svm import SVC
 
-from arise_jax import ARISESelector, KNNClassifier, MLPClassifier, PairErrorSelector, SVMClassifier
+from arise_jax import (
+    APDHEClassifier,
+    ARISESelector,
+    InputError,
+    KNNClassifier,
+    MLPClassifier,
+    PairErrorSelector,
+    SVMClassifier,
+)
+from arise_jax.data.cohort import Cohort
+from arise_jax.data.extremes import Limits
+from arise_jax.evaluation.wild_cells import wild_cells
 from tests.data import one_split, planted
 from tests.workflows.test_study import study
 
@@ -26,3 +39,56 @@ def test_the_unit_changes_nothing_in_a_classifier(classifier):
     (X, y), (new, _) = planted(n_features=20), planted(1, n_features=20)
     usual = classifier.fit(X, y).predict_proba(new)
     assert_allclose(classifier.fit(X * 1e-14, y).predict_proba(new * 1e-14), usual, atol=1e-3)
+
+
+def with_markers(n_samples, n_classes, seed):
+    y = np.arange(n_samples) % n_classes
+    X = np.random.default_rng(seed).normal(size=(n_samples, 50))
+    X[:, :6] += 2 * (y[:, None] == np.arange(6) % n_classes)
+    return pd.DataFrame(X).add_prefix("g").rename(index="s{}".format), y
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "value", "classifier"),
+    [
+        (2, -999, "logistic"),
+        (3, 9999, "logistic"),
+        (3, 99, "logistic"),
+        (2, 31.7, "logistic"),
+        (2, -999, APDHEClassifier({"svm": SVC(kernel="linear"), "bayes": GaussianNB()}, cv=2)),
+    ],
+)
+def test_a_wild_cell_is_named_and_the_model_survives_it(n_classes, value, classifier):
+    (X, y), (new, truth) = with_markers(60, n_classes, 0), with_markers(900, n_classes, 1)
+    options = {"selector": PairErrorSelector(6), "folds": one_split(y), "classifier": classifier}
+    clean = study(X, y, **options).model
+    X.loc["s6" if value < 0 else "s7", "g0"] = value
+    with pytest.warns(UserWarning, match=f"{value} in feature 'g0' of sample 's[67]'"):
+        wild = study(X, y, **options).model
+    before, after = ((model.predict(new)["predicted"] == truth).mean() for model in (clean, wild))
+    assert "g0" in wild.features
+    assert after > before - 0.04
+    new.loc["s3", "g0"] = -999
+    with pytest.warns(UserWarning, match="-999 in feature 'g0' of sample 's3'"):
+        wild.predict(new)
+
+
+def test_in_raw_counts_only_a_code_beyond_all_counts_is_named():
+    def messages(X):
+        cohort = Cohort.of(X, np.arange(60) % 2)
+        return " ".join(wild_cells(cohort, cohort))
+
+    rng = np.random.default_rng(0)
+    X = rng.poisson(np.exp(rng.normal(-1, 2.5, size=(60, 200)))).astype(float)
+    X[0, 0] = 99
+    assert messages(X) == ""
+    X[10:40, 1] = -999
+    assert "-999 in feature 'x1' of sample 14; and 25 more" in messages(X)
+    with pytest.raises(InputError, match="-999 in feature 'x1' of sample 10"):
+        study(X, np.arange(60) % 2, transform="log")
+
+
+@pytest.mark.parametrize("usual", [[0] * 20 + [1], [0, 1, 2] * 5, [0] * 30 + [1, 2, 3, 8], [5, 6, 7, 9, np.nan]])
+def test_limits_keep_tied_and_sparse_values_and_catch_a_code(usual):
+    values = np.array([*usual, -999], float)[:, None]
+    assert np.flatnonzero(Limits.of(values).exceeded_by(values)).tolist() == [len(usual)]

@@ -96,6 +96,16 @@ class StoredRanks(Stored):
             _require_ascending(values)
 
 
+class StoredLimits(Stored):
+    lower: Vector
+    upper: Vector
+
+    def check(self, n_features: int) -> None:
+        self.require_shapes({"lower": (n_features,), "upper": (n_features,)})
+        if (self.lower > self.upper).any():
+            raise ValueError("a lower limit exceeds its upper limit")
+
+
 class Preprocessing(Stored):
     zeros_missing: bool
     transform: Literal["none", "log", "log-cpm"]
@@ -105,6 +115,7 @@ class Preprocessing(Stored):
     """Of the linear adjustment of format 1. Empty where there is `adjustment_by_ranks`."""
     adjustment_by_ranks: StoredRanks | None = None
     medians: Vector
+    limits: StoredLimits | None = None
     means: Vector
     scales: PositiveVector
 
@@ -119,6 +130,8 @@ class Preprocessing(Stored):
             n_columns = 0
         self.require_shapes({"adjustment_coefficients": (n_columns, n_features)})
         self.require_shapes(dict.fromkeys(["medians", "means", "scales"], (n_features,)))
+        if self.limits is not None:
+            self.limits.check(n_features)
 
 
 class StoredModel(Version):

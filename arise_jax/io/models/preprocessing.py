@@ -4,10 +4,11 @@ import numpy as np
 
 from arise_jax.compute.padding import pad
 from arise_jax.data.adjustment import Adjustment, LinearAdjustment
+from arise_jax.data.extremes import Limits
 from arise_jax.data.preparation import PanelScaling
 from arise_jax.data.terms import Term
 from arise_jax.evaluation.model import PanelModel
-from arise_jax.io.models.formats import Preprocessing, StoredRanks, StoredTerm
+from arise_jax.io.models.formats import Preprocessing, StoredLimits, StoredRanks, StoredTerm
 
 
 def stored_preprocessing(model: PanelModel) -> Preprocessing:
@@ -20,13 +21,15 @@ def stored_preprocessing(model: PanelModel) -> Preprocessing:
         adjustment_coefficients=adjustment.coefficients if isinstance(adjustment, LinearAdjustment) else np.zeros(0),
         adjustment_by_ranks=_stored_ranks(adjustment) if isinstance(adjustment, Adjustment) else None,
         medians=scaling.medians,
+        limits=None if scaling.limits is None else StoredLimits(**scaling.limits._asdict()),
         means=scaling.means,
         scales=scaling.scales,
     )
 
 
 def scaling_of(steps: Preprocessing) -> PanelScaling:
-    return PanelScaling(_adjustment(steps), steps.medians, steps.means, steps.scales)
+    limits = None if steps.limits is None else Limits(steps.limits.lower, steps.limits.upper)
+    return PanelScaling(_adjustment(steps), steps.medians, steps.means, steps.scales, limits)
 
 
 def _stored_ranks(adjustment: Adjustment) -> StoredRanks:

@@ -13,6 +13,7 @@ from arise_jax.data.nuisance import nuisance_table
 from arise_jax.data.transform import Transform
 from arise_jax.data.values import dense
 from arise_jax.evaluation.cautions import data_cautions, faint_features
+from arise_jax.evaluation.wild_cells import wild_cells
 
 
 def study_cohort(
@@ -26,7 +27,11 @@ def study_cohort(
     nuisance = nuisance_table(batch, covariates, X if isinstance(X, pd.DataFrame) else cohort.X)
     batch_name = None if batch is None else nuisance.columns[0]
     as_given = replace(cohort, X=transform.with_gaps(dense(cohort.X)), nuisance=nuisance, batch_name=batch_name)
-    transformed = replace(as_given, X=transform.apply(as_given.X), transform=transform)
-    for message in [*data_cautions(as_given, transform), *faint_features(transformed)]:
+    transformed = replace(as_given, X=transform.apply(as_given.X, cohort.samples, cohort.features), transform=transform)
+    for message in [
+        *data_cautions(as_given, transform),
+        *faint_features(transformed),
+        *wild_cells(as_given, transformed),
+    ]:
         caution(message)
     return transformed

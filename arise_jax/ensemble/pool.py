@@ -26,17 +26,17 @@ class Candidate(NamedTuple):
     wants_raw_columns: bool
 
 
-def ridge_logistic(values_of_c: Sequence[float], **settings: Any) -> tuple[Any, dict[str, list[Any]]]:
+def _ridge_logistic(values_of_c: Sequence[float]) -> tuple[Any, dict[str, list[Any]]]:
     """With its grid. scikit-learn 1.10 replaces C by its inverse, alpha."""
     inverse = "alpha" in signature(LogisticRegression).parameters
     grid = {"alpha": [1 / c for c in values_of_c]} if inverse else {"C": list(values_of_c)}
-    return LogisticRegression(max_iter=1000, **settings), grid
+    return LogisticRegression(max_iter=1000), grid
 
 
 def default_candidates() -> dict[str, tuple[Any, dict[str, list[Any]]]]:
     """The default pool of ten, each with its grid, as a new dict that you can change and pass as `candidates`."""
     return {
-        "logistic": ridge_logistic([0.01, 0.1, 1.0]),
+        "logistic": _ridge_logistic([0.01, 0.1, 1.0]),
         "linear_svm": (SVC(kernel="linear"), {"C": [0.01, 0.1, 1.0]}),
         "rbf_svm": (SVC(), {"C": [0.3, 1.0, 10.0]}),
         "knn": (KNeighborsClassifier(weights="distance"), {"n_neighbors": [5, 11, 21]}),

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.model_selection import ParameterGrid
 
 from arise_jax.classifiers.judges import Judge
+from arise_jax.classifiers.logistic import BalancedLogistic
 from arise_jax.compute.plans import Plan
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.metrics import auc
@@ -15,7 +15,7 @@ from arise_jax.data.splits import Split
 from arise_jax.ensemble.choice import youden_threshold
 from arise_jax.ensemble.member import Recipe, fit_member
 from arise_jax.ensemble.parts import Part, PreparedPart, inner_splits
-from arise_jax.ensemble.pool import Candidate, ridge_logistic
+from arise_jax.ensemble.pool import Candidate
 from arise_jax.evaluation.learner import Learned, Learner
 from arise_jax.evaluation.model import Logistic
 
@@ -31,8 +31,7 @@ class LogisticLearner(Learner):
 
     def fit(self, cohort: Cohort, parts: Sequence[PreparedPart]) -> Learned:
         [part], labels = parts, cohort.labels
-        estimator, grid = ridge_logistic(self.values_of_c, class_weight="balanced")
-        candidate = Candidate(estimator, list(ParameterGrid(grid)), wants_raw_columns=False)
+        candidate = Candidate(BalancedLogistic(), [{"C": c} for c in self.values_of_c], wants_raw_columns=False)
         member = fit_member(candidate, part, labels, Recipe(auc, "rising_sigmoid"))
         classifier = Logistic(member.estimator.coef_, member.estimator.intercept_, member.curves)
         if labels.positive is None:
@@ -50,6 +49,6 @@ class LogisticJudge(Judge):
         yield from ()  # all its work is on the host
         scaling, train = PanelScaling.learn(cohort, path, split.train)
         test = scaling.apply_to_rows(cohort, path, split.test)
-        model, _ = ridge_logistic([1.0], class_weight="balanced")
+        model = BalancedLogistic()
         y = cohort.labels.y[split.train]
         return np.array([[model.fit(train[:, :size], y).predict(test[:, :size])] for size in budgets])

@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
 from arise_jax import ForestClassifier, KNNClassifier, MLPClassifier, SVMClassifier
 from arise_jax.classifiers.base import Trial
+from arise_jax.classifiers.logistic import BalancedLogistic
 from arise_jax.classifiers.trees import HostForest
 from arise_jax.compute.runtime import Runtime
 from tests import oracle
@@ -117,3 +119,13 @@ def test_a_forest_too_large_for_the_kernel_learns_despite_an_offset_and_batches_
             assert_allclose(scores, model.fit(trial.train, trial.y).predict_proba(trial.test), atol=1e-12)
     assert isinstance(model._forest, HostForest)
     assert model.score(X[1100:], y[1100:]) > 0.9
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_studys_logistic_model_is_scikit_learns(n_classes):
+    X, y = planted(n_features=20, shift=1)
+    X, labels = X[5:], np.array(["c", "a", "b"])[np.minimum(y[5:], n_classes - 1)]
+    ours, theirs = BalancedLogistic().fit(X, labels), LogisticRegression(class_weight="balanced").fit(X, labels)
+    assert_allclose(ours.coef_, theirs.coef_, atol=1e-8)
+    assert_allclose(ours.intercept_, theirs.intercept_, atol=1e-8)
+    assert ours.predict(-X).tolist() == theirs.predict(-X).tolist()

@@ -191,3 +191,32 @@ def test_features_dropped_for_their_tiny_variance_are_named(tmp_path):
     X[:, 9] *= 1e-7
     with pytest.warns(UserWarning, match="'molar': 1 feature dropped .*'x9'"):
         quick(tmp_path, {"molar": (X, y)})
+
+
+def test_damaged_folds_are_computed_again(tmp_path):
+    expected = quick(tmp_path).results
+    files = sorted((tmp_path / "folds").iterdir())
+    whole = json.loads(files[4].read_text())
+    damage = [
+        "{}",
+        "[]",
+        "",
+        json.dumps(whole | {"seed": "x"}),
+        json.dumps(whole | {"scores": {"first": [[[1, 1, 1]]]}}),
+    ]
+    for file, text in zip(files, damage, strict=False):
+        file.write_text(text)
+    assert quick(tmp_path).results.equals(expected)
+
+
+def test_a_changed_default_is_another_run_but_a_new_parameter_is_not(tmp_path, monkeypatch):
+    quick(tmp_path, selectors={"snr": FilterSelector()})
+    manifest = json.loads((tmp_path / "benchmark.json").read_text())
+    del manifest["configuration"]["selectors"]["snr"]["max_features"]
+    (tmp_path / "benchmark.json").write_text(json.dumps(manifest))
+    quick(tmp_path, selectors={"snr": FilterSelector()})
+    with pytest.raises(ValueError, match="other selectors"):
+        quick(tmp_path, selectors={"snr": FilterSelector(max_features=9)})
+    monkeypatch.setitem(FilterSelector.__init__.__kwdefaults__, "path_length", 20)
+    with pytest.raises(ValueError, match="other selectors"):
+        quick(tmp_path, selectors={"snr": FilterSelector()})

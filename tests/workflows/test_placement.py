@@ -12,6 +12,7 @@ import pytest
 from arise_jax import load_benchmark, run_benchmark
 from arise_jax.workflows.benchmark.config import read_config
 from tests.data import awkward
+from tests.workflows.cluster import two_workers
 
 pytestmark = [pytest.mark.xdist_group("placement"), pytest.mark.skipif(os.name != "posix", reason="needs signals")]
 
@@ -99,21 +100,9 @@ def test_four_devices(run, tmp_path):
 
 
 def test_a_dask_cluster_with_one_worker_killed(run, tmp_path):
-    from distributed import LocalCluster
-
-    options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with LocalCluster(n_workers=0, **options) as cluster:
-        line = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address, "--nthreads=1"]
-        line += ["--no-nanny", "--no-dashboard", "--host=127.0.0.1", "--dashboard-address=127.0.0.1:0"]
-        workers = [subprocess.Popen([*line, f"--local-directory={tmp_path}"], cwd=tmp_path) for _ in range(2)]
-        try:
-            cluster.wait_for_workers(2, timeout=120)
-            trap = run.set_trap(signal.SIGKILL)
-            run_benchmark(out=tmp_path / "out", scheduler=cluster.scheduler_address, **run.arguments)
-            assert not trap.exists()
-            assert {worker.poll() for worker in workers} == {None, -signal.SIGKILL}
-        finally:
-            for worker in workers:
-                worker.kill()
-                worker.wait()
+    with two_workers(tmp_path) as (address, workers):
+        trap = run.set_trap(signal.SIGKILL)
+        run_benchmark(out=tmp_path / "out", scheduler=address, **run.arguments)
+        assert not trap.exists()
+        assert {worker.poll() for worker in workers} == {None, -signal.SIGKILL}
     run.assert_same(tmp_path / "out")

@@ -1,14 +1,18 @@
 import os
 import shutil
 import subprocess
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.metrics import balanced_accuracy_score
+from sklearn.naive_bayes import GaussianNB
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from arise_jax import PairErrorSelector, run_study, write_study
+from arise_jax import APDHEClassifier, PairErrorSelector, run_study, write_study
 from arise_jax.data.controls import default_positive
 from tests.data import MARKERS, one_split, planted
 from tests.released.cases import counts
@@ -159,3 +163,25 @@ def test_the_positive_class_of_a_study():
     labels = np.where(y > 0, "control", "case")
     assert study(X, labels, folds=one_split(y)).model.positive_class == "case"
     assert study(X, labels, folds=one_split(y), positive_class="control").model.positive_class == "control"
+
+
+class Grumbling(GaussianNB):
+    def fit(self, X, y):
+        warnings.warn("it grumbles", stacklevel=1)
+        return super().fit(X, y)
+
+
+def test_studies_in_threads_keep_their_own_warnings_and_leave_the_process_as_it_was():
+    X, y = planted(per_class=13)
+    grumbling = APDHEClassifier({"odd": Grumbling(), "a": GaussianNB(), "b": GaussianNB()}, cv=2)
+    options = [{}, {"classifier": grumbling}, {"selector": PairErrorSelector(60)}, {}]
+    with warnings.catch_warnings(record=True, action="always") as shown, threadpool_limits(2):
+        before = warnings.showwarning, threadpool_info()
+        with ThreadPoolExecutor(4) as pool:
+            found = [" ".join(one.warnings) for one in pool.map(lambda more: study(X, y, **more), options)]
+        assert (warnings.showwarning, threadpool_info()) == before
+        warnings.warn("afterwards", stacklevel=1)
+    assert found[0] == found[3] == ""
+    assert found[1] == "Candidate 'odd': it grumbles"
+    assert found[2] == "There are only 50 usable features, and the panel has them all."
+    assert str(shown[-1].message) == "afterwards"

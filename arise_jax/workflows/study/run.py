@@ -114,19 +114,15 @@ def run_study(
     design = Design(list(folds) if isinstance(folds, Iterator) else folds, repeats, permutations, seed)
 
     cautions: list[Caution] = []
-    try:
-        with collecting(cautions):
-            cohort = study_cohort(
-                X, y, groups, batch, covariates, Transform(transform, bool(zeros_missing)), positive_class
-            )
-            outer = design.outer_folds(cohort)
-            methods = study_methods(
-                cohort, outer, ARISESelector() if selector is None else selector, classifier, compare
-            )
-            jobs = StudyJobs.of(cohort, outer, methods, design)
-    finally:
-        # Said before the long work starts, since they may make the user stop it.
-        pass_on(cautions)
+    with collecting(cautions):
+        cohort = study_cohort(
+            X, y, groups, batch, covariates, Transform(transform, bool(zeros_missing)), positive_class
+        )
+        outer = design.outer_folds(cohort)
+        methods = study_methods(cohort, outer, ARISESelector() if selector is None else selector, classifier, compare)
+        jobs = StudyJobs.of(cohort, outer, methods, design)
+    # Said before the long work starts, since they may make the user stop it.
+    pass_on(cautions)
     analysis = Analysis(cohort, design, outer, methods, jobs, cautions)
 
     placement = Placement(methods.selector.device, methods.selector.batch_size, places_on_cpu=1, single_threaded=True)

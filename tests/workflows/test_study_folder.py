@@ -1,0 +1,167 @@
+"""A study's folder: resuming, clusters, and what is refused."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+from arise_jax import InputError, PairErrorSelector, read_data, run_study, write_study
+from arise_jax.cli import app
+from arise_jax.evaluation import worker
+from arise_jax.workflows.folders import claimed
+from arise_jax.workflows.study.progress import FolderStore
+from tests.data import planted
+from tests.workflows.cluster import two_workers
+
+pytestmark = [pytest.mark.xdist_group("folder"), pytest.mark.skipif(os.name != "posix", reason="needs signals")]
+
+OPTIONS = "--label kind --method pair-error -k 3 --folds 3 --repeats 2 --permutations 3 --no-compare"
+N_PLACES = 3 * 2 * (1 + 3)
+
+
+def stored(folder):
+    return sorted(folder.glob("progress/*/*fold-*.json"))
+
+
+def snapshot(folder, pattern="[!.]*.*"):
+    return {file.name: file.read_bytes() for file in folder.glob(pattern)}
+
+
+class Study:
+    def __init__(self, folder):
+        X, y = planted(shift=0.7)
+        self.file, self.finished = folder / "table.csv", folder / "finished"
+        pd.DataFrame(X).add_prefix("g").assign(kind=y).to_csv(self.file)
+        self.data = read_data(self.file, "kind")
+        self.result = self.run(self.finished)
+
+    def arguments(self, out, *more):
+        return ["study", str(self.file), *OPTIONS.split(), "--out", str(out), *more]
+
+    def run(self, out, **changes):
+        options = {"X": self.data.X, "y": self.data.y, "selector": PairErrorSelector(3), "folds": 3, "repeats": 2}
+        options |= {"permutations": 3, "compare": False, "progress": False, "notes": self.data.notes}
+        return run_study(out=out, **options | changes)
+
+    def copy(self, folder):
+        return Path(shutil.copytree(self.finished, folder / "copy"))
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    return Study(tmp_path_factory.mktemp("study"))
+
+
+@pytest.fixture
+def fitted(monkeypatch):
+    """The jobs that are run."""
+    jobs, run_jobs = [], worker.run_jobs
+    monkeypatch.setattr(worker, "run_jobs", lambda *given: jobs.extend(given[1]) or run_jobs(*given))
+    return jobs
+
+
+def test_after_a_kill_the_same_command_resumes(study, tmp_path, fitted):
+    with subprocess.Popen([sys.executable, "-m", "arise_jax", *study.arguments(tmp_path)]) as process:
+        while len(stored(tmp_path)) < 8 and process.poll() is None:
+            time.sleep(0.01)
+        process.kill()
+    n_kept = len(stored(tmp_path))
+    assert (process.returncode, snapshot(tmp_path)) == (-signal.SIGKILL, {})
+    assert CliRunner().invoke(app, study.arguments(tmp_path)).exit_code == 0
+    assert len(fitted) == 1 + N_PLACES - n_kept
+    assert snapshot(tmp_path) == snapshot(study.finished)
+
+
+def test_damaged_folds_are_computed_again(study, tmp_path, fitted):
+    folder = study.copy(tmp_path)
+    empty, other, short, *_ = stored(folder)
+    empty.write_text("")
+    other.write_text("{}")
+    short.write_text(short.read_text().replace('"calls": [', '"calls": [0, '))
+    result = study.run(folder)
+    assert len(fitted) == 1 + 3
+    assert snapshot(folder) == snapshot(study.finished)
+    write_study(result, folder)
+
+
+def test_a_dask_cluster_with_one_worker_killed(study, tmp_path, monkeypatch):
+    with two_workers(tmp_path) as (address, workers):
+        save = FolderStore.save
+        monkeypatch.setattr(FolderStore, "save", lambda *given: workers[0].kill() or save(*given))
+        result = CliRunner().invoke(app, study.arguments(tmp_path / "out", "--scheduler", address))
+        assert result.exit_code == 0, result.output
+        assert [one.poll() for one in workers] == [-signal.SIGKILL, None]
+    assert snapshot(tmp_path / "out") == snapshot(study.finished)
+
+
+@pytest.mark.filterwarnings("ignore:The classes are confounded")
+@pytest.mark.parametrize(
+    ("changes", "named"),
+    [
+        ({"seed": 1}, "folds and seed"),
+        ({"repeats": 3}, "folds"),
+        ({"permutations": 4}, "permutations"),
+        ({"compare": True}, "comparison"),
+        ({"zeros_missing": True}, "transform"),
+        ({"selector": PairErrorSelector(3, tau=0.4)}, "selector"),
+        ({"covariates": pd.DataFrame({"age": np.arange(36.0)})}, "batches or covariates"),
+        ({"X": planted(shift=0.71)[0]}, "data"),
+    ],
+)
+def test_another_studys_folder_is_refused_untouched(study, fitted, changes, named):
+    before = snapshot(study.finished, "**/*.*")
+    with pytest.raises(InputError, match=f"holds a study with other {named}, .*`overwrite`"):
+        study.run(study.finished, **changes)
+    assert (fitted, snapshot(study.finished, "**/*.*")) == ([], before)
+
+
+def test_a_changed_default_makes_another_study(study, monkeypatch):
+    monkeypatch.setitem(PairErrorSelector.__init__.__kwdefaults__, "tau", 0.4)
+    with pytest.raises(InputError, match="other selector"):
+        study.run(study.finished)
+
+
+def test_a_folder_that_cannot_be_used_is_refused_before_the_work(study, tmp_path, fitted):
+    (tmp_path / "thesis.txt").touch()
+    with pytest.raises(InputError, match="not empty"):
+        study.run(tmp_path)
+    with pytest.raises(OSError, match="cannot be written"):
+        study.run(tmp_path / "thesis.txt/out")
+    with claimed(tmp_path / "busy"), pytest.raises(InputError, match="Another run is using"):
+        study.run(tmp_path / "busy")
+    (tmp_path / "roc.svg").mkdir()
+    with pytest.raises(InputError, match="is a folder"):
+        study.run(tmp_path, overwrite=True)
+    assert fitted == []
+
+
+def test_overwriting_is_all_or_nothing(study, tmp_path, monkeypatch, fitted):
+    folder, rename = study.copy(tmp_path), Path.rename
+    (folder / "thesis.txt").write_text("mine")
+    before, changes = snapshot(folder), {"selector": PairErrorSelector(2), "permutations": 0, "overwrite": True}
+
+    def rename_but_one(source, target):
+        if source.match("new/roc.svg"):
+            raise OSError("no space left")
+        return rename(source, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "rename", rename_but_one)
+        with pytest.raises(OSError, match="no space"):
+            study.run(folder, **changes)
+    assert snapshot(folder) == before
+
+    fitted.clear()
+    study.run(folder, **changes)
+    after = snapshot(folder)
+    assert (len(fitted), len(stored(folder))) == (1, 6)
+    assert (after.keys(), after["thesis.txt"]) == (before.keys(), b"mine")
+    assert after["panel.tsv"] != before["panel.tsv"]

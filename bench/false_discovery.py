@@ -1,6 +1,6 @@
 """Whether a batch or covariate that knows the labels can make useless features look like markers.
 
-    python -m bench.false_discovery chance FILE.npz… [--draws 10] [--method arise] [--classifier apdhe]
+    python -m bench.false_discovery chance FILE.npz… [--draws 10] [--folds 5] [--method arise] [--classifier apdhe]
     python -m bench.false_discovery level [--studies 200]
 
 Labels are random. The age is 50 + 10·N(0, 1) + 15·label, and the batch equals the label in 80% of samples.
@@ -20,7 +20,8 @@ import pandas as pd
 from joblib import Parallel, delayed
 from scipy.stats import binomtest
 
-from arise_jax import PairErrorSelector, StudyResult, run_study
+from arise_jax import APDHEClassifier, PairErrorSelector, StudyResult, run_study
+from arise_jax.ensemble import default_candidates
 from arise_jax.selection.methods import make_selector
 from bench.common import load_set
 
@@ -41,10 +42,19 @@ def adjusted_study(X: np.ndarray, y: np.ndarray, term: str, values: np.ndarray, 
         return run_study(X, y, repeats=1, compare=False, progress=False, **adjusting, **options)
 
 
-def accuracy(file: Path, term: str, method: str, classifier: str, seed: int) -> float:
+def quick_ensemble() -> APDHEClassifier:
+    """The default pool with 10 trees to a forest, and 2 folds."""
+    pool = default_candidates()
+    for name in ("random_forest", "extra_trees", "boosting"):
+        pool[name][0].set_params(n_estimators=10)
+    return APDHEClassifier(pool, cv=2)
+
+
+def accuracy(file: Path, term: str, method: str, classifier: str, folds: int, seed: int) -> float:
     X, _ = load_set(file)
     y, values = linked_labels(len(X), term, np.random.default_rng(seed))
-    options = {"selector": make_selector(method), "classifier": classifier, "seed": seed}
+    learner = quick_ensemble() if classifier == "apdhe" else classifier
+    options = {"selector": make_selector(method), "classifier": learner, "folds": folds, "seed": seed}
     return adjusted_study(X, y, term, values, **options).balanced_accuracy
 
 
@@ -62,7 +72,7 @@ def stays_at_chance(arguments: argparse.Namespace, parallel: Parallel) -> bool:
     means = []
     for file in arguments.files:
         for term in TERMS:
-            settings = file, term, arguments.method, arguments.classifier
+            settings = file, term, arguments.method, arguments.classifier, arguments.folds
             found = parallel(delayed(accuracy)(*settings, seed) for seed in range(arguments.draws))
             means.append(np.mean(found))
             print(f"{file.stem}, {term}: {means[-1]:.3f} ± {pd.Series(found).sem():.3f}", flush=True)
@@ -86,6 +96,7 @@ if __name__ == "__main__":
     chance = commands.add_parser("chance")
     chance.add_argument("files", type=Path, nargs="+")
     chance.add_argument("--draws", type=int, default=10)
+    chance.add_argument("--folds", type=int, default=5)
     chance.add_argument("--method", default="pair-error")
     chance.add_argument("--classifier", default="logistic")
     chance.set_defaults(check=stays_at_chance)

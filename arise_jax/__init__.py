@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from arise_jax.classifiers.discriminant import DiscriminantClassifier as DiscriminantClassifier
     from arise_jax.classifiers.forest import ForestClassifier as ForestClassifier
     from arise_jax.classifiers.knn import KNNClassifier as KNNClassifier
     from arise_jax.classifiers.mlp import MLPClassifier as MLPClassifier
@@ -40,6 +41,7 @@ _HOMES = {
     "ARISESelector": "selection.arise",
     "BenchmarkResult": "workflows.benchmark.result",
     "COMPONENTS": "kernels.components",
+    "DiscriminantClassifier": "classifiers.discriminant",
     "FilterSelector": "selection.filters",
     "ForestClassifier": "classifiers.forest",
     "InputError": "errors",

@@ -16,6 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from arise_jax import (
     APDHEClassifier,
     ARISESelector,
+    DiscriminantClassifier,
     FilterSelector,
     ForestClassifier,
     KNNClassifier,
@@ -30,6 +31,7 @@ ESTIMATORS = [
     ARISESelector(1),
     FilterSelector(n_features=1),
     PairErrorSelector(1),
+    DiscriminantClassifier(),
     ForestClassifier(),
     KNNClassifier(),
     SVMClassifier(),

@@ -52,21 +52,11 @@ class TrialShape(NamedTuple):
         )
 
 
-class PanelClassifier(ClassifierMixin, BaseEstimator, ABC):
-    """A classifier that fills gaps with training medians.
+class GapFillingClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """It predicts with its training medians in the gaps."""
 
-    It may also offer `score_trials(trials, runtime)`, which yields for each trial what a clone with the trial's seed
-    would give from `fit` and `predict_proba`.
-    """
-
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn from a matrix of samples by features, and one label per sample."""
-        self._check_parameters()
-        cohort = check_training_data(self, X, y)
-        values = dense(cohort.X)
-        self.classes_, self.medians_ = cohort.labels.classes, finite_medians(values)
-        self._fit(fill_gaps(values, self.medians_), cohort.labels.y)
-        return self
+    classes_: np.ndarray
+    medians_: np.ndarray
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's score. They sum to 1, but are not calibrated probabilities."""
@@ -82,15 +72,32 @@ class PanelClassifier(ClassifierMixin, BaseEstimator, ABC):
         return self.classes_[best]
 
     @abstractmethod
-    def _check_parameters(self) -> None: ...
-
-    @abstractmethod
-    def _fit(self, X: np.ndarray, y: np.ndarray) -> None: ...
-
-    @abstractmethod
     def _scores(self, X: np.ndarray) -> np.ndarray: ...
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+class PanelClassifier(GapFillingClassifier):
+    """A classifier that needs no folds of its own.
+
+    It may also offer `score_trials(trials, runtime)`, which yields for each trial what a clone with the trial's seed
+    would give from `fit` and `predict_proba`.
+    """
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from a matrix of samples by features, and one label per sample."""
+        self._check_parameters()
+        cohort = check_training_data(self, X, y)
+        values = dense(cohort.X)
+        self.classes_, self.medians_ = cohort.labels.classes, finite_medians(values)
+        self._fit(fill_gaps(values, self.medians_), cohort.labels.y)
+        return self
+
+    @abstractmethod
+    def _check_parameters(self) -> None: ...
+
+    @abstractmethod
+    def _fit(self, X: np.ndarray, y: np.ndarray) -> None: ...

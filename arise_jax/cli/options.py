@@ -9,7 +9,7 @@ from typer import Argument, Option
 from arise_jax.cli.console import note
 from arise_jax.errors import InputError
 
-_METHODS = "arise, pair-error, or one filter: pos, fisher, snr, welch, bhattacharyya, rank-auc or mi."
+_METHODS = "auto (our best), arise, pair-error, or a filter: pos, fisher, snr, welch, bhattacharyya, rank-auc or mi."
 
 
 def _text(metavar: str, meaning: str, *flags: str) -> Any:

@@ -36,7 +36,10 @@ def study(
     covariates: Annotated[
         list[str] | None, Option("--covariate", metavar="NAME", help="A column to adjust for. Repeatable.")
     ] = None,
-    classifier: Annotated[str, Option(metavar="logistic|apdhe", help="The final classifier.")] = "logistic",
+    classifier: Annotated[
+        str | None,
+        Option(metavar="logistic|discriminant|apdhe", help="By default logistic; with --method auto, discriminant."),
+    ] = None,
     folds: Annotated[int, Option(metavar="N", min=2, help="The folds of the outer cross-validation.")] = 5,
     repeats: Annotated[int, Option(metavar="N", min=1, help="How often it is run.")] = 5,
     permutations: Annotated[int, Option(metavar="N", min=0, help="Reruns on shuffled labels, for a P value.")] = 0,
@@ -63,6 +66,7 @@ def study(
     """
     with plain_messages(context):
         from arise_jax.extras import import_extra
+        from arise_jax.workflows.study.methods import usual_classifier
         from arise_jax.workflows.study.run import run_study
 
         import_extra("matplotlib", "study").use("Agg")
@@ -76,7 +80,7 @@ def study(
                 batch=data.batch,
                 covariates=data.covariates,
                 selector=selector,
-                classifier=classifier,
+                classifier=classifier or usual_classifier(method),
                 transform=transform,
                 zeros_missing=zeros_missing,
                 positive_class={str(one): one for one in data.y.tolist()}.get(positive or "", positive),

@@ -189,7 +189,7 @@ class APDHEClassifier(ClassifierMixin, BaseEstimator):
         for part in parts:
             preparation, fold = next(results)
             inner = [next(results)[1] for _ in part.inner]
-            prepared.append(PreparedPart(part.split, fold, inner, part.seed))
+            prepared.append(PreparedPart(part.split, fold, part.inner, inner, part.seed))
         return prepared, preparation
 
     def _keep(self, trained: Trained, labels: Classes, samples: pd.Index | None) -> None:

@@ -37,6 +37,7 @@ class Fold(NamedTuple):
 class PreparedPart(NamedTuple):
     split: Split
     fold: Fold
+    inner_splits: list[Split]
     inner: list[Fold]
     seed: int
 

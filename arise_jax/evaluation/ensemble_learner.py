@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from sklearn.base import BaseEstimator, clone
 
 from arise_jax.classifiers.plain.conversion import TrainingSet, to_plain
+from arise_jax.compute.plans import Plan
 from arise_jax.data.cohort import Cohort
 from arise_jax.ensemble.apdhe import APDHEClassifier, trainer_of
 from arise_jax.ensemble.calibration import class_scores
@@ -36,14 +37,16 @@ class EnsembleLearner(Learner):
     def parts(self, cohort: Cohort, train: np.ndarray, seed: int) -> list[Part]:
         return trainer_of(self.settings).parts(cohort, train, np.random.default_rng(seed))
 
-    def fit(self, cohort: Cohort, parts: Sequence[PreparedPart]) -> Learned:
+    def fit(self, cohort: Cohort, parts: Sequence[PreparedPart]) -> Plan[Learned]:
+        yield from ()  # its members run their own kernels
         trained = trainer_of(self.settings).train(parts, cohort.labels.take(parts[-1].split.train))
         members = {name: trained.refitted[name] for name in trained.choice.members}
         whole = parts[-1].fold.train
         training = TrainingSet(whole.views.prepared, whole.y)
         estimators = {name: _plainest(one.estimator, training, cohort.labels.classes) for name, one in members.items()}
         curves = {name: member.curves for name, member in members.items()}
-        return Learned(Ensemble(estimators, curves), trained.choice.threshold)
+        held_out = trained.choice.probabilities.to_numpy()
+        return Learned(Ensemble(estimators, curves), trained.choice.threshold, held_out, parts[-1].split.train)
 
 
 def _plainest(estimator: BaseEstimator, training: TrainingSet, classes: np.ndarray) -> Member:

@@ -53,8 +53,8 @@ class Executor(ABC):
     def finish(self, batches: Iterable[Batch]) -> Generator[Finished, None, None]:
         """Each batch as soon as it is done, in any order."""
 
-    def places_per_batch(self, dataset: str) -> int:
-        most = self.placement.places_on_cpu if self._on_cpu else _PLACES_ON_ACCELERATOR
+    def places_per_batch(self, dataset: str, most_on_cpu: int) -> int:
+        most = most_on_cpu if self._on_cpu else _PLACES_ON_ACCELERATOR
         affordable = int(self.placement.memory_gb * 1e9 / _bytes_per_place(self.cohorts[dataset]))
         return max(1, min(most, affordable))
 

@@ -6,14 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arise_jax.compute.plans import Plan
 from arise_jax.data.cohort import Cohort
 from arise_jax.ensemble.parts import Part, PreparedPart
-from arise_jax.evaluation.model import Ensemble, Logistic
+from arise_jax.evaluation.model import Classifier
 
 
 class Learned(NamedTuple):
-    classifier: Logistic | Ensemble
+    classifier: Classifier
     threshold: float | None
+    held_out: np.ndarray
+    """Probabilities from the learner's own folds, each of a model that had not seen the sample."""
+    held_out_rows: np.ndarray
 
 
 class Learner(ABC):
@@ -27,4 +31,13 @@ class Learner(ABC):
         """Parts of the rows `train`. The last holds them all, and its panel is the model's."""
 
     @abstractmethod
-    def fit(self, cohort: Cohort, parts: Sequence[PreparedPart]) -> Learned: ...
+    def fit(self, cohort: Cohort, parts: Sequence[PreparedPart]) -> Plan[Learned]: ...
+
+    def for_calls_only(self) -> "Learner":
+        """One that makes the same calls, perhaps with less work and without sound probabilities."""
+        return self
+
+
+def inner_rows(part: PreparedPart) -> np.ndarray:
+    """The rows that its inner folds hold out, fold after fold."""
+    return np.concatenate([part.split.train[:0], *(split.test for split in part.inner_splits)])

@@ -16,7 +16,7 @@ from arise_jax.ensemble.choice import youden_threshold
 from arise_jax.ensemble.member import Recipe, fit_member
 from arise_jax.ensemble.parts import Part, PreparedPart, inner_splits
 from arise_jax.ensemble.pool import Candidate
-from arise_jax.evaluation.learner import Learned, Learner
+from arise_jax.evaluation.learner import Learned, Learner, inner_rows
 from arise_jax.evaluation.model import Logistic
 
 
@@ -29,16 +29,16 @@ class LogisticLearner(Learner):
         inner = inner_splits(cohort, train, self.inner_folds, np.random.default_rng(seed))
         return [Part(Split.without_test(train), inner, seed)]
 
-    def fit(self, cohort: Cohort, parts: Sequence[PreparedPart]) -> Learned:
+    def fit(self, cohort: Cohort, parts: Sequence[PreparedPart]) -> Plan[Learned]:
+        yield from ()  # all its work is on the host
         [part], labels = parts, cohort.labels
         candidate = Candidate(BalancedLogistic(), [{"C": c} for c in self.values_of_c], wants_raw_columns=False)
         member = fit_member(candidate, part, labels, Recipe(auc, "rising_sigmoid"))
         classifier = Logistic(member.estimator.coef_, member.estimator.intercept_, member.curves)
-        if labels.positive is None:
-            return Learned(classifier, threshold=None)
-        held_out = np.concatenate([fold.test.y for fold in part.inner if fold.test is not None])
-        threshold = youden_threshold(member.inner_probabilities[:, labels.positive], held_out == labels.positive)
-        return Learned(classifier, threshold)
+        held_out, rows, threshold = member.inner_probabilities, inner_rows(part), None
+        if labels.positive is not None:
+            threshold = youden_threshold(held_out[:, labels.positive], labels.y[rows] == labels.positive)
+        return Learned(classifier, threshold, held_out, rows)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 
 from arise_jax.classifiers.plain.base import Plain, for_each_class
 from arise_jax.classifiers.plain.conversion import AnyPlain
+from arise_jax.classifiers.plain.discriminant import FittedDiscriminant
 from arise_jax.compute.cautions import caution
 from arise_jax.data.classes import call_classes
 from arise_jax.data.extremes import CODES, name_cells
@@ -51,6 +52,9 @@ class Ensemble(NamedTuple):
         return np.mean(by_member, axis=0)
 
 
+Classifier: TypeAlias = Logistic | Ensemble | FittedDiscriminant
+
+
 @dataclass(frozen=True)
 class PanelModel:
     """A panel with its preprocessing, classifier and threshold. `save_model` and `load_model` keep it.
@@ -79,7 +83,7 @@ class PanelModel:
     zeros_missing: bool
     batch_name: str | None
     scaling: PanelScaling
-    classifier: Logistic | Ensemble
+    classifier: Classifier
     classes: list[Any]
     positive_class: Any
     threshold: float | None

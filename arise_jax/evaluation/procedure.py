@@ -71,10 +71,11 @@ class Procedure:
         # A part at a time, since each of its training sets may need an adjusted copy of the matrix.
         for part in self.learner.parts(cohort, train, seed):
             *inner_paths, path = yield from finder.paths(self.selector, training_sets(part), [length])
-            inner = [_fold(cohort, one[:size], split) for one, split in zip(inner_paths, part.inner, strict=True)]
-            prepared.append(PreparedPart(part.split, _fold(cohort, path[:size], part.split), inner, part.seed))
-        learned = self.learner.fit(cohort, prepared)
-        return Fitted(path, _model(cohort, path[:size], train, learned))
+            inner = [_fold(cohort, one[:size], split)[1] for one, split in zip(inner_paths, part.inner, strict=True)]
+            scaling, fold = _fold(cohort, path[:size], part.split)
+            prepared.append(PreparedPart(part.split, fold, part.inner, inner, part.seed))
+        learned = yield from self.learner.fit(cohort, prepared)
+        return Fitted(path, _model(cohort, path[:size], train, scaling, learned))
 
 
 def training_sets(part: Part) -> list[np.ndarray]:
@@ -122,18 +123,17 @@ def _automatic_size(rule: AutomaticSize, finder: _PathFinder, train: np.ndarray)
     return choice.size
 
 
-def _fold(cohort: Cohort, panel: np.ndarray, split: Split) -> Fold:
+def _fold(cohort: Cohort, panel: np.ndarray, split: Split) -> tuple[PanelScaling, Fold]:
     def side(rows: np.ndarray, values: np.ndarray) -> Rows:
         return Rows(Views(raw=values, prepared=values), cohort.labels.y[rows], cohort.groups_of(rows))
 
     scaling, train = PanelScaling.learn(cohort, panel, split.train)
     test = side(split.test, scaling.apply_to_rows(cohort, panel, split.test)) if len(split.test) else None
-    return Fold(side(split.train, train), test)
+    return scaling, Fold(side(split.train, train), test)
 
 
-def _model(cohort: Cohort, panel: np.ndarray, train: np.ndarray, learned: Learned) -> PanelModel:
+def _model(cohort: Cohort, panel: np.ndarray, train: np.ndarray, scaling: PanelScaling, learned: Learned) -> PanelModel:
     labels = cohort.labels.take(train)
-    scaling, _ = PanelScaling.learn(cohort, panel, train)
     features = list(map(str, cohort.features[panel]))
     return PanelModel(
         features=features,

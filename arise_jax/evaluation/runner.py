@@ -36,10 +36,15 @@ class MemoryStore(Store):
         return self.records[job.place][job.method]
 
 
-def run(jobs: Iterable[Job], store: Store, executor: Executor, on_stored: Callable[[], object] = lambda: None) -> None:
-    """The jobs of one place must follow each other. `on_stored` is called for each place that is newly stored."""
+def run(
+    jobs: Iterable[Job], store: Store, executor: Executor, on_stored: Callable[[], object], *, places_on_cpu: int
+) -> None:
+    """The jobs of one place must follow each other. `on_stored` is called for each place that is newly stored.
+
+    `places_on_cpu` is the most in a batch there. More keep the cores busier, but an interruption loses more.
+    """
     waiting = (together for together in by_place(jobs) if not store.has(together))
-    with closing(executor.finish(_batches(waiting, executor))) as finished:
+    with closing(executor.finish(_batches(waiting, executor, places_on_cpu))) as finished:
         for batch, records, versions in finished:
             remaining = iter(records)
             for together in by_place(batch):
@@ -51,13 +56,13 @@ def by_place(jobs: Iterable[Job]) -> Iterator[list[Job]]:
     return (list(together) for _, together in groupby(jobs, key=lambda job: job.place))
 
 
-def _batches(places: Iterable[list[Job]], executor: Executor) -> Iterator[Batch]:
+def _batches(places: Iterable[list[Job]], executor: Executor, places_on_cpu: int) -> Iterator[Batch]:
     """Each data set fills batches of its own."""
     filling: dict[str, list[list[Job]]] = defaultdict(list)
     for together in places:
         dataset = together[0].dataset
         filling[dataset].append(together)
-        if len(filling[dataset]) == executor.places_per_batch(dataset):
+        if len(filling[dataset]) == executor.places_per_batch(dataset, places_on_cpu):
             yield [job for place in filling.pop(dataset) for job in place]
     for rest in filling.values():
         yield [job for place in rest for job in place]

@@ -1,5 +1,6 @@
 """What happens to a batch of jobs in the process that runs it."""
 
+import functools
 import os
 import socket
 from collections.abc import Mapping
@@ -39,8 +40,6 @@ class Placement:
     device: str | None = None
     batch_size: int | None = None
     memory_gb: float = 1.0
-    places_on_cpu: int = 5
-    """The most places in a batch. A CPU gains nothing from more, and an interruption would lose more."""
     single_threaded: bool = False
     """Whether BLAS gets one thread, as in a worker. It matters where probabilities are reported to every digit."""
     caller: tuple[str, int] = field(default_factory=_this_process)
@@ -64,8 +63,11 @@ def run_batch(cohort: Cohort, batch: Batch, placement: Placement) -> Finished:
     return Finished(batch, records, current_versions())
 
 
+_installed_version = functools.cache(version)
+
+
 def current_versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("jax", "numpy", "scipy", "scikit-learn")}
+    libraries = {name: _installed_version(name) for name in ("jax", "numpy", "scipy", "scikit-learn")}
     return {"arise-jax": __version__, "python": python_version(), **libraries}
 
 

@@ -5,6 +5,7 @@ They compute in their input's precision. The published numbers need float64: enc
 """
 
 from arise_jax.kernels.components import COMPONENTS, Percentiles, RawScores, rank_scores, raw_scores
+from arise_jax.kernels.discriminant import Discriminant, discriminant_scores, fit_discriminant
 from arise_jax.kernels.effects import PairEffects, pair_effects
 from arise_jax.kernels.forest import Forest, forest_votes, grow_forest
 from arise_jax.kernels.neighbours import neighbour_votes
@@ -15,6 +16,7 @@ from arise_jax.kernels.ties import percentile
 
 __all__ = [
     "COMPONENTS",
+    "Discriminant",
     "Forest",
     "PairEffects",
     "PairErrorPath",
@@ -22,7 +24,9 @@ __all__ = [
     "Percentiles",
     "RawScores",
     "Workspace",
+    "discriminant_scores",
     "draw_components",
+    "fit_discriminant",
     "forest_votes",
     "greedy_path",
     "grow_forest",

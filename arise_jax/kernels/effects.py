@@ -14,7 +14,7 @@ from arise_jax.kernels.path import unit_residuals
 from arise_jax.kernels.sorted_scan import summarise_order
 
 _CLIPPED_SHARE = 20  # a twentieth of the samples at either end
-_VARIANCE_FLOOR = 0.05
+VARIANCE_FLOOR = 0.05
 
 
 class PairEffects(NamedTuple):
@@ -48,7 +48,7 @@ def pair_effects(
     blend = _standardised(_standardised(ranks, counted)[0] + _standardised(clipped, counted)[0], counted)[0]
     means = members @ blend / sizes
     within = ((blend - members.T @ means) ** 2).sum(axis=0) / (sizes.sum() - n_classes)
-    from_means = (means[b] - means[a]) / jnp.sqrt((1 - _VARIANCE_FLOOR) * within + _VARIANCE_FLOOR)
+    from_means = (means[b] - means[a]) / jnp.sqrt((1 - VARIANCE_FLOOR) * within + VARIANCE_FLOOR)
 
     lower_pairs = summarise_order(X, y, order, n_classes, 2).lower_pairs
     # One tied pair is added, so that a perfect separator's effect is finite.
@@ -57,6 +57,11 @@ def pair_effects(
     effects = (from_means + from_auc) / 2
     effects *= effects**2 / (effects**2 + shrinkage * (1 / sizes[a] + 1 / sizes[b]) + EPSILON)
     return PairEffects(effects, unit_residuals(blend, y, n_classes=n_classes), _standardised(X, counted)[1])
+
+
+def count_clipped(n_samples: Int[Array, ""]) -> Int[Array, ""]:
+    """How many values the robust view pulls in at either end."""
+    return (n_samples - 1 + _CLIPPED_SHARE // 2) // _CLIPPED_SHARE
 
 
 def _standardised(
@@ -74,7 +79,7 @@ def _ranks_and_clipped(
 ) -> tuple[Float[Array, "sample feature"], Float[Array, "sample feature"]]:
     """Average ranks, up to shift and scale; and the values pulled in to the order statistics nearest 5% and 95%."""
     ascending, counts = jnp.take_along_axis(X, order, axis=0, mode="promise_in_bounds"), counted[order]
-    n_clipped = (counted.sum() - 1 + _CLIPPED_SHARE // 2) // _CLIPPED_SHARE
+    n_clipped = count_clipped(counted.sum())
 
     def visit(state: tuple[Array, ...], position: tuple[Array, Array]) -> tuple[tuple[Array, ...], Array]:
         (previous, seen, passed, limit), (value, counts) = state, position

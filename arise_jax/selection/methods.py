@@ -7,13 +7,18 @@ from arise_jax.selection.base import PathSelector
 from arise_jax.selection.filters import FilterSelector
 from arise_jax.selection.pair_error import PairErrorSelector
 
+AUTO = "auto"
+"""Our best procedure. A study pairs its selector with the discriminant."""
+
 
 def make_selector(method: str) -> PathSelector:
     name = method.lower().replace("-", "_")
     if name == "arise":
         return ARISESelector()
-    if name == "pair_error":
+    if name in ("pair_error", AUTO):
         return PairErrorSelector()
     if name not in COMPONENTS:
-        raise InputError(f"Unknown method {method!r}. Use arise, pair-error, or a filter: {', '.join(COMPONENTS)}.")
+        raise InputError(
+            f"Unknown method {method!r}. Use auto, arise, pair-error, or a filter: {', '.join(COMPONENTS)}."
+        )
     return FilterSelector(name)

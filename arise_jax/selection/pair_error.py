@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from arise_jax.classifiers.lineup import Lineup
 from arise_jax.compute.parameters import RandomState, check_count, check_number
@@ -14,7 +15,7 @@ from arise_jax.compute.ties import first_argmax
 from arise_jax.data.cohort import Cohort
 from arise_jax.kernels.components import EPSILON
 from arise_jax.selection.base import FoundPath, PathSelector
-from arise_jax.selection.pair_search import PairSearch, SearchSettings
+from arise_jax.selection.pair_search import PairSearch, SearchSettings, screen_width
 
 
 class PairErrorSelector(PathSelector):
@@ -113,3 +114,9 @@ class PairErrorSelector(PathSelector):
             "effect": np.abs(effect),
             "pair_error": self.pair_errors_.mean(axis=1).to_numpy(),
         }
+
+
+def shortened(selector: PairErrorSelector, length: int, n_pairs: int) -> PairErrorSelector:
+    """One that finds only the first steps of the same path."""
+    screen_size = screen_width(selector.screen_size, max(selector.path_length, length), n_pairs)
+    return clone(selector).set_params(path_length=length, screen_size=screen_size)

@@ -43,14 +43,15 @@ class PairSearch(Request):
     settings: SearchSettings
 
     def batch_key(self) -> tuple[Any, ...]:
-        return id(self.cohort), self.settings
+        # Not the cohort itself, so that the shuffles of its labels make one batch.
+        return id(self.cohort.X), self.cohort.labels.n_classes, self.cohort.excluded.tobytes(), self.settings
 
     @classmethod
     def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[Any]:
         cohort, settings = requests[0].cohort, requests[0].settings
         n_pairs = cohort.labels.n_pairs
         require_room(cohort, runtime, 8 * (3 * n_pairs + 3) * cohort.n_features * len(requests), judged=False)
-        size = min(cohort.n_features, max(settings.screen_size, (n_pairs + 2) * settings.n_steps))
+        size = min(cohort.n_features, screen_width(settings.screen_size, settings.n_steps, n_pairs))
         everything = [np.arange(cohort.n_features)] * len(requests)
         variances, effects = _measure(requests, everything, runtime, "variance", "effects")
         for variance in variances:
@@ -82,6 +83,11 @@ class PairSearch(Request):
         ]
 
 
+def screen_width(least: int, n_steps: int, n_pairs: int) -> int:
+    """Enough for any one pair to fill the whole path."""
+    return max(least, (n_pairs + 2) * n_steps)
+
+
 def _measure(
     requests: Sequence[PairSearch], columns: Sequence[np.ndarray], runtime: Runtime, *fields: str
 ) -> list[list[np.ndarray]]:
@@ -92,7 +98,7 @@ def _measure(
     def arguments(task: tuple[int, int]) -> tuple[Any, ...]:
         rows, block = requests[task[0]].rows, columns[task[0]][task[1] : task[1] + width]
         X = pad(cohort.columns(block, rows)[rows], (n, width))
-        return X, pad(cohort.labels.y[rows], (n,), -1), shrinkage, runtime.sorting_order(X)
+        return X, pad(requests[task[0]].cohort.labels.y[rows], (n,), -1), shrinkage, runtime.sorting_order(X)
 
     def starts(number: int) -> Iterator[tuple[int, int]]:
         return ((number, start) for start in range(0, max(1, len(columns[number])), width))

@@ -21,6 +21,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from arise_jax import (
     APDHEClassifier,
+    DiscriminantClassifier,
     ForestClassifier,
     InputError,
     KNNClassifier,
@@ -39,7 +40,12 @@ from tests.workflows.test_study import study
 TESTS = Path(__file__).parents[1]
 BY_HAND = TESTS / "workflows/model_format_1.json"
 RELEASED = TESTS / "released/models/format_1_ensemble_3_classes_sklearn_1.9"
-OURS = {"svm": SVMClassifier(), "ours": KNNClassifier(), "forest": ForestClassifier(5)}
+OURS = {
+    "view": DiscriminantClassifier(),
+    "svm": SVMClassifier(),
+    "ours": KNNClassifier(),
+    "forest": ForestClassifier(5),
+}
 
 
 def whole(pool):
@@ -67,7 +73,8 @@ def test_plain_arrays_score_as_their_estimators_do(n_classes):
 
 
 @pytest.mark.parametrize(
-    ("classifier", "n_classes"), [("logistic", 2), ("logistic", 3), (whole(small_default_pool() | OURS), 3)]
+    ("classifier", "n_classes"),
+    [("logistic", 2), ("logistic", 3), ("discriminant", 2), (whole(small_default_pool() | OURS), 3)],
 )
 def test_a_saved_model_is_one_file_and_predicts_what_the_fitted_one_did(tmp_path, classifier, n_classes):
     saved_and_loaded(tmp_path, classifier, n_classes)

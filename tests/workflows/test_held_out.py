@@ -18,7 +18,7 @@ from arise_jax.workflows.study.methods import study_methods
 from tests.released.cases import counts
 from tests.workflows.test_study import study
 
-LEARNERS = ["logistic", APDHEClassifier({"bayes": GaussianNB(), "svm": (SVC(), {"C": [0.3, 3]})}, cv=2)]
+LEARNERS = ["logistic", "discriminant", APDHEClassifier({"bayes": GaussianNB(), "svm": (SVC(), {"C": [0.3, 3]})}, cv=2)]
 
 
 @pytest.mark.parametrize("adjusted", [False, True])

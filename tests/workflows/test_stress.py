@@ -54,6 +54,7 @@ def with_markers(n_samples, n_classes, seed):
         (2, -999, "logistic"),
         (3, 9999, "logistic"),
         (3, 99, "logistic"),
+        (3, -999, "discriminant"),
         (2, 31.7, "logistic"),
         (2, -999, APDHEClassifier({"svm": SVC(kernel="linear"), "bayes": GaussianNB()}, cv=2)),
     ],

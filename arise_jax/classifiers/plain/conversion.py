@@ -10,13 +10,14 @@ from typing import Annotated, Any, NamedTuple, TypeAlias
 import numpy as np
 from pydantic import Field
 
+from arise_jax.classifiers.plain.discriminant import FittedDiscriminant
 from arise_jax.classifiers.plain.formulas import Linear, NaiveBayes, Network, SupportVectors
 from arise_jax.classifiers.plain.neighbours import BalancedNeighbours, Neighbours
 from arise_jax.classifiers.plain.trees import LEAF, Trees
 from arise_jax.data.values import Scaling
 
 AnyPlain: TypeAlias = Annotated[
-    Linear | NaiveBayes | Network | SupportVectors | Neighbours | BalancedNeighbours | Trees,
+    Linear | NaiveBayes | Network | SupportVectors | Neighbours | BalancedNeighbours | Trees | FittedDiscriminant,
     Field(discriminator="kind"),
 ]
 
@@ -119,6 +120,10 @@ def _our_network(fitted: Any, training: TrainingSet) -> Network:
     )
 
 
+def _our_discriminant(fitted: Any, training: TrainingSet) -> FittedDiscriminant:
+    return fitted._fitted
+
+
 def _our_svm(fitted: Any, training: TrainingSet) -> SupportVectors:
     scaling, (coefficients, intercepts, _, _) = Scaling.of(fitted._train), fitted._margins
     return SupportVectors(
@@ -194,6 +199,7 @@ _CONVERTERS: dict[str, Callable[[Any, TrainingSet], AnyPlain | None]] = {
     "sklearn.RandomForestClassifier": _tree_or_forest,
     "sklearn.ExtraTreesClassifier": _tree_or_forest,
     "sklearn.GradientBoostingClassifier": _boosting,
+    "arise_jax.DiscriminantClassifier": _our_discriminant,
     "arise_jax.MLPClassifier": _our_network,
     "arise_jax.SVMClassifier": _our_svm,
     "arise_jax.KNNClassifier": _our_neighbours,

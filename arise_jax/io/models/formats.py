@@ -8,6 +8,7 @@ from pydantic import Field, FiniteFloat, PositiveInt, model_validator
 
 from arise_jax.classifiers.plain.base import n_margins
 from arise_jax.classifiers.plain.conversion import AnyPlain
+from arise_jax.classifiers.plain.discriminant import FittedDiscriminant
 from arise_jax.compute.schema import PositiveVector, Probability, Stored, Table, Vector
 from arise_jax.wording import some
 
@@ -141,7 +142,7 @@ class StoredModel(Version):
     positive_class: Label | None
     threshold: Probability | None
     prior: PositiveVector
-    classifier: Annotated[StoredLogistic | StoredEnsemble, Field(discriminator="kind")]
+    classifier: Annotated[StoredLogistic | StoredEnsemble | FittedDiscriminant, Field(discriminator="kind")]
     preprocessing: Preprocessing
     required_features: list[str]
 

@@ -13,11 +13,12 @@ from pydantic import ValidationError
 
 from arise_jax import __version__
 from arise_jax.classifiers.plain.base import Plain
+from arise_jax.classifiers.plain.discriminant import FittedDiscriminant
 from arise_jax.compute.atomic import written_atomically
 from arise_jax.compute.schema import first_fault
 from arise_jax.ensemble.calibration import Sigmoid, class_scores
 from arise_jax.errors import InputError, cause
-from arise_jax.evaluation.model import Ensemble, Logistic, Member, PanelModel
+from arise_jax.evaluation.model import Classifier, Ensemble, Logistic, Member, PanelModel
 from arise_jax.io.models import foreign
 from arise_jax.io.models.archive import Archive
 from arise_jax.io.models.formats import (
@@ -106,11 +107,13 @@ def _reason(error: Exception) -> str:
 
 
 def _write(model: PanelModel) -> _Files:
-    classifier: StoredLogistic | StoredEnsemble
-    if isinstance(model.classifier, Logistic):
+    classifier: StoredLogistic | StoredEnsemble | FittedDiscriminant
+    skops = None
+    if isinstance(model.classifier, FittedDiscriminant):
+        classifier = model.classifier
+    elif isinstance(model.classifier, Logistic):
         coefficients, intercepts, curves = model.classifier
         classifier = StoredLogistic(coefficients=coefficients, intercepts=intercepts, calibration=_stored(curves))
-        skops = None
     else:
         classifier, skops = _stored_ensemble(model.classifier)
     stored = StoredModel(
@@ -154,8 +157,10 @@ def _read(text: bytes, read_skops: Callable[[], bytes]) -> PanelModel:
         raise ValueError(f"its format, {version}, needs a later release of arise-jax")
     stored = StoredModel.model_validate(content)
 
-    classifier: Logistic | Ensemble
-    if isinstance(stored.classifier, StoredLogistic):
+    classifier: Classifier
+    if isinstance(stored.classifier, FittedDiscriminant):
+        classifier = stored.classifier
+    elif isinstance(stored.classifier, StoredLogistic):
         curves = _sigmoids(stored.classifier.calibration)
         classifier = Logistic(stored.classifier.coefficients, stored.classifier.intercepts, curves)
     else:

@@ -144,7 +144,7 @@ def run_benchmark(
             open_executor(cohorts, placement, n_jobs, scheduler) as executor,
             tqdm(total=len(done), initial=sum(done), unit="fold", smoothing=0, disable=not progress) as bar,
         ):
-            run(jobs, folder, executor, bar.update)
+            run(jobs, folder, executor, bar.update, places_on_cpu=5)
         folder.write_tables(outer)
     result = load_benchmark(out)
     if len(result.failures):

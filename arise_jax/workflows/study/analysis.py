@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from numbers import Integral
 
 import numpy as np
@@ -28,6 +29,8 @@ from arise_jax.workflows.study.held_out import HeldOut
 from arise_jax.workflows.study.jobs import Design, StudyJobs
 from arise_jax.workflows.study.methods import Methods
 from arise_jax.workflows.study.result import StudyResult
+
+_BRIEF_PLACES = 20
 
 
 @dataclass(frozen=True)
@@ -67,11 +70,13 @@ class Analysis:
         with tqdm(total=len(done) + 1, initial=sum(done), unit="fold", smoothing=0, disable=not progress) as bar:
             # First, so that a mistake in the settings shows at once. A model is no record, and is not stored.
             in_memory = MemoryStore()
-            run([self.jobs.final], in_memory, executor, bar.update)
+            run([self.jobs.final], in_memory, executor, bar.update, places_on_cpu=1)
             final = in_memory.record(self.jobs.final)
             self._require_included(final.panel)
             _try_saving(final, will_save)
-            run(self.jobs.held_out(), store, executor, bar.update)
+            run(self.jobs.real, store, executor, bar.update, places_on_cpu=1)
+            together = _BRIEF_PLACES if self.methods.is_brief else 1
+            run(chain(*self.jobs.by_shuffle), store, executor, bar.update, places_on_cpu=together)
         return final
 
     def result(self, final: FoldRecord, store: MemoryStore, digest: str | None) -> StudyResult:
@@ -99,7 +104,7 @@ class Analysis:
             model=model,
             balanced_accuracy=estimate,
             interval=(lower, upper),
-            p_value=permutation_p(estimate, shuffled.to_numpy()) if len(shuffled) else None,
+            p_value=self._p_value(shuffled, store),
             permutations=shuffled,
             panel=tables.panel_table(cohort, final.panel, values, frequencies, methods.constraints.excluded),
             classes=classes,
@@ -112,6 +117,14 @@ class Analysis:
             warnings=list(dict.fromkeys(one.message for one in [*self.cautions, *later])),
             settings=self._settings(digest),
         )
+
+    def _p_value(self, shuffled: pd.Series, store: MemoryStore) -> float | None:
+        """The real labels are scored on as many repeats as the shuffles are."""
+        if shuffled.empty:
+            return None
+        jobs = [job for job in self.jobs.real if job.method == self.methods.chosen]
+        tested = [job for job in jobs if job.fold.repeat == 0] if self.methods.is_brief else jobs
+        return permutation_p(HeldOut.of(self.cohort, tested, store).headline(), shuffled.to_numpy())
 
     def _by_method(self, store: MemoryStore) -> Mapping[str, HeldOut]:
         return {
@@ -144,6 +157,8 @@ class Analysis:
             "folds": max(fold.number for fold in self.folds) + 1,
             "repeats": self.folds[-1].repeat + 1,
             "own_splits": None if isinstance(self.design.folds, Integral) else len(self.folds),
+            "classifier": self.methods.learner_name,
+            "shuffles_use_one_repeat": self.methods.is_brief,
             "seed": self.design.seed,
             "versions": current_versions(),
             "fingerprint": digest,

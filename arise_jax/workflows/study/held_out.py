@@ -48,6 +48,9 @@ class HeldOut:
         by_repeat = [self.cohort.outcome.take(one.rows).scores(one.probabilities, one.calls) for one in self.repeats()]
         return {metric: float(np.mean([scores[metric] for scores in by_repeat])) for metric in by_repeat[0]}
 
+    def headline(self) -> float:
+        return self.scores()[self.cohort.outcome.metric]
+
     def interval(self) -> tuple[float, float]:
         y, repeats = self.cohort.labels.y, list(self.repeats())
         correct = np.zeros((len(repeats), len(y)), bool)

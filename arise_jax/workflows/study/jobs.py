@@ -1,7 +1,7 @@
 """A study as jobs: the final model, the outer folds, and the same again for each shuffle."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -70,10 +70,12 @@ class StudyJobs:
 
 
 def _shuffle_jobs(cohort: Cohort, methods: Methods, design: Design, shuffle: Shuffle) -> list[Job]:
+    design = replace(design, repeats=1) if methods.is_brief else design
     try:
         folds = design.outer_folds(shuffle.apply(cohort))
     except InputError as error:
         caution(f"{UNSCORED_SHUFFLE} {error}")
         return []
-    procedure = methods.alone
-    return [Job(DATASET, methods.chosen, procedure, fold, shuffle, tolerated=(InputError,)) for fold in folds]
+    if methods.is_brief:
+        folds = [fold for fold in folds if fold.repeat == 0]
+    return [Job(DATASET, methods.chosen, methods.for_calls, fold, shuffle, tolerated=(InputError,)) for fold in folds]

@@ -11,6 +11,7 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.data.preparation import for_selection
 from arise_jax.ensemble.apdhe import APDHEClassifier
 from arise_jax.errors import InputError, option
+from arise_jax.evaluation.discriminant_learner import DiscriminantLearner
 from arise_jax.evaluation.ensemble_learner import EnsembleLearner
 from arise_jax.evaluation.entrants import RandomPanels, Selector
 from arise_jax.evaluation.folds import OuterFold
@@ -21,7 +22,8 @@ from arise_jax.selection.arise import ARISESelector, can_race
 from arise_jax.selection.base import PathSelector
 from arise_jax.selection.constraints import Constraints, resolve_constraints
 from arise_jax.selection.filters import FilterSelector
-from arise_jax.selection.pair_error import PairErrorSelector
+from arise_jax.selection.methods import AUTO, make_selector
+from arise_jax.selection.pair_error import PairErrorSelector, shortened
 
 _CURVE_SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 25, 35)
 
@@ -35,20 +37,38 @@ class Methods:
     selector: PathSelector
     constraints: Constraints
 
+    learner_name: str
+    alone: Procedure
+    """The chosen procedure without its curve of accuracy by size, for the final model."""
+    for_calls: Procedure
+    """One that makes the same calls with the least work, for the shuffles."""
+
     @property
-    def alone(self) -> Procedure:
-        """The chosen procedure without its curve of accuracy by size, for the final model and the shuffles."""
-        return replace(self.procedures[self.chosen], judge=None, budgets=())
+    def is_brief(self) -> bool:
+        """Whether a fit takes moments. Its shuffles then run many to a batch, and on the first repeat alone."""
+        return isinstance(self.alone.learner, DiscriminantLearner)
+
+
+def chosen_selector(selector: PathSelector | str | None, n_features: int | str | None) -> PathSelector:
+    if selector is None:
+        selector = ARISESelector()
+    if isinstance(selector, str):
+        selector = make_selector(selector)
+    if not isinstance(selector, ARISESelector | PairErrorSelector | FilterSelector):
+        raise InputError(
+            f"selector must be 'auto', an ARISESelector, a PairErrorSelector or a FilterSelector, not {selector!r}."
+        )
+    return selector if n_features is None else clone(selector).set_params(n_features=n_features)
+
+
+def usual_classifier(method: object) -> str:
+    return "discriminant" if isinstance(method, str) and method.lower() == AUTO else "logistic"
 
 
 def study_methods(
     cohort: Cohort, folds: Sequence[OuterFold], selector: PathSelector, classifier: str | APDHEClassifier, compare: bool
 ) -> Methods:
-    if not isinstance(selector, ARISESelector | PairErrorSelector | FilterSelector):
-        raise InputError(
-            f"selector must be an ARISESelector, a PairErrorSelector or a FilterSelector, not {selector!r}."
-        )
-    learner = _learner(classifier)
+    learner_name, learner = _learner(classifier)
     is_automatic = selector.n_features == "auto"
     asked = selector.max_features if is_automatic else selector.n_features
     check_count("n_features, unless it is 'auto',", asked)
@@ -76,21 +96,35 @@ def study_methods(
         key: Procedure(for_selection, one, length, LogisticLearner(), size, judge, budgets)
         for key, one in selectors.items()
     }
-    if isinstance(learner, LogisticLearner):
-        return Methods(procedures, name, selector, constraints)
-    chosen = f"{name} with APDHE"
-    ensemble = Procedure(for_selection, selector, selector.path_length, learner, size)
-    return Methods({chosen: ensemble, **procedures}, chosen, selector, constraints)
+    chosen = name
+    if not isinstance(learner, LogisticLearner):
+        chosen = f"{name} with {learner_name}"
+        procedures = {chosen: Procedure(for_selection, selector, selector.path_length, learner, size), **procedures}
+    alone = replace(procedures[chosen], judge=None, budgets=())
+    return Methods(procedures, chosen, selector, constraints, learner_name, alone, _for_calls(alone, learner, cohort))
 
 
-def _learner(classifier: object) -> Learner:
+def _for_calls(procedure: Procedure, learner: Learner, cohort: Cohort) -> Procedure:
+    procedure = replace(procedure, learner=learner.for_calls_only())
+    if isinstance(procedure.selector, PairErrorSelector) and isinstance(procedure.size, int):
+        selector = shortened(procedure.selector, procedure.size, cohort.labels.n_pairs)
+        return replace(procedure, selector=selector, path_length=procedure.size)
+    return procedure
+
+
+def _learner(classifier: object) -> tuple[str, Learner]:
+    """With its name in the tables."""
     if isinstance(classifier, APDHEClassifier):
-        return EnsembleLearner.of(classifier)
+        return "APDHE", EnsembleLearner.of(classifier)
     if classifier == "apdhe":
-        return EnsembleLearner.of(APDHEClassifier())
+        return "APDHE", EnsembleLearner.of(APDHEClassifier())
+    if classifier == "discriminant":
+        return "the discriminant", DiscriminantLearner()
     if classifier == "logistic":
-        return LogisticLearner()
-    raise InputError(f"{option('classifier')} must be 'logistic', 'apdhe' or an APDHEClassifier, not {classifier!r}.")
+        return "logistic", LogisticLearner()
+    raise InputError(
+        f"{option('classifier')} must be 'logistic', 'discriminant', 'apdhe' or an APDHEClassifier, not {classifier!r}."
+    )
 
 
 def _name(selector: PathSelector) -> str:

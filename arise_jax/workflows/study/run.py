@@ -12,13 +12,12 @@ from arise_jax.ensemble.apdhe import APDHEClassifier
 from arise_jax.evaluation.executors import Scheduler, check_placement, open_executor
 from arise_jax.evaluation.runner import MemoryStore
 from arise_jax.evaluation.worker import Placement
-from arise_jax.selection.arise import ARISESelector
 from arise_jax.selection.base import PathSelector
 from arise_jax.workflows.study.analysis import Analysis
 from arise_jax.workflows.study.cohort import study_cohort
 from arise_jax.workflows.study.folder import open_folder
 from arise_jax.workflows.study.jobs import DATASET, Design, StudyJobs
-from arise_jax.workflows.study.methods import study_methods
+from arise_jax.workflows.study.methods import chosen_selector, study_methods, usual_classifier
 from arise_jax.workflows.study.output import write_files
 from arise_jax.workflows.study.progress import FolderStore
 from arise_jax.workflows.study.result import StudyResult
@@ -31,8 +30,9 @@ def run_study(
     groups: Any = None,
     batch: Any = None,
     covariates: Any = None,
-    selector: PathSelector | None = None,
-    classifier: str | APDHEClassifier = "logistic",
+    selector: PathSelector | str | None = None,
+    n_features: int | str | None = None,
+    classifier: str | APDHEClassifier | None = None,
     transform: str = "none",
     zeros_missing: bool = False,
     positive_class: Any = None,
@@ -62,10 +62,13 @@ def run_study(
         Each sample's batch. Its effect is removed inside the folds.
     covariates : DataFrame, optional
         Columns of numbers or categories, such as age and sex. Their effects are removed inside the folds.
-    selector : ARISESelector, PairErrorSelector or FilterSelector, optional
-        With its size, constraints and device; by default `ARISESelector(10)`.
-    classifier : "logistic", "apdhe" or APDHEClassifier, default "logistic"
-        The model that is fitted on the panel.
+    selector : "auto", ARISESelector, PairErrorSelector or FilterSelector, optional
+        With its size, constraints and device; by default `ARISESelector(10)`. "auto" is our most accurate whole
+        procedure: pair error with the discriminant.
+    n_features : int or "auto", optional
+        The size of the panel, instead of the selector's own.
+    classifier : "logistic", "discriminant", "apdhe" or APDHEClassifier, optional
+        The model that is fitted on the panel; by default "logistic", unless the selector is "auto".
     transform : "none", "log" or "log-cpm", default "none"
         log2(x + 1) of the values, or of each sample's counts per million.
     zeros_missing : bool, default False
@@ -113,19 +116,21 @@ def run_study(
     # A list, since the shuffles need the splits again.
     design = Design(list(folds) if isinstance(folds, Iterator) else folds, repeats, permutations, seed)
 
+    classifier = usual_classifier(selector) if classifier is None else classifier
+
     cautions: list[Caution] = []
     with collecting(cautions):
         cohort = study_cohort(
             X, y, groups, batch, covariates, Transform(transform, bool(zeros_missing)), positive_class
         )
         outer = design.outer_folds(cohort)
-        methods = study_methods(cohort, outer, ARISESelector() if selector is None else selector, classifier, compare)
+        methods = study_methods(cohort, outer, chosen_selector(selector, n_features), classifier, compare)
         jobs = StudyJobs.of(cohort, outer, methods, design)
     # Said before the long work starts, since they may make the user stop it.
     pass_on(cautions)
     analysis = Analysis(cohort, design, outer, methods, jobs, cautions)
 
-    placement = Placement(methods.selector.device, methods.selector.batch_size, places_on_cpu=1, single_threaded=True)
+    placement = Placement(methods.selector.device, methods.selector.batch_size, single_threaded=True)
     check_placement(placement, n_jobs, scheduler)
 
     def complete(store: MemoryStore, digest: str | None) -> StudyResult:

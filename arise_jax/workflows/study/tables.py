@@ -104,7 +104,7 @@ def _shuffled_score(cohort: Cohort, jobs: Sequence[Job], store: MemoryStore) -> 
     if failures:
         caution(f"{UNSCORED_SHUFFLE} {failures[0]}")
         return np.nan
-    return held_out.scores()[cohort.outcome.metric]
+    return held_out.headline()
 
 
 def _confusion(truth: Classes, calls: np.ndarray) -> np.ndarray:

@@ -1,0 +1,167 @@
+"""The discriminant classifier."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from arise_jax.classifiers.base import GapFillingClassifier
+from arise_jax.classifiers.plain.discriminant import DiscriminantFit, FittedDiscriminant
+from arise_jax.compute.parameters import RandomState, check_number, random_generator
+from arise_jax.compute.plans import Plan, run_plan, side_by_side
+from arise_jax.compute.runtime import Runtime
+from arise_jax.compute.ties import first_argmax
+from arise_jax.data.cohort import Cohort, check_training_data
+from arise_jax.data.splits import FoldRule, Folds, make_splits
+from arise_jax.data.values import dense, fill_gaps, finite_medians
+
+CORRELATION_WEIGHT = 0.4
+# What suits real panels on average, for where a class of one sample leaves nothing to hold out.
+_USUAL_SHARPNESS = 0.6
+_CALIBRATION_FOLDS = FoldRule("Calibration", fewest_folds=2, single_sample_trains=True)
+
+
+class DiscriminantClassifier(GapFillingClassifier):
+    """A linear discriminant on a robust view of each feature, with calibrated probabilities.
+
+    The view blends a value's rank with the value clipped at 5% and 95%, so skew and wild values do little harm. The
+    correlations within classes are weakened, since few samples estimate them badly. There are no iterations.
+
+    Parameters
+    ----------
+    correlation_weight : float, default 0.4
+        The factor, from 0 to 0.95, on the correlations within classes.
+    cv : int, splitter or list of (train, test) positions, default 5
+        The folds whose held-out scores set how confident the probabilities are. A small class lowers their number.
+        They cannot allow for features that were selected on the same samples; `run_study` does.
+    divide_by_prior : bool, default True
+        Whether `predict` treats the classes as equally important, which suits balanced accuracy. With False it takes
+        the highest probability.
+    random_state : int, NumPy generator or None, default 0
+        The seed of the folds.
+    device : str, optional
+        Where the kernel runs, as for `ARISESelector`.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, in sorted order.
+    sharpness_ : float
+        The factor on the scores that the folds chose. Near 0, the probabilities are the classes' frequencies.
+
+    Examples
+    --------
+    >>> X, y = [[0], [1], [2], [7], [8], [9]], ["low"] * 3 + ["high"] * 3
+    >>> DiscriminantClassifier().fit(X, y).predict([[-999], [6]]).tolist()
+    ['low', 'high']
+    """
+
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    def __init__(
+        self,
+        correlation_weight: float = CORRELATION_WEIGHT,
+        *,
+        cv: Folds = 5,
+        divide_by_prior: bool = True,
+        random_state: RandomState = 0,
+        device: str | None = None,
+    ) -> None:
+        self.correlation_weight = correlation_weight
+        self.cv = cv
+        self.divide_by_prior = divide_by_prior
+        self.random_state = random_state
+        self.device = device
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit and calibrate the discriminant.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_samples, n_features)
+            NaN and infinity are missing, and get the training medians.
+        y : array of shape (n_samples,)
+            Each sample's class.
+        groups : array of shape (n_samples,), optional
+            Each sample's patient. The calibration's folds part no patient.
+
+        Returns
+        -------
+        self
+        """
+        check_number("correlation_weight", self.correlation_weight, most=0.95, zero=True)
+        cohort = check_training_data(self, X, y, groups)
+        values = dense(cohort.X)
+        medians = finite_medians(values)
+        folds = self._calibration_folds(cohort)
+        with Runtime(self.device) as runtime:
+            plan = calibrated_discriminant(fill_gaps(values, medians), cohort.labels.y, folds, self.correlation_weight)
+            self._fitted, _ = run_plan(plan, runtime)
+        self.classes_, self.medians_, self.sharpness_ = cohort.labels.classes, medians, self._fitted.sharpness
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each class's probability, where the classes are as frequent as in training.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+        """
+        return super().predict_proba(X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class with the highest probability; with `divide_by_prior`, relative to its frequency.
+
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        check_is_fitted(self)
+        prior = self._fitted.prior if self.divide_by_prior else 1
+        return self.classes_[first_argmax(self.predict_proba(X) / prior)]
+
+    def _scores(self, X: np.ndarray) -> np.ndarray:
+        return self._fitted.scores(X)
+
+    def _calibration_folds(self, cohort: Cohort) -> list["CalibrationFold"]:
+        y, folds = cohort.labels.y, []
+        if cohort.labels.sizes().min() < 2:
+            return []
+        rng = random_generator(self.random_state)
+        for train, test in make_splits(cohort, cohort.all_rows, self.cv, rng, _CALIBRATION_FOLDS):
+            values = cohort.columns(slice(None), train)
+            folds.append(CalibrationFold(values[train], y[train], values[test], y[test]))
+        return folds
+
+
+class CalibrationFold(NamedTuple):
+    train: np.ndarray
+    train_y: np.ndarray
+    test: np.ndarray
+    test_y: np.ndarray
+
+
+def calibrated_discriminant(
+    X: np.ndarray, y: np.ndarray, folds: Sequence[CalibrationFold], correlation_weight: float
+) -> Plan[tuple[FittedDiscriminant, np.ndarray]]:
+    """The discriminant of X, and the probabilities of the folds' held-out samples, fold after fold."""
+    training_sets = [(X, y), *((fold.train, fold.train_y) for fold in folds)]
+    whole, *inner = yield from side_by_side([_fitting(*one, correlation_weight) for one in training_sets])
+    if not folds:
+        return whole.model_copy(update={"sharpness": _USUAL_SHARPNESS}), np.zeros((0, len(whole.prior)))
+    scores = np.vstack([model.log_likelihoods(fold.test) for model, fold in zip(inner, folds, strict=True)])
+    calibrated = whole.calibrated(scores, np.concatenate([fold.test_y for fold in folds]))
+    return calibrated, calibrated.probabilities_of(scores)
+
+
+def _fitting(X: np.ndarray, y: np.ndarray, correlation_weight: float) -> Plan[FittedDiscriminant]:
+    return (yield DiscriminantFit(X, y, correlation_weight))

@@ -9,20 +9,13 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 import arise_jax
 from arise_jax.report.style import colour, styled
 from bench import peers
-from bench.common import load_set
+from bench.accuracy_sets import SETS, load_sets
 
-SETS = {
-    "development": """hccframe nutrimouse su yeoh_desouto2526 sorlie gastric_nmr chiaretti_all_bcell tcga_breast_mrna
-        tcga_breast_protein hmp_16s_bodysite alon cervical_mirna_counts cachexia alzheimer_csf_proteomics west
-        kostic_crc_16s""",
-    "untouched": "skf_lymphoma skf_nci9 tcga_breast_mirna nutrimouse_lipid subramanian skf_arcene chowdary",
-}
 PEERS = {
     "ANOVA F": peers.anova,
     "mRMR": peers.mrmr,
@@ -32,16 +25,6 @@ PEERS = {
     "SVM-RFE": peers.svm_rfe,
 }
 OURS = {"Pair error": "PairErrorSelector", "ARISE": "ARISESelector"}
-
-
-def load_sets(folder: Path, which: str) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """Without the classes of fewer samples than folds."""
-    sets = {}
-    for name in SETS[which].split():
-        X, y = load_set(folder / f"{name}.npz")
-        usable = pd.Series(y).groupby(y).transform("size").to_numpy() >= 5
-        sets[name] = X[usable], y[usable]
-    return sets
 
 
 def run(name: str, sets: dict[str, Any], out: Path, n_jobs: int | None) -> arise_jax.BenchmarkResult:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context
+from typer import Argument, Context, Option
 
 from arise_jax.cli import options
 from arise_jax.cli.console import note, plain_messages, show_table
@@ -16,6 +16,7 @@ def predict(
     samples: options.Samples = None,
     label: options.Label = None,
     label_pattern: options.LabelPattern = None,
+    panel_only: Annotated[bool, Option("--panel-only", help="Leave out the study's clinical predictors.")] = False,
     classes: options.Classes = None,
     drop_samples: options.DropSamples = None,
     id: options.Id = None,
@@ -29,7 +30,7 @@ def predict(
 ) -> None:
     """Classify new samples with a study's model. With labels, also score them.
 
-    Features are matched by name. A batch or covariate that the study adjusted for needs a column of the same name.
+    Features are matched by name. A batch, covariate or clinical predictor of the study needs a column of its name.
     """
     with plain_messages(context):
         from arise_jax.io.models.storage import load_model
@@ -43,8 +44,9 @@ def predict(
             zeros_missing=fitted.zeros_missing,
             batch=fitted.batch_name,
             covariates=fitted.covariate_names,
+            clinical=[] if panel_only else fitted.clinical_names,
         )
-        table = fitted.predict(data.X, batch=data.batch, covariates=data.covariates)
+        table = fitted.predict(data.X, batch=data.batch, covariates=data.covariates, clinical=data.clinical)
         if gaps := int(data.X[fitted.features].isna().to_numpy().sum()):
             note(f"The study's medians stand in for {gaps} of the panel's values.")
         if data.y is not None:

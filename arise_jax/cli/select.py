@@ -23,7 +23,7 @@ def select(
     profile: options.Profile = "race",
     seed: options.Seed = 0,
     device: options.Device = None,
-    stand_ins: Annotated[int, Option(metavar="N", min=0, help="Show each feature's N closest stand-ins.")] = 0,
+    stand_ins: Annotated[int, Option(metavar="N", min=0, help="Show up to N stand-ins for each feature.")] = 0,
     classes: options.Classes = None,
     drop_samples: options.DropSamples = None,
     id: options.Id = None,
@@ -56,7 +56,7 @@ def select(
         # A position among the features read would be mistaken for a column of the file.
         panel = selector.summary().drop(columns="column").reset_index()
         if stand_ins:
-            found = list(selector.stand_ins(data.X, stand_ins).itertuples())
+            found = list(selector.stand_ins(data.X, stand_ins, y=data.y).itertuples())
             panel["stand_ins"] = [
                 "; ".join(f"{row.stand_in} ({row.correlation:.2f})" for row in found if row.feature == name)
                 for name in panel["feature"]

@@ -36,6 +36,15 @@ def study(
     covariates: Annotated[
         list[str] | None, Option("--covariate", metavar="NAME", help="A column to adjust for. Repeatable.")
     ] = None,
+    clinical: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A known predictor that the panel must add to. Repeatable.")
+    ] = None,
+    subgroup: Annotated[str | None, Option(metavar="NAME", help="A column of categories, for scores in each.")] = None,
+    specificity: Annotated[float | None, Option(metavar="F", help="Aim the threshold at this specificity.")] = None,
+    prevalence: Annotated[float | None, Option(metavar="F", help="Give PPV and NPV at this prevalence.")] = None,
+    learning_curve: Annotated[
+        bool | None, Option(help="Train on parts of the samples too. By default only with --method auto.")
+    ] = None,
     classifier: Annotated[
         str | None,
         Option(metavar="logistic|discriminant|apdhe", help="By default logistic; with --method auto, discriminant."),
@@ -79,6 +88,11 @@ def study(
                 groups=data.groups,
                 batch=data.batch,
                 covariates=data.covariates,
+                clinical=data.clinical,
+                subgroup=data.subgroup,
+                specificity=specificity,
+                prevalence=prevalence,
+                learning_curve=learning_curve,
                 selector=selector,
                 classifier=classifier or usual_classifier(method),
                 transform=transform,
@@ -99,6 +113,10 @@ def study(
         note(_headline(result))
         if result.model.threshold is not None:
             note(_positive_class(result))
+        note(f"About {result.expected_false:.1f} of the {len(result.panel)} features are expected to be false markers.")
+        if result.added_value is not None:
+            gain, lower, upper = result.added_value.loc["gain"]
+            note(f"The panel adds {gain:z.3f} to the clinical AUC (95% interval {lower:z.3f} to {upper:z.3f}).")
         note(f"The report is {out / 'report.html'}.")
 
 

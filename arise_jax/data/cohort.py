@@ -30,6 +30,10 @@ class Cohort:
     """What to adjust for: the batch and categorical covariates as text, and other covariates as numbers."""
     batch_name: str | None = None
     """Which column of `nuisance` is the batch."""
+    clinical: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Known predictors that a panel has to add to, in the form of `nuisance`."""
+    subgroups: np.ndarray | None = None
+    """Each sample's subgroup, as text, for scores within each."""
     transform: Transform = field(default_factory=Transform)
     """What has been done to X, and so must be done to new samples."""
     excluded: np.ndarray = field(default_factory=lambda: np.zeros(0, np.intp))

@@ -53,10 +53,10 @@ def design_of(terms: Sequence[Term], nuisance: pd.DataFrame) -> np.ndarray:
     return np.hstack([term.design(nuisance) for term in terms])
 
 
-def require_known(terms: Sequence[Term], nuisance: pd.DataFrame, way_out: str) -> None:
+def require_known(terms: Sequence[Term], nuisance: pd.DataFrame, way_out: str, use: str = "adjusts for") -> None:
     for term in terms:
         if term.name not in nuisance:
-            raise InputError(f"The model adjusts for {term.name!r}, so the new samples need it too.")
+            raise InputError(f"The model {use} {term.name!r}, so the new samples need it too.")
         column = nuisance[term.name]
         if term.levels is None:
             if not is_numeric_dtype(column):

@@ -1,65 +1,129 @@
-"""An interval for a final model's balanced accuracy on new patients, from repeated cross-validation."""
+"""95% intervals for a final model's scores on new patients, from repeated cross-validation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 from scipy import stats
 
-NOT_HELD_OUT = -1
+from arise_jax.data.classes import Classes
+from arise_jax.evaluation.influence import Statistic
+
+_Z = float(stats.norm.ppf(0.975))
+# The folds' errors are correlated through their shared training samples, so a patient counts for less than one.
+_VARIANCE_FACTOR = 2.0
+# One split may hold out all of a subgroup, but no model is trained on nothing.
+_FEWEST_FOLDS = 1.1
 
 
-def accuracy_interval(
-    correct: np.ndarray, folds: np.ndarray, y: np.ndarray, groups: np.ndarray | None
-) -> tuple[float, float]:
-    """The 95% interval, from whether each repeat × sample was called correctly and in which fold it was held out.
+class Repeat(NamedTuple):
+    """The samples that one repeat held out, in the cohort's order."""
 
-    The variance is the larger of two. One is twice that of sampling the patients, as the folds' errors are
-    correlated through their shared training samples. The other is Nadeau and Bengio's (2003), from the spread between
-    folds. It becomes an effective number of patients in Wilson's interval, which stays sound near 100%.
-    The upper limit is then raised, because the final model learns from more samples than any fold's did.
-    """
-    patients = np.arange(len(y)) if groups is None else pd.factorize(groups)[0]
-    tested = folds != NOT_HELD_OUT
-    classes = np.unique(y)
-    by_repeat = [_estimate(right[rows], y[rows], patients[rows]) for right, rows in zip(correct, tested, strict=True)]
-    estimate, of_patients = np.mean(by_repeat, axis=0)
+    rows: np.ndarray
+    folds: np.ndarray
+    probabilities: np.ndarray
+    calls: np.ndarray
 
-    held_out = [
-        (right, fold == one) for right, fold in zip(correct, folds, strict=True) for one in set(fold[fold >= 0])
-    ]
-    # The number of folds, if they divide the samples; and for other splits, what amounts to it.
-    n_folds = len(y) * len(held_out) / tested.sum()
-    of_folds = 0.0
-    # A single fold has no spread, and one that lacks a class has no balanced accuracy.
-    if len(held_out) > 1 and all(len(set(y[rows])) == len(classes) for _, rows in held_out):
-        by_fold = [np.mean([right[rows & (y == one)].mean() for one in classes]) for right, rows in held_out]
-        of_folds = (1 / len(by_fold) + 1 / (n_folds - 1)) * np.var(by_fold, ddof=1)
-
-    # With no errors both variances are 0, and the number of patients alone limits what is known.
-    n_patients = np.array([len(set(patients[tested.any(axis=0) & (y == one)])) for one in classes])
-    most = len(classes) ** 2 / (1 / n_patients).sum() / 2
-    variance = max(2 * of_patients, of_folds)
-    n = min(most, estimate * (1 - estimate) / variance) if variance > 0 else most
-    lower, upper = _wilson(estimate, n)
-    return lower, max(upper, _with_more_samples(upper, 1 / len(classes), n_folds / (n_folds - 1)))
+    def take(self, chosen: np.ndarray) -> "Repeat":
+        return Repeat(*(values[chosen] for values in self))
 
 
-def _estimate(correct: np.ndarray, y: np.ndarray, patients: np.ndarray) -> tuple[float, float]:
-    """One repeat's balanced accuracy, and its variance from sampling the patients."""
-    sizes, n_patients = np.bincount(y), len(set(patients))
-    sensitivities = np.bincount(y, correct) / sizes
-    influence = (correct - sensitivities[y]) / (len(sizes) * sizes[y])
-    variance = (np.bincount(patients, influence) ** 2).sum() * n_patients / max(1, n_patients - 1)
-    return sensitivities.mean(), variance
+class Interval(NamedTuple):
+    estimate: float
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One score of one method. Two that were measured on the same folds can be subtracted."""
+
+    by_repeat: np.ndarray
+    by_fold: np.ndarray
+    """NaN for a fold that lacks a class."""
+    influence: np.ndarray
+    """Repeats × patients, scaled so that a repeat's squares sum to its sampling variance."""
+    n_folds: float
+    """The number of folds, if they divide the samples; and for other splits, what amounts to it."""
+
+    @classmethod
+    def of(cls, statistic: Statistic, labels: Classes, patients: np.ndarray, repeats: Sequence[Repeat]) -> Self:
+        by_repeat, by_fold, influence = [], [], []
+        for repeat in repeats:
+            value, by_sample = _estimate(statistic, labels, repeat)
+            n_patients = len(set(patients[repeat.rows]))
+            by_patient = np.bincount(patients[repeat.rows], by_sample, minlength=patients.max() + 1)
+            by_repeat.append(value)
+            influence.append(by_patient * np.sqrt(n_patients / max(1, n_patients - 1)))
+            by_fold += [_estimate(statistic, labels, repeat.take(repeat.folds == one))[0] for one in set(repeat.folds)]
+        n_folds = len(labels) * len(by_fold) / sum(len(repeat.rows) for repeat in repeats)
+        return cls(np.array(by_repeat), np.array(by_fold), np.array(influence), max(n_folds, _FEWEST_FOLDS))
+
+    def __sub__(self, other: Self) -> Self:
+        by_repeat, by_fold = self.by_repeat - other.by_repeat, self.by_fold - other.by_fold
+        return replace(self, by_repeat=by_repeat, by_fold=by_fold, influence=self.influence - other.influence)
+
+    @property
+    def estimate(self) -> float:
+        return float(self.by_repeat.mean())
+
+    @property
+    def variance(self) -> float:
+        """The larger of two: that of sampling the patients, and Nadeau and Bengio's (2003) between the folds."""
+        of_patients = _VARIANCE_FACTOR * float((self.influence**2).sum(axis=1).mean())
+        if len(self.by_fold) < 2 or np.isnan(self.by_fold).any():
+            return of_patients
+        of_folds = (1 / len(self.by_fold) + 1 / (self.n_folds - 1)) * float(np.var(self.by_fold, ddof=1))
+        return max(of_patients, of_folds)
+
+    def as_difference(self) -> Interval:
+        reach = _Z * np.sqrt(self.variance)
+        return Interval(self.estimate, self.estimate - reach, self.estimate + reach)
+
+    def as_share(self, n_patients: float, chance: float) -> Interval:
+        """For a score from 0 to 1 where higher is better, which is no better known than a share of `n_patients`.
+
+        The variance becomes an effective number of patients in Wilson's interval, which stays sound near 100%. The
+        upper limit is then raised, because the final model learns from more samples than any fold's did.
+        """
+        if np.isnan(self.estimate):
+            return Interval(np.nan, np.nan, np.nan)
+        estimate, n = self.estimate, n_patients / _VARIANCE_FACTOR
+        if self.variance > 0 and 0 < estimate < 1:
+            n = min(n, estimate * (1 - estimate) / self.variance)
+        lower, upper = _wilson(estimate, n)
+        # What more samples can add shrinks as the samples grow, and so it may at most double the margin.
+        raised = min(_with_more_samples(upper, chance, self.n_folds / (self.n_folds - 1)), 2 * upper - estimate)
+        return Interval(estimate, lower, max(upper, raised))
+
+    def as_loss(self, n_patients: float, chance: float, worst: float) -> Interval:
+        """For a score from 0 to `worst` where lower is better."""
+        share = replace(
+            self,
+            by_repeat=1 - self.by_repeat / worst,
+            by_fold=1 - self.by_fold / worst,
+            influence=self.influence / worst,
+        ).as_share(n_patients, 1 - chance / worst)
+        return Interval(self.estimate, worst * (1 - share.upper), worst * (1 - share.lower))
+
+
+def _estimate(statistic: Statistic, labels: Classes, part: Repeat) -> tuple[float, np.ndarray]:
+    truth = labels.take(part.rows)
+    if not truth.sizes().all():
+        return np.nan, np.full(len(truth), np.nan)
+    return statistic(truth, part.probabilities, part.calls)
 
 
 def _wilson(estimate: float, n: float) -> tuple[float, float]:
-    """Wilson's 95% interval. SciPy's takes whole counts only."""
-    z = stats.norm.ppf(0.975)
-    centre, reach = estimate + z**2 / (2 * n), z * np.sqrt(estimate * (1 - estimate) / n + z**2 / (4 * n**2))
-    return max(0.0, float((centre - reach) / (1 + z**2 / n))), min(1.0, float((centre + reach) / (1 + z**2 / n)))
+    """SciPy's takes whole counts only."""
+    centre = estimate + _Z**2 / (2 * n)
+    reach = _Z * np.sqrt(estimate * (1 - estimate) / n + _Z**2 / (4 * n**2))
+    lower, upper = (centre - reach) / (1 + _Z**2 / n), (centre + reach) / (1 + _Z**2 / n)
+    return max(0.0, float(lower)), min(1.0, float(upper))
 
 
-def _with_more_samples(accuracy: float, chance: float, factor: float) -> float:
+def _with_more_samples(score: float, chance: float, factor: float) -> float:
     """An optimistic learning curve: the distance from chance, on the probit scale, grows in step with the samples."""
-    reached, start = stats.norm.ppf([accuracy, chance])
+    reached, start = stats.norm.ppf([score, chance])
     return float(stats.norm.cdf(start + factor * (reached - start)))

@@ -31,6 +31,7 @@ class Place(NamedTuple):
 
     dataset: str
     shuffle: int | None
+    training_share: float
     repeat: int
     fold: int
 
@@ -45,11 +46,13 @@ class Job:
     shuffle: Shuffle | None = None
     tolerated: tuple[type[Exception], ...] = ()
     """Errors that become the record's `failure`. Any other stops the run."""
+    training_share: float = 1.0
+    """How much of its outer fold's training set the fold has kept, for a learning curve."""
 
     @property
     def place(self) -> Place:
         shuffle = None if self.shuffle is None else self.shuffle.number
-        return Place(self.dataset, shuffle, self.fold.repeat, self.fold.number)
+        return Place(self.dataset, shuffle, self.training_share, self.fold.repeat, self.fold.number)
 
 
 def _nothing() -> np.ndarray:
@@ -65,6 +68,9 @@ class FoldRecord:
     probabilities: np.ndarray = field(default_factory=_nothing)
     """The model's, as held-out sample × class."""
     calls: np.ndarray = field(default_factory=_nothing)
+    clinical_alone: np.ndarray = field(default_factory=_nothing)
+    clinical_with_panel: np.ndarray = field(default_factory=_nothing)
+    """These two are probabilities too."""
     prefix_calls: np.ndarray = field(default_factory=_nothing)
     """The judge's, as budget × classifier × held-out sample."""
     cautions: list[Caution] = field(default_factory=list)
@@ -103,5 +109,9 @@ def _fill(record: FoldRecord, job: Job, cohort: Cohort) -> Plan[None]:
     if model is not None:
         record.probabilities = model.probabilities(model.scaling.apply_to_rows(cohort, record.panel, split.test))
         record.calls = model.calls(record.probabilities)
+        if model.clinical is not None:
+            clinical = cohort.clinical.iloc[split.test]
+            record.clinical_alone = model.clinical.probabilities_alone(clinical)
+            record.clinical_with_panel = model.clinical.probabilities_with(clinical, record.probabilities)
     if procedure.judge is not None:
         record.prefix_calls = yield from procedure.judge.calls(cohort, split, seed, path, procedure.budgets)

@@ -14,13 +14,14 @@ from arise_jax.compute.cautions import caution
 from arise_jax.data.classes import call_classes
 from arise_jax.data.extremes import CODES, name_cells
 from arise_jax.data.inputs import check_matrix
-from arise_jax.data.nuisance import nuisance_table
+from arise_jax.data.nuisance import nuisance_table, term_table
 from arise_jax.data.preparation import PanelScaling
-from arise_jax.data.terms import require_known
+from arise_jax.data.terms import Term, require_known
 from arise_jax.data.transform import Transform
 from arise_jax.data.values import dense
 from arise_jax.ensemble.calibration import Sigmoid, calibrated, class_scores
 from arise_jax.errors import InputError
+from arise_jax.evaluation.clinical import ClinicalModel
 from arise_jax.wording import counted, some
 
 Member: TypeAlias = AnyPlain | BaseEstimator
@@ -75,6 +76,8 @@ class PanelModel:
         The name of the batch that the model adjusts for.
     covariate_names : list of str
         The covariates that it adjusts for.
+    clinical_names : list of str
+        The clinical predictors that it can combine with the panel.
     """
 
     features: list[str]
@@ -88,12 +91,19 @@ class PanelModel:
     positive_class: Any
     threshold: float | None
     prior: np.ndarray
+    clinical: ClinicalModel | None = None
 
     @property
     def covariate_names(self) -> list[str]:
         return [term.name for term in self.scaling.adjustment.terms if term.name != self.batch_name]
 
-    def predict(self, X: pd.DataFrame, *, batch: Any = None, covariates: Any = None) -> pd.DataFrame:
+    @property
+    def clinical_names(self) -> list[str]:
+        return [] if self.clinical is None else [term.name for term in self.clinical.terms]
+
+    def predict(
+        self, X: pd.DataFrame, *, batch: Any = None, covariates: Any = None, clinical: Any = None
+    ) -> pd.DataFrame:
         """Classify new samples.
 
         Parameters
@@ -104,6 +114,9 @@ class PanelModel:
             Each sample's batch, if the study had batches.
         covariates : DataFrame, optional
             The study's covariates, by name.
+        clinical : DataFrame, optional
+            The study's clinical predictors, by name. With them the prediction is that of both together, and without
+            them that of the panel alone.
 
         Returns
         -------
@@ -119,16 +132,29 @@ class PanelModel:
         if empty.any():
             raise InputError(f"Sample {some(X.index[empty])} has no value for any feature of the panel. Leave it out.")
         probabilities = self.probabilities(self.scaling.apply(panel, self._nuisance(X, batch, covariates)))
+        calls = self.calls(probabilities)
+        if clinical is not None:
+            probabilities, calls = self._with_clinical(X, clinical, probabilities)
         table = pd.DataFrame(probabilities, X.index, [f"p_{label}" for label in self.classes])
-        table.insert(0, "predicted", np.array(self.classes)[self.calls(probabilities)])
+        table.insert(0, "predicted", np.array(self.classes)[calls])
         return table
 
     def probabilities(self, scaled: np.ndarray) -> np.ndarray:
         return self.classifier.probabilities(scaled, np.array(self.classes))
 
     def calls(self, probabilities: np.ndarray) -> np.ndarray:
-        positive = None if self.threshold is None else self.classes.index(self.positive_class)
-        return call_classes(probabilities, positive, self.threshold, self.prior)
+        return call_classes(probabilities, self._positive, self.threshold, self.prior)
+
+    @property
+    def _positive(self) -> int | None:
+        return None if self.threshold is None else self.classes.index(self.positive_class)
+
+    def _with_clinical(self, X: pd.DataFrame, clinical: Any, of_panel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if self.clinical is None:
+            raise InputError("This model's study had no clinical predictors, so it cannot use any.")
+        table = term_table("clinical", pd.DataFrame(clinical).rename(columns=str).filter(self.clinical_names), X)
+        probabilities = self.clinical.probabilities_with(_as_in_training(table, self.clinical.terms, "uses"), of_panel)
+        return probabilities, call_classes(probabilities, self._positive, self.clinical.threshold, self.prior)
 
     def _warn_of_codes(self, given: np.ndarray, transformed: np.ndarray, samples: pd.Index) -> None:
         wild = np.isin(given, CODES) & self.scaling.usual_values().exceeded_by(transformed)
@@ -143,12 +169,7 @@ class PanelModel:
         if covariates is not None:
             covariates = pd.DataFrame(covariates).rename(columns=str).filter(self.covariate_names)
         nuisance = nuisance_table(batch if self.batch_name else None, covariates, X, self.batch_name)
-        for term in self.scaling.adjustment.terms:
-            # Categories such as 1 and 2 may arrive as numbers.
-            if term.levels is not None and term.name in nuisance and nuisance[term.name].dtype.kind == "f":
-                nuisance[term.name] = nuisance[term.name].map("{:.15g}".format)
-        require_known(self.scaling.adjustment.terms, nuisance, "The model cannot be applied to those samples.")
-        return nuisance
+        return _as_in_training(nuisance, self.scaling.adjustment.terms, "adjusts for")
 
     def _required_values(self, X: pd.DataFrame) -> np.ndarray:
         if not isinstance(X, pd.DataFrame):
@@ -165,3 +186,12 @@ class PanelModel:
                 f"Feature {some(needed.columns[needed.columns.duplicated()])} is repeated. Keep one column."
             )
         return dense(check_matrix(needed))
+
+
+def _as_in_training(table: pd.DataFrame, terms: list[Term], use: str) -> pd.DataFrame:
+    for term in terms:
+        # Categories such as 1 and 2 may arrive as numbers.
+        if term.levels is not None and term.name in table and table[term.name].dtype.kind == "f":
+            table[term.name] = table[term.name].map("{:.15g}".format)
+    require_known(terms, table, "The model cannot be applied to those samples.", use)
+    return table

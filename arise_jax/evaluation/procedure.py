@@ -1,7 +1,7 @@
 """The whole procedure on one training set: preparation, then a selector, then a learner."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,10 +13,12 @@ from arise_jax.data.preparation import PanelScaling
 from arise_jax.data.splits import Split
 from arise_jax.ensemble.parts import Fold, Part, PreparedPart, Rows
 from arise_jax.ensemble.preparation import Views
+from arise_jax.evaluation.clinical import ClinicalModel
 from arise_jax.evaluation.entrants import Selector, find_path
 from arise_jax.evaluation.learner import Learned, Learner
 from arise_jax.evaluation.logistic_learner import LogisticLearner
 from arise_jax.evaluation.model import PanelModel
+from arise_jax.evaluation.threshold import threshold_for
 from arise_jax.selection.sizing import InnerPath, choose_size
 
 Preparation: TypeAlias = Callable[[Cohort, np.ndarray], Cohort]
@@ -54,6 +56,10 @@ class Procedure:
     judge: Judge | None = None
     budgets: Sequence[int] = ()
     """The prefixes of the path that `judge` scores on a job's held-out rows."""
+    specificity: float | None = None
+    """If given, the threshold aims at this, in place of the learner's own."""
+    uses_clinical: bool = False
+    """Whether the model also gets the cohort's clinical predictors, alone and with the panel."""
 
     def fit(self, cohort: Cohort, train: np.ndarray, seed: int) -> Plan[Fitted]:
         """Of the cohort's samples, only the rows `train` are learned from."""
@@ -75,7 +81,23 @@ class Procedure:
             scaling, fold = _fold(cohort, path[:size], part.split)
             prepared.append(PreparedPart(part.split, fold, part.inner, inner, part.seed))
         learned = yield from self.learner.fit(cohort, prepared)
-        return Fitted(path, _model(cohort, path[:size], train, scaling, learned))
+        if self.specificity is not None:
+            truth = cohort.labels.take(learned.held_out_rows)
+            learned = learned._replace(threshold=threshold_for(self.specificity, learned.held_out, truth))
+        model = _model(cohort, path[:size], train, scaling, learned)
+        if self.uses_clinical:
+            model = replace(model, clinical=self._clinical_model(cohort, learned))
+        return Fitted(path, model)
+
+    def _clinical_model(self, cohort: Cohort, learned: Learned) -> ClinicalModel:
+        table, truth = cohort.clinical.iloc[learned.held_out_rows], cohort.labels.take(learned.held_out_rows)
+        model = ClinicalModel.fit(table, truth, learned.held_out)
+        if truth.positive is None:
+            return model
+        if self.specificity is None:
+            return replace(model, threshold=float(truth.prior[truth.positive]))
+        probabilities = model.probabilities_with(table, learned.held_out)
+        return replace(model, threshold=threshold_for(self.specificity, probabilities, truth))
 
 
 def training_sets(part: Part) -> list[np.ndarray]:

@@ -93,6 +93,6 @@ def covariate(cells: pd.Series, places: list[str], decimal: str | None) -> pd.Se
     if numbers.is_word.sum() < (~np.isnan(numbers.values)).sum():
         row = numbers.is_word.argmax()
         raise InputError(
-            f"The covariate {cells.name!r} holds numbers, but {cells.iloc[row]!r} on {places[row]}. Correct it."
+            f"The column {cells.name!r} holds numbers, but {cells.iloc[row]!r} on {places[row]}. Correct it."
         )
     return categories(cells, places)

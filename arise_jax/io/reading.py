@@ -29,6 +29,8 @@ class SampleData:
     batch: pd.Series | None
     covariates: pd.DataFrame | None
     notes: list[str]
+    clinical: pd.DataFrame | None = None
+    subgroup: pd.Series | None = None
 
 
 def read_data(
@@ -40,6 +42,8 @@ def read_data(
     group: str | None = None,
     batch: str | None = None,
     covariates: Sequence[str] = (),
+    clinical: Sequence[str] = (),
+    subgroup: str | None = None,
     classes: Sequence[str] = (),
     drop_samples: Sequence[str] = (),
     id: str | None = None,
@@ -59,7 +63,7 @@ def read_data(
     Parameters
     ----------
     matrix, samples : the matrix's file; and a sample sheet, joined by sample ID, or a CLS file, joined by position.
-    label, group, batch, covariates : names of columns, in the sheet or else in the matrix's file.
+    label, group, batch, covariates, clinical, subgroup : names of columns, in the sheet or else in the matrix's file.
     label_pattern : instead of `label`, a regular expression whose first group finds the class in a sample's name.
     classes, drop_samples : the classes to keep; and samples to leave out, as names or shell patterns.
     id, samples_in : the column of sample IDs; and "rows" or "columns". Needed only where the files leave them open.
@@ -77,7 +81,7 @@ def read_data(
         sheet, samples_in, id, _listed(columns), _listed(drop), _listed(keep), _listed(missing), decimal, features
     )
     table = None if samples is None or by_position else open_sheet(Path(samples), samples_sheet, label)
-    reserved = {name for name in (label, group, batch, *covariates) if name}
+    reserved = {name for name in (label, group, batch, subgroup, *covariates, *_listed(clinical)) if name}
     assay = open_matrix(Path(matrix), options, Clues(table, by_position, label, label_pattern, features), reserved)
     if table is not None:
         assay = _without_sheet_columns(join(assay, table, id), table.cells.columns, options)
@@ -101,6 +105,10 @@ def read_data(
     def categories(name: str | None, parameter: str) -> pd.Series | None:
         return None if name is None else columns_of.categories(column(name, parameter), places).set_axis(index)
 
+    def terms(names: list[str], parameter: str) -> pd.DataFrame | None:
+        found = {name: columns_of.covariate(column(name, parameter), places, decimal) for name in names}
+        return pd.DataFrame({name: one.set_axis(index) for name, one in found.items()}) if names else None
+
     y = None if y is None else columns_of.categories(y.iloc[rows], places, f" or {option('classes')}").set_axis(index)
     if not assay.features:
         raise InputError(
@@ -109,9 +117,6 @@ def read_data(
         )
     values = assay.values[rows]
     X = pd.DataFrame(np.where(values == 0, np.nan, values) if zeros_missing else values, index, _distinct(assay))
-    adjusted = {
-        name: columns_of.covariate(column(name, "covariates"), places, decimal).set_axis(index) for name in covariates
-    }
     notes = [_description(X, y), *assay.notes]
     if group is None and not features:
         notes += [
@@ -125,8 +130,10 @@ def read_data(
         y,
         categories(group, "group"),
         categories(batch, "batch"),
-        pd.DataFrame(adjusted) if adjusted else None,
+        terms(covariates, "covariates"),
         notes,
+        terms(_listed(clinical), "clinical"),
+        categories(subgroup, "subgroup"),
     )
 
 

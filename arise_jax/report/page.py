@@ -13,7 +13,7 @@ def render_page(result: Any, figures: Mapping[str, bytes], notes: Sequence[str])
         loader=jinja2.PackageLoader("arise_jax.report", "."), autoescape=True, undefined=jinja2.StrictUndefined
     )
     environment.filters["percent"] = "{:.0%}".format
-    environment.filters["number"] = lambda value: "–" if value != value else f"{value:.2f}"
+    environment.filters["number"] = lambda value: "–" if value != value else f"{value:z.2f}"
     # As images, in which nothing from the user's files can run.
     images = {name: "data:image/svg+xml;base64," + b64encode(svg).decode() for name, svg in figures.items()}
     selector = " ".join(repr(result.settings["selector"]).split())

@@ -8,9 +8,10 @@ import numpy as np
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_curve
 
+from arise_jax.report.evidence import draw_decision_curve, draw_learning_curve
 from arise_jax.report.style import colour, styled, texts, unit_square
 
-FIGURES = ("accuracy_by_size", "heat_map", "confusion", "roc", "calibration")
+FIGURES = ("accuracy_by_size", "heat_map", "confusion", "roc", "calibration", "decision_curve", "learning_curve")
 _LONGEST_NAME = 36
 
 
@@ -23,12 +24,15 @@ def study_figures(result: Any) -> dict[str, bytes]:
         "roc": (_roc, (3.5, 3.5)),
         "calibration": (_calibration, (3.5, 3.5)),
     }
+    if len(result.decision_curve):
+        drawings["decision_curve"] = draw_decision_curve, (7, 2.8)
+    if result.learning_curve is not None:
+        drawings["learning_curve"] = draw_learning_curve, (7, 2.8)
     figures = {}
     with styled() as pyplot, pyplot.rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
         # The text stays text in the SVG, where the viewer's fonts supply what Matplotlib's lack.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        for name in FIGURES:
-            draw, size = drawings[name]
+        for name, (draw, size) in drawings.items():
             figure, ax = pyplot.subplots(figsize=size)
             draw(ax, result)
             figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})

@@ -23,6 +23,7 @@ from arise_jax.compute.parameters import RandomState, check_count, draw_seed, ra
 from arise_jax.compute.plans import Plan, run_plan, side_by_side
 from arise_jax.compute.progress import phase
 from arise_jax.compute.runtime import Runtime
+from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort, check_training_data
 from arise_jax.data.inputs import check_feature_names, check_matrix
 from arise_jax.data.splits import FoldRule, Split, make_splits
@@ -101,16 +102,31 @@ class PathSelector(SelectorMixin, BaseEstimator):
         table = pd.DataFrame(columns, index=pd.RangeIndex(1, len(self.path_) + 1, name="step"))
         return table if whole_path else table.head(self.n_selected_)
 
-    def stand_ins(self, X: Any, n: int = 3) -> pd.DataFrame:
-        """For each feature of the panel, the `n` others whose Spearman correlation with it in X is strongest.
+    def stand_ins(self, X: Any, n: int = 3, *, y: Any = None) -> pd.DataFrame:
+        """For each feature of the panel, the others whose Spearman correlation with it is strongest.
 
-        X is usually the training matrix. No stand-in is itself in the panel, or excluded.
+        Parameters
+        ----------
+        X : array or DataFrame of shape (n_samples, n_features)
+            Usually the training matrix.
+        n : int, default 3
+            The most for each feature. None is itself in the panel, or excluded.
+        y : array of shape (n_samples,), optional
+            The labels. With them, a feature is listed only if it can stand in: its correlation is beyond chance
+            among this many features, and it carries the same signal.
+
+        Returns
+        -------
+        DataFrame
+            A row for each feature and stand-in, with the stand-in's column and the correlation.
         """
         check_is_fitted(self)
         check_count("n", n)
         check_feature_names(self, X, reset=False)
         panel, names = self.path_[: self.n_selected_], self._feature_labels()
-        closest = zip(panel, closest_features(check_matrix(X), panel, self._constraints.excluded, n), strict=True)
+        labels = None if y is None else Classes.of(y, X)
+        by_feature = closest_features(check_matrix(X), panel, self._constraints.excluded, n, labels)
+        closest = zip(panel, by_feature, strict=True)
         rows = [(names[column], names[other], other, r) for column, found in closest for other, r in found]
         return pd.DataFrame(rows, columns=["feature", "stand_in", "column", "correlation"])
 

@@ -1,34 +1,65 @@
 """The features that could replace a chosen one."""
 
 import numpy as np
-from scipy.stats import rankdata
+from scipy import stats
 
 from arise_jax.compute.ties import best_first
+from arise_jax.data.classes import Classes
 from arise_jax.data.values import Matrix, dense, fill_gaps, finite_medians
 
 _BLOCK = 4096
+# For the whole panel, with all features tried for each.
+_FALSE_CORRELATION_RATE = 0.05
+_LEAST_SHARE_OF_SIGNAL = 0.5
+_SIGNAL_P = 0.01
 
 
-def closest_features(X: Matrix, panel: np.ndarray, excluded: np.ndarray, n: int) -> list[list[tuple[int, float]]]:
-    """For each of the panel's columns, the `n` outside it with the strongest correlation, and that correlation."""
-    correlations, found = _rank_correlations(X, panel), []
-    correlations[:, np.r_[panel, excluded]] = np.nan
+def closest_features(
+    X: Matrix, panel: np.ndarray, excluded: np.ndarray, n: int, labels: Classes | None = None
+) -> list[list[tuple[int, float]]]:
+    """For each of the panel's columns, the `n` outside it with the strongest correlation, and that correlation.
+
+    With `labels`, only those count whose correlation is beyond chance, and that carry the column's signal.
+    """
+    chosen = unit_ranks(X[:, panel])
+    correlations = _correlations(chosen, X)
+    if labels is not None:
+        least = _least_correlation(_FALSE_CORRELATION_RATE / correlations.size / 2, len(labels))
+        can_stand_in = (np.abs(correlations) >= least) & _carries_signal(chosen, X, np.sign(correlations), labels)
+        correlations[~can_stand_in] = np.nan
+    correlations[:, np.concatenate([panel, excluded])] = np.nan
+
+    found = []
     for correlation in correlations:
         others = np.flatnonzero(~np.isnan(correlation))
-        found.append(
-            [(int(other), float(correlation[other])) for other in others[best_first(np.abs(correlation[others]), n)]]
-        )
+        closest = others[best_first(np.abs(correlation[others]), n)]
+        found.append([(int(other), float(correlation[other])) for other in closest])
     return found
 
 
-def _rank_correlations(X: Matrix, panel: np.ndarray) -> np.ndarray:
-    """Spearman's correlation of each of the panel's columns with every column; NaN for a constant one."""
-    chosen = _unit_ranks(X[:, panel])
-    return np.hstack([chosen.T @ _unit_ranks(X[:, start : start + _BLOCK]) for start in range(0, X.shape[1], _BLOCK)])
-
-
-def _unit_ranks(X: Matrix) -> np.ndarray:
+def unit_ranks(X: Matrix) -> np.ndarray:
+    """Centred and of length 1, so that a product of two is Spearman's correlation; NaN for a constant column."""
     values = dense(X)
-    ranks = rankdata(fill_gaps(values, finite_medians(values)), axis=0) - (len(values) + 1) / 2
+    ranks = stats.rankdata(fill_gaps(values, finite_medians(values)), axis=0) - (len(values) + 1) / 2
     length = np.linalg.norm(ranks, axis=0)
     return ranks / np.where(length > 0, length, np.nan)
+
+
+def _carries_signal(chosen: np.ndarray, X: Matrix, directions: np.ndarray, labels: Classes) -> np.ndarray:
+    """Whether each column follows the class means of each chosen one: beyond chance, and half as closely as it does."""
+    class_means = np.array([chosen[labels.y == label].mean(axis=0) for label in range(labels.n_classes)])[labels.y]
+    own = np.linalg.norm(class_means, axis=0)
+    followed = directions * _correlations(class_means / np.where(own > 0, own, np.nan), X)
+    least = np.maximum(_LEAST_SHARE_OF_SIGNAL * own, _least_correlation(_SIGNAL_P, len(labels)))
+    return followed >= least[:, None]
+
+
+def _correlations(unit_columns: np.ndarray, X: Matrix) -> np.ndarray:
+    starts = range(0, X.shape[1], _BLOCK)
+    return np.hstack([unit_columns.T @ unit_ranks(X[:, start : start + _BLOCK]) for start in starts])
+
+
+def _least_correlation(p: float, n_samples: int) -> float:
+    """The one that chance exceeds with that probability."""
+    t = stats.t.isf(p, n_samples - 2)
+    return float(t / np.sqrt(t**2 + n_samples - 2))

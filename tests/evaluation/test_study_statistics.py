@@ -4,10 +4,22 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.special import softmax
 
+from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
-from arise_jax.evaluation.interval import accuracy_interval
+from arise_jax.evaluation import influence
+from arise_jax.evaluation.interval import Repeat
 from arise_jax.evaluation.permutation import Shuffler, permutation_p
+from arise_jax.evaluation.scores import score_table
+
+
+def accuracy_interval(correct, folds, y, groups):
+    labels, rows = Classes.of(y, y), np.arange(len(y))
+    calls = np.where(correct[0], y, (y + 1) % labels.n_classes)
+    repeat = Repeat(rows, folds[0], np.eye(labels.n_classes)[calls], calls)
+    scores = score_table(labels, rows if groups is None else groups, [repeat])
+    return tuple(scores.loc["balanced_accuracy", ["lower", "upper"]])
 
 
 def test_with_no_errors_the_interval_is_wilsons_for_half_the_patients():
@@ -28,13 +40,36 @@ def test_folds_that_disagree_widen_the_interval():
     assert unlike > 2 * alike
 
 
-@pytest.mark.parametrize(("n_classes", "n_folds", "upper"), [(2, 5, 0.733), (2, 2, 0.840), (4, 5, 0.785)])
+@pytest.mark.parametrize(("n_classes", "n_folds", "upper"), [(2, 5, 0.733), (2, 2, 0.782), (4, 10, 0.735)])
 def test_the_upper_limit_allows_for_the_final_models_larger_training_set(n_classes, n_folds, upper):
     # 60% of 200 are right in every class and fold. Wilson's limits for half as many are 0.502 and 0.691 = Φ(0.498).
-    # The upper becomes Φ(0.498 × 5/4), Φ(0.498 × 2) or, with chance at Φ(-0.674), Φ(-0.674 + 1.172 × 5/4).
+    # The upper becomes Φ(0.498 × 5/4); twice the margin, which is less than Φ(0.498 × 2); or, with chance at
+    # Φ(-0.674), Φ(-0.674 + 1.172 × 10/9).
     row = np.arange(200)
     found = accuracy_interval(row[None] < 120, row[None] // n_classes % n_folds, row % n_classes, None)
     assert found == pytest.approx((0.502, upper), abs=1e-3)
+
+
+def test_with_many_samples_the_interval_closes_in():
+    row = np.arange(3000)
+    assert accuracy_interval(row[None] < 2640, row[None] // 2 % 5, row % 2, None) == pytest.approx(
+        (0.863, 0.911), abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("name", ["balanced_accuracy", "auc", "sensitivity", "specificity", "brier"])
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_influences_give_the_sampling_variance(name, n_classes):
+    rng, y = np.random.default_rng(0), np.arange(150) % 5 % n_classes
+    truth, estimates = Classes.of(y, y), []
+    for _ in range(300):
+        probabilities = softmax(rng.normal(size=(150, n_classes)) + np.eye(n_classes)[y], axis=1)
+        estimates.append(getattr(influence, name)(truth, probabilities, probabilities.argmax(axis=1)))
+    variance = np.mean([(one.influence**2).sum() for one in estimates])
+    assert variance == pytest.approx(np.var([one.value for one in estimates]), rel=0.25)
+    assert truth.scores(probabilities, probabilities.argmax(axis=1)).get(name, estimates[-1].value) == pytest.approx(
+        estimates[-1].value
+    )
 
 
 def test_an_upper_limit_below_chance_is_not_lowered():

@@ -12,7 +12,7 @@ from arise_jax.compute.plans import run_plan
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.transform import Transform
 from arise_jax.io.models.storage import checked_files
-from arise_jax.workflows.study.cohort import study_cohort
+from arise_jax.workflows.study.cohort import SampleColumns, study_cohort
 from arise_jax.workflows.study.jobs import Design
 from arise_jax.workflows.study.methods import study_methods
 from tests.released.cases import counts
@@ -27,9 +27,11 @@ LEARNERS = ["logistic", "discriminant", APDHEClassifier({"bayes": GaussianNB(), 
 def test_poisoned_held_out_rows_change_nothing_in_the_model(classifier, selector, adjusted):
     X, y, nuisance = counts()
     batch, covariates = nuisance.values() if adjusted else (None, None)
-    clean = study_cohort(X, y, None, batch, covariates, Transform("log"), None)
+    clean = study_cohort(
+        X, y, SampleColumns(None, batch, covariates, clinical=nuisance["covariates"]), Transform("log"), None
+    )
     folds = Design(3, 1, 0, 0).outer_folds(clean)
-    procedure, (train, test) = study_methods(clean, folds, selector, classifier, False).alone, folds[0].split
+    procedure, (train, test) = study_methods(clean, folds, selector, classifier, False, 0.8).alone, folds[0].split
 
     def poisoned(rows):
         values, sources, terms = clean.X.copy(), clean.all_rows, clean.nuisance.copy()
@@ -37,7 +39,9 @@ def test_poisoned_held_out_rows_change_nothing_in_the_model(classifier, selector
         sources[rows] = rows[::-1]
         if adjusted:
             terms.iloc[rows] = ["n", 1000.0]
-        return replace(clean, X=values, outcome=clean.outcome.take(sources), nuisance=terms)
+        clinical = clean.clinical.copy()
+        clinical.iloc[rows] = -5.0
+        return replace(clean, clinical=clinical, X=values, outcome=clean.outcome.take(sources), nuisance=terms)
 
     def saved_model(cohort):
         with Runtime() as runtime:

@@ -135,6 +135,19 @@ class Preprocessing(Stored):
             self.limits.check(n_features)
 
 
+class StoredClinical(Stored):
+    terms: Annotated[list[StoredTerm], Field(min_length=1)]
+    alone: Table
+    with_panel: Table
+    threshold: Probability | None
+
+    def check(self, n_classes: int) -> None:
+        width = 1 + sum(len(term.centre) for term in self.terms)
+        self.require_shapes({"alone": (n_classes, width), "with_panel": (n_classes, width + n_classes)})
+        if (self.threshold is None) == (n_classes == 2):
+            raise ValueError("the clinical model needs a threshold for two classes, and none for more")
+
+
 class StoredModel(Version):
     written_by: dict[str, str] = Field(default_factory=dict)
     features: Annotated[list[str], Field(min_length=1)]
@@ -144,6 +157,7 @@ class StoredModel(Version):
     prior: PositiveVector
     classifier: Annotated[StoredLogistic | StoredEnsemble | FittedDiscriminant, Field(discriminator="kind")]
     preprocessing: Preprocessing
+    clinical: StoredClinical | None = None
     required_features: list[str]
 
     @model_validator(mode="after")
@@ -160,6 +174,8 @@ class StoredModel(Version):
         self.require_shapes({"prior": (n_classes,)})
         self.preprocessing.check(n_features)
         self.classifier.check(n_features, n_classes)
+        if self.clinical is not None:
+            self.clinical.check(n_classes)
         return self
 
 

@@ -16,17 +16,21 @@ from arise_jax.classifiers.plain.base import Plain
 from arise_jax.classifiers.plain.discriminant import FittedDiscriminant
 from arise_jax.compute.atomic import written_atomically
 from arise_jax.compute.schema import first_fault
+from arise_jax.data.terms import Term
 from arise_jax.ensemble.calibration import Sigmoid, class_scores
 from arise_jax.errors import InputError, cause
+from arise_jax.evaluation.clinical import ClinicalModel
 from arise_jax.evaluation.model import Classifier, Ensemble, Logistic, Member, PanelModel
 from arise_jax.io.models import foreign
 from arise_jax.io.models.archive import Archive
 from arise_jax.io.models.formats import (
     FORMAT_VERSION,
     Curve,
+    StoredClinical,
     StoredEnsemble,
     StoredLogistic,
     StoredModel,
+    StoredTerm,
     Version,
 )
 from arise_jax.io.models.migration import plain_members
@@ -126,6 +130,7 @@ def _write(model: PanelModel) -> _Files:
         prior=model.prior,
         classifier=classifier,
         preprocessing=stored_preprocessing(model),
+        clinical=None if model.clinical is None else _stored_clinical(model.clinical),
         required_features=model.required_features,
     )
     return _Files(json.dumps(stored.model_dump(), indent=1, allow_nan=False).encode(), skops)
@@ -137,6 +142,16 @@ def _stored(curves: Iterable[Sigmoid]) -> list[Curve]:
 
 def _sigmoids(curves: Iterable[Curve]) -> list[Sigmoid]:
     return [Sigmoid(curve.slope, curve.intercept) for curve in curves]
+
+
+def _stored_clinical(model: ClinicalModel) -> StoredClinical:
+    terms = [StoredTerm(**term._asdict()) for term in model.terms]
+    return StoredClinical(terms=terms, alone=model.alone, with_panel=model.with_panel, threshold=model.threshold)
+
+
+def _clinical(stored: StoredClinical) -> ClinicalModel:
+    terms = [Term(**term.model_dump()) for term in stored.terms]
+    return ClinicalModel(terms, stored.alone, stored.with_panel, stored.threshold)
 
 
 def _stored_ensemble(ensemble: Ensemble) -> tuple[StoredEnsemble, bytes | None]:
@@ -177,6 +192,7 @@ def _read(text: bytes, read_skops: Callable[[], bytes]) -> PanelModel:
         positive_class=stored.positive_class,
         threshold=stored.threshold,
         prior=stored.prior,
+        clinical=None if stored.clinical is None else _clinical(stored.clinical),
     )
 
 

@@ -19,7 +19,9 @@ from arise_jax.wording import some
 
 _SETTINGS = ("budgets", "folds", "repeats", "seed")
 _TABLE_KEYS = [
-    name for name in signature(read_data).parameters if name not in ("matrix", "batch", "covariates", "features")
+    name
+    for name in signature(read_data).parameters
+    if name not in ("matrix", "batch", "covariates", "clinical", "subgroup", "features")
 ]
 
 

@@ -20,11 +20,12 @@ from arise_jax.evaluation.jobs import FoldRecord
 from arise_jax.evaluation.permutation import permutation_p
 from arise_jax.evaluation.procedure import AutomaticSize
 from arise_jax.evaluation.runner import MemoryStore, by_place, run
+from arise_jax.evaluation.scores import decision_curve, predictive_values
 from arise_jax.evaluation.worker import current_versions
 from arise_jax.extras import MissingExtraError
 from arise_jax.io.models.storage import checked_files
 from arise_jax.wording import counted, some
-from arise_jax.workflows.study import tables
+from arise_jax.workflows.study import evidence, tables
 from arise_jax.workflows.study.held_out import HeldOut
 from arise_jax.workflows.study.jobs import Design, StudyJobs
 from arise_jax.workflows.study.methods import Methods
@@ -42,15 +43,20 @@ class Analysis:
     jobs: StudyJobs
     cautions: list[Caution]
     """Those that were known before any job ran."""
+    prevalence: float | None = None
 
     def fingerprint(self) -> Fingerprint:
         """All that decides the records."""
         cohort = self.cohort
-        nuisance = {name: column.to_numpy() for name, column in cohort.nuisance.items()}
         return Fingerprint.of(
             {
                 "data": describe_data(cohort) | {"samples": cohort.samples},
-                "batches or covariates": {"batch": cohort.batch_name, "columns": nuisance},
+                "batches or covariates": {"batch": cohort.batch_name, "columns": dict(cohort.nuisance.items())},
+                "clinical predictors": dict(cohort.clinical.items()),
+                "subgroups": cohort.subgroups,
+                "specificity": self.methods.alone.specificity,
+                "prevalence": self.prevalence,
+                "learning curve": bool(self.jobs.by_share),
                 "transform": cohort.transform._asdict(),
                 "positive class": cohort.labels.positive_class,
                 # Each job seeds its selector, whatever the selector's own seed.
@@ -76,7 +82,8 @@ class Analysis:
             _try_saving(final, will_save)
             run(self.jobs.real, store, executor, bar.update, places_on_cpu=1)
             together = _BRIEF_PLACES if self.methods.is_brief else 1
-            run(chain(*self.jobs.by_shuffle), store, executor, bar.update, places_on_cpu=together)
+            reruns = chain(*self.jobs.by_share, *self.jobs.by_shuffle)
+            run(reruns, store, executor, bar.update, places_on_cpu=together)
         return final
 
     def result(self, final: FoldRecord, store: MemoryStore, digest: str | None) -> StudyResult:
@@ -90,10 +97,14 @@ class Analysis:
         with collecting(later):
             self._check_size(final.panel)
             shuffled = tables.shuffled_scores(cohort, self.jobs.by_shuffle, store)
+            learning_curve = self._learning_curve(store)
         pass_on(one for one in later if one not in self.cautions)
 
         comparison = tables.comparison_table(by_method)
         estimate, lower, upper = comparison.loc[methods.chosen, [cohort.outcome.metric, "lower", "upper"]].tolist()
+        scores = chosen.scores
+        if self.prevalence is not None:
+            scores = pd.concat([scores, predictive_values(scores, self.prevalence)])
         classes, confusion = tables.class_tables(chosen)
         frequencies = tables.feature_frequencies(chosen)
         values = model.scaling.apply_to_rows(cohort, final.panel, cohort.all_rows)
@@ -106,7 +117,9 @@ class Analysis:
             interval=(lower, upper),
             p_value=self._p_value(shuffled, store),
             permutations=shuffled,
-            panel=tables.panel_table(cohort, final.panel, values, frequencies, methods.constraints.excluded),
+            panel=tables.panel_table(
+                cohort, final.panel, values, frequencies, methods.constraints.excluded, self.design.seed
+            ),
             classes=classes,
             confusion=confusion,
             comparison=comparison,
@@ -116,7 +129,20 @@ class Analysis:
             panel_values=pd.DataFrame(values, samples, model.features),
             warnings=list(dict.fromkeys(one.message for one in [*self.cautions, *later])),
             settings=self._settings(digest),
+            scores=scores,
+            differences=evidence.difference_table(by_method, methods.chosen),
+            decision_curve=decision_curve(cohort.labels, chosen.repeats, self.prevalence),
+            added_value=evidence.added_value_table(chosen),
+            by_subgroup=evidence.subgroup_table(chosen),
+            learning_curve=learning_curve,
+            metric=cohort.outcome.metric,
         )
+
+    def _learning_curve(self, store: MemoryStore) -> pd.DataFrame | None:
+        if not self.jobs.by_share:
+            return None
+        whole = [job for job in self.jobs.real if job.method == self.methods.chosen]
+        return evidence.learning_curve_table(self.cohort, [*self.jobs.by_share, whole], store)
 
     def _p_value(self, shuffled: pd.Series, store: MemoryStore) -> float | None:
         """The real labels are scored on as many repeats as the shuffles are."""
@@ -158,6 +184,8 @@ class Analysis:
             "repeats": self.folds[-1].repeat + 1,
             "own_splits": None if isinstance(self.design.folds, Integral) else len(self.folds),
             "classifier": self.methods.learner_name,
+            "specificity": self.methods.alone.specificity,
+            "prevalence": self.prevalence,
             "shuffles_use_one_repeat": self.methods.is_brief,
             "seed": self.design.seed,
             "versions": current_versions(),

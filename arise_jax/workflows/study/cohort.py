@@ -1,33 +1,55 @@
 """From the arguments of a study to its cohort."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from arise_jax.compute.cautions import caution
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.controls import default_positive
 from arise_jax.data.inputs import check_unique_names
-from arise_jax.data.nuisance import nuisance_table
+from arise_jax.data.nuisance import as_text, nuisance_table, term_table
 from arise_jax.data.transform import Transform
 from arise_jax.data.values import dense
+from arise_jax.errors import InputError, option
 from arise_jax.evaluation.cautions import data_cautions, faint_features
+from arise_jax.evaluation.clinical import check_clinical
 from arise_jax.evaluation.wild_cells import wild_cells
+from arise_jax.wording import some
 
 
-def study_cohort(
-    X: Any, y: Any, groups: Any, batch: Any, covariates: Any, transform: Transform, positive_class: Any
-) -> Cohort:
+class SampleColumns(NamedTuple):
+    """What the user says of each sample besides its outcome, not yet checked."""
+
+    groups: Any = None
+    batch: Any = None
+    covariates: Any = None
+    clinical: Any = None
+    subgroup: Any = None
+
+
+def study_cohort(X: Any, y: Any, columns: SampleColumns, transform: Transform, positive_class: Any) -> Cohort:
     """With dense, transformed values. It cautions of what in them could mislead."""
-    cohort = Cohort.of(X, y, groups, positive_class=positive_class)
+    cohort = Cohort.of(X, y, columns.groups, positive_class=positive_class)
     if positive_class is None and cohort.labels.positive is not None:
         cohort = replace(cohort, outcome=replace(cohort.labels, positive=default_positive(cohort.labels.classes)))
     check_unique_names(cohort.features)
-    nuisance = nuisance_table(batch, covariates, X if isinstance(X, pd.DataFrame) else cohort.X)
-    batch_name = None if batch is None else nuisance.columns[0]
-    as_given = replace(cohort, X=transform.with_gaps(dense(cohort.X)), nuisance=nuisance, batch_name=batch_name)
-    transformed = replace(as_given, X=transform.apply(as_given.X, cohort.samples, cohort.features), transform=transform)
+    # A DataFrame, if there is one, so that the columns' indexes are checked against it.
+    rows = X if isinstance(X, pd.DataFrame) else cohort.X
+    nuisance = nuisance_table(columns.batch, columns.covariates, rows)
+    as_given = replace(
+        cohort,
+        X=transform.with_gaps(dense(cohort.X)),
+        nuisance=nuisance,
+        batch_name=None if columns.batch is None else nuisance.columns[0],
+        clinical=term_table("clinical", columns.clinical, rows),
+        subgroups=None if columns.subgroup is None else _subgroups(columns.subgroup, rows, cohort),
+    )
+    check_clinical(as_given.clinical, cohort.labels)
+    values = transform.apply(as_given.X, cohort.samples, cohort.features)
+    transformed = replace(as_given, X=values, transform=transform)
     for message in [
         *data_cautions(as_given, transform),
         *faint_features(transformed),
@@ -35,3 +57,22 @@ def study_cohort(
     ]:
         caution(message)
     return transformed
+
+
+def _subgroups(given: Any, rows: Any, cohort: Cohort) -> np.ndarray:
+    subgroups = as_text("subgroup", given, rows)
+    counts = pd.Series(given).value_counts() if np.ndim(given) == 1 else pd.Series()
+    if (counts == 0).any():
+        raise InputError(f"The subgroup {some(counts.index[counts == 0])} has no samples. Remove that category.")
+    names = np.unique(subgroups)
+    if len(names) < 2:
+        raise InputError(f"{option('subgroup')} is {some(names)} for every sample, so there is nothing to compare.")
+    lacking = [name for name in names if not cohort.outcome.sizes(subgroups == name).all()]
+    if len(lacking) == len(names):
+        raise InputError(
+            f"No subgroup has samples of every class, so none can be scored: {some(names)}. Give "
+            f"{option('subgroup')} a few broad categories that are not the label."
+        )
+    if lacking:
+        caution(f"The subgroup {some(lacking)} lacks a class, and so gets no scores.")
+    return subgroups

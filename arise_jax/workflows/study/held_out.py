@@ -1,26 +1,20 @@
 """One method's held-out predictions, gathered from the records of its folds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from arise_jax.data.cohort import Cohort
 from arise_jax.evaluation.folds import OuterFold
-from arise_jax.evaluation.interval import NOT_HELD_OUT, accuracy_interval
+from arise_jax.evaluation.influence import Statistic
+from arise_jax.evaluation.interval import Measured, Repeat
 from arise_jax.evaluation.jobs import FoldRecord, Job
 from arise_jax.evaluation.runner import MemoryStore
-
-
-class Repeat(NamedTuple):
-    """The samples that one repeat held out, in the cohort's order."""
-
-    rows: np.ndarray
-    folds: np.ndarray
-    probabilities: np.ndarray
-    calls: np.ndarray
+from arise_jax.evaluation.scores import score_table
 
 
 @dataclass(frozen=True)
@@ -33,32 +27,33 @@ class HeldOut:
     def of(cls, cohort: Cohort, jobs: Sequence[Job], store: MemoryStore) -> "HeldOut":
         return cls(cohort, [job.fold for job in jobs], [store.record(job) for job in jobs])
 
-    def repeats(self) -> Iterator[Repeat]:
+    @cached_property
+    def repeats(self) -> list[Repeat]:
+        return self.repeats_of(lambda record: record.probabilities)
+
+    @cached_property
+    def scores(self) -> pd.DataFrame:
+        return score_table(self.cohort.labels, self.cohort.patients, self.repeats)
+
+    def repeats_of(self, probabilities_in: Callable[[FoldRecord], np.ndarray]) -> list[Repeat]:
+        repeats = []
         for _, pairs in groupby(zip(self.folds, self.records, strict=True), key=lambda pair: pair[0].repeat):
             folds, records = zip(*pairs, strict=True)
             rows = np.concatenate([fold.split.test for fold in folds])
             numbers = np.concatenate([np.full(len(fold.split.test), fold.number) for fold in folds])
-            probabilities = np.concatenate([record.probabilities for record in records])
+            probabilities = np.concatenate([probabilities_in(record) for record in records])
             calls = np.concatenate([record.calls for record in records])
-            order = np.argsort(rows)
-            yield Repeat(rows[order], numbers[order], probabilities[order], calls[order])
-
-    def scores(self) -> dict[str, float]:
-        """Each repeat is scored by itself, and the scores are averaged."""
-        by_repeat = [self.cohort.outcome.take(one.rows).scores(one.probabilities, one.calls) for one in self.repeats()]
-        return {metric: float(np.mean([scores[metric] for scores in by_repeat])) for metric in by_repeat[0]}
+            repeats.append(Repeat(rows, numbers, probabilities, calls).take(np.argsort(rows)))
+        return repeats
 
     def headline(self) -> float:
-        return self.scores()[self.cohort.outcome.metric]
+        """Each repeat is scored by itself, and the scores are averaged."""
+        outcome = self.cohort.outcome
+        by_repeat = [outcome.take(one.rows).scores(one.probabilities, one.calls) for one in self.repeats]
+        return float(np.mean([scores[outcome.metric] for scores in by_repeat]))
 
-    def interval(self) -> tuple[float, float]:
-        y, repeats = self.cohort.labels.y, list(self.repeats())
-        correct = np.zeros((len(repeats), len(y)), bool)
-        folds = np.full(correct.shape, NOT_HELD_OUT)
-        for number, repeat in enumerate(repeats):
-            correct[number, repeat.rows] = repeat.calls == y[repeat.rows]
-            folds[number, repeat.rows] = repeat.folds
-        return accuracy_interval(correct, folds, y, self.cohort.groups)
+    def measured(self, statistic: Statistic, repeats: Sequence[Repeat] | None = None) -> Measured:
+        return Measured.of(statistic, self.cohort.labels, self.cohort.patients, repeats or self.repeats)
 
     def accuracy_by_budget(self) -> np.ndarray:
         """The judge's balanced accuracy. A class's sensitivity is its mean over the folds that held it out."""

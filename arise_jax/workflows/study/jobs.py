@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from arise_jax.compute.cautions import caution
+from arise_jax.compute.cautions import caution, collecting
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.splits import FoldRule, Folds, Split
+from arise_jax.data.splits import FoldRule, Folds, Split, make_splits
 from arise_jax.errors import InputError
 from arise_jax.evaluation.folds import OuterFold, outer_folds
 from arise_jax.evaluation.jobs import Job, Shuffle
@@ -21,6 +21,7 @@ UNSCORED_SHUFFLE = "A shuffle could not be scored, and counts against the result
 _OUTER_FOLDS = FoldRule(
     "Cross-validation", ", or use fewer folds", parameter="folds", fewest_folds=2, tests_every_stratum=False
 )
+_QUARTERS = FoldRule("The learning curve")
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,8 @@ class Design:
     repeats: int
     permutations: int
     seed: int
+    learning_curve: bool | None = None
+    """With None, a study has one if its method is brief."""
 
     def outer_folds(self, cohort: Cohort) -> list[OuterFold]:
         cohort.outcome.require_size(4, "A study, with its folds inside folds,")
@@ -52,20 +55,24 @@ class StudyJobs:
     """Every method in every outer fold."""
     by_shuffle: list[list[Job]]
     """The chosen method in the folds of each shuffle; no jobs if its folds cannot be made."""
+    by_share: list[list[Job]]
+    """The chosen method on parts of each training set, for the learning curve; from the smallest up."""
 
     @classmethod
     def of(cls, cohort: Cohort, folds: list[OuterFold], methods: Methods, design: Design) -> Self:
         everything = OuterFold(0, 0, Split.without_test(cohort.all_rows), design.seed)
+        wants_curve = methods.is_brief if design.learning_curve is None else design.learning_curve
         return cls(
             final=Job(DATASET, methods.chosen, methods.alone, everything),
             real=[Job(DATASET, name, one, fold) for fold in folds for name, one in methods.procedures.items()],
             by_shuffle=[_shuffle_jobs(cohort, methods, design, shuffle) for shuffle in design.shuffles(cohort)],
+            by_share=_learning_jobs(cohort, folds, methods) if wants_curve else [],
         )
 
     def held_out(self) -> Iterator[Job]:
         """All but the final one."""
         yield from self.real
-        for jobs in self.by_shuffle:
+        for jobs in [*self.by_share, *self.by_shuffle]:
             yield from jobs
 
 
@@ -79,3 +86,27 @@ def _shuffle_jobs(cohort: Cohort, methods: Methods, design: Design, shuffle: Shu
     if methods.is_brief:
         folds = [fold for fold in folds if fold.repeat == 0]
     return [Job(DATASET, methods.chosen, methods.for_calls, fold, shuffle, tolerated=(InputError,)) for fold in folds]
+
+
+def _learning_jobs(cohort: Cohort, folds: list[OuterFold], methods: Methods) -> list[list[Job]]:
+    """Each training set is dealt into quarters, of which a job gets two or three. Its held-out rows stay."""
+    try:
+        with collecting([]):  # fewer parts are no news to the user
+            rngs = [np.random.default_rng([fold.seed, 1]) for fold in folds]
+            dealt = [
+                make_splits(cohort, one.split.train, 4, rng, _QUARTERS) for one, rng in zip(folds, rngs, strict=True)
+            ]
+    except InputError:
+        dealt = [[]]
+    if min(map(len, dealt)) < 4:
+        caution("A class is too small for a learning curve.")
+        return []
+    by_share = []
+    for n_quarters in (2, 3):
+        jobs = []
+        for fold, quarters in zip(folds, dealt, strict=True):
+            train = np.sort(np.concatenate([quarter.test for quarter in quarters[:n_quarters]]))
+            smaller = fold._replace(split=Split(train, fold.split.test))
+            jobs.append(Job(DATASET, methods.chosen, methods.for_calls, smaller, None, (InputError,), n_quarters / 4))
+        by_share.append(jobs)
+    return by_share

@@ -41,7 +41,7 @@ class Methods:
     alone: Procedure
     """The chosen procedure without its curve of accuracy by size, for the final model."""
     for_calls: Procedure
-    """One that makes the same calls with the least work, for the shuffles."""
+    """One that makes the same calls with the least work, for the shuffles and the learning curve."""
 
     @property
     def is_brief(self) -> bool:
@@ -66,7 +66,12 @@ def usual_classifier(method: object) -> str:
 
 
 def study_methods(
-    cohort: Cohort, folds: Sequence[OuterFold], selector: PathSelector, classifier: str | APDHEClassifier, compare: bool
+    cohort: Cohort,
+    folds: Sequence[OuterFold],
+    selector: PathSelector,
+    classifier: str | APDHEClassifier,
+    compare: bool,
+    specificity: float | None,
 ) -> Methods:
     learner_name, learner = _learner(classifier)
     is_automatic = selector.n_features == "auto"
@@ -100,12 +105,16 @@ def study_methods(
     if not isinstance(learner, LogisticLearner):
         chosen = f"{name} with {learner_name}"
         procedures = {chosen: Procedure(for_selection, selector, selector.path_length, learner, size), **procedures}
+    procedures = {key: replace(one, specificity=specificity) for key, one in procedures.items()}
+    procedures[chosen] = replace(procedures[chosen], uses_clinical=not cohort.clinical.empty)
     alone = replace(procedures[chosen], judge=None, budgets=())
     return Methods(procedures, chosen, selector, constraints, learner_name, alone, _for_calls(alone, learner, cohort))
 
 
 def _for_calls(procedure: Procedure, learner: Learner, cohort: Cohort) -> Procedure:
-    procedure = replace(procedure, learner=learner.for_calls_only())
+    procedure = replace(procedure, uses_clinical=False)
+    if procedure.specificity is None:
+        procedure = replace(procedure, learner=learner.for_calls_only())
     if isinstance(procedure.selector, PairErrorSelector) and isinstance(procedure.size, int):
         selector = shortened(procedure.selector, procedure.size, cohort.labels.n_pairs)
         return replace(procedure, selector=selector, path_length=procedure.size)

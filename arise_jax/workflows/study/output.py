@@ -16,7 +16,10 @@ from arise_jax.workflows.folders import claimed, contents
 from arise_jax.workflows.study.progress import Progress
 from arise_jax.workflows.study.result import StudyResult
 
-_TABLES = ("panel", "classes", "confusion", "comparison", "by_size", "frequencies", "predictions", "permutations")
+_TABLES = (
+    *("panel", "scores", "classes", "confusion", "comparison", "differences", "by_size", "frequencies"),
+    *("predictions", "permutations", "decision_curve", "added_value", "by_subgroup", "learning_curve"),
+)
 # The report is the last to arrive and the first to leave, so that a folder which has one is whole.
 _FILES = (
     *(f"{name}.tsv" for name in _TABLES),
@@ -88,7 +91,9 @@ def _draft(result: StudyResult, folder: Path, notes: Sequence[str]) -> None:
     files = {f"{name}.svg": svg for name, svg in figures.items()}
     files["report.html"] = render_page(result, figures, notes).encode()
     for name in _TABLES:
-        files[f"{name}.tsv"] = to_tsv(getattr(result, name).reset_index(allow_duplicates=True)).encode()
+        table = getattr(result, name)
+        if table is not None:
+            files[f"{name}.tsv"] = to_tsv(table.reset_index(allow_duplicates=True)).encode()
     for name, content in files.items():
         with written_atomically(folder / name) as file:
             file.write(content)

@@ -4,13 +4,14 @@ import json
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Self
 
 import numpy as np
-from pydantic import BaseModel, Field, JsonValue, NonNegativeInt, TypeAdapter, ValidationError
+from pydantic import BaseModel, JsonValue, NonNegativeInt, TypeAdapter, ValidationError
 
 from arise_jax.compute.atomic import write_json
 from arise_jax.compute.cautions import Caution
+from arise_jax.compute.schema import Probability
 from arise_jax.data.cohort import Cohort
 from arise_jax.evaluation.fingerprint import Fingerprint
 from arise_jax.evaluation.jobs import FoldRecord, Job
@@ -24,7 +25,9 @@ _MANIFEST, _FINISHED = "study.json", "finished"
 class _StoredRecord(BaseModel):
     path: list[NonNegativeInt]
     panel: list[NonNegativeInt]
-    probabilities: list[list[Annotated[float, Field(ge=0, le=1)]]]
+    probabilities: list[list[Probability]]
+    clinical_alone: list[list[Probability]]
+    clinical_with_panel: list[list[Probability]]
     calls: list[NonNegativeInt]
     prefix_calls: list[list[list[NonNegativeInt]]]
     cautions: list[str]
@@ -36,6 +39,8 @@ class _StoredRecord(BaseModel):
             path=record.path.tolist(),
             panel=record.panel.tolist(),
             probabilities=record.probabilities.tolist(),
+            clinical_alone=record.clinical_alone.tolist(),
+            clinical_with_panel=record.clinical_with_panel.tolist(),
             calls=record.calls.tolist(),
             prefix_calls=record.prefix_calls.tolist(),
             cautions=[one.message for one in record.cautions],
@@ -47,6 +52,8 @@ class _StoredRecord(BaseModel):
             path=np.array(self.path, np.intp),
             panel=np.array(self.panel, np.intp),
             probabilities=np.array(self.probabilities, np.float64),
+            clinical_alone=np.array(self.clinical_alone, np.float64),
+            clinical_with_panel=np.array(self.clinical_with_panel, np.float64),
             calls=np.array(self.calls, np.intp),
             prefix_calls=np.array(self.prefix_calls, np.intp),
             cautions=[Caution(message) for message in self.cautions],
@@ -137,8 +144,10 @@ class FolderStore(MemoryStore):
             return bool(job.tolerated)
         n_test, n_classes = len(job.fold.split.test), self._cohort.labels.n_classes
         judged = (len(job.procedure.budgets), 1, n_test) if job.procedure.judge else (0,)
+        clinical = (n_test, n_classes) if job.procedure.uses_clinical else (0,)
         return (
             record.probabilities.shape == (n_test, n_classes)
+            and record.clinical_alone.shape == record.clinical_with_panel.shape == clinical
             and record.calls.shape == (n_test,)
             and record.prefix_calls.shape == judged
             and record.calls.max() < n_classes
@@ -149,4 +158,5 @@ class FolderStore(MemoryStore):
     def _file(self, job: Job) -> Path:
         place = job.place
         shuffle = "" if place.shuffle is None else f"shuffle-{place.shuffle + 1}-"
-        return self._folder / f"{shuffle}repeat-{place.repeat + 1}-fold-{place.fold + 1}.json"
+        share = "" if place.training_share == 1 else f"share-{place.training_share}-"
+        return self._folder / f"{shuffle}{share}repeat-{place.repeat + 1}-fold-{place.fold + 1}.json"

@@ -1,6 +1,6 @@
 """What a study found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -25,7 +25,8 @@ class StudyResult:
     permutations : Series
         Each shuffle's balanced accuracy.
     panel : DataFrame
-        Each feature's direction, effect size (inflated by selection), frequency over the folds, and stand-ins.
+        Each feature's direction, effect size (inflated by selection), frequency over the folds, stand-ins, and chance
+        of being a false marker.
     classes : DataFrame
         Each class's number of samples, sensitivity and specificity.
     confusion : DataFrame
@@ -44,6 +45,22 @@ class StudyResult:
         What could mislead.
     settings : dict
         How the study was run.
+    metric, estimate : str, float
+        The headline's name, "balanced_accuracy", and its value.
+    scores : DataFrame
+        A row for each metric, with the columns estimate, lower and upper. With a prevalence, PPV and NPV too.
+    differences : DataFrame
+        The chosen method's balanced accuracy less each other method's, in the same columns.
+    added_value : DataFrame or None
+        With clinical predictors, the AUC of the rows clinical, panel and both, and the gain of both over clinical.
+    expected_false : float
+        How many of the panel's features are expected to have no link to the outcome.
+    decision_curve : DataFrame
+        With two classes, the net benefit of acting on the panel, on all and on none, by threshold of risk.
+    by_subgroup : DataFrame or None
+        `scores` within each subgroup.
+    learning_curve : DataFrame or None
+        Balanced accuracy by the number of training samples.
     """
 
     model: PanelModel
@@ -61,3 +78,18 @@ class StudyResult:
     panel_values: pd.DataFrame
     warnings: list[str]
     settings: dict[str, Any]
+    scores: pd.DataFrame = field(default_factory=pd.DataFrame)
+    differences: pd.DataFrame = field(default_factory=pd.DataFrame)
+    decision_curve: pd.DataFrame = field(default_factory=pd.DataFrame)
+    added_value: pd.DataFrame | None = None
+    by_subgroup: pd.DataFrame | None = None
+    learning_curve: pd.DataFrame | None = None
+    metric: str = "balanced_accuracy"
+
+    @property
+    def estimate(self) -> float:
+        return float(self.comparison[self.metric].iloc[0])
+
+    @property
+    def expected_false(self) -> float:
+        return float(self.panel["chance_false"].sum())

@@ -1,20 +1,23 @@
 """Running a study."""
 
 from collections.abc import Iterator, Sequence
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from arise_jax.compute.cautions import Caution, collecting, pass_on
 from arise_jax.compute.parameters import check_count
+from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import Folds
 from arise_jax.data.transform import Transform
 from arise_jax.ensemble.apdhe import APDHEClassifier
+from arise_jax.errors import InputError, option
 from arise_jax.evaluation.executors import Scheduler, check_placement, open_executor
 from arise_jax.evaluation.runner import MemoryStore
 from arise_jax.evaluation.worker import Placement
 from arise_jax.selection.base import PathSelector
 from arise_jax.workflows.study.analysis import Analysis
-from arise_jax.workflows.study.cohort import study_cohort
+from arise_jax.workflows.study.cohort import SampleColumns, study_cohort
 from arise_jax.workflows.study.folder import open_folder
 from arise_jax.workflows.study.jobs import DATASET, Design, StudyJobs
 from arise_jax.workflows.study.methods import chosen_selector, study_methods, usual_classifier
@@ -30,16 +33,21 @@ def run_study(
     groups: Any = None,
     batch: Any = None,
     covariates: Any = None,
+    clinical: Any = None,
+    subgroup: Any = None,
     selector: PathSelector | str | None = None,
     n_features: int | str | None = None,
     classifier: str | APDHEClassifier | None = None,
     transform: str = "none",
     zeros_missing: bool = False,
     positive_class: Any = None,
+    specificity: float | None = None,
+    prevalence: float | None = None,
     folds: Folds = 5,
     repeats: int = 5,
     permutations: int = 0,
     compare: bool = True,
+    learning_curve: bool | None = None,
     seed: int = 0,
     out: str | Path | None = None,
     overwrite: bool = False,
@@ -62,6 +70,10 @@ def run_study(
         Each sample's batch. Its effect is removed inside the folds.
     covariates : DataFrame, optional
         Columns of numbers or categories, such as age and sex. Their effects are removed inside the folds.
+    clinical : DataFrame, optional
+        Known predictors, such as age and stage. The result then says what the panel adds to them.
+    subgroup : array of shape (n_samples,), optional
+        A category of each sample, such as sex, for scores within each.
     selector : "auto", ARISESelector, PairErrorSelector or FilterSelector, optional
         With its size, constraints and device; by default `ARISESelector(10)`. "auto" is our most accurate whole
         procedure: pair error with the discriminant.
@@ -76,6 +88,10 @@ def run_study(
     positive_class : label, optional
         With two classes, the one whose detection is called sensitivity. By default it is not the one that is
         named like controls (control, healthy, normal, benign, negative…); and otherwise the later in sorted order.
+    specificity : float, optional
+        With two classes, the specificity that the threshold should aim at, such as 0.95.
+    prevalence : float, optional
+        With two classes, the positive class's share where the test will be used, for PPV and NPV.
     folds : int, splitter or list of (train, test) positions, default 5
         The outer folds. A small class lowers their number. Your own splits are refused if they part a patient.
     repeats : int, default 5
@@ -84,6 +100,9 @@ def run_study(
         How often to rerun the cross-validation on shuffled labels, for a P value.
     compare : bool, default True
         Whether to run ARISE, pair error, the SNR filter and random panels on the same folds.
+    learning_curve : bool, optional
+        Whether to train on half and on three quarters of each training set too. By default only with the
+        discriminant, for which it costs little.
     seed : int, default 0
         The seed of the folds, the shuffles and all that is fitted.
     out : str or Path, optional
@@ -114,21 +133,22 @@ def run_study(
     check_count("permutations", permutations, 0)
     check_count("seed", seed, 0)
     # A list, since the shuffles need the splits again.
-    design = Design(list(folds) if isinstance(folds, Iterator) else folds, repeats, permutations, seed)
+    design = Design(list(folds) if isinstance(folds, Iterator) else folds, repeats, permutations, seed, learning_curve)
 
     classifier = usual_classifier(selector) if classifier is None else classifier
 
     cautions: list[Caution] = []
     with collecting(cautions):
-        cohort = study_cohort(
-            X, y, groups, batch, covariates, Transform(transform, bool(zeros_missing)), positive_class
-        )
+        columns = SampleColumns(groups, batch, covariates, clinical, subgroup)
+        cohort = study_cohort(X, y, columns, Transform(transform, bool(zeros_missing)), positive_class)
+        _check_share("specificity", specificity, cohort)
+        _check_share("prevalence", prevalence, cohort)
         outer = design.outer_folds(cohort)
-        methods = study_methods(cohort, outer, chosen_selector(selector, n_features), classifier, compare)
+        methods = study_methods(cohort, outer, chosen_selector(selector, n_features), classifier, compare, specificity)
         jobs = StudyJobs.of(cohort, outer, methods, design)
     # Said before the long work starts, since they may make the user stop it.
     pass_on(cautions)
-    analysis = Analysis(cohort, design, outer, methods, jobs, cautions)
+    analysis = Analysis(cohort, design, outer, methods, jobs, cautions, prevalence)
 
     placement = Placement(methods.selector.device, methods.selector.batch_size, single_threaded=True)
     check_placement(placement, n_jobs, scheduler)
@@ -145,3 +165,12 @@ def run_study(
         result = complete(FolderStore(stored, cohort), fingerprint.digest)
         write_files(result, Path(out), notes)
     return result
+
+
+def _check_share(name: str, share: object, cohort: Cohort) -> None:
+    if share is None:
+        return
+    if not isinstance(share, Real) or not 0 < float(share) < 1:
+        raise InputError(f"{option(name)} must be a share between 0 and 1, such as 0.9, not {share!r}.")
+    if cohort.labels.positive is None:
+        raise InputError(f"{option(name)} is for two classes, but there are {cohort.labels.n_classes}. Leave it out.")

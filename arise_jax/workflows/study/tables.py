@@ -10,6 +10,7 @@ from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.preparation import for_selection
 from arise_jax.evaluation.classes import class_table
+from arise_jax.evaluation.false_markers import chances_of_being_false
 from arise_jax.evaluation.jobs import Job
 from arise_jax.evaluation.runner import MemoryStore
 from arise_jax.evaluation.stability import nogueira_stability
@@ -24,12 +25,11 @@ _N_STAND_INS = 3
 def comparison_table(by_method: Mapping[str, HeldOut]) -> pd.DataFrame:
     rows = []
     for held_out in by_method.values():
-        cohort, scores = held_out.cohort, held_out.scores()
-        headline = {cohort.outcome.metric: scores.pop(cohort.outcome.metric)}
-        lower, upper = held_out.interval()
+        cohort, scores = held_out.cohort, held_out.scores
+        headline = scores.loc[cohort.outcome.metric].rename({"estimate": cohort.outcome.metric})
         panels = [record.panel for record in held_out.records]
         stability = nogueira_stability(panels, cohort.n_features) if len(panels) > 1 else np.nan
-        rows.append({**headline, "lower": lower, "upper": upper, **scores, "stability": stability})
+        rows.append({**headline, **scores.loc[["auc", "brier"], "estimate"], "stability": stability})
     return pd.DataFrame(rows, pd.Index(list(by_method), name="method"))
 
 
@@ -45,7 +45,7 @@ def size_table(by_method: Mapping[str, HeldOut], methods: Methods) -> pd.DataFra
 def prediction_table(held_out: HeldOut) -> pd.DataFrame:
     labels, samples = held_out.cohort.labels, held_out.cohort.samples.to_flat_index()
     by_repeat = {}
-    for number, repeat in enumerate(held_out.repeats(), start=1):
+    for number, repeat in enumerate(held_out.repeats, start=1):
         columns = {
             "fold": repeat.folds + 1,
             "class": labels.values[repeat.rows],
@@ -61,7 +61,7 @@ def class_tables(held_out: HeldOut) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Each class's scores, and the confusion matrix; both as means over the repeats."""
     labels = held_out.cohort.labels
     scores, counts = [], []
-    for repeat in held_out.repeats():
+    for repeat in held_out.repeats:
         truth = labels.take(repeat.rows)
         scores.append(class_table(truth.y, repeat.calls, labels.classes))
         counts.append(_confusion(truth, repeat.calls))
@@ -80,14 +80,16 @@ def feature_frequencies(held_out: HeldOut) -> pd.Series:
 
 
 def panel_table(
-    cohort: Cohort, panel: np.ndarray, values: np.ndarray, frequencies: pd.Series, excluded: np.ndarray
+    cohort: Cohort, panel: np.ndarray, values: np.ndarray, frequencies: pd.Series, excluded: np.ndarray, seed: int
 ) -> pd.DataFrame:
     """`values` are the panel's, as the final model's classifier gets them."""
     table = cohort.outcome.effects(values)
     table.insert(0, "feature", list(map(str, cohort.features[panel])))
     table["frequency"] = frequencies.reindex(panel, fill_value=0).to_numpy()
-    closest = closest_features(for_selection(cohort, cohort.all_rows).X, panel, excluded, _N_STAND_INS)
+    prepared = for_selection(cohort, cohort.all_rows)
+    closest = closest_features(prepared.X, panel, excluded, _N_STAND_INS, cohort.labels)
     table["stand_ins"] = ["; ".join(f"{cohort.features[other]} ({r:.2f})" for other, r in found) for found in closest]
+    table["chance_false"] = chances_of_being_false(prepared, panel, excluded, seed)
     return table.set_axis(pd.RangeIndex(1, len(panel) + 1, name="step"))
 
 

@@ -85,12 +85,8 @@ class Classes(Outcome):
         highest, lowest = self.classes[means.argmax(axis=0)], self.classes[means.argmin(axis=0)]
         return pd.DataFrame({"highest_in": highest, "lowest_in": lowest, "inflated_effect_size": effect})
 
-    def scores(self, predictions: np.ndarray, calls: np.ndarray) -> dict[str, float]:
-        return {
-            "balanced_accuracy": self.balanced_accuracy(calls),
-            "auc": self.auc(predictions),
-            "brier": self.brier(predictions),
-        }
+    def headline(self, predictions: np.ndarray, calls: np.ndarray) -> float:
+        return self.balanced_accuracy(calls)
 
     def balanced_accuracy(self, calls: np.ndarray) -> float:
         hits = np.bincount(self.y, weights=calls == self.y, minlength=self.n_classes)

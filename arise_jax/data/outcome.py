@@ -21,7 +21,7 @@ class Words(NamedTuple):
 
 class Outcome(ABC):
     metric: ClassVar[str]
-    """The headline among `scores`. Higher is better."""
+    """The name of the headline score. Higher is better."""
     words: ClassVar[Words]
 
     @property
@@ -47,8 +47,8 @@ class Outcome(ABC):
         """A row for each column of `values`: which way it goes with the outcome, and how strongly."""
 
     @abstractmethod
-    def scores(self, predictions: np.ndarray, calls: np.ndarray) -> dict[str, float]:
-        """Each metric by name, from a model's numbers and its decisions for these samples."""
+    def headline(self, predictions: np.ndarray, calls: np.ndarray) -> float:
+        """The score named `metric`, from a model's numbers and its decisions for these samples."""
 
     def __len__(self) -> int:
         return len(self.strata)

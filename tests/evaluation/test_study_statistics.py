@@ -67,9 +67,6 @@ def test_influences_give_the_sampling_variance(name, n_classes):
         estimates.append(getattr(influence, name)(truth, probabilities, probabilities.argmax(axis=1)))
     variance = np.mean([(one.influence**2).sum() for one in estimates])
     assert variance == pytest.approx(np.var([one.value for one in estimates]), rel=0.25)
-    assert truth.scores(probabilities, probabilities.argmax(axis=1)).get(name, estimates[-1].value) == pytest.approx(
-        estimates[-1].value
-    )
 
 
 def test_an_upper_limit_below_chance_is_not_lowered():

@@ -49,8 +49,7 @@ class HeldOut:
     def headline(self) -> float:
         """Each repeat is scored by itself, and the scores are averaged."""
         outcome = self.cohort.outcome
-        by_repeat = [outcome.take(one.rows).scores(one.probabilities, one.calls) for one in self.repeats]
-        return float(np.mean([scores[outcome.metric] for scores in by_repeat]))
+        return float(np.mean([outcome.take(one.rows).headline(one.probabilities, one.calls) for one in self.repeats]))
 
     def measured(self, statistic: Statistic, repeats: Sequence[Repeat] | None = None) -> Measured:
         return Measured.of(statistic, self.cohort.labels, self.cohort.patients, repeats or self.repeats)

@@ -52,7 +52,7 @@ def study(
     folds: Annotated[int, Option(metavar="N", min=2, help="The folds of the outer cross-validation.")] = 5,
     repeats: Annotated[int, Option(metavar="N", min=1, help="How often it is run.")] = 5,
     permutations: Annotated[int, Option(metavar="N", min=0, help="Reruns on shuffled labels, for a P value.")] = 0,
-    compare: Annotated[bool, Option(help="Run other selectors and random panels on the same folds.")] = True,
+    compare: Annotated[bool, Option(help="Run other selectors, random panels, a lasso and an elastic net too.")] = True,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a study that is already in FOLDER.")] = False,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,

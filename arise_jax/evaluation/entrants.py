@@ -1,7 +1,6 @@
 """The path of any selector on a training set: ours, scikit-learn's, or a function."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from inspect import signature
 from typing import Any, TypeAlias
 
@@ -16,23 +15,11 @@ from arise_jax.compute.foreign import fit_with_groups, seeded_clone
 from arise_jax.compute.plans import Plan
 from arise_jax.data.cohort import Cohort
 from arise_jax.errors import InputError
+from arise_jax.evaluation.baselines import Baseline
 from arise_jax.kernels.components import EPSILON
 from arise_jax.selection.base import PathSelector
-from arise_jax.selection.constraints import Constraints
 
-
-@dataclass(frozen=True)
-class RandomPanels:
-    constraints: Constraints
-
-    def order(self, usable: np.ndarray, n_features: int, seed: int) -> np.ndarray:
-        """One order for all parts of a training set, so that its inner folds calibrate the panel that it ends with."""
-        shuffled = np.random.default_rng(seed).permutation(n_features)
-        allowed = np.isin(shuffled, usable) & ~np.isin(shuffled, self.constraints.excluded)
-        return pd.unique(np.concatenate([self.constraints.included, shuffled[allowed]]))
-
-
-Selector: TypeAlias = BaseEstimator | RandomPanels | Callable[..., ArrayLike]
+Selector: TypeAlias = BaseEstimator | Baseline | Callable[..., ArrayLike]
 
 
 def check_entrant(name: str, selector: Any) -> None:
@@ -51,8 +38,8 @@ def find_path(selector: Selector, cohort: Cohort, rows: np.ndarray, budgets: lis
         return (yield from ours.plan_on_rows(cohort, rows))[:length]
     X = cohort.columns(slice(None), rows)[rows]
     kept = np.flatnonzero((X - X[0]).var(axis=0, ddof=1) > EPSILON)
-    if isinstance(selector, RandomPanels):
-        return selector.order(kept, cohort.n_features, seed)[:length]
+    if isinstance(selector, Baseline):
+        return selector.path(X, cohort.labels.take(rows), kept, seed)[:length]
     X, y, groups = X[:, kept], cohort.outcome.take(rows).values, cohort.groups_of(rows)
     order: ArrayLike
     if hasattr(selector, "fit"):

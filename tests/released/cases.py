@@ -62,6 +62,8 @@ STUDIES = [arise_with_the_comparison, automatic_size_with_patients_and_shuffles,
 
 def of_study(result):
     predictions = result.predictions
+    # The release did not have these two.
+    comparison = result.comparison.drop(["Lasso", "Elastic net, all features"], errors="ignore")
     return {
         "panel": result.model.features,
         "threshold": result.model.threshold,
@@ -69,8 +71,8 @@ def of_study(result):
         "folds": predictions["fold"].tolist(),
         "calls": predictions["predicted"].tolist(),
         "probabilities": predictions.filter(like="p_").to_numpy().ravel().tolist(),
-        "methods": result.comparison.index.tolist(),
-        "comparison": result.comparison.to_numpy().ravel().tolist(),
+        "methods": comparison.index.tolist(),
+        "comparison": comparison.to_numpy().ravel().tolist(),
         "by_size": result.by_size.to_numpy().ravel().tolist(),
         "permutations": result.permutations.tolist(),
     }

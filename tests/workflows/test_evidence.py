@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import recall_score, roc_auc_score
 
-from arise_jax import InputError, PairErrorSelector, load_model
+from arise_jax import ARISESelector, InputError, PairErrorSelector, load_model
 from arise_jax.data.classes import Classes
 from arise_jax.evaluation.threshold import threshold_for
 from tests.cli.test_study import run
@@ -156,3 +156,24 @@ def test_from_the_command_line(tmp_path):
     for flags, given in [([], clinical), (["--panel-only"], None)]:
         printed = pd.read_csv(io.StringIO(run("predict", tmp_path / "out", table, *flags).stdout), sep="\t")
         assert printed["p_1"].tolist() == pytest.approx(model.predict(X, clinical=given)["p_1"].tolist())
+
+
+def test_the_report_says_when_a_baseline_wins(tmp_path):
+    """A weak signal in every feature is beyond any panel of two."""
+    y = np.arange(N) % 2
+    X = np.random.default_rng(0).normal(size=(N, 50)) + 0.6 * y[:, None]
+    result = study(X, y, selector=ARISESelector(2, "balanced"), compare=True, out=tmp_path)
+    assert result.differences.at["Elastic net, all features", "upper"] < 0
+    assert result.differences.at["Lasso", "lower"] < 0 < result.differences.at["Lasso", "upper"]
+    assert '<p class="warning">Elastic net, all features did better' in (tmp_path / "report.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("values", [lambda X: X, lambda X: np.maximum(0, np.round(X - 0.5))])
+def test_the_baselines_are_at_chance_on_noise_and_keep_the_constraints(values):
+    means = []
+    for seed in range(6):
+        X, y, _ = clinic(seed, 0)
+        X = values(X).assign(g9=y)
+        result = study(X, y, selector=ARISESelector(5, "balanced", exclude=["g9"]), compare=True, folds=2)
+        means.append(result.comparison["balanced_accuracy"])
+    assert np.mean(means, axis=0) == pytest.approx(0.5, abs=0.06)

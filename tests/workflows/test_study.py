@@ -17,6 +17,7 @@ from arise_jax.data.controls import default_positive
 from tests.data import MARKERS, one_split, planted
 from tests.released.cases import counts
 
+BASELINES = ["Lasso", "Elastic net, all features"]
 HOSTILE = "=<script>alert(1)</script>$\\x$"
 
 
@@ -42,7 +43,9 @@ def test_the_tables(full):
         full.balanced_accuracy == pytest.approx(np.mean(by_repeat)) == pytest.approx(full.classes["sensitivity"].mean())
     )
     assert 1 / 3 < full.interval[0] < full.balanced_accuracy < full.interval[1]
-    assert full.comparison.index.tolist() == ["Pair error", "ARISE", "SNR filter", "Random panels"]
+    assert full.comparison.index.tolist() == ["Pair error", "ARISE", "SNR filter", "Random panels", *BASELINES]
+    assert (full.comparison.loc[BASELINES, "balanced_accuracy"] > 0.8).all()
+    assert full.differences.at["Random panels", "lower"] > 0
     assert full.comparison.at["Random panels", "balanced_accuracy"] < 0.6 < 0.85 < full.balanced_accuracy
     assert full.p_value == 1 / 4
     assert full.panel.set_index("feature").loc[HOSTILE, ["highest_in", "lowest_in", "frequency"]].tolist() == [

@@ -11,9 +11,10 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.data.preparation import for_selection
 from arise_jax.ensemble.apdhe import APDHEClassifier
 from arise_jax.errors import InputError, option
+from arise_jax.evaluation.baselines import AllFeatures, ElasticNetLearner, LassoOrder, RandomPanels
 from arise_jax.evaluation.discriminant_learner import DiscriminantLearner
 from arise_jax.evaluation.ensemble_learner import EnsembleLearner
-from arise_jax.evaluation.entrants import RandomPanels, Selector
+from arise_jax.evaluation.entrants import Selector
 from arise_jax.evaluation.folds import OuterFold
 from arise_jax.evaluation.learner import Learner
 from arise_jax.evaluation.logistic_learner import LogisticJudge, LogisticLearner
@@ -101,6 +102,12 @@ def study_methods(
         key: Procedure(for_selection, one, length, LogisticLearner(), size, judge, budgets)
         for key, one in selectors.items()
     }
+    if compare:
+        procedures["Lasso"] = Procedure(for_selection, LassoOrder(constraints), 0, LogisticLearner(), size)
+        everything = AllFeatures(constraints)
+        procedures["Elastic net, all features"] = Procedure(
+            for_selection, everything, 0, ElasticNetLearner(), cohort.n_features
+        )
     chosen = name
     if not isinstance(learner, LogisticLearner):
         chosen = f"{name} with {learner_name}"

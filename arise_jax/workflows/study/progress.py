@@ -23,7 +23,6 @@ _MANIFEST, _FINISHED = "study.json", "finished"
 
 
 class _StoredRecord(BaseModel):
-    path: list[NonNegativeInt]
     panel: list[NonNegativeInt]
     probabilities: list[list[Probability]]
     clinical_alone: list[list[Probability]]
@@ -36,7 +35,6 @@ class _StoredRecord(BaseModel):
     @classmethod
     def of(cls, record: FoldRecord) -> Self:
         return cls(
-            path=record.path.tolist(),
             panel=record.panel.tolist(),
             probabilities=record.probabilities.tolist(),
             clinical_alone=record.clinical_alone.tolist(),
@@ -49,7 +47,6 @@ class _StoredRecord(BaseModel):
 
     def record(self) -> FoldRecord:
         return FoldRecord(
-            path=np.array(self.path, np.intp),
             panel=np.array(self.panel, np.intp),
             probabilities=np.array(self.probabilities, np.float64),
             clinical_alone=np.array(self.clinical_alone, np.float64),

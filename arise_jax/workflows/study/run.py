@@ -99,7 +99,7 @@ def run_study(
     permutations : int, default 0
         How often to rerun the cross-validation on shuffled labels, for a P value.
     compare : bool, default True
-        Whether to run ARISE, pair error, the SNR filter and random panels on the same folds.
+        Whether to run ARISE, pair error, the SNR filter, random panels, a lasso and an elastic net on the same folds.
     learning_curve : bool, optional
         Whether to train on half and on three quarters of each training set too. By default only with the
         discriminant, for which it costs little.

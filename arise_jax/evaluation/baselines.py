@@ -1,0 +1,127 @@
+"""What a study compares a panel with: random panels, a lasso's, and an elastic net on all features.
+
+The last two are least squares on each class's indicator. scikit-learn solves that in moments, where its logistic
+solvers take minutes on thousands of features.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import enet_path
+
+from arise_jax.classifiers.plain.base import for_each_class
+from arise_jax.compute.plans import Plan
+from arise_jax.compute.ties import best_first, first_argmax
+from arise_jax.data.classes import Classes
+from arise_jax.data.cohort import Cohort
+from arise_jax.data.splits import Split
+from arise_jax.data.values import Scaling
+from arise_jax.ensemble.calibration import calibrated, fit_calibration
+from arise_jax.ensemble.choice import youden_threshold
+from arise_jax.ensemble.parts import Part, PreparedPart, inner_splits
+from arise_jax.evaluation.learner import Learned, Learner
+from arise_jax.evaluation.model import Logistic
+from arise_jax.selection.constraints import Constraints
+
+# Penalties are shares of the least that keeps every feature out.
+_LASSO_PENALTIES = np.geomspace(0.95, 0.1, 12)
+_LASSO_CANDIDATES = 300
+_SOLVER = {"tol": 1e-2, "max_iter": 100_000}
+
+
+@dataclass(frozen=True)
+class Baseline(ABC):
+    """An order of the features, with the user's constraints."""
+
+    constraints: Constraints
+
+    def path(self, X: np.ndarray, labels: Classes, varying: np.ndarray, seed: int) -> np.ndarray:
+        """X holds a training set without gaps, of which the columns `varying` are not constant."""
+        allowed = np.setdiff1d(varying, self.constraints.excluded)
+        return pd.unique(np.concatenate([self.constraints.included, self._order(X, labels, allowed, seed)]))
+
+    @abstractmethod
+    def _order(self, X: np.ndarray, labels: Classes, allowed: np.ndarray, seed: int) -> np.ndarray: ...
+
+
+class RandomPanels(Baseline):
+    def _order(self, X: np.ndarray, labels: Classes, allowed: np.ndarray, seed: int) -> np.ndarray:
+        """One order for all parts of a training set, so that its inner folds calibrate the panel that it ends with."""
+        shuffled = np.random.default_rng(seed).permutation(X.shape[1])
+        return shuffled[np.isin(shuffled, allowed)]
+
+
+class AllFeatures(Baseline):
+    def _order(self, X: np.ndarray, labels: Classes, allowed: np.ndarray, seed: int) -> np.ndarray:
+        return allowed
+
+
+class LassoOrder(Baseline):
+    def _order(self, X: np.ndarray, labels: Classes, allowed: np.ndarray, seed: int) -> np.ndarray:
+        """As they enter any class's lasso while the penalty falls; those that enter together, by their weight."""
+        values = Scaling.of(X[:, allowed]).apply(X[:, allowed])
+        strengths = np.abs(_targets(labels) @ values)
+        # Only a feature that is among a class's strongest can enter this early.
+        candidates = np.unique([best_first(row, _LASSO_CANDIDATES) for row in strengths])
+        coefficients, _ = _net_path(values[:, candidates], labels, 1.0, _LASSO_PENALTIES)
+        weights = np.abs(coefficients).max(axis=1)
+        entry = np.where(weights.any(axis=0), (weights > 0).argmax(axis=0), len(weights))
+        weight_at_entry = weights[np.minimum(entry, len(weights) - 1), np.arange(len(candidates))]
+        entered = candidates[np.lexsort([-strengths.max(axis=0)[candidates], -weight_at_entry, entry])]
+        return allowed[pd.unique(np.concatenate([entered, np.argsort(-strengths.max(axis=0), kind="stable")]))]
+
+
+@dataclass(frozen=True)
+class ElasticNetLearner(Learner):
+    l1_ratio: float = 0.5
+    penalties: tuple[float, ...] = (0.6, 0.3, 0.15, 0.05)
+    inner_folds: int = 3
+
+    def parts(self, cohort: Cohort, train: np.ndarray, seed: int) -> list[Part]:
+        """No selection precedes it, so its inner folds can share one preparation."""
+        return [Part(Split.without_test(train), [], seed)]
+
+    def fit(self, cohort: Cohort, parts: Sequence[PreparedPart]) -> Plan[Learned]:
+        yield from ()  # all its work is on the host
+        [part] = parts
+        rows, X = part.split.train, part.fold.train.views.prepared
+        splits = inner_splits(cohort, rows, self.inner_folds, np.random.default_rng(part.seed))
+        by_fold = []
+        for train, test in splits:
+            weights, intercepts = self._path(X[np.searchsorted(rows, train)], cohort.labels.take(train))
+            by_fold.append(X[np.searchsorted(rows, test)] @ weights.swapaxes(1, 2) + intercepts[:, None])
+        held_out_rows = np.concatenate([split.test for split in splits])
+        truth, by_penalty = cohort.labels.take(held_out_rows), np.concatenate(by_fold, axis=1)
+        errors = ((by_penalty - _targets(truth, centred=False).T) ** 2).mean(axis=(1, 2))
+        best = int(first_argmax(-errors))
+
+        scores = for_each_class(by_penalty[best])
+        curves = fit_calibration(scores, truth.y, "rising_sigmoid")
+        held_out, threshold = calibrated(curves, scores), None
+        if truth.positive is not None:
+            threshold = youden_threshold(held_out[:, truth.positive], truth.y == truth.positive)
+        weights, intercepts = self._path(X, cohort.labels.take(rows), best + 1)
+        return Learned(Logistic(weights[best], intercepts[best], curves), threshold, held_out, held_out_rows)
+
+    def _path(self, X: np.ndarray, labels: Classes, n_steps: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        return _net_path(X, labels, self.l1_ratio, np.array(self.penalties[:n_steps]))
+
+
+def _targets(labels: Classes, *, centred: bool = True) -> np.ndarray:
+    """Each class's indicator; with two classes, the second's."""
+    indicators = np.eye(labels.n_classes)[labels.y].T[1 if labels.n_classes == 2 else 0 :]
+    return indicators - indicators.mean(axis=1, keepdims=True) if centred else indicators
+
+
+def _net_path(X: np.ndarray, labels: Classes, l1_ratio: float, penalties: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weights as penalty × class × feature, and the intercepts as penalty × class."""
+    means = X.mean(axis=0)
+    centred, targets = np.asfortranarray(X - means), _targets(labels)
+    largest = max(np.abs(targets @ centred).max(), np.finfo(float).eps) / (len(X) * l1_ratio)
+    settings = {"l1_ratio": l1_ratio, "alphas": largest * penalties, "precompute": False, "check_input": False}
+    by_class = [enet_path(centred, np.ascontiguousarray(target), **settings, **_SOLVER)[1] for target in targets]
+    weights = np.transpose(by_class, (2, 0, 1))
+    return weights, _targets(labels, centred=False).mean(axis=1) - weights @ means

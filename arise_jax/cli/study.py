@@ -117,6 +117,8 @@ def study(
         if result.added_value is not None:
             gain, lower, upper = result.added_value.loc["gain"]
             note(f"The panel adds {gain:z.3f} to the clinical AUC (95% interval {lower:z.3f} to {upper:z.3f}).")
+        for name, difference in result.differences[result.differences["upper"] < 0]["estimate"].items():
+            note(f"{name} did better than your choice, by {-difference:.3f} in balanced accuracy.")
         note(f"The report is {out / 'report.html'}.")
 
 

@@ -35,5 +35,8 @@ def test_a_seeded_benchmark_gives_what_the_release_gave(tmp_path):
 def test_a_stored_model_predicts_what_it_did(folder):
     model = load_model(folder / "model.json")
     X, _, nuisance = cases.counts(1, len(model.classes))
+    clinical = nuisance["covariates"] if model.clinical_names else None
     expected = pd.read_csv(folder / "predictions.csv")
-    pd.testing.assert_frame_equal(model.predict(X, **nuisance), expected, atol=1e-9, rtol=0, check_dtype=False)
+    pd.testing.assert_frame_equal(
+        model.predict(X, clinical=clinical, **nuisance), expected, atol=1e-9, rtol=0, check_dtype=False
+    )

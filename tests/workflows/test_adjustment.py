@@ -17,7 +17,9 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.evaluation.permutation import Shuffler
 from tests.workflows.test_study import study
 
-pytestmark = pytest.mark.filterwarnings("ignore:The classes", "ignore:Some samples are identical")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:The classes", "ignore:Some samples are identical", "ignore:Some values lie far"
+)
 
 NOISE = {
     "sparse": lambda latent, rng: rng.poisson(np.exp(latent - 1.5)).astype(float),

@@ -3,7 +3,7 @@
 Subtracting a fitted effect from a column of ties, such as the zeros of counts, leaves a copy of the covariate, which
 ranks, trees and kernels can all read. So a value is replaced by its rank among the samples that are like it in batch
 and covariates. In training, ties and gaps take a random place within the ranks that they could have (randomised
-quantile residuals: Dunn and Smyth, 1996), and so tell nothing of the terms. No step sees the outcome.
+quantile residuals), and so tell nothing of the terms. No step sees the outcome.
 """
 
 from dataclasses import dataclass

@@ -175,7 +175,8 @@ class PanelModel:
         if not isinstance(X, pd.DataFrame):
             raise InputError("X must be a DataFrame, since features are matched by name.")
         names = pd.Index(list(map(str, X.columns)), dtype=object)
-        if absent := pd.Index(self.required_features, dtype=object).difference(names, sort=False).tolist():
+        absent = pd.Index(self.required_features, dtype=object).difference(names, sort=False).tolist()
+        if absent:
             why = " After log-CPM it needs all features, for each sample's total." * (self.transform == "log-cpm")
             raise InputError(
                 f"The data lack {counted(len(absent), 'feature')} that the model needs: {some(absent, 40)}.{why}"

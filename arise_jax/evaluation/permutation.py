@@ -39,7 +39,7 @@ class Shuffler:
         return sources
 
     def _givers_given_covariates(self, log_chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """The conditional permutation test (Berrett, Wang, Barber and Samworth, 2020).
+        """The conditional permutation test.
 
         Random pairs of units swap outcomes, as readily as the covariates make the swap likely. So the shuffled
         outcome is linked to the covariates as the real one is, and only its link to the features is broken.

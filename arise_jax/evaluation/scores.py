@@ -51,7 +51,7 @@ def predictive_values(scores: pd.DataFrame, prevalence: float) -> pd.DataFrame:
 
 
 def decision_curve(labels: Classes, repeats: Sequence[Repeat], prevalence: float | None) -> pd.DataFrame:
-    """The net benefit of acting on all whose risk reaches each threshold (Vickers and Elkin, 2006)."""
+    """The net benefit of acting on all whose risk reaches each threshold."""
     index = pd.Index(_THRESHOLDS, name="threshold")
     if labels.positive is None:
         return pd.DataFrame(columns=["panel", "act_on_all", "act_on_none"], index=index[:0], dtype=float)

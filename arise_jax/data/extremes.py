@@ -18,6 +18,7 @@ CODES = [
 ]
 """What people write for a missing value."""
 _CELLS_NAMED = 5
+_COLUMNS_AT_ONCE = 4096
 
 
 class Limits(NamedTuple):
@@ -28,6 +29,13 @@ class Limits(NamedTuple):
 
     @classmethod
     def of(cls, values: np.ndarray) -> Self:
+        # In blocks, since each needs several sorted copies.
+        starts = range(0, values.shape[1], _COLUMNS_AT_ONCE)
+        blocks = [cls._of_block(values[:, start : start + _COLUMNS_AT_ONCE]) for start in starts]
+        return cls(*map(np.concatenate, zip(*blocks, strict=True)))
+
+    @classmethod
+    def _of_block(cls, values: np.ndarray) -> Self:
         ascending = np.sort(values, axis=0)
         is_repeat = np.zeros(values.shape, bool)
         is_repeat[1:] = ascending[1:] == ascending[:-1]

@@ -91,5 +91,5 @@ def test_in_raw_counts_only_a_code_beyond_all_counts_is_named():
 
 @pytest.mark.parametrize("usual", [[0] * 20 + [1], [0, 1, 2] * 5, [0] * 30 + [1, 2, 3, 8], [5, 6, 7, 9, np.nan]])
 def test_limits_keep_tied_and_sparse_values_and_catch_a_code(usual):
-    values = np.array([*usual, -999], float)[:, None]
-    assert np.flatnonzero(Limits.of(values).exceeded_by(values)).tolist() == [len(usual)]
+    values = np.outer([*usual, -999], np.arange(1.0, 5001))
+    assert (Limits.of(values).exceeded_by(values) == (values < 0)).all()

@@ -1,3 +1,4 @@
+import gc
 import signal
 import threading
 import tracemalloc
@@ -84,6 +85,11 @@ def test_ctrl_c_drops_the_work_that_waits(monkeypatch):
     monkeypatch.setattr(runtime.Runtime, "sorting_order", interrupt)
     monkeypatch.setattr(runtime.Runtime, "_call", lambda *_: [None])
     monkeypatch.setattr(runtime.ThreadPoolExecutor, "shutdown", shut_down)
-    with pytest.raises(KeyboardInterrupt):
-        FilterSelector(device="cpu").fit(*planted(n_features=5000))
+    # Python drops a Ctrl-C that arrives inside a callback of the garbage collector, and JAX has one.
+    gc.disable()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            FilterSelector(device="cpu").fit(*planted(n_features=5000))
+    finally:
+        gc.enable()
     assert len(started) == 1

@@ -115,7 +115,9 @@ class Runtime:
         return 1 if self.on_cpu else min(enough, max(1, self.budget // footprint))
 
     def _call(self, kernel: Callable[..., Any], batch: list[Any], size: int, static: dict[str, int]) -> list[Any]:
-        with jax.enable_x64(True), jax.default_matmul_precision("highest"), jax.default_device(self.devices[0]):
+        # A CPU's products have full precision anyway, and asking for it keeps XLA from its fast routines.
+        precision = None if self.on_cpu else "highest"
+        with jax.enable_x64(True), jax.default_matmul_precision(precision), jax.default_device(self.devices[0]):
             if size == 1:
                 # On the CPU an explicit transfer would take longer than a small kernel.
                 arguments = batch[0] if self.on_cpu else jax.device_put(batch[0], self.devices[0])

@@ -25,7 +25,9 @@ def best_first(scores: np.ndarray, count: int) -> np.ndarray:
         top = np.flatnonzero(scores >= floor)
     else:
         top = np.arange(len(scores))
-    return top[np.argsort(levels(-scores[top]), kind="stable")[:count]]
+    # Sorting one number that holds both is several times faster than a stable sort.
+    level_and_position = levels(-scores[top]) * len(scores) + top
+    return np.sort(level_and_position)[:count] % max(1, len(scores))
 
 
 def first_argmax(scores: np.ndarray) -> np.ndarray:

@@ -62,6 +62,10 @@ class Classes(Outcome):
         return self.n_classes * (self.n_classes - 1) // 2
 
     @property
+    def n_effects(self) -> int:
+        return self.n_pairs
+
+    @property
     def positive_class(self) -> Any:
         return None if self.positive is None else self.classes.tolist()[self.positive]
 

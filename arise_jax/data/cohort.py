@@ -1,7 +1,7 @@
 """The values, the outcome, and what else is known of the samples and features. Checked once."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -62,11 +62,9 @@ class Cohort:
     def samples(self) -> pd.Index:
         return pd.RangeIndex(self.n_samples) if self.sample_names is None else self.sample_names
 
-    @cached_property
+    @property
     def features(self) -> pd.Index:
-        if self.feature_names is None:
-            return pd.Index([f"x{column}" for column in range(self.n_features)])
-        return self.feature_names
+        return _numbered_features(self.n_features) if self.feature_names is None else self.feature_names
 
     @property
     def labels(self) -> Classes:
@@ -99,6 +97,11 @@ class Cohort:
         """Those columns for all samples, with their gaps filled by the medians of the rows `train`."""
         values = dense(self.X[:, which])
         return fill_gaps(values, finite_medians(values[train])) if self.has_gaps else values
+
+
+@lru_cache(maxsize=1)  # each shuffle is a cohort of its own
+def _numbered_features(n_features: int) -> pd.Index:
+    return pd.Index([f"x{column}" for column in range(n_features)])
 
 
 def check_training_data(estimator: BaseEstimator, X: Any, y: Any, groups: Any = None) -> Cohort:

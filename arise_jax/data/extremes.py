@@ -67,8 +67,8 @@ def _bulk(ascending: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     count = (~np.isnan(ascending)).sum(axis=0)
 
     def at(positions: np.ndarray | int) -> np.ndarray:
-        within = np.clip(positions, 0, np.maximum(count - 1, 0))
-        return np.nan_to_num(ascending[within, np.arange(len(count))])
+        within = np.maximum(0, np.minimum(positions, count - 1))
+        return np.where(count > 0, ascending[within, np.arange(len(count))], 0)
 
     n_left_out = np.where(count > 3, np.ceil(_TRIMMED_SHARE * count), 0).astype(int)
     first, last = n_left_out, count - 1 - n_left_out

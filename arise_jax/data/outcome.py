@@ -38,6 +38,11 @@ class Outcome(ABC):
     @abstractmethod
     def stratum_names(self) -> np.ndarray: ...
 
+    @property
+    def n_effects(self) -> int:
+        """How many numbers describe a feature's link to the outcome."""
+        return 1
+
     @abstractmethod
     def take(self, rows: np.ndarray) -> Self:
         """The outcome of those rows, in that order. A subset and a shuffle are both made so."""

@@ -34,7 +34,8 @@ def find_path(selector: Selector, cohort: Cohort, rows: np.ndarray, budgets: lis
     """Up to `max(budgets)` columns, best first."""
     length = max(budgets)
     if getattr(type(selector), "fit", None) is PathSelector.fit:
-        ours = clone(selector).set_params(n_features=length, random_state=seed)
+        ours = clone(selector)
+        ours.n_features, ours.random_state = length, seed
         return (yield from ours.plan_on_rows(cohort, rows))[:length]
     X = cohort.columns(slice(None), rows)[rows]
     kept = np.flatnonzero((X - X[0]).var(axis=0, ddof=1) > EPSILON)

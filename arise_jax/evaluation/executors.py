@@ -17,7 +17,7 @@ from arise_jax.errors import InputError, blamed_on_input, cause, option
 from arise_jax.evaluation.jobs import FoldRecord
 from arise_jax.evaluation.worker import Batch, Finished, Placement, run_batch
 from arise_jax.extras import import_extra
-from arise_jax.selection.footprint import score_bytes
+from arise_jax.selection.footprint import score_bytes, search_bytes
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -53,9 +53,9 @@ class Executor(ABC):
     def finish(self, batches: Iterable[Batch]) -> Generator[Finished, None, None]:
         """Each batch as soon as it is done, in any order."""
 
-    def places_per_batch(self, dataset: str, most_on_cpu: int) -> int:
-        most = most_on_cpu if self._on_cpu else _PLACES_ON_ACCELERATOR
-        affordable = int(self.placement.memory_gb * 1e9 / _bytes_per_place(self.cohorts[dataset]))
+    def places_per_batch(self, dataset: str, most_on_cpu: int, n_searches: int | None) -> int:
+        most = most_on_cpu if self._on_cpu else max(most_on_cpu, _PLACES_ON_ACCELERATOR)
+        affordable = int(self.placement.memory_gb * 1e9 / _bytes_per_place(self.cohorts[dataset], n_searches))
         return max(1, min(most, affordable))
 
 
@@ -92,9 +92,12 @@ def open_executor(
         yield stack.enter_context(closing(_ClusterExecutor(cohorts, placement, client)))
 
 
-def _bytes_per_place(cohort: Cohort) -> int:
-    adjusted = 0 if cohort.nuisance.empty else _ADJUSTED_COPIES * cohort.n_features
-    return _SETS_PER_PLACE * score_bytes(cohort) + 8 * (_FOREST_NUMBERS + adjusted) * cohort.n_samples
+def _bytes_per_place(cohort: Cohort, n_searches: int | None) -> int:
+    adjusted_copy = 0 if cohort.nuisance.empty else 8 * cohort.n_features * cohort.n_samples
+    if n_searches is not None:
+        return n_searches * (adjusted_copy + search_bytes(cohort))
+    forests = 8 * _FOREST_NUMBERS * cohort.n_samples
+    return _ADJUSTED_COPIES * adjusted_copy + _SETS_PER_PLACE * score_bytes(cohort) + forests
 
 
 class _LocalExecutor(Executor):

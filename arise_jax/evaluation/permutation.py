@@ -1,10 +1,11 @@
 """Shuffling the outcome in the ways that the study's design allows."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy.special import expit, gammaln
 from sklearn.linear_model import LogisticRegression
 
 from arise_jax.data.cohort import Cohort
@@ -12,17 +13,19 @@ from arise_jax.data.terms import design_of, terms_of
 from arise_jax.kernels.ties import TOLERANCE
 
 _SWEEPS = 100
+_FEWEST_ARRANGEMENTS = 1e7
 
 
 class Shuffler:
     """Outcomes move between units of one pool, where a unit is some rows with one outcome.
 
-    The units are the samples of a patient whose outcome varies, and otherwise whole patients. A pool is of one batch.
+    The units are the samples of a patient whose outcome varies, and otherwise whole patients. A pool is of one batch,
+    or if `within` is given, of one of its values.
     """
 
-    def __init__(self, cohort: Cohort) -> None:
+    def __init__(self, cohort: Cohort, within: np.ndarray | None = None) -> None:
         self._cohort = cohort
-        self._pools = _pools(cohort)
+        self._pools = _pools(cohort, cohort.batches if within is None else within)
         self._units = [unit for pool in self._pools for unit in pool]
         has_covariates = any(name != cohort.batch_name for name in cohort.nuisance)
         self._log_chances = _log_chances(cohort, self._units) if has_covariates else None
@@ -58,14 +61,30 @@ class Shuffler:
         return givers
 
 
+def folds_to_keep(cohort: Cohort, held_out: Sequence[np.ndarray]) -> np.ndarray | None:
+    """Each sample's fold, if shuffles may stay within these stratified folds; otherwise they must draw their own.
+
+    Given such folds, all arrangements within them are equally likely by chance, so the test stays exact. But patients
+    and batches restrict the shuffles already, and few samples would leave too few arrangements.
+    """
+    if cohort.groups is not None or cohort.batch_name is not None:
+        return None
+    fold_of, log_arrangements = np.zeros(cohort.n_samples, int), 0.0
+    for number, rows in enumerate(held_out):
+        fold_of[rows] = number
+        _, n_alike = np.unique(cohort.outcome.values[rows], return_counts=True)
+        log_arrangements += gammaln(len(rows) + 1) - gammaln(n_alike + 1).sum()
+    return fold_of if log_arrangements >= np.log(_FEWEST_ARRANGEMENTS) else None
+
+
 def permutation_p(observed: float, shuffled: np.ndarray) -> float:
     """(1 + b)/(1 + N), where b shuffles did as well. One that could not be scored counts among them."""
     return (1 + int((~(shuffled < observed - TOLERANCE)).sum())) / (1 + len(shuffled))
 
 
-def _pools(cohort: Cohort) -> list[list[np.ndarray]]:
+def _pools(cohort: Cohort, within: np.ndarray | None) -> list[list[np.ndarray]]:
     patients, outcome = cohort.patients, cohort.outcome.values
-    batches = np.zeros(cohort.n_samples, int) if cohort.batches is None else pd.factorize(cohort.batches)[0]
+    batches = np.zeros(cohort.n_samples, int) if within is None else pd.factorize(within)[0]
     within_patients, between_patients = [], defaultdict(list)
     for patient in range(patients.max() + 1):
         rows = np.flatnonzero(patients == patient)

@@ -22,7 +22,7 @@ from arise_jax.evaluation.threshold import threshold_for
 from arise_jax.selection.sizing import InnerPath, choose_size
 
 Preparation: TypeAlias = Callable[[Cohort, np.ndarray], Cohort]
-"""From a cohort and its training rows to the cohort that a selector gets."""
+"""From a cohort and its training rows to the cohort that a selector gets. It must not read the outcome."""
 
 
 @dataclass(frozen=True)
@@ -125,8 +125,11 @@ class _PathFinder:
         return id(self.cohort), id(self._preparation), self.seed, rows.tobytes()
 
     def _path(self, selector: Selector, rows: np.ndarray, budgets: list[int]) -> Plan[np.ndarray]:
-        # Selectors that get the same prepared cohort go on to share its scores.
-        [prepared] = yield from shared({self.identity_of(rows): self._prepared(rows)})
+        # A preparation knows no outcome, so the shuffles of one training set share it.
+        values = id(self.cohort.X), id(self._preparation), rows.tobytes()
+        [prepared] = yield from shared({values: self._prepared(rows)})
+        if prepared.outcome is not self.cohort.outcome:
+            prepared = replace(prepared, outcome=self.cohort.outcome)
         return (yield from find_path(selector, prepared, rows, budgets, self.seed))
 
     def _prepared(self, rows: np.ndarray) -> Plan[Cohort]:

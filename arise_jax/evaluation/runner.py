@@ -37,14 +37,22 @@ class MemoryStore(Store):
 
 
 def run(
-    jobs: Iterable[Job], store: Store, executor: Executor, on_stored: Callable[[], object], *, places_on_cpu: int
+    jobs: Iterable[Job],
+    store: Store,
+    executor: Executor,
+    on_stored: Callable[[], object],
+    *,
+    places_on_cpu: int,
+    n_searches: int | None = None,
 ) -> None:
     """The jobs of one place must follow each other. `on_stored` is called for each place that is newly stored.
 
     `places_on_cpu` is the most in a batch there. More keep the cores busier, but an interruption loses more.
+    `n_searches` is for places that find just so many greedy paths without ARISE, and so need little memory.
     """
     waiting = (together for together in by_place(jobs) if not store.has(together))
-    with closing(executor.finish(_batches(waiting, executor, places_on_cpu))) as finished:
+    batches = _batches(waiting, lambda dataset: executor.places_per_batch(dataset, places_on_cpu, n_searches))
+    with closing(executor.finish(batches)) as finished:
         for batch, records, versions in finished:
             remaining = iter(records)
             for together in by_place(batch):
@@ -56,13 +64,13 @@ def by_place(jobs: Iterable[Job]) -> Iterator[list[Job]]:
     return (list(together) for _, together in groupby(jobs, key=lambda job: job.place))
 
 
-def _batches(places: Iterable[list[Job]], executor: Executor, places_on_cpu: int) -> Iterator[Batch]:
+def _batches(places: Iterable[list[Job]], n_places: Callable[[str], int]) -> Iterator[Batch]:
     """Each data set fills batches of its own."""
     filling: dict[str, list[list[Job]]] = defaultdict(list)
     for together in places:
         dataset = together[0].dataset
         filling[dataset].append(together)
-        if len(filling[dataset]) == executor.places_per_batch(dataset, places_on_cpu):
+        if len(filling[dataset]) == n_places(dataset):
             yield [job for place in filling.pop(dataset) for job in place]
     for rest in filling.values():
         yield [job for place in rest for job in place]

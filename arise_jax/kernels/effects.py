@@ -1,4 +1,4 @@
-"""How far apart each two classes lie on each feature, robustly, for the pair-error path."""
+"""How strongly each feature goes with the outcome, robustly, for the pair-error and correlation paths."""
 
 from typing import NamedTuple
 
@@ -25,6 +25,13 @@ class PairEffects(NamedTuple):
     variance: Float[Array, " feature"]
 
 
+class RobustView(NamedTuple):
+    """`values` have mean 0 and variance 1, and are 0 for other samples. `variance` is that of the values as given."""
+
+    values: Float[Array, "sample feature"]
+    variance: Float[Array, " feature"]
+
+
 @jax.jit(static_argnames="n_classes")
 def pair_effects(
     X: Float[Array, "sample feature"],
@@ -40,23 +47,60 @@ def pair_effects(
     pair's AUC. `y` and `order` are as for `raw_scores`.
     """
     order = jnp.argsort(X, axis=0) if order is None else order
-    members = (y == jnp.arange(n_classes)[:, None]).astype(X.dtype)
-    sizes, counted = members.sum(axis=1, keepdims=True), y[:, None] >= 0
+    view = robust_view(X, y >= 0, order)
+    [effects] = effects_of_labellings(X, view.values, y[None], order, shrinkage, n_classes)
+    return PairEffects(effects, unit_residuals(view.values, y, n_classes=n_classes), view.variance)
+
+
+def robust_view(
+    X: Float[Array, "sample feature"], counted: Bool[Array, " sample"], order: Int[Array, "sample feature"]
+) -> RobustView:
+    """Each column's ranks blended with its clipped values. It needs no outcome, so all shuffles can share it."""
+    ranks, clipped = _ranks_and_clipped(X, counted, order)
+    mask = counted[:, None]
+    blend = _standardised(ranks, mask)[0] + _standardised(clipped, mask)[0]
+    return RobustView(_standardised(blend, mask)[0], _standardised(X, mask)[1])
+
+
+def effects_of_labellings(
+    X: Float[Array, "sample feature"],
+    view: Float[Array, "sample feature"],
+    labellings: Int[Array, "labelling sample"],
+    order: Int[Array, "sample feature"],
+    shrinkage: float | Float[Array, ""],
+    n_classes: int,
+) -> Float[Array, "labelling pair feature"]:
+    """The effects of `pair_effects`, for several labellings of the samples that the view counts."""
+    members = (labellings[:, None] == jnp.arange(n_classes)[:, None]).astype(X.dtype)
+    sizes = members.sum(axis=2, keepdims=True)
     a, b = np.triu_indices(n_classes, 1)
 
-    ranks, clipped = _ranks_and_clipped(X, y >= 0, order)
-    blend = _standardised(_standardised(ranks, counted)[0] + _standardised(clipped, counted)[0], counted)[0]
-    means = members @ blend / sizes
-    within = ((blend - members.T @ means) ** 2).sum(axis=0) / (sizes.sum() - n_classes)
-    from_means = (means[b] - means[a]) / jnp.sqrt((1 - VARIANCE_FLOOR) * within + VARIANCE_FLOOR)
+    means = members @ view / sizes
+    # The view is standardised, so this difference loses no precision that the floor leaves to matter.
+    squares_within = (view**2).sum(axis=0) - (sizes * means**2).sum(axis=1, keepdims=True)
+    within = squares_within / (sizes.sum(axis=1, keepdims=True) - n_classes)
+    from_means = (means[:, b] - means[:, a]) / jnp.sqrt((1 - VARIANCE_FLOOR) * within + VARIANCE_FLOOR)
 
-    lower_pairs = summarise_order(X, y, order, n_classes, 2).lower_pairs
+    lower_pairs = jax.vmap(lambda y: summarise_order(X, y, order, n_classes, 2).lower_pairs)(labellings)
     # One tied pair is added, so that a perfect separator's effect is finite.
-    from_auc = 2**0.5 * ndtri(0.5 + (lower_pairs[a, b] - lower_pairs[b, a]) / (2 * sizes[a] * sizes[b] + 2))
+    lead = (lower_pairs[:, a, b] - lower_pairs[:, b, a]) / (2 * sizes[:, a] * sizes[:, b] + 2)
+    from_auc = 2**0.5 * ndtri(0.5 + lead)
 
-    effects = (from_means + from_auc) / 2
-    effects *= effects**2 / (effects**2 + shrinkage * (1 / sizes[a] + 1 / sizes[b]) + EPSILON)
-    return PairEffects(effects, unit_residuals(blend, y, n_classes=n_classes), _standardised(X, counted)[1])
+    return _shrunk((from_means + from_auc) / 2, shrinkage * (1 / sizes[:, a] + 1 / sizes[:, b]))
+
+
+def correlation_effects(
+    view: Float[Array, "sample feature"],
+    targets: Float[Array, "target sample"],
+    n_samples: Int[Array, ""],
+    shrinkage: float | Float[Array, ""],
+) -> Float[Array, "target feature"]:
+    """Each view's correlation with each standardised target, shrunk where chance could explain it."""
+    return _shrunk(targets @ view / (n_samples - 1), shrinkage / n_samples)
+
+
+def _shrunk(effects: Float[Array, "..."], noise: Float[Array, "..."]) -> Float[Array, "..."]:
+    return effects * effects**2 / (effects**2 + noise + EPSILON)
 
 
 def count_clipped(n_samples: Int[Array, ""]) -> Int[Array, ""]:

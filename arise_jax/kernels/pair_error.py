@@ -5,10 +5,13 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jax.scipy.special import log_ndtr, logsumexp
+from jax.scipy.special import erfc, log_ndtr, logsumexp
 from jaxtyping import Array, Bool, Float, Int
 
 from arise_jax.kernels.ties import TOLERANCE, first_argmax
+
+# Φ(−12) is still a normal number in float32.
+_SAFE_MARGIN = 12
 
 
 class PairErrorPath(NamedTuple):
@@ -59,9 +62,8 @@ def pair_error_path(
         # With the correlations weakened, a copy of a chosen feature would seem to add something.
         gain = jnp.where(panel.is_copy, 0, panel.effects_left**2 / panel.variance_left)
         squared = panel.squared_distances[:, None] + gain
-        # In logarithms, since the errors of easy data underflow.
-        log_errors = log_ndtr(-tau * jnp.sqrt(squared))
-        best = first_argmax(jnp.where(panel.available, -logsumexp(log_errors, axis=0), -jnp.inf))
+        margins = tau * jnp.sqrt(squared)
+        best = first_argmax(jnp.where(panel.available, -_log_total_error(margins), -jnp.inf))
         chosen = jnp.where(given >= 0, given, best)
 
         correlation, pivot = residuals[:, chosen] @ residuals, jnp.sqrt(panel.variance_left[chosen])
@@ -73,7 +75,7 @@ def pair_error_path(
             jnp.maximum(panel.variance_left - column**2, TOLERANCE),
             panel.cholesky.at[number].set(column),
             panel.is_copy | (jnp.abs(correlation) >= 1 - TOLERANCE) | repeats_separator(chosen),
-        ), PairErrorPath(jnp.where(panel.available.any(), chosen, -1), log_errors[:, chosen])
+        ), PairErrorPath(jnp.where(panel.available.any(), chosen, -1), log_ndtr(-margins[:, chosen]))
 
     ones = jnp.ones_like(effects[0])
     valid = ones > 0 if valid is None else valid
@@ -81,3 +83,12 @@ def pair_error_path(
         valid, jnp.zeros_like(effects[:, 0]), effects, ones, jnp.zeros((n_steps, len(ones)), ones.dtype), ones < 0
     )
     return lax.scan(step, start, (jnp.arange(n_steps), jnp.full(n_steps, -1) if forced is None else forced))[1]
+
+
+def _log_total_error(margins: Float[Array, "pair feature"]) -> Float[Array, " feature"]:
+    """log Σ Φ(−margin). Summing the errors themselves is twice as fast, but those of easy data underflow."""
+    return lax.cond(
+        margins.max() < _SAFE_MARGIN,
+        lambda: jnp.log(erfc(margins / 2**0.5).sum(axis=0) / 2),
+        lambda: logsumexp(log_ndtr(-margins), axis=0),
+    )

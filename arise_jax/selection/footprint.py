@@ -3,18 +3,20 @@
 from arise_jax.compute.memory import require_memory
 from arise_jax.compute.padding import FEATURE_UNIT, padded_size
 from arise_jax.compute.runtime import Runtime
+from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
 from arise_jax.errors import option
 
 # On the CPU a block's running counts should stay in the cache. A GPU wants few, large launches.
 _CPU_BLOCK, _ACCELERATOR_BLOCK = 512, 2**14
+_USUAL_SCREEN = 1000
 SETS_PER_SORT = 4
 """A training set and its three inner folds."""
 
 
 def column_footprint(cohort: Cohort) -> int:
     """About how many numbers scoring one column for one training set keeps at a time."""
-    return 4 * max(cohort.n_samples, 3 * cohort.labels.n_classes**2)
+    return 4 * max(cohort.n_samples, 3 * len(cohort.outcome.stratum_names) ** 2)
 
 
 def block_width(cohort: Cohort, runtime: Runtime) -> int:
@@ -29,6 +31,11 @@ def score_bytes(cohort: Cohort) -> int:
     return 8 * (6 * cohort.labels.n_pairs + 9) * cohort.n_features
 
 
+def search_bytes(cohort: Cohort) -> int:
+    """The effects of one training set, and the view of the features that it screens."""
+    return 8 * (2 * cohort.outcome.n_effects * cohort.n_features + _USUAL_SCREEN * cohort.n_samples)
+
+
 def require_room(cohort: Cohort, runtime: Runtime, n_bytes: int, *, judged: bool) -> None:
     """`n_bytes` are kept throughout. Inner classifiers, if `judged`, hold a few matrices of samples × samples each."""
     working = 8 * SETS_PER_SORT * block_width(cohort, runtime) * column_footprint(cohort)
@@ -36,8 +43,9 @@ def require_room(cohort: Cohort, runtime: Runtime, n_bytes: int, *, judged: bool
     way_out = "Drop features of low variance or merge classes first"
     if judged:
         way_out += f", skip the inner folds with {option('profile', 'balanced')}"
+    classes = f" in {cohort.labels.n_classes} classes" if isinstance(cohort.outcome, Classes) else ""
     require_memory(
         n_bytes + runtime.n_threads * max(working, judging),
-        f"Selecting from {cohort.n_samples:,} × {cohort.n_features:,} in {cohort.labels.n_classes} classes",
+        f"Selecting from {cohort.n_samples:,} × {cohort.n_features:,}{classes}",
         f"{way_out}, or use a machine with more.",
     )

@@ -3,8 +3,10 @@
 from itertools import combinations
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 import pandas as pd
+from jaxtyping import Array
 from sklearn.base import clone
 
 from arise_jax.classifiers.lineup import Lineup
@@ -14,8 +16,9 @@ from arise_jax.compute.progress import phase
 from arise_jax.compute.ties import first_argmax
 from arise_jax.data.cohort import Cohort
 from arise_jax.kernels.components import EPSILON
+from arise_jax.kernels.effects import effects_of_labellings, robust_view
 from arise_jax.selection.base import FoundPath, PathSelector
-from arise_jax.selection.pair_search import PairSearch, SearchSettings, screen_width
+from arise_jax.selection.search import Aim, PathSearch, SearchSettings, screen_width
 
 
 class PairErrorSelector(PathSelector):
@@ -91,11 +94,15 @@ class PairErrorSelector(PathSelector):
         check_number("shrinkage", self.shrinkage, zero=True)
         check_count("screen_size", self.screen_size)
         settings = SearchSettings(
-            self._n_steps, int(self.screen_size), self.tau, self.correlation_weight, self.shrinkage
+            self._n_steps, int(self.screen_size), self.correlation_weight, self.shrinkage, self.tau
         )
+        labels = cohort.labels.take(rows)
+        aim = Aim(_measure_pairs, labels.n_pairs, labels.y, labels.y, labels.n_classes)
         with phase("Pair-error path"):
-            found = yield PairSearch(cohort, rows, self._constraints.included, settings)
+            found = yield PathSearch(cohort, rows, aim, self._constraints.included, settings)
         self._check_cleaning(found.variance, [])
+        if self._is_inner:
+            return found.features, {}
 
         pairs = np.array(list(combinations(range(cohort.labels.n_classes), 2)))
         names = np.array([f"{first} vs {second}" for first, second in cohort.labels.classes[pairs]], dtype=object)
@@ -114,6 +121,14 @@ class PairErrorSelector(PathSelector):
             "effect": np.abs(effect),
             "pair_error": self.pair_errors_.mean(axis=1).to_numpy(),
         }
+
+
+def _measure_pairs(
+    X: Array, counted: Array, order: Array | None, labellings: Array, shrinkage: Array, *, n_classes: int
+) -> tuple[Array, Array]:
+    order = jnp.argsort(X, axis=0) if order is None else order
+    view = robust_view(X, counted, order)
+    return effects_of_labellings(X, view.values, labellings, order, shrinkage, n_classes), view.variance
 
 
 def shortened(selector: PairErrorSelector, length: int, n_pairs: int) -> PairErrorSelector:

@@ -42,7 +42,7 @@ def test_every_kernel_lowers_for_cuda_without_host_callbacks():
         PairErrorSelector().fit(X, y)
         MLPClassifier().fit(X, y).predict(X)
     kernels = {kernel: (shapes, static) for kernel, shapes, static in calls}
-    assert len(kernels) == 12
+    assert len(kernels) == 13
     for kernel, (shapes, static) in kernels.items():
         with jax.enable_x64(True):
             four = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct((4, *leaf.shape), leaf.dtype), shapes)

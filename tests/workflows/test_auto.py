@@ -4,8 +4,12 @@ import numpy as np
 import pytest
 
 from arise_jax import PairErrorSelector
-from arise_jax.evaluation.permutation import permutation_p
+from arise_jax.data.cohort import Cohort
+from arise_jax.evaluation.permutation import Shuffler, folds_to_keep, permutation_p
+from arise_jax.selection import search
 from arise_jax.workflows.study import run
+from arise_jax.workflows.study.jobs import Design
+from tests.accelerator import recorded_calls
 from tests.data import MARKERS, awkward, planted
 from tests.workflows.test_study import study
 
@@ -39,3 +43,23 @@ def test_the_shuffles_shortcuts_change_no_score_and_the_real_labels_get_one_repe
     methods = run.study_methods
     monkeypatch.setattr(run, "study_methods", lambda *given: replace(methods(*given), for_calls=methods(*given).alone))
     assert study(X, y, **options | {"repeats": 1}).permutations.equals(quick.permutations)
+
+
+def test_shuffles_stay_within_the_folds_where_there_is_room_and_their_batch_changes_no_score(monkeypatch):
+    X, y = awkward(1, [12, 14, 13], 50)
+    cohort = Cohort.of(X, y)
+    held_out = [fold.split.test for fold in Design(3, 1, 0, 0).outer_folds(cohort)]
+    fold_of = folds_to_keep(cohort, held_out)
+    sources = Shuffler(cohort, fold_of).sources(np.random.default_rng(0))
+    assert (fold_of[sources] == fold_of).all()
+    assert (y[sources] != y).mean() > 0.4
+    assert folds_to_keep(replace(cohort, groups=np.arange(39)), held_out) is None
+    assert folds_to_keep(cohort, np.array_split(np.concatenate(held_out), 20)) is None
+
+    options = {"selector": "auto", "n_features": 3, "permutations": 6}
+    with recorded_calls() as calls:
+        together = study(X, y, **options).permutations
+    assert {len(shapes[3]) for kernel, shapes, _ in calls if kernel.__name__ == "_measure_pairs"} == {1, 16}
+    monkeypatch.setattr(search, "_BATCH_SIZES", (1,))
+    assert study(X, y, **options).permutations.equals(together)
+    assert together.nunique() > 3

@@ -9,13 +9,14 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from arise_jax.classifiers.plain.base import Plain
-from arise_jax.compute.padding import pad, padded_samples, padded_size
+from arise_jax.compute.padding import pad, padded_size
 from arise_jax.compute.plans import Request
 from arise_jax.compute.runtime import Runtime
 from arise_jax.compute.schema import Positive, PositiveVector, Table, Vector
 from arise_jax.kernels.discriminant import Discriminant, discriminant_scores, fit_discriminant
 
-_PANEL_UNIT = 12
+# Coarse, since a compilation takes a thousand times as long as a fit.
+_PANEL_UNIT, _SAMPLE_UNIT = 12, 32
 _COMPARISONS_AT_ONCE = 2**24
 # The least keeps the scores' order where they seem to know nothing. With the most, strong panels reach certainty.
 _SHARPNESS_RANGE = 0.01, 3.0
@@ -79,7 +80,7 @@ class DiscriminantFit(Request):
     correlation_weight: float
 
     def batch_key(self) -> tuple[int, int, int]:
-        return padded_samples(len(self.X)), padded_size(self.X.shape[1], _PANEL_UNIT), int(self.y.max()) + 1
+        return padded_size(len(self.X), _SAMPLE_UNIT), padded_size(self.X.shape[1], _PANEL_UNIT), int(self.y.max()) + 1
 
     @classmethod
     def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[FittedDiscriminant]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import chain
 from numbers import Integral
 
 import numpy as np
@@ -31,7 +30,7 @@ from arise_jax.workflows.study.jobs import Design, StudyJobs
 from arise_jax.workflows.study.methods import Methods
 from arise_jax.workflows.study.result import StudyResult
 
-_BRIEF_PLACES = 20
+_BRIEF_PLACES = 512
 
 
 @dataclass(frozen=True)
@@ -82,8 +81,8 @@ class Analysis:
             _try_saving(final, will_save)
             run(self.jobs.real, store, executor, bar.update, places_on_cpu=1)
             together = _BRIEF_PLACES if self.methods.is_brief else 1
-            reruns = chain(*self.jobs.by_share, *self.jobs.by_shuffle)
-            run(reruns, store, executor, bar.update, places_on_cpu=together)
+            n_searches = self.methods.searches_per_rerun
+            run(self.jobs.reruns(), store, executor, bar.update, places_on_cpu=together, n_searches=n_searches)
         return final
 
     def result(self, final: FoldRecord, store: MemoryStore, digest: str | None) -> StudyResult:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from arise_jax.data.splits import FoldRule, Folds, Split, make_splits
 from arise_jax.errors import InputError
 from arise_jax.evaluation.folds import OuterFold, outer_folds
 from arise_jax.evaluation.jobs import Job, Shuffle
-from arise_jax.evaluation.permutation import Shuffler
+from arise_jax.evaluation.permutation import Shuffler, folds_to_keep
 from arise_jax.workflows.study.methods import Methods
 
 DATASET = "study"
@@ -39,10 +40,10 @@ class Design:
         cohort.outcome.require_size(4, "A study, with its folds inside folds,")
         return outer_folds(cohort, self.folds, self.repeats, self.seed, _OUTER_FOLDS)
 
-    def shuffles(self, cohort: Cohort) -> Iterator[Shuffle]:
+    def shuffles(self, cohort: Cohort, within: np.ndarray | None = None) -> Iterator[Shuffle]:
         if not self.permutations:
             return
-        shuffler = Shuffler(cohort)
+        shuffler = Shuffler(cohort, within)
         for number in range(self.permutations):
             rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=[number]))
             yield Shuffle(number, shuffler.sources(rng))
@@ -65,27 +66,45 @@ class StudyJobs:
         return cls(
             final=Job(DATASET, methods.chosen, methods.alone, everything),
             real=[Job(DATASET, name, one, fold) for fold in folds for name, one in methods.procedures.items()],
-            by_shuffle=[_shuffle_jobs(cohort, methods, design, shuffle) for shuffle in design.shuffles(cohort)],
+            by_shuffle=_permutation_jobs(cohort, folds, methods, design),
             by_share=_learning_jobs(cohort, folds, methods) if wants_curve else [],
         )
 
-    def held_out(self) -> Iterator[Job]:
+    def reruns(self) -> list[Job]:
+        """Those of the learning curve and the shuffles, with the jobs that can share work side by side."""
+        shuffled = [job for jobs in self.by_shuffle for job in jobs]
+        keep_folds = len({id(job.fold) for job in shuffled}) < len(shuffled)
+        if keep_folds:
+            shuffled.sort(key=lambda job: job.fold.number)
+        return [*(job for jobs in self.by_share for job in jobs), *shuffled]
+
+    def held_out(self) -> list[Job]:
         """All but the final one."""
-        yield from self.real
-        for jobs in [*self.by_share, *self.by_shuffle]:
-            yield from jobs
+        return [*self.real, *self.reruns()]
 
 
-def _shuffle_jobs(cohort: Cohort, methods: Methods, design: Design, shuffle: Shuffle) -> list[Job]:
+def _permutation_jobs(cohort: Cohort, folds: list[OuterFold], methods: Methods, design: Design) -> list[list[Job]]:
+    first_repeat = [fold for fold in folds if fold.repeat == 0]
+    fold_of = None
+    if methods.is_brief and isinstance(design.folds, Integral):
+        fold_of = folds_to_keep(cohort, [fold.split.test for fold in first_repeat])
+    by_shuffle = []
+    for shuffle in design.shuffles(cohort, fold_of):
+        its_folds = _folds_of(shuffle.apply(cohort), methods, design) if fold_of is None else first_repeat
+        by_shuffle.append(
+            [Job(DATASET, methods.chosen, methods.for_calls, fold, shuffle, (InputError,)) for fold in its_folds]
+        )
+    return by_shuffle
+
+
+def _folds_of(shuffled: Cohort, methods: Methods, design: Design) -> list[OuterFold]:
     design = replace(design, repeats=1) if methods.is_brief else design
     try:
-        folds = design.outer_folds(shuffle.apply(cohort))
+        folds = design.outer_folds(shuffled)
     except InputError as error:
         caution(f"{UNSCORED_SHUFFLE} {error}")
         return []
-    if methods.is_brief:
-        folds = [fold for fold in folds if fold.repeat == 0]
-    return [Job(DATASET, methods.chosen, methods.for_calls, fold, shuffle, tolerated=(InputError,)) for fold in folds]
+    return [fold for fold in folds if fold.repeat == 0] if methods.is_brief else folds
 
 
 def _learning_jobs(cohort: Cohort, folds: list[OuterFold], methods: Methods) -> list[list[Job]]:

@@ -47,7 +47,15 @@ class Methods:
     @property
     def is_brief(self) -> bool:
         """Whether a fit takes moments. Its shuffles then run many to a batch, and on the first repeat alone."""
-        return isinstance(self.alone.learner, DiscriminantLearner)
+        return isinstance(self.alone.learner, DiscriminantLearner) and not isinstance(self.selector, ARISESelector)
+
+    @property
+    def searches_per_rerun(self) -> int | None:
+        """How many training sets `for_calls` selects on, if it is brief: its own, and perhaps three inner ones."""
+        if not self.is_brief:
+            return None
+        has_inner = self.for_calls.specificity is not None or isinstance(self.for_calls.size, AutomaticSize)
+        return 4 if has_inner else 1
 
 
 def chosen_selector(selector: PathSelector | str | None, n_features: int | str | None) -> PathSelector:

@@ -101,8 +101,8 @@ def run_study(
     compare : bool, default True
         Whether to run ARISE, pair error, the SNR filter, random panels, a lasso and an elastic net on the same folds.
     learning_curve : bool, optional
-        Whether to train on half and on three quarters of each training set too. By default only with the
-        discriminant, for which it costs little.
+        Whether to train on half and on three quarters of each training set too. By default only with "auto",
+        for which it costs little.
     seed : int, default 0
         The seed of the folds, the shuffles and all that is fitted.
     out : str or Path, optional

@@ -10,6 +10,7 @@ import pandas as pd
 
 from arise_jax.errors import InputError, option
 from arise_jax.io import labels as columns_of
+from arise_jax.io import outcomes
 from arise_jax.io.assay import Assay, ReadOptions, matching
 from arise_jax.io.containers import kind_of
 from arise_jax.io.joining import check_distinct, join
@@ -21,16 +22,20 @@ from arise_jax.wording import counted, some
 
 @dataclass(frozen=True)
 class SampleData:
-    """All but `notes` have the samples as their index. `notes` say what was read and what was left out."""
+    """All but `notes` have the samples as their index. `notes` say what was read and what was left out.
+
+    `y` holds the labels or the quantity. For survival it is a DataFrame with the columns of the event and the time.
+    """
 
     X: pd.DataFrame
-    y: pd.Series | None
+    y: pd.Series | pd.DataFrame | None
     groups: pd.Series | None
     batch: pd.Series | None
     covariates: pd.DataFrame | None
     notes: list[str]
     clinical: pd.DataFrame | None = None
     subgroup: pd.Series | None = None
+    sites: pd.Series | None = None
 
 
 def read_data(
@@ -39,6 +44,12 @@ def read_data(
     *,
     samples: str | Path | None = None,
     label_pattern: str | None = None,
+    time: str | None = None,
+    event: str | None = None,
+    event_values: Sequence[str] = (),
+    value: str | None = None,
+    drop_unknown: bool = False,
+    site: str | None = None,
     group: str | None = None,
     batch: str | None = None,
     covariates: Sequence[str] = (),
@@ -63,7 +74,10 @@ def read_data(
     Parameters
     ----------
     matrix, samples : the matrix's file; and a sample sheet, joined by sample ID, or a CLS file, joined by position.
-    label, group, batch, covariates, clinical, subgroup : names of columns, in the sheet or else in the matrix's file.
+    label, group, batch, covariates, clinical, subgroup, site : names of columns, in the sheet or the matrix's file.
+    time, event, value : instead of `label`, the columns of a survival time and its event; or that of a quantity.
+    event_values : the values of `event` that mean that it happened. Needed only where its spelling is unclear.
+    drop_unknown : leave out the samples whose outcome is missing.
     label_pattern : instead of `label`, a regular expression whose first group finds the class in a sample's name.
     classes, drop_samples : the classes to keep; and samples to leave out, as names or shell patterns.
     id, samples_in : the column of sample IDs; and "rows" or "columns". Needed only where the files leave them open.
@@ -73,16 +87,20 @@ def read_data(
     missing, zeros_missing, decimal : more spellings of a missing value; whether 0 is one; and the decimal mark.
     features : read only these features, as far as the file has them. They also tell its orientation.
     """
-    if label and label_pattern:
-        raise InputError(f"Give {option('label')} or {option('label_pattern')}, not both.")
+    _require_one_outcome(label, label_pattern, time, event, value, _listed(event_values))
+    measured = {parameter: name for parameter, name in [("event", event), ("time", time), ("value", value)] if name}
     label, by_position = label and label.strip(), samples is not None and kind_of(Path(samples)) == ".cls"
     covariates, classes, drop_samples = _listed(covariates), _listed(classes), _listed(drop_samples)
     options = ReadOptions(
         sheet, samples_in, id, _listed(columns), _listed(drop), _listed(keep), _listed(missing), decimal, features
     )
-    table = None if samples is None or by_position else open_sheet(Path(samples), samples_sheet, label)
-    reserved = {name for name in (label, group, batch, subgroup, *covariates, *_listed(clinical)) if name}
-    assay = open_matrix(Path(matrix), options, Clues(table, by_position, label, label_pattern, features), reserved)
+    outcome_name = label or time or value
+    table = None if samples is None or by_position else open_sheet(Path(samples), samples_sheet, outcome_name)
+    described = label, group, batch, subgroup, site, *measured.values(), *covariates, *_listed(clinical)
+    reserved = {name for name in described if name}
+    assay = open_matrix(
+        Path(matrix), options, Clues(table, by_position, outcome_name, label_pattern, features), reserved
+    )
     if table is not None:
         assay = _without_sheet_columns(join(assay, table, id), table.cells.columns, options)
     if assay.samples is not None:
@@ -93,7 +111,11 @@ def read_data(
         check_distinct(assay.samples, assay.places, "the matrix", way_out)
 
     y = _labels(assay, label, label_pattern, Path(samples) if samples and by_position else None)
-    rows = np.flatnonzero(_chosen_samples(assay, y, classes, drop_samples))
+    kept = _chosen_samples(assay, y, classes, drop_samples)
+    if drop_unknown:
+        cells = [columns_of.text_column(assay, name, parameter) for parameter, name in measured.items()]
+        kept = _with_known_outcome(assay, kept, cells if y is None else [y])
+    rows = np.flatnonzero(kept)
     places, index = (
         [assay.places[row] for row in rows],
         pd.Index(np.array(_sample_names(assay), object)[rows], name="sample"),
@@ -110,6 +132,13 @@ def read_data(
         return pd.DataFrame({name: one.set_axis(index) for name, one in found.items()}) if names else None
 
     y = None if y is None else columns_of.categories(y.iloc[rows], places, f" or {option('classes')}").set_axis(index)
+    outcome: pd.Series | pd.DataFrame | None = y
+    if value:
+        outcome = outcomes.quantity(column(value, "value"), places, decimal, "value").set_axis(index)
+    if time and event:
+        had_event = outcomes.events(column(event, "event"), places, _listed(event_values))
+        times = outcomes.quantity(column(time, "time"), places, decimal, "time")
+        outcome = pd.DataFrame({event: had_event, time: times.to_numpy()}, index)
     if not assay.features:
         raise InputError(
             f"{Path(matrix).name} has no column of numbers to use as a feature. "
@@ -117,7 +146,7 @@ def read_data(
         )
     values = assay.values[rows]
     X = pd.DataFrame(np.where(values == 0, np.nan, values) if zeros_missing else values, index, _distinct(assay))
-    notes = [_description(X, y), *assay.notes]
+    notes = [_description(X, y, outcome), *assay.notes]
     if group is None and not features:
         notes += [
             f"Warning: {name!r} has repeats. If it names patients, give it to {option('group')}, "
@@ -127,14 +156,40 @@ def read_data(
         ]
     return SampleData(
         X,
-        y,
+        outcome,
         categories(group, "group"),
         categories(batch, "batch"),
         terms(covariates, "covariates"),
         notes,
         terms(_listed(clinical), "clinical"),
         categories(subgroup, "subgroup"),
+        categories(site, "site"),
     )
+
+
+def _require_one_outcome(
+    label: str | None, pattern: str | None, time: str | None, event: str | None, value: str | None, named: list[str]
+) -> None:
+    ways = {"label": label, "label_pattern": pattern, "time": time, "value": value}
+    given = [option(parameter) for parameter, name in ways.items() if name]
+    if len(given) > 1:
+        raise InputError(f"Give {given[0]} or {given[1]}, not both.")
+    if bool(time) != bool(event) or (time and time == event):
+        raise InputError(
+            f"Survival needs two columns: {option('time')}, and {option('event')} for whether the event happened then."
+        )
+    if named and not event:
+        raise InputError(f"{option('event_values')} needs {option('event')}, the column in which to look for it.")
+
+
+def _with_known_outcome(assay: Assay, kept: np.ndarray, cells: list[pd.Series]) -> np.ndarray:
+    unknown = kept & np.any([outcomes.is_unknown(column) for column in cells], axis=0)
+    if unknown.any():
+        names = np.array(_sample_names(assay), object)[unknown]
+        assay.notes.append(f"Left out {counted(len(names), 'sample')} whose outcome is missing: {some(names, 10)}.")
+    if not (kept & ~unknown).any():
+        raise InputError("No sample is left: the outcome is missing for all of them.")
+    return kept & ~unknown
 
 
 def _listed(given: Sequence[str] | None) -> list[str]:
@@ -212,8 +267,10 @@ def _distinct(assay: Assay) -> list[str]:
     return renamed
 
 
-def _description(X: pd.DataFrame, y: pd.Series | None) -> str:
+def _description(X: pd.DataFrame, y: pd.Series | None, outcome: pd.Series | pd.DataFrame | None) -> str:
     classes = ""
+    if isinstance(outcome, pd.DataFrame):
+        classes = f", {counted(int(outcome.iloc[:, 0].sum()), 'event')}"
     if y is not None:
         sizes = y.value_counts().sort_index()
         listed = ", ".join(f"{label}: {size}" for label, size in sizes.head(12).items()) + ", …" * (len(sizes) > 12)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from arise_jax.kernels.components import COMPONENTS as COMPONENTS
     from arise_jax.kernels.profile import Profile as Profile
     from arise_jax.selection.arise import ARISESelector as ARISESelector
+    from arise_jax.selection.correlation import CorrelationPathSelector as CorrelationPathSelector
     from arise_jax.selection.filters import FilterSelector as FilterSelector
     from arise_jax.selection.pair_error import PairErrorSelector as PairErrorSelector
     from arise_jax.selection.profiles import PROFILES as PROFILES
@@ -41,6 +42,7 @@ _HOMES = {
     "ARISESelector": "selection.arise",
     "BenchmarkResult": "workflows.benchmark.result",
     "COMPONENTS": "kernels.components",
+    "CorrelationPathSelector": "selection.correlation",
     "DiscriminantClassifier": "classifiers.discriminant",
     "FilterSelector": "selection.filters",
     "ForestClassifier": "classifiers.forest",

@@ -16,6 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from arise_jax import (
     APDHEClassifier,
     ARISESelector,
+    CorrelationPathSelector,
     DiscriminantClassifier,
     FilterSelector,
     ForestClassifier,
@@ -31,6 +32,7 @@ ESTIMATORS = [
     ARISESelector(1),
     FilterSelector(n_features=1),
     PairErrorSelector(1),
+    CorrelationPathSelector(1),
     DiscriminantClassifier(),
     ForestClassifier(),
     KNNClassifier(),

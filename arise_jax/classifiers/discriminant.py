@@ -158,7 +158,7 @@ def calibrated_discriminant(
     whole, *inner = yield from side_by_side([_fitting(*one, correlation_weight) for one in training_sets])
     if not folds:
         return whole.model_copy(update={"sharpness": _USUAL_SHARPNESS}), np.zeros((0, len(whole.prior)))
-    scores = np.vstack([model.log_likelihoods(fold.test) for model, fold in zip(inner, folds, strict=True)])
+    scores = np.vstack([model.linear_scores(fold.test) for model, fold in zip(inner, folds, strict=True)])
     calibrated = whole.calibrated(scores, np.concatenate([fold.test_y for fold in folds]))
     return calibrated, calibrated.probabilities_of(scores)
 

@@ -115,7 +115,7 @@ def show_table(table: "pd.DataFrame") -> None:
             name.replace("_", "\n"), justify="right" if is_numeric_dtype(column) else "left", overflow="fold"
         )
     for row in table.itertuples(index=False):
-        shown.add_row(*(Text(f"{cell:.3f}" if isinstance(cell, float) else _printable(str(cell))) for cell in row))
+        shown.add_row(*(Text(f"{cell:z.3f}" if isinstance(cell, float) else _printable(str(cell))) for cell in row))
     Console().print(shown)
 
 

@@ -1,15 +1,20 @@
 """Options that several commands share. Each command takes them by these names, and passes on its `Context.params`."""
 
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from arise_jax.cli.console import note
 from arise_jax.errors import InputError
 
-_METHODS = "auto (our best), arise, pair-error, or a filter: pos, fisher, snr, welch, bhattacharyya, rank-auc or mi."
+_METHODS = (
+    "auto (our best), arise, pair-error, or a filter: pos, fisher, snr, welch, bhattacharyya, rank-auc or mi. "
+    "By default arise for classes, and otherwise auto."
+)
+_FILE_PARAMETERS = ("model", "matrix", "samples", "blocks", "costs")
 
 
 def _text(metavar: str, meaning: str, *flags: str) -> Any:
@@ -20,6 +25,11 @@ Matrix = Annotated[Path, Argument(help="Text, Excel, Parquet, .h5ad, GEO series 
 Samples = Annotated[Path | None, _text("SHEET", "A sample sheet, joined by sample ID; or a CLS file.")]
 Label = Annotated[str | None, _text("NAME", "The column of class labels.")]
 LabelPattern = Annotated[str | None, _text("REGEX", "Take the labels from the samples' names, as in '(ko|wt)'.")]
+Time = Annotated[str | None, _text("NAME", "For survival, the column of times to the event or to censoring.")]
+Event = Annotated[str | None, _text("NAME", "For survival, the column that says whether the event was seen.")]
+EventValues = Annotated[list[str] | None, _text("TEXT", "A value that means the event. Repeatable.", "--event-value")]
+Value = Annotated[str | None, _text("NAME", "The column of a quantity to predict.")]
+DropUnknown = Annotated[bool, Option("--drop-unknown", help="Leave out samples whose outcome is missing.")]
 Group = Annotated[str | None, _text("NAME", "The column of patients, who then stay on one side of every split.")]
 Classes = Annotated[list[str] | None, _text("LABEL", "Keep only this class. Repeatable.", "--class")]
 DropSamples = Annotated[list[str] | None, _text("PATTERN", "Samples to leave out. Repeatable.", "--drop-sample")]
@@ -35,7 +45,7 @@ ZerosMissing = Annotated[bool, Option("--zeros-missing", help="Read 0 as a missi
 Decimal = Annotated[str | None, _text("MARK", "'.' or ',', if the file leaves it open.")]
 
 Size = Annotated[str, _text("N|auto", "The size of the panel.", "-k", "--n-features")]
-Method = Annotated[str, _text("NAME", _METHODS)]
+Method = Annotated[str | None, _text("NAME", _METHODS)]
 MaxFeatures = Annotated[int, Option(metavar="N", min=1, help="The largest panel that -k auto considers.")]
 Include = Annotated[list[str] | None, _text("NAME", "A feature that must be in the panel. Repeatable.")]
 Exclude = Annotated[list[str] | None, _text("NAME", "A feature that must not. Repeatable.")]
@@ -52,23 +62,58 @@ def read_files(given: Mapping[str, Any], *, need_labels: bool = True, **more: An
 
     from arise_jax.io.reading import read_data
 
-    if need_labels and not (given["label"] or given["label_pattern"] or str(given["samples"]).lower().endswith(".cls")):
-        raise InputError("Say where the classes are, with --label NAME, --label-pattern REGEX or --samples FILE.cls.")
+    has_classes = given["label"] or given["label_pattern"] or str(given["samples"]).lower().endswith(".cls")
+    if need_labels and is_for_classes(given) and not has_classes:
+        raise InputError(
+            "Say where the classes are, with --label NAME, --label-pattern REGEX or --samples FILE.cls. For survival, "
+            "give --time NAME and --event NAME; and for a quantity, --value NAME."
+        )
     data = read_data(**{name: value for name, value in given.items() if name in signature(read_data).parameters} | more)
     for line in data.notes:
         note(line)
     return data
 
 
+def origin(context: Context) -> dict[str, Any]:
+    """The files, and a command with the same effect, as `run_study` and `validate_model` take them."""
+    words, files = ["arise-jax", str(context.command.name)], []
+    for parameter in context.command.params:
+        name = str(parameter.name)
+        given, source = context.params[name], context.get_parameter_source(name)
+        if source is None or source.name == "DEFAULT":
+            continue
+        flag = max(parameter.opts, key=len)
+        for one in given if isinstance(given, list | tuple) else [given]:
+            if isinstance(one, bool):
+                words.append(flag if one else parameter.secondary_opts[0])
+            else:
+                words += [flag, str(one)] if flag.startswith("-") else [str(one)]
+            if name in _FILE_PARAMETERS:
+                files.append(str(one))
+    return {"input_files": files, "command": shlex.join(words)}
+
+
+def outcome_kind(given: Mapping[str, Any]) -> str:
+    if given["time"] or given["event"]:
+        return "survival"
+    return "continuous" if given["value"] else "classes"
+
+
+def is_for_classes(given: Mapping[str, Any]) -> bool:
+    return outcome_kind(given) == "classes"
+
+
 def chosen_selector(given: Mapping[str, Any]) -> Any:
     from arise_jax.selection.methods import make_selector
 
-    selector, size = make_selector(given["method"]), given["n_features"]
+    selector, size = make_selector(given["method"], for_classes=is_for_classes(given)), given["n_features"]
     if size != "auto" and not (size.isdecimal() and int(size) > 0):
         raise InputError(f"-k must be a whole number of at least 1, or auto, not {size!r}.")
     if given["profile"] != "race":
         if "profile" not in selector.get_params():
-            raise InputError(f"--profile applies to --method arise only, not to {given['method']!r}. Leave one out.")
+            raise InputError(
+                f"--profile applies to --method arise only, not to {given['method'] or 'auto'!r}. Leave one out."
+            )
         selector.set_params(profile=given["profile"].replace("-", "_"))
     constraints = {name: list(given[name]) for name in ("include", "exclude") if given[name]}
     return selector.set_params(

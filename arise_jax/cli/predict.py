@@ -16,6 +16,14 @@ def predict(
     samples: options.Samples = None,
     label: options.Label = None,
     label_pattern: options.LabelPattern = None,
+    time: options.Time = None,
+    event: options.Event = None,
+    event_values: options.EventValues = None,
+    value: options.Value = None,
+    drop_unknown: options.DropUnknown = False,
+    times: Annotated[
+        list[float] | None, Option("--at", metavar="TIME", help="Give survival at this time too. Repeatable.")
+    ] = None,
     panel_only: Annotated[bool, Option("--panel-only", help="Leave out the study's clinical predictors.")] = False,
     classes: options.Classes = None,
     drop_samples: options.DropSamples = None,
@@ -28,7 +36,7 @@ def predict(
     missing: options.Missing = None,
     decimal: options.Decimal = None,
 ) -> None:
-    """Classify new samples with a study's model. With labels, also score them.
+    """Predict new samples with a study's model. With their outcome, also score them.
 
     Features are matched by name. A batch, covariate or clinical predictor of the study needs a column of its name.
     """
@@ -46,11 +54,15 @@ def predict(
             covariates=fitted.covariate_names,
             clinical=[] if panel_only else fitted.clinical_names,
         )
-        table = fitted.predict(data.X, batch=data.batch, covariates=data.covariates, clinical=data.clinical)
+        known = {"batch": data.batch, "covariates": data.covariates, "clinical": data.clinical}
+        table = fitted.predict(data.X, **known, times=times or ())
         if gaps := int(data.X[fitted.features].isna().to_numpy().sum()):
             note(f"The study's medians stand in for {gaps} of the panel's values.")
         if data.y is not None:
-            for line in score_cohort(fitted, table, data.y):
+            for line in score_cohort(
+                fitted, fitted.forecast(data.X, **known), data.y, options.outcome_kind(context.params)
+            ):
                 note(line)
-            table.insert(0, "class", data.y)
+            if options.is_for_classes(context.params):
+                table.insert(0, "class", data.y)
         show_table(table.reset_index())

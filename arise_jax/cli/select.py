@@ -6,6 +6,7 @@ from typer import Context, Option
 
 from arise_jax.cli import options
 from arise_jax.cli.console import note, phases_shown, plain_messages, show_table, use_compilation_cache
+from arise_jax.wording import METRIC_NAMES
 
 
 def select(
@@ -14,9 +15,14 @@ def select(
     samples: options.Samples = None,
     label: options.Label = None,
     label_pattern: options.LabelPattern = None,
+    time: options.Time = None,
+    event: options.Event = None,
+    event_values: options.EventValues = None,
+    value: options.Value = None,
+    drop_unknown: options.DropUnknown = False,
     group: options.Group = None,
     n_features: options.Size = "10",
-    method: options.Method = "arise",
+    method: options.Method = None,
     max_features: options.MaxFeatures = 35,
     include: options.Include = None,
     exclude: options.Exclude = None,
@@ -37,7 +43,7 @@ def select(
     zeros_missing: options.ZerosMissing = False,
     decimal: options.Decimal = None,
 ) -> None:
-    """Choose a panel of features that tells the classes apart.
+    """Choose a panel of features that tells the classes apart, or follows survival or a quantity.
 
     Prints the features in the order chosen, with the reasons: as a table on a terminal, and otherwise as TSV.
     """
@@ -51,8 +57,9 @@ def select(
                 "Consensus of profiles: " + ", ".join(f"{name} {weight:.2f}" for name, weight in weights.items()) + "."
             )
         if (curve := selector.size_curve_) is not None:
-            scores = ", ".join(f"{size}: {score:.2f}" for size, score in curve["balanced_accuracy"].items())
-            note(f"Chose {selector.n_selected_} features. Balanced accuracy in the inner folds, by size: {scores}.")
+            scores = ", ".join(f"{size}: {score:.2f}" for size, score in curve.iloc[:, 0].items())
+            metric = METRIC_NAMES[curve.columns[0]]
+            note(f"Chose {selector.n_selected_} features. {metric} in the inner folds, by size: {scores}.")
         # A position among the features read would be mistaken for a column of the file.
         panel = selector.summary().drop(columns="column").reset_index()
         if stand_ins:

@@ -7,6 +7,7 @@ from typer import Context, Option
 
 from arise_jax.cli import options
 from arise_jax.cli.console import note, plain_messages, resumable, show_table, use_compilation_cache
+from arise_jax.wording import METRIC_NAMES
 
 if TYPE_CHECKING:
     from arise_jax.workflows.study.result import StudyResult
@@ -19,9 +20,14 @@ def study(
     samples: options.Samples = None,
     label: options.Label = None,
     label_pattern: options.LabelPattern = None,
+    time: options.Time = None,
+    event: options.Event = None,
+    event_values: options.EventValues = None,
+    value: options.Value = None,
+    drop_unknown: options.DropUnknown = False,
     group: options.Group = None,
     n_features: options.Size = "10",
-    method: options.Method = "arise",
+    method: options.Method = None,
     max_features: options.MaxFeatures = 35,
     include: options.Include = None,
     exclude: options.Exclude = None,
@@ -30,6 +36,9 @@ def study(
     device: options.Device = None,
     positive: Annotated[
         str | None, Option(metavar="LABEL", help="The positive class of two; by default not the controls.")
+    ] = None,
+    horizon: Annotated[
+        float | None, Option(metavar="TIME", help="When survival is predicted; by default the median event time.")
     ] = None,
     transform: Annotated[str, Option(metavar="none|log|log-cpm", help="log2(x + 1), of CPM for counts.")] = "none",
     batch: Annotated[str | None, Option(metavar="NAME", help="The column of batches, to adjust for.")] = None,
@@ -80,11 +89,15 @@ def study(
 
         import_extra("matplotlib", "study").use("Agg")
         selector, data = options.chosen_selector(context.params), options.read_files(context.params)
+        for_classes = options.is_for_classes(context.params)
+        labels = {str(one): one for one in data.y.tolist()} if for_classes else {}
         use_compilation_cache()
         with resumable():
             result = run_study(
                 data.X,
                 data.y,
+                outcome=options.outcome_kind(context.params),
+                horizon=horizon,
                 groups=data.groups,
                 batch=data.batch,
                 covariates=data.covariates,
@@ -94,10 +107,10 @@ def study(
                 prevalence=prevalence,
                 learning_curve=learning_curve,
                 selector=selector,
-                classifier=classifier or usual_classifier(method),
+                classifier=classifier or usual_classifier(method, for_classes),
                 transform=transform,
                 zeros_missing=zeros_missing,
-                positive_class={str(one): one for one in data.y.tolist()}.get(positive or "", positive),
+                positive_class=labels.get(positive or "", positive),
                 folds=folds,
                 repeats=repeats,
                 permutations=permutations,
@@ -106,6 +119,7 @@ def study(
                 out=out,
                 overwrite=overwrite,
                 notes=data.notes,
+                **options.origin(context),
                 n_jobs=jobs,
                 scheduler=scheduler,
             )
@@ -116,9 +130,10 @@ def study(
         note(f"About {result.expected_false:.1f} of the {len(result.panel)} features are expected to be false markers.")
         if result.added_value is not None:
             gain, lower, upper = result.added_value.loc["gain"]
-            note(f"The panel adds {gain:z.3f} to the clinical AUC (95% interval {lower:z.3f} to {upper:z.3f}).")
+            metric = "AUC" if for_classes else METRIC_NAMES[result.metric]
+            note(f"The panel adds {gain:z.3f} to the clinical {metric} (95% interval {lower:z.3f} to {upper:z.3f}).")
         for name, difference in result.differences[result.differences["upper"] < 0]["estimate"].items():
-            note(f"{name} did better than your choice, by {-difference:.3f} in balanced accuracy.")
+            note(f"{name} did better than your choice, by {-difference:.3f}.")
         note(f"The report is {out / 'report.html'}.")
 
 
@@ -126,8 +141,8 @@ def _headline(result: "StudyResult") -> str:
     lower, upper = result.interval
     test = "" if result.p_value is None else f", P = {result.p_value:.3g}"
     return (
-        f"Balanced accuracy {result.balanced_accuracy:.3f} (95% interval {lower:.3f} to {upper:.3f}, chance "
-        f"{1 / len(result.classes):.3f}{test})."
+        f"{METRIC_NAMES[result.metric]} {result.estimate:z.3f} (95% interval {lower:z.3f} to {upper:z.3f}, chance "
+        f"{result.chance:.3f}{test})."
     )
 
 

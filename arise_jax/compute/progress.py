@@ -1,9 +1,12 @@
 """Long fits announce their phases on the logger 'arise_jax', at level INFO."""
 
 import logging
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+from tqdm import tqdm
 
 logger = logging.getLogger("arise_jax")
 
@@ -16,3 +19,22 @@ def phase(name: str) -> Iterator[None]:
     yield
     seconds = time.perf_counter() - start
     logger.debug("%s took %.3f s", name, seconds, extra={"phase": name, "seconds": seconds})
+
+
+@contextmanager
+def counting_folds(total: int, done: int, *, shown: bool) -> Iterator[Callable[[int], object]]:
+    """Gives the function that counts more as done. A terminal gets a bar, and a log a line for each tenth."""
+    if not shown or sys.stderr.isatty():
+        with tqdm(total=total, initial=done, unit="fold", smoothing=0, disable=not shown) as bar:
+            yield bar.update
+        return
+
+    def count(more: int = 1) -> None:
+        nonlocal done
+        done += more
+        if 10 * done // total > 10 * (done - more) // total:
+            print(f"{done}/{total} folds done.", file=sys.stderr, flush=True)
+
+    if done:
+        print(f"{done}/{total} folds were done before.", file=sys.stderr, flush=True)
+    yield count

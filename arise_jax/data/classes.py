@@ -5,11 +5,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import LogisticRegression
 
 from arise_jax.compute.ties import first_argmax, levels
 from arise_jax.data.inputs import check_labels
 from arise_jax.data.metrics import auc
-from arise_jax.data.outcome import Outcome, Words
+from arise_jax.data.outcome import Link, Outcome, Words
 from arise_jax.errors import InputError, option
 from arise_jax.wording import some
 
@@ -22,8 +23,16 @@ class Classes(Outcome):
     classes: np.ndarray
     positive: int | None
 
+    kind: ClassVar = "classes"
     metric: ClassVar = "balanced_accuracy"
-    words: ClassVar = Words("class", "If y is a measurement, cut it into groups first.")
+    ranking_metric: ClassVar = "auc"
+    words: ClassVar = Words(
+        metric="balanced accuracy",
+        stratum="class",
+        remedy="Drop or merge the class",
+        needed_for_score="samples of every class",
+        many_small_strata="If y is a measurement, treat it as a continuous outcome.",
+    )
 
     @classmethod
     def of(cls, y: Any, X: Any, positive_class: Any = None) -> Self:
@@ -52,6 +61,32 @@ class Classes(Outcome):
     @property
     def stratum_names(self) -> np.ndarray:
         return self.classes
+
+    @property
+    def columns(self) -> dict[str, np.ndarray]:
+        return {"class": self.values}
+
+    @property
+    def bands(self) -> np.ndarray:
+        return self.y
+
+    @property
+    def indicators(self) -> np.ndarray:
+        """Samples × classes."""
+        return np.eye(self.n_classes)[self.y]
+
+    @property
+    def basis(self) -> np.ndarray:
+        return self.indicators / np.sqrt(np.maximum(1, self.sizes()))
+
+    @property
+    def targets(self) -> np.ndarray:
+        """Each class's indicator; with two classes, the second's."""
+        return self.indicators.T[1 if self.n_classes == 2 else 0 :]
+
+    @property
+    def chance(self) -> float:
+        return 1 / self.n_classes
 
     @property
     def n_classes(self) -> int:
@@ -89,8 +124,19 @@ class Classes(Outcome):
         highest, lowest = self.classes[means.argmax(axis=0)], self.classes[means.argmin(axis=0)]
         return pd.DataFrame({"highest_in": highest, "lowest_in": lowest, "inflated_effect_size": effect})
 
-    def headline(self, predictions: np.ndarray, calls: np.ndarray) -> float:
+    def headline(self, calls: np.ndarray, folds: np.ndarray | None = None) -> float:
         return self.balanced_accuracy(calls)
+
+    def link(self, design: np.ndarray) -> Link:
+        """By a ridge logistic regression."""
+        # Widening the columns weakens the default penalty tenfold, so that it hardly weakens the link.
+        widened = np.sqrt(10) * design
+        model = LogisticRegression(max_iter=1000).fit(widened, self.y)
+        log_chances = np.log(np.maximum(model.predict_proba(widened), np.finfo(float).tiny))
+        return Link(log_chances, self.indicators[:, model.classes_])
+
+    def name_strata(self, which: np.ndarray | list[int]) -> str:
+        return f"class {some(self.classes[which])}"
 
     def balanced_accuracy(self, calls: np.ndarray) -> float:
         hits = np.bincount(self.y, weights=calls == self.y, minlength=self.n_classes)

@@ -10,8 +10,10 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from arise_jax.data.classes import Classes
-from arise_jax.data.inputs import check_feature_names, check_groups, check_matrix, require_labels
+from arise_jax.data.graded import Graded
+from arise_jax.data.inputs import NEEDS_CLASSES, check_feature_names, check_groups, check_matrix, require_labels
 from arise_jax.data.outcome import Outcome
+from arise_jax.data.outcomes import outcome_of
 from arise_jax.data.transform import Transform
 from arise_jax.data.values import Matrix, dense, fill_gaps, finite_medians
 from arise_jax.errors import InputError
@@ -34,15 +36,18 @@ class Cohort:
     """Known predictors that a panel has to add to, in the form of `nuisance`."""
     subgroups: np.ndarray | None = None
     """Each sample's subgroup, as text, for scores within each."""
+    sites: np.ndarray | None = None
+    """Each sample's hospital or platform, as text."""
     transform: Transform = field(default_factory=Transform)
     """What has been done to X, and so must be done to new samples."""
     excluded: np.ndarray = field(default_factory=lambda: np.zeros(0, np.intp))
     """Columns that selection treats as constant."""
 
     @classmethod
-    def of(cls, X: Any, y: Any, groups: Any = None, *, positive_class: Any = None) -> Self:
+    def of(cls, X: Any, y: Any, groups: Any = None, kind: str | None = Classes.kind, **settings: Any) -> Self:
+        """`kind` and `settings` are those of `outcome_of`."""
         matrix = check_matrix(X)
-        outcome = Classes.of(y, X, positive_class)
+        outcome = outcome_of(y, X, kind, **settings)
         samples, features = (X.index, X.columns) if isinstance(X, pd.DataFrame) else (None, None)
         return cls(matrix, outcome, check_groups(groups, X, y), samples, features)
 
@@ -70,7 +75,17 @@ class Cohort:
     def labels(self) -> Classes:
         """The outcome, for the methods that need classes."""
         if not isinstance(self.outcome, Classes):
-            raise InputError("This method needs an outcome of classes.")
+            raise InputError(f"The outcome is {self.outcome.kind}, but {NEEDS_CLASSES}")
+        return self.outcome
+
+    @property
+    def graded(self) -> Graded:
+        """The outcome, for the methods that need survival or a quantity."""
+        if not isinstance(self.outcome, Graded):
+            raise InputError(
+                "The correlation path needs a survival or continuous outcome. For classes, use the method auto; and "
+                "if y is a quantity, say so with outcome='continuous'."
+            )
         return self.outcome
 
     @property
@@ -93,6 +108,11 @@ class Cohort:
     def nuisance_of(self, rows: np.ndarray) -> pd.DataFrame:
         return self.nuisance if self.nuisance.empty else self.nuisance.iloc[rows]
 
+    def cells(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """Dense, and with NaN for every gap."""
+        values = dense(self.X[np.ix_(rows, columns)])
+        return np.where(np.isfinite(values), values, np.nan)
+
     def columns(self, which: np.ndarray | slice, train: np.ndarray) -> np.ndarray:
         """Those columns for all samples, with their gaps filled by the medians of the rows `train`."""
         values = dense(self.X[:, which])
@@ -104,8 +124,10 @@ def _numbered_features(n_features: int) -> pd.Index:
     return pd.Index([f"x{column}" for column in range(n_features)])
 
 
-def check_training_data(estimator: BaseEstimator, X: Any, y: Any, groups: Any = None) -> Cohort:
+def check_training_data(
+    estimator: BaseEstimator, X: Any, y: Any, groups: Any = None, kind: str = Classes.kind
+) -> Cohort:
     """Check what `fit` got, and record the number and names of the features on the estimator."""
     require_labels(estimator, y)
     check_feature_names(estimator, X, reset=True)
-    return Cohort.of(X, y, groups)
+    return Cohort.of(X, y, groups, kind)

@@ -17,6 +17,7 @@ from arise_jax.wording import counted, some
 # Beyond this, sums of squares over a floor of 1e-12 overflow.
 _LARGEST_VALUE = 1e140
 NUMBER_KINDS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+NEEDS_CLASSES = "this method needs classes. The method auto, or CorrelationPathSelector, takes survival and quantities."
 
 
 def require_labels(estimator: BaseEstimator, y: Any) -> None:
@@ -64,13 +65,23 @@ def check_matrix(X: Any) -> Matrix:
     return matrix
 
 
+def is_survival(y: Any) -> bool:
+    """Whether y is a structured array, as in scikit-survival, or a DataFrame of two columns."""
+    if isinstance(y, pd.DataFrame):
+        return y.shape[1] == 2
+    return isinstance(y, np.ndarray) and y.dtype.names is not None
+
+
 def check_labels(y: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
     """The classes in sorted order, and each sample's position among them."""
+    if is_survival(y):
+        raise InputError(f"y has two fields, as a survival outcome does, but {NEEDS_CLASSES}")
     labels = check_per_sample("y", y, X)
     kind = infer_dtype(labels)
     if kind in {"floating", "mixed-integer-float"} and not all(float(label).is_integer() for label in labels):
         raise InputError(
-            "Unknown label type: y is continuous, but classes are needed. Pass class labels, or cut y into groups."
+            f"Unknown label type: y is continuous, but {NEEDS_CLASSES} "
+            "A study needs to be told of a quantity, by outcome='continuous' or the column of values."
         )
     if labels.dtype == object and kind in {"integer", "floating", "mixed-integer-float", "boolean"}:
         labels = np.array(labels.tolist())

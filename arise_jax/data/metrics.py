@@ -1,9 +1,27 @@
-"""The three metrics of the race and the benchmark, and the AUC."""
+"""The three metrics of the race and the benchmark, the AUC, and concordance."""
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
 
+from arise_jax.compute.ties import levels
+
 METRICS = ("balanced_accuracy", "macro_f1", "kappa")
+_ROWS_AT_ONCE = 512
+
+
+class Estimate(NamedTuple):
+    """A score, and each sample's share in its error. The shares sum to 0, and their squares to its variance."""
+
+    value: float
+    influence: np.ndarray
+
+    @classmethod
+    def of_mean(cls, values: np.ndarray, counted: np.ndarray | None = None) -> "Estimate":
+        counted = np.ones(len(values), bool) if counted is None else counted
+        mean = float(values[counted].mean())
+        return cls(mean, np.where(counted, values - mean, 0) / counted.sum())
 
 
 def classification_metrics(truth: np.ndarray, predictions: np.ndarray, n_classes: int) -> np.ndarray:
@@ -22,3 +40,28 @@ def auc(truth: np.ndarray, scores: np.ndarray) -> float:
     """scikit-learn's `roc_auc_score`, without the checks that take most of its time in the tuning loop."""
     positives = truth.sum()
     return (rankdata(scores)[truth].sum() - positives * (positives + 1) / 2) / (positives * (len(truth) - positives))
+
+
+def concordance(
+    scores: np.ndarray, order: np.ndarray, as_earlier: np.ndarray, as_later: np.ndarray, folds: np.ndarray
+) -> Estimate:
+    """The share of pairs in which the sample that is earlier in `order` has the higher score; ½ for a tie.
+
+    A pair is of one fold, and weighs `as_earlier` of its earlier sample × `as_later` of its later. NaN without pairs.
+    """
+    ranks = levels(scores)
+    weight, won = np.zeros(len(scores)), np.zeros(len(scores))
+    for fold in np.unique(folds):
+        members = np.flatnonzero(folds == fold)
+        for start in range(0, len(members), _ROWS_AT_ONCE):
+            rows = members[start : start + _ROWS_AT_ONCE]
+            pairs = (order[rows, None] < order[members]) * as_earlier[rows, None] * as_later[members]
+            wins = pairs * (np.sign(ranks[rows, None] - ranks[members]) + 1) / 2
+            for total, by_pair in ((weight, pairs), (won, wins)):
+                total[rows] += by_pair.sum(axis=1)
+                total[members] += by_pair.sum(axis=0)
+    if not weight.any():
+        return Estimate(np.nan, np.full(len(scores), np.nan))
+    value = won.sum() / weight.sum()
+    # Each pair is counted for both its samples.
+    return Estimate(float(value), 2 * (won - value * weight) / weight.sum())

@@ -59,7 +59,7 @@ class PanelScaling:
     @classmethod
     def learn(cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[Self, np.ndarray]:
         """The scaling, and the input that it makes of the training rows."""
-        values = cohort.X[np.ix_(train, panel)]
+        values = cohort.cells(train, panel)
         adjustment: Adjustment | LinearAdjustment = LinearAdjustment([], np.zeros((0, len(panel))))
         if not cohort.nuisance.empty:
             adjustment, values = Adjustment.learn(values, cohort.nuisance_of(train))
@@ -86,4 +86,4 @@ class PanelScaling:
     def apply_to_rows(self, cohort: Cohort, panel: np.ndarray, rows: np.ndarray) -> np.ndarray:
         nuisance = cohort.nuisance_of(rows)
         require_known(self.adjustment.terms, nuisance, _UNSEEN_IN_FOLD)
-        return self.apply(cohort.X[np.ix_(rows, panel)], nuisance)
+        return self.apply(cohort.cells(rows, panel), nuisance)

@@ -120,8 +120,8 @@ def _splits_of_groups(
                 caution(f"{rule.purpose} uses {n_folds} folds, not {wanted}: a {noun} is in too few groups.")
             return splits
     raise TooFewSamplesError(
-        f"{rule.purpose} cannot split the groups: {noun} {some(outcome.stratum_names[short])} is in too few of them "
-        f"to leave two samples for training and one for testing in every fold. Drop or merge the {noun}{rule.way_out}."
+        f"{rule.purpose} cannot split the groups: {outcome.name_strata(short)} is in too few of them to leave two "
+        f"samples for training and one for testing in every fold. {outcome.words.remedy}{rule.way_out}."
     )
 
 
@@ -135,7 +135,7 @@ def _users_splits(cohort: Cohort, rows: np.ndarray, folds: Folds, rule: FoldRule
     elif hasattr(folds, "split") and not isinstance(folds, str):
         X = cohort.X if len(rows) == cohort.n_samples else cohort.X[rows]
         with blamed_on_input(f"{rule.parameter} cannot split these {len(rows)} samples: "):
-            pairs = list(folds.split(X, cohort.outcome.take(rows).values, cohort.groups_of(rows)))
+            pairs = list(folds.split(X, cohort.outcome.take(rows).for_splitters, cohort.groups_of(rows)))
     else:
         raise InputError(
             f"{rule.parameter} must be a number of folds, a splitter or a list of (train, test) rows, not {folds!r}."
@@ -177,6 +177,6 @@ def _check_users_splits(splits: Sequence[Split], outcome: Outcome, groups: np.nd
         if short.any():
             testing = " or none for testing" if rule.tests_every_stratum else ""
             raise TooFewSamplesError(
-                f"{name} leaves {outcome.words.stratum} {some(outcome.stratum_names[short])} fewer than two samples "
+                f"{name} leaves {outcome.name_strata(short)} fewer than two samples "
                 f"for training{testing}. Use a stratified splitter, or fewer folds."
             )

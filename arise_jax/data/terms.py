@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
-from scipy.special import ndtri
-from scipy.stats import rankdata
 
+from arise_jax.data.values import normal_scores
 from arise_jax.errors import InputError
 from arise_jax.wording import some
 
@@ -40,8 +39,7 @@ class Term(NamedTuple):
             return (self.level_of(nuisance)[:, None] == np.arange(len(self.levels))) - np.array(self.centre)
         given = numbers = nuisance[self.name].to_numpy(float)
         if self.ascending is not None:
-            normal_scores = ndtri((rankdata(self.ascending) - 0.5) / len(self.ascending))
-            numbers = np.interp(given, self.ascending, normal_scores)
+            numbers = np.interp(given, self.ascending, normal_scores(np.array(self.ascending)))
         return np.where(np.isfinite(given), numbers - self.centre[0], 0)[:, None]
 
 

@@ -4,8 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from arise_jax.kernels.components import EPSILON
+from arise_jax.kernels.effects import count_clipped
 
 Matrix = Any
 """A two-dimensional NumPy array or a SciPy CSC matrix, of any real type."""
@@ -54,6 +57,28 @@ def usable_spread(spread: np.ndarray, typical: np.ndarray) -> np.ndarray:
 def standardise(train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     scaling = Scaling.of(train)
     return scaling.apply(train), scaling.apply(test)
+
+
+def standard_scores(values: np.ndarray) -> np.ndarray:
+    """A vector, or each column, with mean 0 and variance 1; or 0 throughout if it is constant."""
+    shifted = values - values[:1]
+    centred = shifted - shifted.sum(axis=0) / max(1, len(values))
+    spread = np.sqrt((centred**2).sum(axis=0) / max(1, len(values) - 1))
+    return centred / np.where(spread > 0, spread, 1)
+
+
+def normal_scores(values: np.ndarray) -> np.ndarray:
+    """The points of the normal distribution that have the same ranks."""
+    return ndtri((rankdata(values) - 0.5) / len(values))
+
+
+def robust_views(values: np.ndarray) -> np.ndarray:
+    """The kernels' `robust_view` of a vector, or of each column, on the host: the ranks blended with clipped values."""
+    if not len(values):
+        return values
+    ascending, n_clipped = np.sort(values, axis=0), count_clipped(len(values))
+    clipped = np.clip(values, ascending[n_clipped], ascending[-1 - n_clipped])
+    return standard_scores(standard_scores(rankdata(values, axis=0)) + standard_scores(clipped))
 
 
 def class_weights(y: np.ndarray) -> np.ndarray:

@@ -8,14 +8,18 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 from scipy import stats
 
+from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.extremes import Limits
 from arise_jax.data.preparation import faint_ranges
+from arise_jax.data.quantity import Quantity
+from arise_jax.data.survival import Survival
 from arise_jax.data.transform import Transform
 from arise_jax.kernels.components import EPSILON
 from arise_jax.wording import counted, some
 
 _COLUMNS_AT_ONCE = 4096
-_TINY_CLASS = 10
+_TINY_CLASS, _FEW_EVENTS = 10, 20
 _SUSPICIOUS_P = 0.01
 
 
@@ -23,6 +27,7 @@ def data_cautions(cohort: Cohort, transform: Transform) -> Iterator[str]:
     """The cohort holds the values before the transform."""
     yield from _identical_samples(cohort)
     yield from _tiny_classes(cohort)
+    yield from _odd_outcomes(cohort)
     yield from _confounded_terms(cohort)
     yield from _uneven_gaps(cohort)
     if transform.name == "none":
@@ -40,7 +45,9 @@ def _identical_samples(cohort: Cohort) -> Iterator[str]:
 
 
 def _tiny_classes(cohort: Cohort) -> Iterator[str]:
-    labels, patients = cohort.labels, cohort.patients
+    labels, patients = cohort.outcome, cohort.patients
+    if not isinstance(labels, Classes):
+        return
     n_patients = np.array([len(set(patients[labels.y == label])) for label in range(labels.n_classes)])
     tiny = labels.classes[n_patients < _TINY_CLASS]
     if len(tiny):
@@ -51,15 +58,15 @@ def _tiny_classes(cohort: Cohort) -> Iterator[str]:
 def _confounded_terms(cohort: Cohort) -> Iterator[str]:
     for name, column in cohort.nuisance.items():
         link = (
-            _link_of_number(column, cohort.labels.y)
+            _link_of_number(column, cohort.outcome.bands)
             if is_numeric_dtype(column)
-            else _link_of_levels(column, cohort.labels.y)
+            else _link_of_levels(column, cohort.outcome.bands)
         )
         if link is not None:
             term = "the batch" if name == cohort.batch_name else f"the covariate {name!r}"
             yield (
-                f"The classes are confounded with {term} ({link}). Adjusting removes real differences along with its "
-                "effect, and no analysis can fully part the two."
+                f"{_subject(cohort)} confounded with {term} ({link}). Adjusting removes real differences along "
+                "with its effect, and no analysis can fully part the two."
             )
 
 
@@ -82,10 +89,32 @@ def _link_of_number(column: pd.Series, y: np.ndarray) -> str | None:
 
 
 def _uneven_gaps(cohort: Cohort) -> Iterator[str]:
-    labels, gaps = cohort.labels, (~np.isfinite(cohort.X)).sum(axis=1)
-    by_class = [gaps[labels.y == label] for label in range(labels.n_classes)]
-    if np.ptp(gaps) and stats.kruskal(*by_class).pvalue < _SUSPICIOUS_P:
-        yield "The classes differ in how many values are missing. The panel may reflect sample quality and not biology."
+    bands, gaps = cohort.outcome.bands, (~np.isfinite(cohort.X)).sum(axis=1)
+    by_band = [gaps[bands == band] for band in np.unique(bands)]
+    if np.ptp(gaps) and len(by_band) > 1 and stats.kruskal(*by_band).pvalue < _SUSPICIOUS_P:
+        yield (
+            f"{_subject(cohort)} linked to how many values are missing. The panel may reflect sample quality and not "
+            "biology."
+        )
+
+
+def _subject(cohort: Cohort) -> str:
+    return "The classes are" if isinstance(cohort.outcome, Classes) else "The outcome is"
+
+
+def _odd_outcomes(cohort: Cohort) -> Iterator[str]:
+    outcome = cohort.outcome
+    if isinstance(outcome, Survival) and outcome.event.sum() < _FEW_EVENTS:
+        yield f"There are only {outcome.event.sum()} events, so all figures are very uncertain."
+    if isinstance(outcome, Quantity):
+        column = outcome.y[:, None]
+        is_wild = Limits.of(column).exceeded_by(column)[:, 0]
+        if is_wild.any():
+            yield (
+                f"The outcome of sample {some(cohort.samples[is_wild])} lies far from the rest: "
+                f"{some(outcome.y[is_wild])}. The panel and Spearman's ρ hardly mind, but R² and the mean absolute "
+                "error do. If it is a code for a missing value, leave the sample out."
+            )
 
 
 def faint_features(cohort: Cohort) -> Iterator[str]:

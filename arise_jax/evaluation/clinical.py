@@ -9,14 +9,17 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 from scipy.special import softmax
 
 from arise_jax.classifiers.logistic import BalancedLogistic
 from arise_jax.data.classes import Classes
+from arise_jax.data.outcome import Outcome
 from arise_jax.data.terms import Term, design_of, terms_of
 from arise_jax.errors import InputError
 
 _LEAST_PROBABILITY = 1e-6
+_COPY_CORRELATION = 0.999
 
 
 @dataclass(frozen=True)
@@ -51,22 +54,34 @@ class ClinicalModel:
         return _probabilities(self.with_panel, columns)
 
 
-def check_clinical(table: pd.DataFrame, labels: Classes) -> None:
+def check_clinical(table: pd.DataFrame, outcome: Outcome) -> None:
     for name, column in table.items():
-        known = pd.DataFrame({"value": column.to_numpy(), "y": labels.y}).replace([np.inf, -np.inf], np.nan).dropna()
-        classes_by_value = known.groupby("value")["y"].nunique()
-        is_many = len(classes_by_value) > len(known) / 2
-        if len(classes_by_value) < 2:
+        known = column.replace([np.inf, -np.inf], np.nan).dropna()
+        if known.nunique() < 2:
             raise InputError(f"The clinical column {name!r} is empty or the same in every sample. Leave it out.")
-        if is_many and not pd.api.types.is_numeric_dtype(column):
+        if _has_many_values(known) and not is_numeric_dtype(column):
             raise InputError(
                 f"The clinical column {name!r} has another text in most samples, as an ID has. Leave it out."
             )
-        if not is_many and (classes_by_value == 1).all():
-            raise InputError(
-                f"The clinical column {name!r} gives the class of every sample, so it is the label under another "
-                "name, and nothing could add to it. Leave it out."
-            )
+        for part, truth in outcome.columns.items():
+            if gives_away(known, pd.Series(truth[known.index], known.index)):
+                raise InputError(
+                    f"The clinical column {name!r} gives the {part} of every sample, so it is the label under another "
+                    "name, and nothing could add to it. Leave it out."
+                )
+
+
+def gives_away(column: pd.Series, truth: pd.Series) -> bool:
+    """Whether each of its few values has one truth; or with many, whether it orders the samples as the truth does."""
+    if truth.nunique() < 2:
+        return False
+    if not _has_many_values(column):
+        return bool((truth.groupby(column).nunique() == 1).all())
+    return is_numeric_dtype(truth) and abs(column.corr(truth.astype(float), "spearman")) > _COPY_CORRELATION
+
+
+def _has_many_values(column: pd.Series) -> bool:
+    return column.nunique() > len(column) / 2
 
 
 def _panel_scores(probabilities: np.ndarray) -> np.ndarray:

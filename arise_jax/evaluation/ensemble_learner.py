@@ -14,8 +14,8 @@ from arise_jax.ensemble.apdhe import APDHEClassifier, trainer_of
 from arise_jax.ensemble.calibration import class_scores
 from arise_jax.ensemble.parts import Part, PreparedPart
 from arise_jax.errors import InputError
+from arise_jax.evaluation.class_predictor import ClassPredictor, Ensemble, Member
 from arise_jax.evaluation.learner import Learned, Learner
-from arise_jax.evaluation.model import Ensemble, Member
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,9 @@ class EnsembleLearner(Learner):
         estimators = {name: _plainest(one.estimator, training, cohort.labels.classes) for name, one in members.items()}
         curves = {name: member.curves for name, member in members.items()}
         held_out = trained.choice.probabilities.to_numpy()
-        return Learned(Ensemble(estimators, curves), trained.choice.threshold, held_out, parts[-1].split.train)
+        rows = parts[-1].split.train
+        predictor = ClassPredictor.of(Ensemble(estimators, curves), cohort.labels.take(rows), trained.choice.threshold)
+        return Learned(predictor, held_out, rows)
 
 
 def _plainest(estimator: BaseEstimator, training: TrainingSet, classes: np.ndarray) -> Member:

@@ -40,7 +40,7 @@ def find_path(selector: Selector, cohort: Cohort, rows: np.ndarray, budgets: lis
     X = cohort.columns(slice(None), rows)[rows]
     kept = np.flatnonzero((X - X[0]).var(axis=0, ddof=1) > EPSILON)
     if isinstance(selector, Baseline):
-        return selector.path(X, cohort.labels.take(rows), kept, seed)[:length]
+        return selector.path(X, cohort.outcome.take(rows), kept, seed)[:length]
     X, y, groups = X[:, kept], cohort.outcome.take(rows).values, cohort.groups_of(rows)
     order: ArrayLike
     if hasattr(selector, "fit"):

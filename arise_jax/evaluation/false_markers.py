@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.outcome import Outcome
 from arise_jax.evaluation.permutation import Shuffler
 from arise_jax.selection.stand_ins import unit_ranks
 
@@ -21,13 +21,13 @@ def chances_of_being_false(cohort: Cohort, panel: np.ndarray, excluded: np.ndarr
     """
     strengths = np.zeros(cohort.n_features)
     for block in _blocks(cohort):
-        strengths[block] = _strengths(cohort.X[:, block], [cohort.labels])[0]
+        strengths[block] = _strengths(cohort.X[:, block], [cohort.outcome])[0]
     strengths[excluded] = 0
     # Distinct, and from the weakest up, so that equally strong features get one chance.
     levels, level_of, n_real = np.unique(strengths.round(12), return_inverse=True, return_counts=True)
 
     shuffler, rng = Shuffler(cohort), np.random.default_rng(seed)
-    shuffled = [cohort.labels.take(shuffler.sources(rng)) for _ in range(_SHUFFLES)]
+    shuffled = [cohort.outcome.take(shuffler.sources(rng)) for _ in range(_SHUFFLES)]
     n_shuffled = np.zeros(len(levels))
     for block in _blocks(cohort):
         by_chance = _strengths(cohort.X[:, np.setdiff1d(block, excluded)], shuffled).round(12)
@@ -43,11 +43,9 @@ def _blocks(cohort: Cohort) -> list[np.ndarray]:
     return np.array_split(np.arange(cohort.n_features), -(-cohort.n_features // _COLUMNS_AT_ONCE))
 
 
-def _strengths(values: np.ndarray, labellings: list[Classes]) -> np.ndarray:
-    """Labellings × features: the share of the ranks' variance that lies between classes, as in Kruskal–Wallis."""
-    ranks, strengths = np.nan_to_num(unit_ranks(values)), np.zeros((len(labellings), values.shape[1]))
-    y = np.array([labels.y for labels in labellings])
-    for label in range(labellings[0].n_classes):
-        members = (y == label).astype(float)
-        strengths += (members @ ranks) ** 2 / np.maximum(1, members.sum(axis=1, keepdims=True))
+def _strengths(values: np.ndarray, outcomes: list[Outcome]) -> np.ndarray:
+    """Outcomes × features: the share of the ranks' variance that the outcome explains, as in Kruskal–Wallis."""
+    ranks, strengths = np.nan_to_num(unit_ranks(values)), np.zeros((len(outcomes), values.shape[1]))
+    for directions in np.transpose([outcome.basis for outcome in outcomes], (2, 0, 1)):
+        strengths += (directions @ ranks) ** 2
     return strengths

@@ -9,7 +9,6 @@ import numpy as np
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import FoldRule, Folds, Split, make_splits
 from arise_jax.errors import InputError
-from arise_jax.wording import some
 
 
 class OuterFold(NamedTuple):
@@ -60,6 +59,6 @@ def _require_every_stratum(cohort: Cohort, splits: Sequence[Split], first: int) 
     absent = outcome.sizes(np.concatenate([split.test for split in splits])) == 0
     if absent.any():
         raise InputError(
-            f"The repeat that begins with split {first} of folds holds out no sample of {outcome.words.stratum} "
-            f"{some(outcome.stratum_names[absent])}, and so cannot be scored. Use a stratified splitter."
+            f"The repeat that begins with split {first} of folds holds out no sample of "
+            f"{outcome.name_strata(absent)}, and so cannot be scored. Use a stratified splitter."
         )

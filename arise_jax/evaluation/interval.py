@@ -1,28 +1,29 @@
-"""95% intervals for a final model's scores on new patients, from repeated cross-validation."""
+"""95% intervals for a final model's scores on new patients, from repeated cross-validation or an outside cohort."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from scipy import stats
 
-from arise_jax.data.classes import Classes
-from arise_jax.evaluation.influence import Statistic
+from arise_jax.data.metrics import Estimate
+from arise_jax.data.outcome import Outcome
 
 _Z = float(stats.norm.ppf(0.975))
 # The folds' errors are correlated through their shared training samples, so a patient counts for less than one.
 _VARIANCE_FACTOR = 2.0
 # One split may hold out all of a subgroup, but no model is trained on nothing.
 _FEWEST_FOLDS = 1.1
+_NEARLY_ONE = 1 - 1e-9
 
 
 class Repeat(NamedTuple):
-    """The samples that one repeat held out, in the cohort's order."""
+    """The samples that one repeat held out, in the cohort's order, with their `Forecast`."""
 
     rows: np.ndarray
     folds: np.ndarray
-    probabilities: np.ndarray
+    predictions: np.ndarray
     calls: np.ndarray
 
     def take(self, chosen: np.ndarray) -> "Repeat":
@@ -35,30 +36,53 @@ class Interval(NamedTuple):
     upper: float
 
 
+_UNKNOWN = Interval(np.nan, np.nan, np.nan)
+
+Statistic: TypeAlias = Callable[[Any, Repeat], Estimate]
+"""Of the true outcome of a repeat's samples, which can be scored, and of that repeat."""
+
+
+class Metric(NamedTuple):
+    statistic: Statistic
+    interval: Callable[["Measured"], Interval]
+
+
 @dataclass(frozen=True)
 class Measured:
     """One score of one method. Two that were measured on the same folds can be subtracted."""
 
     by_repeat: np.ndarray
     by_fold: np.ndarray
-    """NaN for a fold that lacks a class."""
+    """NaN for a fold that cannot be scored."""
     influence: np.ndarray
     """Repeats × patients, scaled so that a repeat's squares sum to its sampling variance."""
-    n_folds: float
-    """The number of folds, if they divide the samples; and for other splits, what amounts to it."""
+    growth: float
+    """How many times as many samples the final model learns from as the folds' models did."""
+    variance_factor: float
 
     @classmethod
-    def of(cls, statistic: Statistic, labels: Classes, patients: np.ndarray, repeats: Sequence[Repeat]) -> Self:
+    def of(
+        cls,
+        statistic: Statistic,
+        outcome: Outcome,
+        patients: np.ndarray,
+        repeats: Sequence[Repeat],
+        *,
+        is_frozen: bool = False,
+    ) -> Self:
+        """`is_frozen` says that one model made all predictions, and had seen none of these samples."""
         by_repeat, by_fold, influence = [], [], []
         for repeat in repeats:
-            value, by_sample = _estimate(statistic, labels, repeat)
+            value, by_sample = _estimate(statistic, outcome, repeat)
             n_patients = len(set(patients[repeat.rows]))
             by_patient = np.bincount(patients[repeat.rows], by_sample, minlength=patients.max() + 1)
             by_repeat.append(value)
             influence.append(by_patient * np.sqrt(n_patients / max(1, n_patients - 1)))
-            by_fold += [_estimate(statistic, labels, repeat.take(repeat.folds == one))[0] for one in set(repeat.folds)]
-        n_folds = len(labels) * len(by_fold) / sum(len(repeat.rows) for repeat in repeats)
-        return cls(np.array(by_repeat), np.array(by_fold), np.array(influence), max(n_folds, _FEWEST_FOLDS))
+            folds = [repeat.take(repeat.folds == one) for one in set(repeat.folds)]
+            by_fold += [_estimate(statistic, outcome, fold).value for fold in folds]
+        n_folds = max(len(outcome) * len(by_fold) / sum(len(repeat.rows) for repeat in repeats), _FEWEST_FOLDS)
+        growth, factor = (1.0, 1.0) if is_frozen else (n_folds / (n_folds - 1), _VARIANCE_FACTOR)
+        return cls(np.array(by_repeat), np.array(by_fold), np.array(influence), growth, factor)
 
     def __sub__(self, other: Self) -> Self:
         by_repeat, by_fold = self.by_repeat - other.by_repeat, self.by_fold - other.by_fold
@@ -71,48 +95,79 @@ class Measured:
     @property
     def variance(self) -> float:
         """The larger of two: that of sampling the patients, and Nadeau and Bengio's (2003) between the folds."""
-        of_patients = _VARIANCE_FACTOR * float((self.influence**2).sum(axis=1).mean())
+        of_patients = self.variance_factor * float((self.influence**2).sum(axis=1).mean())
         if len(self.by_fold) < 2 or np.isnan(self.by_fold).any():
             return of_patients
-        of_folds = (1 / len(self.by_fold) + 1 / (self.n_folds - 1)) * float(np.var(self.by_fold, ddof=1))
+        of_folds = (1 / len(self.by_fold) + self.growth - 1) * float(np.var(self.by_fold, ddof=1))
         return max(of_patients, of_folds)
 
     def as_difference(self) -> Interval:
         reach = _Z * np.sqrt(self.variance)
         return Interval(self.estimate, self.estimate - reach, self.estimate + reach)
 
-    def as_share(self, n_patients: float, chance: float) -> Interval:
-        """For a score from 0 to 1 where higher is better, which is no better known than a share of `n_patients`.
+    def as_plain_share(self, n_patients: float) -> Interval:
+        """For a score from 0 to 1, which is no better known than a share of `n_patients`.
 
-        The variance becomes an effective number of patients in Wilson's interval, which stays sound near 100%. The
-        upper limit is then raised, because the final model learns from more samples than any fold's did.
+        The variance becomes an effective number of patients in Wilson's interval, which stays sound near 100%.
         """
         if np.isnan(self.estimate):
-            return Interval(np.nan, np.nan, np.nan)
-        estimate, n = self.estimate, n_patients / _VARIANCE_FACTOR
+            return _UNKNOWN
+        estimate, n = self.estimate, n_patients / self.variance_factor
         if self.variance > 0 and 0 < estimate < 1:
             n = min(n, estimate * (1 - estimate) / self.variance)
-        lower, upper = _wilson(estimate, n)
-        # What more samples can add shrinks as the samples grow, and so it may at most double the margin.
-        raised = min(_with_more_samples(upper, chance, self.n_folds / (self.n_folds - 1)), 2 * upper - estimate)
-        return Interval(estimate, lower, max(upper, raised))
+        return Interval(estimate, *_wilson(estimate, n))
 
-    def as_loss(self, n_patients: float, chance: float, worst: float) -> Interval:
-        """For a score from 0 to `worst` where lower is better."""
+    def as_share(self, n_patients: float, chance: float) -> Interval:
+        """For such a score where higher is better."""
+        estimate, lower, upper = self.as_plain_share(n_patients)
+        reached, start = stats.norm.ppf([upper, chance])
+        hoped = float(stats.norm.cdf(start + self.growth * (reached - start)))
+        return Interval(estimate, lower, _raised(estimate, upper, hoped))
+
+    def as_brier(self, n_patients: float, chance: float, worst: float) -> Interval:
+        """For a mean squared error from 0 to `worst`."""
         share = replace(
             self,
             by_repeat=1 - self.by_repeat / worst,
             by_fold=1 - self.by_fold / worst,
             influence=self.influence / worst,
-        ).as_share(n_patients, 1 - chance / worst)
-        return Interval(self.estimate, worst * (1 - share.upper), worst * (1 - share.lower))
+        )
+        # A squared error varies about half as much as a miss or a hit does, so a patient tells four times as much.
+        _, lower, upper = share.as_share(4 * n_patients, 1 - chance / worst)
+        return Interval(self.estimate, worst * (1 - upper), worst * (1 - lower))
+
+    def as_correlation(self, n_patients: float) -> Interval:
+        """On Fisher's scale, where the variance is at least that of Fieller, Hartley and Pearson (1957)."""
+        correlation = np.clip(self.estimate, -_NEARLY_ONE, _NEARLY_ONE)
+        least = self.variance_factor * 1.06 / max(1, n_patients - 3)
+        variance = max(least, self.variance / (1 - correlation**2) ** 2)
+        return Interval(self.estimate, *np.tanh(self._limits(np.arctanh(correlation), variance, chance=0)).tolist())
+
+    def as_explained(self) -> Interval:
+        """For R², on the scale of the logarithm of what is unexplained."""
+        left = np.maximum(1 - self.estimate, 1 - _NEARLY_ONE)
+        limits = self._limits(-np.log(left), self.variance / left**2, chance=0)
+        return Interval(self.estimate, *(1 - np.exp(-limits)).tolist())
+
+    def as_error(self, chance: float) -> Interval:
+        """For an error in the outcome's units, on the scale of its logarithm."""
+        if not (self.estimate > 0 and chance > 0):
+            return Interval(self.estimate, np.nan, np.nan)
+        limits = self._limits(-np.log(self.estimate), self.variance / self.estimate**2, -np.log(chance))
+        return Interval(self.estimate, *np.exp(-limits[::-1]).tolist())
+
+    def _limits(self, estimate: float, variance: float, chance: float) -> np.ndarray:
+        """On a scale without bounds, where higher is better."""
+        reach = _Z * np.sqrt(variance)
+        upper = estimate + reach
+        return np.array([estimate - reach, _raised(estimate, upper, chance + self.growth * (upper - chance))])
 
 
-def _estimate(statistic: Statistic, labels: Classes, part: Repeat) -> tuple[float, np.ndarray]:
-    truth = labels.take(part.rows)
-    if not truth.sizes().all():
-        return np.nan, np.full(len(truth), np.nan)
-    return statistic(truth, part.probabilities, part.calls)
+def _estimate(statistic: Statistic, outcome: Outcome, part: Repeat) -> Estimate:
+    truth = outcome.take(part.rows)
+    if not truth.can_be_scored:
+        return Estimate(np.nan, np.full(len(truth), np.nan))
+    return statistic(truth, part)
 
 
 def _wilson(estimate: float, n: float) -> tuple[float, float]:
@@ -123,7 +178,10 @@ def _wilson(estimate: float, n: float) -> tuple[float, float]:
     return max(0.0, float(lower)), min(1.0, float(upper))
 
 
-def _with_more_samples(score: float, chance: float, factor: float) -> float:
-    """An optimistic learning curve: the distance from chance, on the probit scale, grows in step with the samples."""
-    reached, start = stats.norm.ppf([score, chance])
-    return float(stats.norm.cdf(start + factor * (reached - start)))
+def _raised(estimate: float, upper: float, hoped: float) -> float:
+    """The final model learns from more samples than any fold's did.
+
+    `hoped` is the upper limit on an optimistic learning curve, where the distance from chance grows in step with the
+    samples. But what more samples can add shrinks as they grow, and so the margin is at most doubled.
+    """
+    return float(np.maximum(upper, np.minimum(hoped, 2 * upper - estimate)))

@@ -13,6 +13,7 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.errors import cause
 from arise_jax.evaluation.folds import OuterFold
 from arise_jax.evaluation.model import PanelModel
+from arise_jax.evaluation.predictor import Forecast
 from arise_jax.evaluation.procedure import Procedure
 
 
@@ -65,14 +66,12 @@ class FoldRecord:
 
     path: np.ndarray = field(default_factory=_nothing)
     panel: np.ndarray = field(default_factory=_nothing)
-    probabilities: np.ndarray = field(default_factory=_nothing)
-    """The model's, as held-out sample × class."""
-    calls: np.ndarray = field(default_factory=_nothing)
-    clinical_alone: np.ndarray = field(default_factory=_nothing)
-    clinical_with_panel: np.ndarray = field(default_factory=_nothing)
-    """These two are probabilities too."""
+    forecast: Forecast | None = None
+    """The model's, of the held-out samples."""
+    clinical_alone: Forecast | None = None
+    clinical_with_panel: Forecast | None = None
     prefix_calls: np.ndarray = field(default_factory=_nothing)
-    """The judge's, as budget × classifier × held-out sample."""
+    """The judge's, as budget × model × held-out sample."""
     cautions: list[Caution] = field(default_factory=list)
     failure: str | None = None
     model: PanelModel | None = None
@@ -107,11 +106,11 @@ def _fill(record: FoldRecord, job: Job, cohort: Cohort) -> Plan[None]:
         record.model = model
         return
     if model is not None:
-        record.probabilities = model.probabilities(model.scaling.apply_to_rows(cohort, record.panel, split.test))
-        record.calls = model.calls(record.probabilities)
-        if model.clinical is not None:
+        scaled = model.scaling.apply_to_rows(cohort, record.panel, split.test)
+        record.forecast = model.predictor.forecast(scaled)
+        if model.clinical_names:
             clinical = cohort.clinical.iloc[split.test]
-            record.clinical_alone = model.clinical.probabilities_alone(clinical)
-            record.clinical_with_panel = model.clinical.probabilities_with(clinical, record.probabilities)
+            record.clinical_alone = model.predictor.clinical_forecast(clinical)
+            record.clinical_with_panel = model.predictor.forecast(scaled, clinical)
     if procedure.judge is not None:
         record.prefix_calls = yield from procedure.judge.calls(cohort, split, seed, path, procedure.budgets)

@@ -2,21 +2,22 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from arise_jax.compute.plans import Plan
 from arise_jax.data.cohort import Cohort
-from arise_jax.ensemble.parts import Part, PreparedPart
-from arise_jax.evaluation.model import Classifier
+from arise_jax.data.splits import Split
+from arise_jax.ensemble.parts import Part, PreparedPart, inner_splits
+from arise_jax.evaluation.predictor import Predictor
 
 
 class Learned(NamedTuple):
-    classifier: Classifier
-    threshold: float | None
+    predictor: Predictor
     held_out: np.ndarray
-    """Probabilities from the learner's own folds, each of a model that had not seen the sample."""
+    """Probabilities or scores from the learner's own folds, each of a model that had not seen the sample."""
     held_out_rows: np.ndarray
 
 
@@ -36,6 +37,23 @@ class Learner(ABC):
     def for_calls_only(self) -> "Learner":
         """One that makes the same calls, perhaps with less work and without sound probabilities."""
         return self
+
+
+@dataclass(frozen=True)
+class BriefLearner(Learner):
+    """One in closed form, whose inner folds only calibrate it."""
+
+    inner_folds: int | None = 3
+    """With None it is not calibrated."""
+
+    def parts(self, cohort: Cohort, train: np.ndarray, seed: int) -> list[Part]:
+        rng = np.random.default_rng(seed)
+        inner = [] if self.inner_folds is None else inner_splits(cohort, train, self.inner_folds, rng)
+        return [Part(Split.without_test(train), inner, seed)]
+
+    def for_calls_only(self) -> Learner:
+        """The calibration changes no call, and its inner folds are three quarters of the work."""
+        return replace(self, inner_folds=None)
 
 
 def inner_rows(part: PreparedPart) -> np.ndarray:

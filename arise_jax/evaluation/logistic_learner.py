@@ -16,8 +16,8 @@ from arise_jax.ensemble.choice import youden_threshold
 from arise_jax.ensemble.member import Recipe, fit_member
 from arise_jax.ensemble.parts import Part, PreparedPart, inner_splits
 from arise_jax.ensemble.pool import Candidate
+from arise_jax.evaluation.class_predictor import ClassPredictor, Logistic
 from arise_jax.evaluation.learner import Learned, Learner, inner_rows
-from arise_jax.evaluation.model import Logistic
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class LogisticLearner(Learner):
         held_out, rows, threshold = member.inner_probabilities, inner_rows(part), None
         if labels.positive is not None:
             threshold = youden_threshold(held_out[:, labels.positive], labels.y[rows] == labels.positive)
-        return Learned(classifier, threshold, held_out, rows)
+        return Learned(ClassPredictor.of(classifier, labels.take(part.split.train), threshold), held_out, rows)
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,13 @@
 """The model that a procedure ends with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
 
-from arise_jax.classifiers.plain.base import Plain, for_each_class
-from arise_jax.classifiers.plain.conversion import AnyPlain
-from arise_jax.classifiers.plain.discriminant import FittedDiscriminant
 from arise_jax.compute.cautions import caution
-from arise_jax.data.classes import call_classes
 from arise_jax.data.extremes import CODES, name_cells
 from arise_jax.data.inputs import check_matrix
 from arise_jax.data.nuisance import nuisance_table, term_table
@@ -19,59 +15,33 @@ from arise_jax.data.preparation import PanelScaling
 from arise_jax.data.terms import Term, require_known
 from arise_jax.data.transform import Transform
 from arise_jax.data.values import dense
-from arise_jax.ensemble.calibration import Sigmoid, calibrated, class_scores
 from arise_jax.errors import InputError
-from arise_jax.evaluation.clinical import ClinicalModel
+from arise_jax.evaluation.class_predictor import Classifier, ClassPredictor
+from arise_jax.evaluation.predictor import Forecast, Predictor
+from arise_jax.evaluation.regression import CoxRegression
 from arise_jax.wording import counted, some
-
-Member: TypeAlias = AnyPlain | BaseEstimator
-
-
-class Logistic(NamedTuple):
-    """A row for each class; with two classes, one row for the second."""
-
-    coefficients: np.ndarray
-    intercepts: np.ndarray
-    curves: list[Sigmoid]
-
-    def probabilities(self, X: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        return calibrated(self.curves, for_each_class(X @ self.coefficients.T + self.intercepts))
-
-
-class Ensemble(NamedTuple):
-    """Its members are plain arrays, or where they have no such form, the fitted estimators."""
-
-    estimators: dict[str, Member]
-    curves: dict[str, list[Sigmoid]]
-
-    def probabilities(self, X: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        by_member = []
-        for name, member in self.estimators.items():
-            # A copy, since some estimators work in place.
-            scores = member.scores(X) if isinstance(member, Plain) else class_scores(member, X.copy(), classes)
-            by_member.append(calibrated(self.curves[name], scores))
-        return np.mean(by_member, axis=0)
-
-
-Classifier: TypeAlias = Logistic | Ensemble | FittedDiscriminant
 
 
 @dataclass(frozen=True)
 class PanelModel:
-    """A panel with its preprocessing, classifier and threshold. `save_model` and `load_model` keep it.
+    """A panel with its preprocessing and all else that predictions need. `save_model` and `load_model` keep it.
 
     Attributes
     ----------
+    outcome : str
+        "classes", "survival" or "continuous".
     features : list of str
         The panel's names, in the order chosen.
     required_features : list of str
         What new samples must have: the panel, or after log-CPM every feature of the study.
     classes : list
-        The labels, in sorted order.
+        The labels, in sorted order; empty for other outcomes.
     positive_class : label or None
         The class that `threshold` is for; None beyond two classes.
     threshold : float or None
         The probability from which a sample is called positive; None beyond two classes.
+    horizon : float or None
+        For survival, the time at which it is predicted.
     batch_name : str or None
         The name of the batch that the model adjusts for.
     covariate_names : list of str
@@ -86,12 +56,36 @@ class PanelModel:
     zeros_missing: bool
     batch_name: str | None
     scaling: PanelScaling
-    classifier: Classifier
-    classes: list[Any]
-    positive_class: Any
-    threshold: float | None
-    prior: np.ndarray
-    clinical: ClinicalModel | None = None
+    predictor: Predictor
+
+    @property
+    def outcome(self) -> str:
+        return self.predictor.kind
+
+    @property
+    def classes(self) -> list[Any]:
+        return self.predictor.classes if isinstance(self.predictor, ClassPredictor) else []
+
+    @property
+    def positive_class(self) -> Any:
+        return self.predictor.positive_class if isinstance(self.predictor, ClassPredictor) else None
+
+    @property
+    def threshold(self) -> float | None:
+        return self.predictor.threshold if isinstance(self.predictor, ClassPredictor) else None
+
+    @property
+    def horizon(self) -> float | None:
+        calibration = getattr(self.predictor, "calibration", None)
+        return calibration.horizon if isinstance(calibration, CoxRegression) else None
+
+    @property
+    def classifier(self) -> Classifier | None:
+        return self.predictor.classifier if isinstance(self.predictor, ClassPredictor) else None
+
+    @property
+    def prior(self) -> np.ndarray:
+        return self.predictor.prior if isinstance(self.predictor, ClassPredictor) else np.zeros(0)
 
     @property
     def covariate_names(self) -> list[str]:
@@ -99,12 +93,18 @@ class PanelModel:
 
     @property
     def clinical_names(self) -> list[str]:
-        return [] if self.clinical is None else [term.name for term in self.clinical.terms]
+        return [term.name for term in self.predictor.clinical_terms]
 
     def predict(
-        self, X: pd.DataFrame, *, batch: Any = None, covariates: Any = None, clinical: Any = None
+        self,
+        X: pd.DataFrame,
+        *,
+        batch: Any = None,
+        covariates: Any = None,
+        clinical: Any = None,
+        times: Sequence[float] = (),
     ) -> pd.DataFrame:
-        """Classify new samples.
+        """Predict the outcome of new samples.
 
         Parameters
         ----------
@@ -117,12 +117,25 @@ class PanelModel:
         clinical : DataFrame, optional
             The study's clinical predictors, by name. With them the prediction is that of both together, and without
             them that of the panel alone.
+        times : list of float, optional
+            For survival, further times at which to give its probability.
 
         Returns
         -------
         DataFrame
-            Each sample's `predicted` class, and a column `p_CLASS` of probabilities for each class.
+            For classes, each sample's `predicted` class, and a column `p_CLASS` of probabilities for each class. For
+            survival, its `risk_score` (the logarithm of its relative hazard), its `risk_group`, and a column
+            `survival_at_TIME` for the study's horizon and each of `times`. For a quantity, the `predicted` value, the
+            `lower` and `upper` ends of a 95% prediction interval, and the panel's `score`.
         """
+        forecast = self.forecast(X, batch=batch, covariates=covariates, clinical=clinical)
+        table = self.predictor.table(forecast)
+        if len(times):
+            table = table.assign(**self.predictor.survival_table(forecast, times, with_clinical=clinical is not None))
+        return table.set_axis(X.index)
+
+    def forecast(self, X: pd.DataFrame, *, batch: Any = None, covariates: Any = None, clinical: Any = None) -> Forecast:
+        """`predict` as arrays. Not public."""
         given = self._required_values(X)
         values = Transform(self.transform, self.zeros_missing).apply(given, X.index, self.required_features)
         columns = pd.Index(self.required_features).get_indexer(self.features)
@@ -131,30 +144,14 @@ class PanelModel:
         empty = np.isnan(panel).all(axis=1)
         if empty.any():
             raise InputError(f"Sample {some(X.index[empty])} has no value for any feature of the panel. Leave it out.")
-        probabilities = self.probabilities(self.scaling.apply(panel, self._nuisance(X, batch, covariates)))
-        calls = self.calls(probabilities)
-        if clinical is not None:
-            probabilities, calls = self._with_clinical(X, clinical, probabilities)
-        table = pd.DataFrame(probabilities, X.index, [f"p_{label}" for label in self.classes])
-        table.insert(0, "predicted", np.array(self.classes)[calls])
-        return table
+        scaled = self.scaling.apply(panel, self._nuisance(X, batch, covariates))
+        return self.predictor.forecast(scaled, None if clinical is None else self._clinical(X, clinical))
 
-    def probabilities(self, scaled: np.ndarray) -> np.ndarray:
-        return self.classifier.probabilities(scaled, np.array(self.classes))
-
-    def calls(self, probabilities: np.ndarray) -> np.ndarray:
-        return call_classes(probabilities, self._positive, self.threshold, self.prior)
-
-    @property
-    def _positive(self) -> int | None:
-        return None if self.threshold is None else self.classes.index(self.positive_class)
-
-    def _with_clinical(self, X: pd.DataFrame, clinical: Any, of_panel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if self.clinical is None:
+    def _clinical(self, X: pd.DataFrame, clinical: Any) -> pd.DataFrame:
+        if not self.clinical_names:
             raise InputError("This model's study had no clinical predictors, so it cannot use any.")
         table = term_table("clinical", pd.DataFrame(clinical).rename(columns=str).filter(self.clinical_names), X)
-        probabilities = self.clinical.probabilities_with(_as_in_training(table, self.clinical.terms, "uses"), of_panel)
-        return probabilities, call_classes(probabilities, self._positive, self.clinical.threshold, self.prior)
+        return _as_in_training(table, self.predictor.clinical_terms, "uses")
 
     def _warn_of_codes(self, given: np.ndarray, transformed: np.ndarray, samples: pd.Index) -> None:
         wild = np.isin(given, CODES) & self.scaling.usual_values().exceeded_by(transformed)

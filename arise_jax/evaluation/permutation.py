@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from scipy.special import expit, gammaln
-from sklearn.linear_model import LogisticRegression
 
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.outcome import Link
 from arise_jax.data.terms import design_of, terms_of
 from arise_jax.kernels.ties import TOLERANCE
 
@@ -28,20 +28,20 @@ class Shuffler:
         self._pools = _pools(cohort, cohort.batches if within is None else within)
         self._units = [unit for pool in self._pools for unit in pool]
         has_covariates = any(name != cohort.batch_name for name in cohort.nuisance)
-        self._log_chances = _log_chances(cohort, self._units) if has_covariates else None
+        self._link = _link(cohort, self._units) if has_covariates else None
 
     def sources(self, rng: np.random.Generator) -> np.ndarray:
         """For each sample, the sample whose outcome it takes."""
-        if self._log_chances is None:
+        if self._link is None:
             givers = np.concatenate([rng.permutation([unit[0] for unit in pool]) for pool in self._pools])
         else:
-            givers = self._givers_given_covariates(self._log_chances, rng)
+            givers = self._givers_given_covariates(self._link, rng)
         sources = self._cohort.all_rows
         for unit, giver in zip(self._units, givers, strict=True):
             sources[unit] = giver
         return sources
 
-    def _givers_given_covariates(self, log_chances: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    def _givers_given_covariates(self, link: Link, rng: np.random.Generator) -> np.ndarray:
         """The conditional permutation test.
 
         Random pairs of units swap outcomes, as readily as the covariates make the swap likely. So the shuffled
@@ -53,10 +53,9 @@ class Shuffler:
             # Starting one later by turns lets the units of every pool meet, wherever the pool begins.
             order = np.lexsort([rng.random(len(givers)), pool_of])[sweep % 2 :]
             one, other = order[:-1:2], order[1::2]
-            strata = self._cohort.outcome.strata[givers]
-            as_now = log_chances[one, strata[one]] + log_chances[other, strata[other]]
-            swapped = log_chances[one, strata[other]] + log_chances[other, strata[one]]
-            swaps = (pool_of[one] == pool_of[other]) & (rng.random(len(one)) < expit(swapped - as_now))
+            apart = link.of_covariates[one] - link.of_covariates[other]
+            log_odds = (apart * (link.of_outcomes[givers[other]] - link.of_outcomes[givers[one]])).sum(axis=1)
+            swaps = (pool_of[one] == pool_of[other]) & (rng.random(len(one)) < expit(log_odds))
             givers[one[swaps]], givers[other[swaps]] = givers[other[swaps]], givers[one[swaps]]
         return givers
 
@@ -96,12 +95,11 @@ def _pools(cohort: Cohort, within: np.ndarray | None) -> list[list[np.ndarray]]:
     return [*within_patients, *between_patients.values()]
 
 
-def _log_chances(cohort: Cohort, units: list[np.ndarray]) -> np.ndarray:
-    """Units × strata, from a ridge logistic regression on the batch and covariates."""
+def _link(cohort: Cohort, units: list[np.ndarray]) -> Link:
+    """To the batch and covariates. `of_covariates` is by unit, and `of_outcomes` by each unit's first sample."""
     by_sample = design_of(terms_of(cohort.nuisance), cohort.nuisance)
-    design = np.array([by_sample[unit].mean(axis=0) for unit in units])
-    strata = cohort.outcome.strata[[unit[0] for unit in units]]
-    # Widening the columns weakens the default penalty tenfold, so that it hardly weakens the link.
-    widened = np.sqrt(10) * design
-    chances = LogisticRegression(max_iter=1000).fit(widened, strata).predict_proba(widened)
-    return np.log(np.maximum(chances, np.finfo(float).tiny))
+    firsts = np.array([unit[0] for unit in units])
+    link = cohort.outcome.take(firsts).link(np.array([by_sample[unit].mean(axis=0) for unit in units]))
+    of_outcomes = np.zeros((cohort.n_samples, link.of_outcomes.shape[1]))
+    of_outcomes[firsts] = link.of_outcomes
+    return link._replace(of_outcomes=of_outcomes)

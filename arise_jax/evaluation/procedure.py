@@ -13,12 +13,12 @@ from arise_jax.data.preparation import PanelScaling
 from arise_jax.data.splits import Split
 from arise_jax.ensemble.parts import Fold, Part, PreparedPart, Rows
 from arise_jax.ensemble.preparation import Views
-from arise_jax.evaluation.clinical import ClinicalModel
+from arise_jax.evaluation.class_predictor import ClassPredictor
 from arise_jax.evaluation.entrants import Selector, find_path
 from arise_jax.evaluation.learner import Learned, Learner
 from arise_jax.evaluation.logistic_learner import LogisticLearner
 from arise_jax.evaluation.model import PanelModel
-from arise_jax.evaluation.threshold import threshold_for
+from arise_jax.evaluation.predictor import Predictor
 from arise_jax.selection.sizing import InnerPath, choose_size
 
 Preparation: TypeAlias = Callable[[Cohort, np.ndarray], Cohort]
@@ -81,23 +81,16 @@ class Procedure:
             scaling, fold = _fold(cohort, path[:size], part.split)
             prepared.append(PreparedPart(part.split, fold, part.inner, inner, part.seed))
         learned = yield from self.learner.fit(cohort, prepared)
-        if self.specificity is not None:
-            truth = cohort.labels.take(learned.held_out_rows)
-            learned = learned._replace(threshold=threshold_for(self.specificity, learned.held_out, truth))
-        model = _model(cohort, path[:size], train, scaling, learned)
-        if self.uses_clinical:
-            model = replace(model, clinical=self._clinical_model(cohort, learned))
-        return Fitted(path, model)
+        return Fitted(path, _model(cohort, path[:size], scaling, self._finished(learned, cohort)))
 
-    def _clinical_model(self, cohort: Cohort, learned: Learned) -> ClinicalModel:
-        table, truth = cohort.clinical.iloc[learned.held_out_rows], cohort.labels.take(learned.held_out_rows)
-        model = ClinicalModel.fit(table, truth, learned.held_out)
-        if truth.positive is None:
-            return model
-        if self.specificity is None:
-            return replace(model, threshold=float(truth.prior[truth.positive]))
-        probabilities = model.probabilities_with(table, learned.held_out)
-        return replace(model, threshold=threshold_for(self.specificity, probabilities, truth))
+    def _finished(self, learned: Learned, cohort: Cohort) -> Predictor:
+        """With the threshold and the clinical predictors that were asked for."""
+        predictor, held_out, rows = learned
+        if self.specificity is not None and isinstance(predictor, ClassPredictor):
+            predictor = predictor.aimed_at(self.specificity, cohort.labels.take(rows), held_out)
+        if self.uses_clinical:
+            predictor = predictor.with_clinical(cohort.clinical.iloc[rows], cohort.outcome.take(rows), held_out)
+        return predictor
 
 
 def training_sets(part: Part) -> list[np.ndarray]:
@@ -150,15 +143,14 @@ def _automatic_size(rule: AutomaticSize, finder: _PathFinder, train: np.ndarray)
 
 def _fold(cohort: Cohort, panel: np.ndarray, split: Split) -> tuple[PanelScaling, Fold]:
     def side(rows: np.ndarray, values: np.ndarray) -> Rows:
-        return Rows(Views(raw=values, prepared=values), cohort.labels.y[rows], cohort.groups_of(rows))
+        return Rows(Views(raw=values, prepared=values), cohort.outcome.strata[rows], cohort.groups_of(rows))
 
     scaling, train = PanelScaling.learn(cohort, panel, split.train)
     test = side(split.test, scaling.apply_to_rows(cohort, panel, split.test)) if len(split.test) else None
     return scaling, Fold(side(split.train, train), test)
 
 
-def _model(cohort: Cohort, panel: np.ndarray, train: np.ndarray, scaling: PanelScaling, learned: Learned) -> PanelModel:
-    labels = cohort.labels.take(train)
+def _model(cohort: Cohort, panel: np.ndarray, scaling: PanelScaling, predictor: Predictor) -> PanelModel:
     features = list(map(str, cohort.features[panel]))
     return PanelModel(
         features=features,
@@ -167,9 +159,5 @@ def _model(cohort: Cohort, panel: np.ndarray, train: np.ndarray, scaling: PanelS
         zeros_missing=cohort.transform.zeros_missing,
         batch_name=cohort.batch_name,
         scaling=scaling,
-        classifier=learned.classifier,
-        classes=labels.classes.tolist(),
-        positive_class=labels.positive_class,
-        threshold=learned.threshold,
-        prior=labels.prior,
+        predictor=predictor,
     )

@@ -1,4 +1,4 @@
-"""A linear discriminant on pair error's robust view, in closed form."""
+"""Linear models on pair error's robust view, in closed form: a discriminant, and a score for other outcomes."""
 
 from typing import NamedTuple
 
@@ -36,6 +36,44 @@ def fit_discriminant(
     The covariance within classes is multiplied by `correlation_weight` off the diagonal.
     """
     counted = y[:, None] >= 0
+    model, view = _fit_view(X, counted)
+    members = (y == jnp.arange(n_classes)[:, None]).astype(X.dtype)
+    means = members @ view / members.sum(axis=1, keepdims=True)
+    freedom = jnp.maximum(counted.sum() - n_classes, 1)
+    residuals = jnp.where(counted, view - members.T @ means, 0) / jnp.sqrt(freedom)
+    coefficients = _solve_covariance(residuals, means.T, correlation_weight)
+    return model._replace(coefficients=coefficients, intercepts=-(means.T * coefficients).sum(axis=0) / 2)
+
+
+@jax.jit
+def fit_score(
+    X: Float[Array, "sample feature"],
+    target: Float[Array, " sample"],
+    correlation_weight: float | Float[Array, ""] = 0.4,
+) -> Discriminant:
+    """One column of coefficients, R⁻¹r, scaled so that the score has variance 1. A target of NaN takes no part.
+
+    r holds the views' correlations with the standardised target, and R their own, weakened off the diagonal.
+    """
+    counted = ~jnp.isnan(target)[:, None]
+    model, view = _fit_view(X, counted)
+    view, freedom = jnp.where(counted, view, 0), counted.sum() - 1
+    correlations = view.T @ jnp.where(counted, target[:, None], 0) / freedom
+    coefficients = _solve_covariance(view / jnp.sqrt(freedom), correlations, correlation_weight)
+    return model._replace(coefficients=coefficients * _inverse_spread(view @ coefficients, counted))
+
+
+def discriminant_scores(model: Discriminant, X: Float[Array, "query feature"]) -> Float[Array, "query class"]:
+    """Each class's log-likelihood, up to a constant for each query. It works on NumPy's arrays too."""
+    clipped = X.clip(model.lowest, model.highest)
+    view = _ranks(model.known, X) * model.rank_weights + (clipped - model.centres) * model.value_weights
+    return view @ model.coefficients + model.intercepts
+
+
+def _fit_view(
+    X: Float[Array, "sample feature"], counted: Bool[Array, "sample 1"]
+) -> tuple[Discriminant, Float[Array, "sample feature"]]:
+    """A model with one score that is always 0, and its view of X."""
     n = counted.sum()
     known = jnp.sort(jnp.where(counted, X, jnp.nan), axis=0)
     lowest, highest = known[count_clipped(n)], known[n - 1 - count_clipped(n)]
@@ -46,23 +84,9 @@ def fit_discriminant(
     rank_weights, value_weights = _inverse_spread(ranks, counted), _inverse_spread(clipped - centres, counted)
     blend = ranks * rank_weights + (clipped - centres) * value_weights
     scale = _inverse_spread(blend, counted)
-    view = blend * scale
-
-    members = (y == jnp.arange(n_classes)[:, None]).astype(X.dtype)
-    means = members @ view / members.sum(axis=1, keepdims=True)
-    residuals = jnp.where(counted, view - members.T @ means, 0) / jnp.sqrt(jnp.maximum(n - n_classes, 1))
-    coefficients = _solve_covariance(residuals, means.T, correlation_weight)
-    intercepts = -(means.T * coefficients).sum(axis=0) / 2
-    return Discriminant(
-        known, lowest, highest, centres, rank_weights * scale, value_weights * scale, coefficients, intercepts
-    )
-
-
-def discriminant_scores(model: Discriminant, X: Float[Array, "query feature"]) -> Float[Array, "query class"]:
-    """Each class's log-likelihood, up to a constant for each query. It works on NumPy's arrays too."""
-    clipped = X.clip(model.lowest, model.highest)
-    view = _ranks(model.known, X) * model.rank_weights + (clipped - model.centres) * model.value_weights
-    return view @ model.coefficients + model.intercepts
+    coefficients, intercepts = jnp.zeros((X.shape[1], 1), X.dtype), jnp.zeros(1, X.dtype)
+    weights = rank_weights * scale, value_weights * scale
+    return Discriminant(known, lowest, highest, centres, *weights, coefficients, intercepts), blend * scale
 
 
 def _ranks(known: Float[Array, "sample feature"], X: Float[Array, "query feature"]) -> Int[Array, "query feature"]:

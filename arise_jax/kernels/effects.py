@@ -1,6 +1,6 @@
 """How strongly each feature goes with the outcome, robustly, for the pair-error and correlation paths."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -15,6 +15,7 @@ from arise_jax.kernels.sorted_scan import summarise_order
 
 _CLIPPED_SHARE = 20  # a twentieth of the samples at either end
 VARIANCE_FLOOR = 0.05
+_Count = TypeVar("_Count", int, Array)
 
 
 class PairEffects(NamedTuple):
@@ -103,7 +104,7 @@ def _shrunk(effects: Float[Array, "..."], noise: Float[Array, "..."]) -> Float[A
     return effects * effects**2 / (effects**2 + noise + EPSILON)
 
 
-def count_clipped(n_samples: Int[Array, ""]) -> Int[Array, ""]:
+def count_clipped(n_samples: _Count) -> _Count:
     """How many values the robust view pulls in at either end."""
     return (n_samples - 1 + _CLIPPED_SHARE // 2) // _CLIPPED_SHARE
 

@@ -14,7 +14,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from arise_jax.classifiers.judges import LineupJudge
+from arise_jax.classifiers.judges import Judge, LineupJudge
 from arise_jax.classifiers.knn import KNNClassifier
 from arise_jax.classifiers.lineup import Lineup, named_classifiers
 from arise_jax.classifiers.svm import SVMClassifier
@@ -26,6 +26,7 @@ from arise_jax.compute.runtime import Runtime
 from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort, check_training_data
 from arise_jax.data.inputs import check_feature_names, check_matrix
+from arise_jax.data.outcomes import outcome_of
 from arise_jax.data.splits import FoldRule, Split, make_splits
 from arise_jax.errors import InputError, option
 from arise_jax.kernels.components import EPSILON
@@ -64,12 +65,12 @@ class PathSelector(SelectorMixin, BaseEstimator):
         Parameters
         ----------
         X : samples × features; NumPy, JAX, pandas, SciPy sparse, torch or CuPy. NaN and infinity are missing values.
-        y : one class label per sample.
+        y : one class label per sample; or for `CorrelationPathSelector`, a number or a survival outcome.
         groups : one label per sample, such as the patient. A group is never split between inner folds.
         """
         # A fit that fails must not leave the previous panel beside the new feature names.
         self.__dict__.pop("path_", None)
-        cohort = check_training_data(self, X, y, groups)
+        cohort = check_training_data(self, X, y, groups, self._kind_of(y))
         rows, rng = np.arange(cohort.n_samples), random_generator(self.random_state)
         cohort = self._start(cohort, rows)
         splits = self._size_splits(cohort) if self._is_auto else []
@@ -83,7 +84,9 @@ class PathSelector(SelectorMixin, BaseEstimator):
                 f"n_features={size}, but X has only {counted(len(path), 'usable feature')}; all are selected.",
                 stacklevel=2,
             )
-        self.classes_, self.n_selected_, self._details = cohort.labels.classes, min(size, len(path)), dict(details)
+        if isinstance(cohort.outcome, Classes):
+            self.classes_ = cohort.outcome.classes
+        self.n_selected_, self._details = min(size, len(path)), dict(details)
         self.path_ = path
         return self
 
@@ -112,7 +115,7 @@ class PathSelector(SelectorMixin, BaseEstimator):
         n : int, default 3
             The most for each feature. None is itself in the panel, or excluded.
         y : array of shape (n_samples,), optional
-            The labels. With them, a feature is listed only if it can stand in: its correlation is beyond chance
+            The outcome. With it, a feature is listed only if it can stand in: its correlation is beyond chance
             among this many features, and it carries the same signal.
 
         Returns
@@ -124,8 +127,8 @@ class PathSelector(SelectorMixin, BaseEstimator):
         check_count("n", n)
         check_feature_names(self, X, reset=False)
         panel, names = self.path_[: self.n_selected_], self._feature_labels()
-        labels = None if y is None else Classes.of(y, X)
-        by_feature = closest_features(check_matrix(X), panel, self._constraints.excluded, n, labels)
+        outcome = None if y is None else outcome_of(y, X, self._kind_of(y))
+        by_feature = closest_features(check_matrix(X), panel, self._constraints.excluded, n, outcome)
         closest = zip(panel, by_feature, strict=True)
         rows = [(names[column], names[other], other, r) for column, found in closest for other, r in found]
         return pd.DataFrame(rows, columns=["feature", "stand_in", "column", "correlation"])
@@ -141,9 +144,15 @@ class PathSelector(SelectorMixin, BaseEstimator):
             check_count("n_features, unless it is 'auto',", self.n_features)
         check_count("max_features", self.max_features)
         check_count("path_length", self.path_length)
-        cohort.labels.take(rows).require_size(2, "Scoring features")
+        self._require_samples(cohort, rows)
         self._constraints = resolve_constraints(self.include, self.exclude, self._feature_labels, self._largest_panel)
         return replace(cohort, excluded=self._constraints.excluded) if len(self._constraints.excluded) else cohort
+
+    def _kind_of(self, y: Any) -> str:
+        return Classes.kind
+
+    def _require_samples(self, cohort: Cohort, rows: np.ndarray) -> None:
+        cohort.labels.take(rows).require_size(2, "Scoring features")
 
     def _size_splits(self, cohort: Cohort) -> list[Split]:
         way_out = f", or give {option('n_features')} a number"
@@ -153,12 +162,12 @@ class PathSelector(SelectorMixin, BaseEstimator):
     def _choose_size(
         self, cohort: Cohort, splits: list[Split], n_steps: int, rng: np.random.Generator, runtime: Runtime
     ) -> SizeChoice:
-        lineup = self._usual_judges() if self.size_classifiers is None else named_classifiers(self.size_classifiers)
+        judge = self._size_judge()
         n_included, largest = len(self._constraints.included), min(self.max_features, n_steps)
         with phase("Choosing the panel's size"):
             paths = self._inner_paths(cohort, splits, rng, runtime)
             inner = [InnerPath(split, path, draw_seed(rng)) for split, path in zip(splits, paths, strict=True)]
-            return run_plan(choose_size(cohort, inner, n_included, largest, LineupJudge(lineup)), runtime)
+            return run_plan(choose_size(cohort, inner, n_included, largest, judge), runtime)
 
     def _inner_paths(
         self, cohort: Cohort, splits: list[Split], rng: np.random.Generator, runtime: Runtime
@@ -177,6 +186,11 @@ class PathSelector(SelectorMixin, BaseEstimator):
                 ) from error
             paths += [path for path, _ in found]
         return paths
+
+    def _size_judge(self) -> Judge:
+        if self.size_classifiers is None:
+            return LineupJudge(self._usual_judges())
+        return LineupJudge(named_classifiers(self.size_classifiers))
 
     def _usual_judges(self) -> Mapping[str, Any]:
         return {"knn": KNNClassifier(), "svm": SVMClassifier()}

@@ -28,7 +28,7 @@ def block_width(cohort: Cohort, runtime: Runtime) -> int:
 
 def score_bytes(cohort: Cohort) -> int:
     """The scores and components of one training set."""
-    return 8 * (6 * cohort.labels.n_pairs + 9) * cohort.n_features
+    return 8 * (6 * cohort.outcome.n_effects + 9) * cohort.n_features
 
 
 def search_bytes(cohort: Cohort) -> int:

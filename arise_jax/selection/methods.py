@@ -1,24 +1,39 @@
 """The selectors by the names that the command line and configurations use."""
 
+from sklearn.base import clone
+
 from arise_jax.errors import InputError
 from arise_jax.kernels.components import COMPONENTS
 from arise_jax.selection.arise import ARISESelector
 from arise_jax.selection.base import PathSelector
+from arise_jax.selection.correlation import CorrelationPathSelector
 from arise_jax.selection.filters import FilterSelector
 from arise_jax.selection.pair_error import PairErrorSelector
+from arise_jax.selection.search import screen_width
 
 AUTO = "auto"
-"""Our best procedure. A study pairs its selector with the discriminant."""
+"""Our best procedure for the outcome. A study pairs its selector with a model on the same view."""
 
 
-def make_selector(method: str) -> PathSelector:
+def make_selector(method: str | None, *, for_classes: bool = True) -> PathSelector:
+    """With None, the default: ARISE for classes, and otherwise auto."""
+    if method is None:
+        method = "arise" if for_classes else AUTO
     name = method.lower().replace("-", "_")
-    if name == "arise":
-        return ARISESelector()
-    if name in ("pair_error", AUTO):
-        return PairErrorSelector()
-    if name not in COMPONENTS:
+    if name == AUTO and not for_classes:
+        return CorrelationPathSelector()
+    if name not in ("arise", "pair_error", AUTO, *COMPONENTS):
         raise InputError(
             f"Unknown method {method!r}. Use auto, arise, pair-error, or a filter: {', '.join(COMPONENTS)}."
         )
-    return FilterSelector(name)
+    if not for_classes:
+        raise InputError(f"The method {method} needs classes. For survival or a quantity, use the method auto.")
+    if name == "arise":
+        return ARISESelector()
+    return FilterSelector(name) if name in COMPONENTS else PairErrorSelector()
+
+
+def shortened(selector: PairErrorSelector | CorrelationPathSelector, length: int, n_effects: int) -> PathSelector:
+    """One that finds only the first steps of the same path."""
+    screen_size = screen_width(selector.screen_size, max(selector.path_length, length), n_effects)
+    return clone(selector).set_params(path_length=length, screen_size=screen_size)

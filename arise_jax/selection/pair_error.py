@@ -7,10 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jaxtyping import Array
-from sklearn.base import clone
 
 from arise_jax.classifiers.lineup import Lineup
-from arise_jax.compute.parameters import RandomState, check_count, check_number
+from arise_jax.compute.parameters import RandomState, check_number
 from arise_jax.compute.plans import Plan
 from arise_jax.compute.progress import phase
 from arise_jax.compute.ties import first_argmax
@@ -18,7 +17,7 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.kernels.components import EPSILON
 from arise_jax.kernels.effects import effects_of_labellings, robust_view
 from arise_jax.selection.base import FoundPath, PathSelector
-from arise_jax.selection.search import Aim, PathSearch, SearchSettings, screen_width
+from arise_jax.selection.search import Aim, PathSearch, SearchSettings
 
 
 class PairErrorSelector(PathSelector):
@@ -90,16 +89,11 @@ class PairErrorSelector(PathSelector):
 
     def _find_path(self, cohort: Cohort, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
         check_number("tau", self.tau)
-        check_number("correlation_weight", self.correlation_weight, most=0.99, zero=True)
-        check_number("shrinkage", self.shrinkage, zero=True)
-        check_count("screen_size", self.screen_size)
-        settings = SearchSettings(
-            self._n_steps, int(self.screen_size), self.correlation_weight, self.shrinkage, self.tau
-        )
+        settings = SearchSettings(self._n_steps, self.screen_size, self.correlation_weight, self.shrinkage, self.tau)
         labels = cohort.labels.take(rows)
         aim = Aim(_measure_pairs, labels.n_pairs, labels.y, labels.y, labels.n_classes)
         with phase("Pair-error path"):
-            found = yield PathSearch(cohort, rows, aim, self._constraints.included, settings)
+            found = yield PathSearch(cohort, rows, aim, self._constraints.included, settings.checked())
         self._check_cleaning(found.variance, [])
         if self._is_inner:
             return found.features, {}
@@ -129,9 +123,3 @@ def _measure_pairs(
     order = jnp.argsort(X, axis=0) if order is None else order
     view = robust_view(X, counted, order)
     return effects_of_labellings(X, view.values, labellings, order, shrinkage, n_classes), view.variance
-
-
-def shortened(selector: PairErrorSelector, length: int, n_pairs: int) -> PairErrorSelector:
-    """One that finds only the first steps of the same path."""
-    screen_size = screen_width(selector.screen_size, max(selector.path_length, length), n_pairs)
-    return clone(selector).set_params(path_length=length, screen_size=screen_size)

@@ -16,6 +16,7 @@ import pandas as pd
 from jaxtyping import Array
 
 from arise_jax.compute.padding import FEATURE_UNIT, pad, padded_samples, padded_size
+from arise_jax.compute.parameters import check_count, check_number
 from arise_jax.compute.plans import Request
 from arise_jax.compute.runtime import Runtime
 from arise_jax.compute.ties import best_first
@@ -39,6 +40,12 @@ class SearchSettings(NamedTuple):
     shrinkage: float
     tau: float = 0.3
     """It weighs several effects against each other, and so does not matter to one."""
+
+    def checked(self) -> "SearchSettings":
+        check_number("correlation_weight", self.correlation_weight, most=0.99, zero=True)
+        check_number("shrinkage", self.shrinkage, zero=True)
+        check_count("screen_size", self.screen_size)
+        return self._replace(screen_size=int(self.screen_size))
 
 
 class Aim(NamedTuple):

@@ -33,18 +33,18 @@ def choose_size(
     sizes = range(max(1, n_included), largest + 1)
     by_fold = yield from side_by_side([_accuracies(cohort, one, sizes, judge) for one in inner])
     accuracies = pd.DataFrame(by_fold, columns=sizes)
-    curve = pd.DataFrame({"balanced_accuracy": accuracies.mean(), "se": accuracies.sem().fillna(0)})
+    curve = pd.DataFrame({cohort.outcome.metric: accuracies.mean(), "se": accuracies.sem().fillna(0)})
     return SizeChoice(smallest_good_size(curve), curve.rename_axis("n_features"))
 
 
 def smallest_good_size(curve: pd.DataFrame) -> int:
-    accuracy = curve["balanced_accuracy"]
+    accuracy = curve.iloc[:, 0].fillna(0)
     best = (accuracy >= accuracy.max() - TOLERANCE).idxmax()
     return int((accuracy >= accuracy[best] - curve.at[best, "se"] - TOLERANCE).idxmax())
 
 
 def _accuracies(cohort: Cohort, inner: InnerPath, sizes: range, judge: Judge) -> Plan[list[float]]:
-    """Each size's balanced accuracy, as the mean over the judge's classifiers."""
+    """Each size's headline score, as the mean over the judge's models."""
     by_size = yield from judge.calls(cohort, inner.split, inner.seed, inner.path, sizes)
-    truth = cohort.labels.take(inner.split.test)
-    return [float(np.mean([truth.balanced_accuracy(calls) for calls in by_classifier])) for by_classifier in by_size]
+    truth = cohort.outcome.take(inner.split.test)
+    return [float(np.mean([truth.headline(calls) for calls in by_model])) for by_model in by_size]

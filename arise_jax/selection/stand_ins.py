@@ -4,7 +4,7 @@ import numpy as np
 from scipy import stats
 
 from arise_jax.compute.ties import best_first
-from arise_jax.data.classes import Classes
+from arise_jax.data.outcome import Outcome
 from arise_jax.data.values import Matrix, dense, fill_gaps, finite_medians
 
 _BLOCK = 4096
@@ -15,17 +15,17 @@ _SIGNAL_P = 0.01
 
 
 def closest_features(
-    X: Matrix, panel: np.ndarray, excluded: np.ndarray, n: int, labels: Classes | None = None
+    X: Matrix, panel: np.ndarray, excluded: np.ndarray, n: int, outcome: Outcome | None = None
 ) -> list[list[tuple[int, float]]]:
     """For each of the panel's columns, the `n` outside it with the strongest correlation, and that correlation.
 
-    With `labels`, only those count whose correlation is beyond chance, and that carry the column's signal.
+    With an `outcome`, only those count whose correlation is beyond chance, and that carry the column's signal.
     """
     chosen = unit_ranks(X[:, panel])
     correlations = _correlations(chosen, X)
-    if labels is not None:
-        least = _least_correlation(_FALSE_CORRELATION_RATE / correlations.size / 2, len(labels))
-        can_stand_in = (np.abs(correlations) >= least) & _carries_signal(chosen, X, np.sign(correlations), labels)
+    if outcome is not None:
+        least = _least_correlation(_FALSE_CORRELATION_RATE / correlations.size / 2, len(outcome))
+        can_stand_in = (np.abs(correlations) >= least) & _carries_signal(chosen, X, np.sign(correlations), outcome)
         correlations[~can_stand_in] = np.nan
     correlations[:, np.concatenate([panel, excluded])] = np.nan
 
@@ -45,12 +45,12 @@ def unit_ranks(X: Matrix) -> np.ndarray:
     return ranks / np.where(length > 0, length, np.nan)
 
 
-def _carries_signal(chosen: np.ndarray, X: Matrix, directions: np.ndarray, labels: Classes) -> np.ndarray:
-    """Whether each column follows the class means of each chosen one: beyond chance, and half as closely as it does."""
-    class_means = np.array([chosen[labels.y == label].mean(axis=0) for label in range(labels.n_classes)])[labels.y]
-    own = np.linalg.norm(class_means, axis=0)
-    followed = directions * _correlations(class_means / np.where(own > 0, own, np.nan), X)
-    least = np.maximum(_LEAST_SHARE_OF_SIGNAL * own, _least_correlation(_SIGNAL_P, len(labels)))
+def _carries_signal(chosen: np.ndarray, X: Matrix, directions: np.ndarray, outcome: Outcome) -> np.ndarray:
+    """Whether each column follows the signal of each chosen one: beyond chance, and half as closely as it does."""
+    signals = outcome.basis @ (outcome.basis.T @ chosen)
+    own = np.linalg.norm(signals, axis=0)
+    followed = directions * _correlations(signals / np.where(own > 0, own, np.nan), X)
+    least = np.maximum(_LEAST_SHARE_OF_SIGNAL * own, _least_correlation(_SIGNAL_P, len(outcome)))
     return followed >= least[:, None]
 
 

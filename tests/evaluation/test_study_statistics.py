@@ -8,8 +8,8 @@ from scipy.special import softmax
 
 from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
-from arise_jax.evaluation import influence
 from arise_jax.evaluation.interval import Repeat
+from arise_jax.evaluation.metrics import classes
 from arise_jax.evaluation.permutation import Shuffler, permutation_p
 from arise_jax.evaluation.scores import score_table
 
@@ -64,7 +64,7 @@ def test_influences_give_the_sampling_variance(name, n_classes):
     truth, estimates = Classes.of(y, y), []
     for _ in range(300):
         probabilities = softmax(rng.normal(size=(150, n_classes)) + np.eye(n_classes)[y], axis=1)
-        estimates.append(getattr(influence, name)(truth, probabilities, probabilities.argmax(axis=1)))
+        estimates.append(getattr(classes, name)(truth, Repeat(y, y, probabilities, probabilities.argmax(axis=1))))
     variance = np.mean([(one.influence**2).sum() for one in estimates])
     assert variance == pytest.approx(np.var([one.value for one in estimates]), rel=0.25)
 

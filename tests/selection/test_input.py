@@ -133,7 +133,7 @@ Y = pd.Series(np.repeat(["a", "b", "c"], 12), X.index)
         (X, Y.mask(Y.index == "s4"), r"missing .* 1 sample: 's4'"),
         (X, [np.nan, *Y[1:]], "missing"),
         (X, ["", *Y[1:]], "missing"),
-        (X, X["g0"], "continuous.* cut y into groups"),
+        (X, X["g0"], "continuous.* needs classes.* CorrelationPathSelector"),
         (X, ["a"] * 36, "only one class, 'a'"),
         (X, [1, *Y[1:]], "mixes text and numbers"),
         (X, ["rare", "rare", *Y[2:]], r"class 'rare' has 2.* profile='balanced'"),

@@ -9,44 +9,28 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from arise_jax.classifiers.plain.base import Plain
-from arise_jax.compute.padding import pad, padded_size
+from arise_jax.classifiers.plain.view import LinearOnView, padded_panel
+from arise_jax.compute.padding import pad
 from arise_jax.compute.plans import Request
 from arise_jax.compute.runtime import Runtime
-from arise_jax.compute.schema import Positive, PositiveVector, Table, Vector
-from arise_jax.kernels.discriminant import Discriminant, discriminant_scores, fit_discriminant
+from arise_jax.compute.schema import Positive, PositiveVector
+from arise_jax.kernels.discriminant import Discriminant, fit_discriminant
 
-# Coarse, since a compilation takes a thousand times as long as a fit.
-_PANEL_UNIT, _SAMPLE_UNIT = 12, 32
-_COMPARISONS_AT_ONCE = 2**24
 # The least keeps the scores' order where they seem to know nothing. With the most, strong panels reach certainty.
 _SHARPNESS_RANGE = 0.01, 3.0
 # Held-out labels are softened as if by half a sample of unknown class, so that perfect calls give a finite sharpness.
 _UNKNOWN_SAMPLES = 0.5
 
 
-class FittedDiscriminant(Plain):
-    """The arrays of the kernel's `Discriminant`, and what turns its scores into probabilities."""
+class FittedDiscriminant(LinearOnView, Plain):
+    """Its linear scores are the classes' log-likelihoods, which the sharpness turns into probabilities."""
 
     kind: Literal["discriminant"] = "discriminant"
-    known: Table
-    lowest: Vector
-    highest: Vector
-    centres: Vector
-    rank_weights: Vector
-    value_weights: Vector
-    coefficients: Table
-    intercepts: Vector
     prior: PositiveVector
     sharpness: Positive = 1.0
 
     def scores(self, X: np.ndarray) -> np.ndarray:
-        return self.probabilities_of(self.log_likelihoods(X))
-
-    def log_likelihoods(self, X: np.ndarray) -> np.ndarray:
-        model = Discriminant(*(getattr(self, name) for name in Discriminant._fields))
-        step = max(1, _COMPARISONS_AT_ONCE // self.known.size)
-        pieces = [X[start : start + step] for start in range(0, len(X), step)]
-        return np.vstack([discriminant_scores(model, piece) for piece in pieces])  # type: ignore[arg-type]
+        return self.probabilities_of(self.linear_scores(X))
 
     def probabilities(self, X: np.ndarray, classes: np.ndarray) -> np.ndarray:
         return self.scores(X)
@@ -65,10 +49,8 @@ class FittedDiscriminant(Plain):
         return self.model_copy(update={"sharpness": float(best.x)})
 
     def check(self, n_features: int, n_classes: int) -> None:
-        by_feature = ["lowest", "highest", "centres", "rank_weights", "value_weights"]
-        self.require_shapes(dict.fromkeys(by_feature, (n_features,)))
-        self.require_shapes(dict.fromkeys(["intercepts", "prior"], (n_classes,)))
-        self.require_shapes({"known": (max(1, len(self.known)), n_features), "coefficients": (n_features, n_classes)})
+        super().check(n_features, n_classes)
+        self.require_shapes({"prior": (n_classes,)})
 
 
 @dataclass(frozen=True)
@@ -80,7 +62,7 @@ class DiscriminantFit(Request):
     correlation_weight: float
 
     def batch_key(self) -> tuple[int, int, int]:
-        return padded_size(len(self.X), _SAMPLE_UNIT), padded_size(self.X.shape[1], _PANEL_UNIT), int(self.y.max()) + 1
+        return *padded_panel(self.X), int(self.y.max()) + 1
 
     @classmethod
     def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[FittedDiscriminant]:
@@ -94,8 +76,4 @@ class DiscriminantFit(Request):
         return [request._without_padding(model) for request, model in zip(requests, models, strict=True)]
 
     def _without_padding(self, model: Discriminant) -> FittedDiscriminant:
-        n, width = self.X.shape
-        arrays = {name: np.array(values[:width]) for name, values in model._asdict().items()}
-        arrays |= {"known": np.array(model.known[:n, :width]), "intercepts": np.array(model.intercepts)}
-        # Unchecked, since a permutation test makes thousands. `save_model` checks the one that is kept.
-        return FittedDiscriminant.model_construct(None, prior=np.bincount(self.y) / n, **arrays)
+        return FittedDiscriminant.of_kernel(model, self.X.shape, prior=np.bincount(self.y) / len(self.y))

@@ -9,7 +9,9 @@ from pydantic import Field, FiniteFloat, PositiveInt, model_validator
 from arise_jax.classifiers.plain.base import n_margins
 from arise_jax.classifiers.plain.conversion import AnyPlain
 from arise_jax.classifiers.plain.discriminant import FittedDiscriminant
+from arise_jax.classifiers.plain.view import LinearOnView
 from arise_jax.compute.schema import PositiveVector, Probability, Stored, Table, Vector
+from arise_jax.evaluation.regression import AnyRegression
 from arise_jax.wording import some
 
 FORMAT_VERSION = 2
@@ -148,31 +150,69 @@ class StoredClinical(Stored):
             raise ValueError("the clinical model needs a threshold for two classes, and none for more")
 
 
-class StoredModel(Version):
+class StoredPanel(Version):
+    """What the models of all outcomes have."""
+
     written_by: dict[str, str] = Field(default_factory=dict)
     features: Annotated[list[str], Field(min_length=1)]
+    preprocessing: Preprocessing
+    required_features: list[str]
+
+    @model_validator(mode="after")
+    def _check_panel(self) -> Self:
+        for name in ("features", "required_features"):
+            _require_distinct(name, getattr(self, name))
+        if not set(self.features) <= set(self.required_features):
+            raise ValueError("some of its features are not among its required_features")
+        self.preprocessing.check(len(self.features))
+        return self
+
+
+class StoredClinicalRegressions(Stored):
+    terms: Annotated[list[StoredTerm], Field(min_length=1)]
+    alone: AnyRegression
+    with_panel: AnyRegression
+
+
+class StoredScoreModel(StoredPanel):
+    """For survival or a quantity."""
+
+    score: LinearOnView
+    calibration: AnyRegression
+    clinical: StoredClinicalRegressions | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        self.score.check(len(self.features), 1)
+        self.calibration.check(1)
+        if self.clinical is not None:
+            width = sum(len(term.centre) for term in self.clinical.terms)
+            self.clinical.alone.check(width)
+            self.clinical.with_panel.check(width + 1)
+            if not self.calibration.kind == self.clinical.alone.kind == self.clinical.with_panel.kind:
+                raise ValueError("its regressions are not all of one kind")
+        return self
+
+
+class StoredModel(StoredPanel):
+    """For classes."""
+
     classes: Annotated[list[Label], Field(min_length=2)]
     positive_class: Label | None
     threshold: Probability | None
     prior: PositiveVector
     classifier: Annotated[StoredLogistic | StoredEnsemble | FittedDiscriminant, Field(discriminator="kind")]
-    preprocessing: Preprocessing
     clinical: StoredClinical | None = None
-    required_features: list[str]
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         n_features, n_classes = len(self.features), len(self.classes)
-        for name in ("features", "required_features", "classes"):
-            _require_distinct(name, getattr(self, name))
-        if not set(self.features) <= set(self.required_features):
-            raise ValueError("some of its features are not among its required_features")
+        _require_distinct("classes", self.classes)
         if n_classes == 2 and (self.threshold is None or self.positive_class not in self.classes):
             raise ValueError("two classes need a threshold, and one of them as positive_class")
         if n_classes > 2 and (self.threshold, self.positive_class) != (None, None):
             raise ValueError("more than two classes have no threshold and no positive_class")
         self.require_shapes({"prior": (n_classes,)})
-        self.preprocessing.check(n_features)
         self.classifier.check(n_features, n_classes)
         if self.clinical is not None:
             self.clinical.check(n_classes)

@@ -7,12 +7,11 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 from arise_jax.classifiers.judges import LineupJudge
 from arise_jax.classifiers.lineup import Lineup, named_classifiers
 from arise_jax.compute.cautions import caution
 from arise_jax.compute.parameters import check_count, check_counts
+from arise_jax.compute.progress import counting_folds
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import FoldRule, Folds
 from arise_jax.errors import InputError, blamed_on_input
@@ -142,9 +141,9 @@ def run_benchmark(
         done = [folder.has(together) for together in by_place(jobs)]
         with (
             open_executor(cohorts, placement, n_jobs, scheduler) as executor,
-            tqdm(total=len(done), initial=sum(done), unit="fold", smoothing=0, disable=not progress) as bar,
+            counting_folds(len(done), sum(done), shown=progress) as count,
         ):
-            run(jobs, folder, executor, bar.update, places_on_cpu=5)
+            run(jobs, folder, executor, count, places_on_cpu=5)
         folder.write_tables(outer)
     result = load_benchmark(out)
     if len(result.failures):

@@ -1,29 +1,33 @@
 """A checked study: what identifies it, how its jobs are run, and the result that their records make."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from tqdm import tqdm
 
 from arise_jax.compute.cautions import Caution, caution, collecting, pass_on
+from arise_jax.compute.progress import counting_folds
+from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
 from arise_jax.errors import InputError, option
 from arise_jax.evaluation.executors import Executor
 from arise_jax.evaluation.fingerprint import Fingerprint, describe_data, describe_folds
 from arise_jax.evaluation.folds import OuterFold
 from arise_jax.evaluation.jobs import FoldRecord
+from arise_jax.evaluation.outcome_tables import OutcomeTables
+from arise_jax.evaluation.overview import overview_of
 from arise_jax.evaluation.permutation import permutation_p
 from arise_jax.evaluation.procedure import AutomaticSize
 from arise_jax.evaluation.runner import MemoryStore, by_place, run
-from arise_jax.evaluation.scores import decision_curve, predictive_values
+from arise_jax.evaluation.scores import predictive_values
 from arise_jax.evaluation.worker import current_versions
 from arise_jax.extras import MissingExtraError
 from arise_jax.io.models.storage import checked_files
 from arise_jax.wording import counted, some
+from arise_jax.workflows.origin import Origin
 from arise_jax.workflows.study import evidence, tables
 from arise_jax.workflows.study.held_out import HeldOut
 from arise_jax.workflows.study.jobs import Design, StudyJobs
@@ -43,6 +47,7 @@ class Analysis:
     cautions: list[Caution]
     """Those that were known before any job ran."""
     prevalence: float | None = None
+    origin: Origin = field(default_factory=Origin)
 
     def fingerprint(self) -> Fingerprint:
         """All that decides the records."""
@@ -57,7 +62,9 @@ class Analysis:
                 "prevalence": self.prevalence,
                 "learning curve": bool(self.jobs.by_share),
                 "transform": cohort.transform._asdict(),
-                "positive class": cohort.labels.positive_class,
+                "positive class": getattr(cohort.outcome, "positive_class", None),
+                "horizon": getattr(cohort.outcome, "horizon", None),
+                "kind of outcome": cohort.outcome.kind,
                 # Each job seeds its selector, whatever the selector's own seed.
                 "selector": clone(self.methods.selector).set_params(random_state=None),
                 "classifier": self.methods.alone.learner,
@@ -72,17 +79,17 @@ class Analysis:
     def run(self, store: MemoryStore, executor: Executor, *, progress: bool, will_save: bool) -> FoldRecord:
         """Fill the store, and return the final model's record."""
         done = [store.has(together) for together in by_place(self.jobs.held_out())]
-        with tqdm(total=len(done) + 1, initial=sum(done), unit="fold", smoothing=0, disable=not progress) as bar:
+        with counting_folds(len(done) + 1, sum(done), shown=progress) as count:
             # First, so that a mistake in the settings shows at once. A model is no record, and is not stored.
             in_memory = MemoryStore()
-            run([self.jobs.final], in_memory, executor, bar.update, places_on_cpu=1)
+            run([self.jobs.final], in_memory, executor, count, places_on_cpu=1)
             final = in_memory.record(self.jobs.final)
             self._require_included(final.panel)
             _try_saving(final, will_save)
-            run(self.jobs.real, store, executor, bar.update, places_on_cpu=1)
+            run(self.jobs.real, store, executor, count, places_on_cpu=1)
             together = _BRIEF_PLACES if self.methods.is_brief else 1
             n_searches = self.methods.searches_per_rerun
-            run(self.jobs.reruns(), store, executor, bar.update, places_on_cpu=together, n_searches=n_searches)
+            run(self.jobs.reruns(), store, executor, count, places_on_cpu=together, n_searches=n_searches)
         return final
 
     def result(self, final: FoldRecord, store: MemoryStore, digest: str | None) -> StudyResult:
@@ -104,37 +111,37 @@ class Analysis:
         scores = chosen.scores
         if self.prevalence is not None:
             scores = pd.concat([scores, predictive_values(scores, self.prevalence)])
-        classes, confusion = tables.class_tables(chosen)
         frequencies = tables.feature_frequencies(chosen)
         values = model.scaling.apply_to_rows(cohort, final.panel, cohort.all_rows)
-        samples = pd.MultiIndex.from_arrays(
-            [cohort.samples.to_flat_index(), cohort.outcome.values], names=["sample", "class"]
+        samples = pd.MultiIndex.from_frame(
+            pd.DataFrame({"sample": cohort.samples.to_flat_index(), **cohort.outcome.columns})
         )
+        overview = overview_of(cohort)
         return StudyResult(
             model=model,
-            balanced_accuracy=estimate,
+            balanced_accuracy=estimate if isinstance(cohort.outcome, Classes) else np.nan,
             interval=(lower, upper),
             p_value=self._p_value(shuffled, store),
             permutations=shuffled,
             panel=tables.panel_table(
                 cohort, final.panel, values, frequencies, methods.constraints.excluded, self.design.seed
             ),
-            classes=classes,
-            confusion=confusion,
             comparison=comparison,
             by_size=tables.size_table(by_method, methods),
             frequencies=frequencies.set_axis(cohort.features[frequencies.index].rename("feature")),
-            predictions=tables.prediction_table(chosen),
+            predictions=tables.prediction_table(chosen, model.predictor),
             panel_values=pd.DataFrame(values, samples, model.features),
             warnings=list(dict.fromkeys(one.message for one in [*self.cautions, *later])),
-            settings=self._settings(digest),
+            settings=self._settings(digest) | {"explained_variance": overview.explained},
+            overview=overview.samples,
             scores=scores,
             differences=evidence.difference_table(by_method, methods.chosen),
-            decision_curve=decision_curve(cohort.labels, chosen.repeats, self.prevalence),
             added_value=evidence.added_value_table(chosen),
             by_subgroup=evidence.subgroup_table(chosen),
             learning_curve=learning_curve,
             metric=cohort.outcome.metric,
+            chance=cohort.outcome.chance,
+            **vars(OutcomeTables.of(cohort.outcome, chosen.repeats, self.prevalence)),
         )
 
     def _learning_curve(self, store: MemoryStore) -> pd.DataFrame | None:
@@ -173,11 +180,14 @@ class Analysis:
     def _settings(self, digest: str | None) -> dict[str, object]:
         cohort, constraints = self.cohort, self.methods.constraints
         return {
+            **self.origin._asdict(),
             "selector": self.methods.selector,
             "automatic_size": isinstance(self.methods.alone.size, AutomaticSize),
             "included": list(map(str, cohort.features[constraints.included])),
             "n_excluded": len(constraints.excluded),
+            "n_samples": cohort.n_samples,
             "n_features": cohort.n_features,
+            "horizon": getattr(cohort.outcome, "horizon", None),
             "n_groups": None if cohort.groups is None else len(set(cohort.groups)),
             "folds": max(fold.number for fold in self.folds) + 1,
             "repeats": self.folds[-1].repeat + 1,

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.compute.cautions import caution
+from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.controls import default_positive
 from arise_jax.data.inputs import check_unique_names
@@ -30,11 +31,20 @@ class SampleColumns(NamedTuple):
     subgroup: Any = None
 
 
-def study_cohort(X: Any, y: Any, columns: SampleColumns, transform: Transform, positive_class: Any) -> Cohort:
+class OutcomeSettings(NamedTuple):
+    """The arguments of `outcome_of`."""
+
+    kind: str | None = None
+    positive_class: Any = None
+    horizon: float | None = None
+
+
+def study_cohort(X: Any, y: Any, columns: SampleColumns, transform: Transform, settings: OutcomeSettings) -> Cohort:
     """With dense, transformed values. It cautions of what in them could mislead."""
-    cohort = Cohort.of(X, y, columns.groups, positive_class=positive_class)
-    if positive_class is None and cohort.labels.positive is not None:
-        cohort = replace(cohort, outcome=replace(cohort.labels, positive=default_positive(cohort.labels.classes)))
+    cohort = Cohort.of(X, y, columns.groups, **settings._asdict())
+    outcome = cohort.outcome
+    if isinstance(outcome, Classes) and outcome.positive is not None and settings.positive_class is None:
+        cohort = replace(cohort, outcome=replace(outcome, positive=default_positive(outcome.classes)))
     check_unique_names(cohort.features)
     # A DataFrame, if there is one, so that the columns' indexes are checked against it.
     rows = X if isinstance(X, pd.DataFrame) else cohort.X
@@ -47,7 +57,7 @@ def study_cohort(X: Any, y: Any, columns: SampleColumns, transform: Transform, p
         clinical=term_table("clinical", columns.clinical, rows),
         subgroups=None if columns.subgroup is None else _subgroups(columns.subgroup, rows, cohort),
     )
-    check_clinical(as_given.clinical, cohort.labels)
+    check_clinical(as_given.clinical, cohort.outcome)
     values = transform.apply(as_given.X, cohort.samples, cohort.features)
     transformed = replace(as_given, X=values, transform=transform)
     for message in [
@@ -67,12 +77,12 @@ def _subgroups(given: Any, rows: Any, cohort: Cohort) -> np.ndarray:
     names = np.unique(subgroups)
     if len(names) < 2:
         raise InputError(f"{option('subgroup')} is {some(names)} for every sample, so there is nothing to compare.")
-    lacking = [name for name in names if not cohort.outcome.sizes(subgroups == name).all()]
+    lacking = [name for name in names if not cohort.outcome.take(subgroups == name).can_be_scored]
     if len(lacking) == len(names):
         raise InputError(
-            f"No subgroup has samples of every class, so none can be scored: {some(names)}. Give "
+            f"No subgroup has {cohort.outcome.words.needed_for_score}, so none can be scored: {some(names)}. Give "
             f"{option('subgroup')} a few broad categories that are not the label."
         )
     if lacking:
-        caution(f"The subgroup {some(lacking)} lacks a class, and so gets no scores.")
+        caution(f"The subgroup {some(lacking)} lacks {cohort.outcome.words.needed_for_score}, and so gets no scores.")
     return subgroups

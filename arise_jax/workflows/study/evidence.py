@@ -7,8 +7,6 @@ import pandas as pd
 
 from arise_jax.compute.cautions import caution
 from arise_jax.data.cohort import Cohort
-from arise_jax.evaluation import influence
-from arise_jax.evaluation.interval import Interval
 from arise_jax.evaluation.jobs import Job
 from arise_jax.evaluation.runner import MemoryStore
 from arise_jax.evaluation.scores import interval_table, score_table
@@ -16,8 +14,8 @@ from arise_jax.workflows.study.held_out import HeldOut
 
 
 def difference_table(by_method: Mapping[str, HeldOut], chosen: str) -> pd.DataFrame:
-    """The chosen method's balanced accuracy less each other's, on the same samples."""
-    measured = {name: held_out.measured(influence.balanced_accuracy) for name, held_out in by_method.items()}
+    """The chosen method's headline score less each other's, on the same samples."""
+    measured = {name: one.measured(one.cohort.outcome.metric) for name, one in by_method.items()}
     rows = {name: (measured[chosen] - other).as_difference() for name, other in measured.items() if name != chosen}
     return interval_table(rows, "method")
 
@@ -31,10 +29,9 @@ def added_value_table(held_out: HeldOut) -> pd.DataFrame | None:
         "panel": held_out.repeats,
         "both": held_out.repeats_of(lambda record: record.clinical_with_panel),
     }
-    rows = {
-        name: Interval(*score_table(cohort.labels, cohort.patients, one).loc["auc"]) for name, one in repeats.items()
-    }
-    gain = held_out.measured(influence.auc, repeats["both"]) - held_out.measured(influence.auc, repeats["clinical"])
+    metric = cohort.outcome.ranking_metric
+    rows = {name: held_out.interval(metric, one) for name, one in repeats.items()}
+    gain = held_out.measured(metric, repeats["both"]) - held_out.measured(metric, repeats["clinical"])
     return interval_table(rows | {"gain": gain.as_difference()}, "model")
 
 
@@ -53,18 +50,18 @@ def subgroup_table(held_out: HeldOut) -> pd.DataFrame | None:
             repeat._replace(rows=np.searchsorted(members, repeat.rows)) for repeat in repeats if len(repeat.rows)
         ]
         if renumbered:
-            scores = score_table(cohort.labels.take(members), cohort.patients[members], renumbered)
+            scores = score_table(cohort.outcome.take(members), cohort.patients[members], renumbered)
             tables[name] = scores.assign(samples=len(members))
     return pd.concat(tables, names=["subgroup", "metric"])
 
 
 def learning_curve_table(cohort: Cohort, by_share: Sequence[Sequence[Job]], store: MemoryStore) -> pd.DataFrame:
-    """Balanced accuracy by the mean size of the training sets."""
+    """The headline score by the mean size of the training sets."""
     rows = {}
     for jobs in by_share:
         held_out, size = HeldOut.of(cohort, jobs, store), np.mean([len(job.fold.split.train) for job in jobs])
         if any(record.failure is not None for record in held_out.records):
             caution(f"The learning curve has no point at {size:.0f} samples, which are too few for the method.")
         else:
-            rows[round(size)] = held_out.scores.loc[cohort.outcome.metric]
-    return pd.DataFrame(rows).T.rename_axis("training_samples")
+            rows[round(size)] = held_out.interval(cohort.outcome.metric)
+    return interval_table(rows, "training_samples")

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 
 import numpy as np
 import pandas as pd
 
+from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
 from arise_jax.evaluation.folds import OuterFold
-from arise_jax.evaluation.influence import Statistic
-from arise_jax.evaluation.interval import Measured, Repeat
+from arise_jax.evaluation.interval import Interval, Measured, Metric, Repeat
 from arise_jax.evaluation.jobs import FoldRecord, Job
+from arise_jax.evaluation.predictor import Forecast
 from arise_jax.evaluation.runner import MemoryStore
-from arise_jax.evaluation.scores import score_table
+from arise_jax.evaluation.scores import metrics_in, score_table
 
 
 @dataclass(frozen=True)
@@ -29,34 +30,50 @@ class HeldOut:
 
     @cached_property
     def repeats(self) -> list[Repeat]:
-        return self.repeats_of(lambda record: record.probabilities)
+        return self.repeats_of(lambda record: record.forecast)
 
     @cached_property
     def scores(self) -> pd.DataFrame:
-        return score_table(self.cohort.labels, self.cohort.patients, self.repeats)
+        return score_table(self.cohort.outcome, self.cohort.patients, self.repeats)
 
-    def repeats_of(self, probabilities_in: Callable[[FoldRecord], np.ndarray]) -> list[Repeat]:
+    def repeats_of(self, forecast_in: Callable[[FoldRecord], Forecast | None]) -> list[Repeat]:
         repeats = []
         for _, pairs in groupby(zip(self.folds, self.records, strict=True), key=lambda pair: pair[0].repeat):
             folds, records = zip(*pairs, strict=True)
             rows = np.concatenate([fold.split.test for fold in folds])
             numbers = np.concatenate([np.full(len(fold.split.test), fold.number) for fold in folds])
-            probabilities = np.concatenate([probabilities_in(record) for record in records])
-            calls = np.concatenate([record.calls for record in records])
-            repeats.append(Repeat(rows, numbers, probabilities, calls).take(np.argsort(rows)))
+            predictions, calls = map(np.concatenate, zip(*filter(None, map(forecast_in, records)), strict=True))
+            repeats.append(Repeat(rows, numbers, predictions, calls).take(np.argsort(rows)))
         return repeats
 
-    def headline(self) -> float:
+    def headline(self, repeats: Sequence[Repeat] | None = None) -> float:
         """Each repeat is scored by itself, and the scores are averaged."""
         outcome = self.cohort.outcome
-        return float(np.mean([outcome.take(one.rows).headline(one.probabilities, one.calls) for one in self.repeats]))
+        return float(
+            np.mean([outcome.take(one.rows).headline(one.calls, one.folds) for one in repeats or self.repeats])
+        )
 
-    def measured(self, statistic: Statistic, repeats: Sequence[Repeat] | None = None) -> Measured:
-        return Measured.of(statistic, self.cohort.labels, self.cohort.patients, repeats or self.repeats)
+    def measured(self, metric: str, repeats: Sequence[Repeat] | None = None) -> Measured:
+        cohort = self.cohort
+        return Measured.of(self._metrics[metric].statistic, cohort.outcome, cohort.patients, repeats or self.repeats)
 
-    def accuracy_by_budget(self) -> np.ndarray:
-        """The judge's balanced accuracy. A class's sensitivity is its mean over the folds that held it out."""
-        labels, sensitivities = self.cohort.labels, []
+    def interval(self, metric: str, repeats: Sequence[Repeat] | None = None) -> Interval:
+        return self._metrics[metric].interval(self.measured(metric, repeats))
+
+    def headline_by_budget(self) -> np.ndarray:
+        """That of the judge."""
+        if isinstance(self.cohort.outcome, Classes):
+            return self._accuracy_by_budget(self.cohort.outcome)
+        budgets = range(len(self.records[0].prefix_calls))
+        return np.array([self.headline(self.repeats_of(partial(_judged, budget))) for budget in budgets])
+
+    @cached_property
+    def _metrics(self) -> dict[str, Metric]:
+        return metrics_in(self.cohort.outcome, self.cohort.patients, self.repeats)
+
+    def _accuracy_by_budget(self, labels: Classes) -> np.ndarray:
+        """A class's sensitivity is its mean over the folds that held it out."""
+        sensitivities = []
         for label in range(labels.n_classes):
             by_fold = []
             for fold, record in zip(self.folds, self.records, strict=True):
@@ -65,3 +82,8 @@ class HeldOut:
                     by_fold.append((record.prefix_calls[..., members] == label).mean(axis=(1, 2)))
             sensitivities.append(np.mean(by_fold, axis=0))
         return np.mean(sensitivities, axis=0)
+
+
+def _judged(budget: int, record: FoldRecord) -> Forecast:
+    [scores] = record.prefix_calls[budget]
+    return Forecast(scores[:, None], scores)

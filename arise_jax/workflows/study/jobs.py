@@ -37,8 +37,14 @@ class Design:
     """With None, a study has one if its method is brief."""
 
     def outer_folds(self, cohort: Cohort) -> list[OuterFold]:
-        cohort.outcome.require_size(4, "A study, with its folds inside folds,")
-        return outer_folds(cohort, self.folds, self.repeats, self.seed, _OUTER_FOLDS)
+        cohort.outcome.require_enough_for_study()
+        folds = outer_folds(cohort, self.folds, self.repeats, self.seed, _OUTER_FOLDS)
+        if np.mean([len(fold.split.test) for fold in folds]) < cohort.outcome.least_held_out:
+            raise InputError(
+                f"{cohort.outcome.words.metric} compares the samples within a held-out fold, so the folds must hold "
+                f"{cohort.outcome.least_held_out} or more. Use fewer folds."
+            )
+        return folds
 
     def shuffles(self, cohort: Cohort, within: np.ndarray | None = None) -> Iterator[Shuffle]:
         if not self.permutations:
@@ -118,7 +124,7 @@ def _learning_jobs(cohort: Cohort, folds: list[OuterFold], methods: Methods) -> 
     except InputError:
         dealt = [[]]
     if min(map(len, dealt)) < 4:
-        caution("A class is too small for a learning curve.")
+        caution(f"There are too few samples of one {cohort.outcome.words.stratum} for a learning curve.")
         return []
     by_share = []
     for n_quarters in (2, 3):

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from sklearn.base import clone
 
+from arise_jax.classifiers.judges import Judge, ScoreJudge
 from arise_jax.compute.cautions import caution, collecting
 from arise_jax.compute.parameters import check_count
+from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.preparation import for_selection
 from arise_jax.ensemble.apdhe import APDHEClassifier
@@ -16,15 +19,17 @@ from arise_jax.evaluation.discriminant_learner import DiscriminantLearner
 from arise_jax.evaluation.ensemble_learner import EnsembleLearner
 from arise_jax.evaluation.entrants import Selector
 from arise_jax.evaluation.folds import OuterFold
-from arise_jax.evaluation.learner import Learner
+from arise_jax.evaluation.learner import BriefLearner, Learner
 from arise_jax.evaluation.logistic_learner import LogisticJudge, LogisticLearner
 from arise_jax.evaluation.procedure import AutomaticSize, Procedure, training_sets
+from arise_jax.evaluation.score_learner import ScoreLearner
 from arise_jax.selection.arise import ARISESelector, can_race
 from arise_jax.selection.base import PathSelector
 from arise_jax.selection.constraints import Constraints, resolve_constraints
+from arise_jax.selection.correlation import CorrelationPathSelector
 from arise_jax.selection.filters import FilterSelector
-from arise_jax.selection.methods import AUTO, make_selector
-from arise_jax.selection.pair_error import PairErrorSelector, shortened
+from arise_jax.selection.methods import AUTO, make_selector, shortened
+from arise_jax.selection.pair_error import PairErrorSelector
 
 _CURVE_SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 25, 35)
 
@@ -47,7 +52,7 @@ class Methods:
     @property
     def is_brief(self) -> bool:
         """Whether a fit takes moments. Its shuffles then run many to a batch, and on the first repeat alone."""
-        return isinstance(self.alone.learner, DiscriminantLearner) and not isinstance(self.selector, ARISESelector)
+        return isinstance(self.alone.learner, BriefLearner) and not isinstance(self.selector, ARISESelector)
 
     @property
     def searches_per_rerun(self) -> int | None:
@@ -58,19 +63,36 @@ class Methods:
         return 4 if has_inner else 1
 
 
-def chosen_selector(selector: PathSelector | str | None, n_features: int | str | None) -> PathSelector:
-    if selector is None:
-        selector = ARISESelector()
-    if isinstance(selector, str):
-        selector = make_selector(selector)
-    if not isinstance(selector, ARISESelector | PairErrorSelector | FilterSelector):
+class _Kit(NamedTuple):
+    """What a study runs by default and compares with, for one family of outcomes."""
+
+    learner: Learner
+    judge: Judge
+    peers: tuple[PathSelector, ...]
+
+
+def _kit(cohort: Cohort) -> _Kit:
+    if isinstance(cohort.outcome, Classes):
+        return _Kit(LogisticLearner(), LogisticJudge(), (ARISESelector(), PairErrorSelector(), FilterSelector("snr")))
+    return _Kit(ScoreLearner(), ScoreJudge(), ())
+
+
+def chosen_selector(selector: PathSelector | str | None, n_features: int | str | None, cohort: Cohort) -> PathSelector:
+    if selector is None or isinstance(selector, str):
+        selector = make_selector(selector, for_classes=isinstance(cohort.outcome, Classes))
+    if not isinstance(selector, ARISESelector | PairErrorSelector | FilterSelector | CorrelationPathSelector):
         raise InputError(
-            f"selector must be 'auto', an ARISESelector, a PairErrorSelector or a FilterSelector, not {selector!r}."
+            "selector must be 'auto', an ARISESelector, a PairErrorSelector, a FilterSelector or a "
+            f"CorrelationPathSelector, not {selector!r}."
         )
+    # Each raises the message that says what the selector needs.
+    _ = cohort.graded if isinstance(selector, CorrelationPathSelector) else cohort.labels
     return selector if n_features is None else clone(selector).set_params(n_features=n_features)
 
 
-def usual_classifier(method: object) -> str:
+def usual_classifier(method: object, for_classes: bool) -> str | None:
+    if not for_classes:
+        return None
     return "discriminant" if isinstance(method, str) and method.lower() == AUTO else "logistic"
 
 
@@ -78,11 +100,12 @@ def study_methods(
     cohort: Cohort,
     folds: Sequence[OuterFold],
     selector: PathSelector,
-    classifier: str | APDHEClassifier,
+    classifier: str | APDHEClassifier | None,
     compare: bool,
     specificity: float | None,
 ) -> Methods:
-    learner_name, learner = _learner(classifier)
+    kit = _kit(cohort)
+    learner_name, learner = _learner(classifier, cohort)
     is_automatic = selector.n_features == "auto"
     asked = selector.max_features if is_automatic else selector.n_features
     check_count("n_features, unless it is 'auto',", asked)
@@ -91,33 +114,32 @@ def study_methods(
     constraints = resolve_constraints(selector.include, selector.exclude, cohort.features.to_numpy, largest)
 
     name = _name(selector)
-    selector = _within_reach(selector, cohort, folds, {learner, LogisticLearner()})
+    selector = _within_reach(selector, cohort, folds, {learner, kit.learner})
     selectors: dict[str, Selector] = {name: selector}
     if compare:
-        for other in (ARISESelector(), PairErrorSelector(), FilterSelector("snr")):
+        for other in kit.peers:
             if _name(other) != name:
                 other.set_params(include=selector.include, exclude=selector.exclude)
-                selectors[_name(other)] = _within_reach(other, cohort, folds, {LogisticLearner()})
+                selectors[_name(other)] = _within_reach(other, cohort, folds, {kit.learner})
         selectors["Random panels"] = RandomPanels(constraints)
 
     # All get the size of the user's choice.
-    judge = LogisticJudge()
+    judge = kit.judge
     size = AutomaticSize(selector, judge, len(constraints.included), largest) if is_automatic else largest
     length = largest if is_automatic else max(selector.path_length, largest)
     longest = min(length, cohort.n_features - len(constraints.excluded))
     budgets = sorted({min(budget, longest) for budget in (*_CURVE_SIZES, largest)})
     procedures = {
-        key: Procedure(for_selection, one, length, LogisticLearner(), size, judge, budgets)
-        for key, one in selectors.items()
+        key: Procedure(for_selection, one, length, kit.learner, size, judge, budgets) for key, one in selectors.items()
     }
     if compare:
-        procedures["Lasso"] = Procedure(for_selection, LassoOrder(constraints), 0, LogisticLearner(), size)
+        procedures["Lasso"] = Procedure(for_selection, LassoOrder(constraints), 0, kit.learner, size)
         everything = AllFeatures(constraints)
         procedures["Elastic net, all features"] = Procedure(
             for_selection, everything, 0, ElasticNetLearner(), cohort.n_features
         )
     chosen = name
-    if not isinstance(learner, LogisticLearner):
+    if learner != kit.learner:
         chosen = f"{name} with {learner_name}"
         procedures = {chosen: Procedure(for_selection, selector, selector.path_length, learner, size), **procedures}
     procedures = {key: replace(one, specificity=specificity) for key, one in procedures.items()}
@@ -130,14 +152,20 @@ def _for_calls(procedure: Procedure, learner: Learner, cohort: Cohort) -> Proced
     procedure = replace(procedure, uses_clinical=False)
     if procedure.specificity is None:
         procedure = replace(procedure, learner=learner.for_calls_only())
-    if isinstance(procedure.selector, PairErrorSelector) and isinstance(procedure.size, int):
-        selector = shortened(procedure.selector, procedure.size, cohort.labels.n_pairs)
+    if isinstance(procedure.selector, PairErrorSelector | CorrelationPathSelector) and isinstance(procedure.size, int):
+        selector = shortened(procedure.selector, procedure.size, cohort.outcome.n_effects)
         return replace(procedure, selector=selector, path_length=procedure.size)
     return procedure
 
 
-def _learner(classifier: object) -> tuple[str, Learner]:
+def _learner(classifier: object, cohort: Cohort) -> tuple[str, Learner]:
     """With its name in the tables."""
+    if not isinstance(cohort.outcome, Classes):
+        if classifier is not None:
+            raise InputError(
+                f"{option('classifier')} needs classes, but the outcome is {cohort.outcome.kind}. Leave it out."
+            )
+        return "the score", ScoreLearner()
     if isinstance(classifier, APDHEClassifier):
         return "APDHE", EnsembleLearner.of(classifier)
     if classifier == "apdhe":
@@ -154,6 +182,8 @@ def _learner(classifier: object) -> tuple[str, Learner]:
 def _name(selector: PathSelector) -> str:
     if isinstance(selector, FilterSelector):
         return f"{selector.method} filter".replace("snr", "SNR")
+    if isinstance(selector, CorrelationPathSelector):
+        return "Correlation path"
     return "ARISE" if isinstance(selector, ARISESelector) else "Pair error"
 
 

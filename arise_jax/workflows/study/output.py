@@ -19,6 +19,7 @@ from arise_jax.workflows.study.result import StudyResult
 _TABLES = (
     *("panel", "scores", "classes", "confusion", "comparison", "differences", "by_size", "frequencies"),
     *("predictions", "permutations", "decision_curve", "added_value", "by_subgroup", "learning_curve"),
+    *("risk_groups", "calibration", "overview", "by_site", "site_effects", "site_use", "by_block"),
 )
 # The report is the last to arrive and the first to leave, so that a folder which has one is whole.
 _FILES = (
@@ -92,7 +93,7 @@ def _draft(result: StudyResult, folder: Path, notes: Sequence[str]) -> None:
     files["report.html"] = render_page(result, figures, notes).encode()
     for name in _TABLES:
         table = getattr(result, name)
-        if table is not None:
+        if table is not None and table.shape != (0, 0):
             files[f"{name}.tsv"] = to_tsv(table.reset_index(allow_duplicates=True)).encode()
     for name, content in files.items():
         with written_atomically(folder / name) as file:

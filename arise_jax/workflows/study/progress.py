@@ -4,17 +4,19 @@ import json
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, JsonValue, NonNegativeInt, TypeAdapter, ValidationError
+from pydantic import BaseModel, FiniteFloat, JsonValue, NonNegativeInt, TypeAdapter, ValidationError
 
 from arise_jax.compute.atomic import write_json
 from arise_jax.compute.cautions import Caution
-from arise_jax.compute.schema import Probability
+from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
 from arise_jax.evaluation.fingerprint import Fingerprint
 from arise_jax.evaluation.jobs import FoldRecord, Job
+from arise_jax.evaluation.predictor import Forecast
+from arise_jax.evaluation.regression import n_numbers
 from arise_jax.evaluation.runner import MemoryStore
 
 PROGRESS = "progress"
@@ -22,40 +24,45 @@ PROGRESS = "progress"
 _MANIFEST, _FINISHED = "study.json", "finished"
 
 
+class _StoredForecast(BaseModel):
+    predictions: list[list[FiniteFloat]]
+    calls: list[NonNegativeInt] | list[FiniteFloat]
+
+
 class _StoredRecord(BaseModel):
     panel: list[NonNegativeInt]
-    probabilities: list[list[Probability]]
-    clinical_alone: list[list[Probability]]
-    clinical_with_panel: list[list[Probability]]
-    calls: list[NonNegativeInt]
-    prefix_calls: list[list[list[NonNegativeInt]]]
+    forecasts: dict[Literal["forecast", "clinical_alone", "clinical_with_panel"], _StoredForecast]
+    prefix_calls: list[list[list[NonNegativeInt | FiniteFloat]]]
     cautions: list[str]
     failure: str | None
 
     @classmethod
     def of(cls, record: FoldRecord) -> Self:
-        return cls(
-            panel=record.panel.tolist(),
-            probabilities=record.probabilities.tolist(),
-            clinical_alone=record.clinical_alone.tolist(),
-            clinical_with_panel=record.clinical_with_panel.tolist(),
-            calls=record.calls.tolist(),
-            prefix_calls=record.prefix_calls.tolist(),
-            cautions=[one.message for one in record.cautions],
-            failure=record.failure,
+        forecasts = {
+            name: {"predictions": one.predictions.tolist(), "calls": one.calls.tolist()}
+            for name, one in vars(record).items()
+            if isinstance(one, Forecast)
+        }
+        return cls.model_validate(
+            {
+                "panel": record.panel.tolist(),
+                "forecasts": forecasts,
+                "prefix_calls": record.prefix_calls.tolist(),
+                "cautions": [one.message for one in record.cautions],
+                "failure": record.failure,
+            }
         )
 
     def record(self) -> FoldRecord:
-        return FoldRecord(
+        record = FoldRecord(
             panel=np.array(self.panel, np.intp),
-            probabilities=np.array(self.probabilities, np.float64),
-            clinical_alone=np.array(self.clinical_alone, np.float64),
-            clinical_with_panel=np.array(self.clinical_with_panel, np.float64),
-            calls=np.array(self.calls, np.intp),
-            prefix_calls=np.array(self.prefix_calls, np.intp),
+            prefix_calls=np.array(self.prefix_calls),
             cautions=[Caution(message) for message in self.cautions],
             failure=self.failure,
         )
+        for name, stored in self.forecasts.items():
+            setattr(record, name, Forecast(np.array(stored.predictions), np.array(stored.calls)))
+        return record
 
 
 class _StoredPlace(BaseModel):
@@ -139,18 +146,26 @@ class FolderStore(MemoryStore):
     def _is_whole(self, job: Job, record: FoldRecord) -> bool:
         if record.failure is not None:
             return bool(job.tolerated)
-        n_test, n_classes = len(job.fold.split.test), self._cohort.labels.n_classes
+        n_test = len(job.fold.split.test)
         judged = (len(job.procedure.budgets), 1, n_test) if job.procedure.judge else (0,)
-        clinical = (n_test, n_classes) if job.procedure.uses_clinical else (0,)
+        clinical = [record.clinical_alone, record.clinical_with_panel] if job.procedure.uses_clinical else []
         return (
-            record.probabilities.shape == (n_test, n_classes)
-            and record.clinical_alone.shape == record.clinical_with_panel.shape == clinical
-            and record.calls.shape == (n_test,)
+            all(one is not None and self._suits(one, job) for one in [record.forecast, *clinical])
             and record.prefix_calls.shape == judged
-            and record.calls.max() < n_classes
             and len(record.panel) > 0
             and record.panel.max() < self._cohort.n_features
         )
+
+    def _suits(self, forecast: Forecast, job: Job) -> bool:
+        (predictions, calls), outcome, n_test = forecast, self._cohort.outcome, len(job.fold.split.test)
+        if calls.shape != (n_test,):
+            return False
+        if isinstance(outcome, Classes):
+            are_classes = calls.dtype.kind == "i" and calls.max() < outcome.n_classes
+            are_probabilities = ((predictions >= 0) & (predictions <= 1)).all()
+            return predictions.shape == (n_test, outcome.n_classes) and bool(are_classes and are_probabilities)
+        is_rerun = job.shuffle is not None or job.training_share < 1
+        return predictions.shape == (n_test, 1 if is_rerun else n_numbers(self._cohort.graded))
 
     def _file(self, job: Job) -> Path:
         place = job.place

@@ -15,44 +15,46 @@ class StudyResult:
     Attributes
     ----------
     model : PanelModel
-        The panel and its classifier, fitted on all samples.
+        The panel and its model, fitted on all samples.
     balanced_accuracy : float
-        The mean of the classes' sensitivities, averaged over the repeats.
+        The mean of the classes' sensitivities, averaged over the repeats. NaN for other outcomes: see `estimate`.
     interval : tuple of two floats
-        The 95% interval for the balanced accuracy of `model` on new patients.
+        The 95% interval for the headline score of `model` on new patients.
     p_value : float or None
         The permutation test's P; None without shuffles.
     permutations : Series
-        Each shuffle's balanced accuracy.
+        Each shuffle's headline score.
     panel : DataFrame
         Each feature's direction, effect size (inflated by selection), frequency over the folds, stand-ins, and chance
         of being a false marker.
     classes : DataFrame
-        Each class's number of samples, sensitivity and specificity.
+        Each class's number of samples, sensitivity and specificity. Empty for other outcomes, as is `confusion`.
     confusion : DataFrame
         The mean count of true × predicted classes.
     comparison : DataFrame
-        Each method's balanced accuracy, its interval, AUC, Brier score and Nogueira stability.
+        Each method's headline score with its interval, two more scores, and its Nogueira stability.
     by_size : DataFrame
-        The balanced accuracy of an untuned logistic model, for each panel size and method.
+        The headline score of an untuned model, for each panel size and method.
     frequencies : Series
         The share of folds whose panel held each feature.
     predictions : DataFrame
-        Each repeat's fold, call and probabilities for each sample.
+        Each repeat's fold for each sample, its outcome, and the columns of `PanelModel.predict`.
     panel_values : DataFrame
-        The panel's standardised values, with each sample's class as a second level of the index.
+        The panel's standardised values, with each sample's outcome as further levels of the index.
     warnings : list of str
         What could mislead.
     settings : dict
         How the study was run.
-    metric, estimate : str, float
-        The headline's name, "balanced_accuracy", and its value.
+    metric : str
+        The headline's name: "balanced_accuracy", "c_index" or "spearman".
+    estimate, chance : float
+        The headline's value, and that of a useless panel.
     scores : DataFrame
         A row for each metric, with the columns estimate, lower and upper. With a prevalence, PPV and NPV too.
     differences : DataFrame
-        The chosen method's balanced accuracy less each other method's, in the same columns.
+        The chosen method's headline score less each other method's, in the same columns.
     added_value : DataFrame or None
-        With clinical predictors, the AUC of the rows clinical, panel and both, and the gain of both over clinical.
+        With clinical predictors, the AUC, C or ρ of the rows clinical, panel and both; and both's gain over clinical.
     expected_false : float
         How many of the panel's features are expected to have no link to the outcome.
     decision_curve : DataFrame
@@ -60,7 +62,25 @@ class StudyResult:
     by_subgroup : DataFrame or None
         `scores` within each subgroup.
     learning_curve : DataFrame or None
-        Balanced accuracy by the number of training samples.
+        The headline score by the number of training samples.
+    risk_groups : DataFrame or None
+        For survival, the Kaplan–Meier curve of each held-out risk group in the first repeat, with the numbers at risk.
+    calibration : DataFrame or None
+        For survival, the predicted and observed share that survives to the horizon, in bins of that repeat.
+    overview : DataFrame
+        Each sample's outcome, patient, batch and site; its first two principal components, its share of missing
+        values, and whether it lies far from the others.
+    by_site : DataFrame or None
+        With sites, a row for each one left out: a column for each metric, the headline's lower and upper limit, the
+        number of samples, and whether the site was standardised on its own samples.
+    site_effects : DataFrame or None
+        Features × sites: the feature's rank correlation with the outcome within the site. It is positive where the
+        feature goes the way that `panel` says.
+    site_use : DataFrame or None
+        With sites and the method auto, the headline score if a new site is always "standardised", and for each
+        "single_sample" by itself.
+    by_block : DataFrame or None
+        With blocks, each one's headline score "alone", and its "gain" over the other blocks, with intervals.
     """
 
     model: PanelModel
@@ -85,6 +105,14 @@ class StudyResult:
     by_subgroup: pd.DataFrame | None = None
     learning_curve: pd.DataFrame | None = None
     metric: str = "balanced_accuracy"
+    chance: float = 0.5
+    risk_groups: pd.DataFrame | None = None
+    calibration: pd.DataFrame | None = None
+    overview: pd.DataFrame = field(default_factory=pd.DataFrame)
+    by_site: pd.DataFrame | None = None
+    site_effects: pd.DataFrame | None = None
+    site_use: pd.DataFrame | None = None
+    by_block: pd.DataFrame | None = None
 
     @property
     def estimate(self) -> float:

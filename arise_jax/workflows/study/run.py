@@ -7,6 +7,7 @@ from typing import Any
 
 from arise_jax.compute.cautions import Caution, collecting, pass_on
 from arise_jax.compute.parameters import check_count
+from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import Folds
 from arise_jax.data.transform import Transform
@@ -16,8 +17,9 @@ from arise_jax.evaluation.executors import Scheduler, check_placement, open_exec
 from arise_jax.evaluation.runner import MemoryStore
 from arise_jax.evaluation.worker import Placement
 from arise_jax.selection.base import PathSelector
+from arise_jax.workflows.origin import Origin
 from arise_jax.workflows.study.analysis import Analysis
-from arise_jax.workflows.study.cohort import SampleColumns, study_cohort
+from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns, study_cohort
 from arise_jax.workflows.study.folder import open_folder
 from arise_jax.workflows.study.jobs import DATASET, Design, StudyJobs
 from arise_jax.workflows.study.methods import chosen_selector, study_methods, usual_classifier
@@ -30,6 +32,8 @@ def run_study(
     X: Any,
     y: Any,
     *,
+    outcome: str | None = None,
+    horizon: float | None = None,
     groups: Any = None,
     batch: Any = None,
     covariates: Any = None,
@@ -52,6 +56,8 @@ def run_study(
     out: str | Path | None = None,
     overwrite: bool = False,
     notes: Sequence[str] = (),
+    input_files: Sequence[str | Path] = (),
+    command: str | None = None,
     n_jobs: int | None = None,
     scheduler: Scheduler = None,
     progress: bool = True,
@@ -63,7 +69,12 @@ def run_study(
     X : DataFrame or array of shape (n_samples, n_features)
         As for a selector's `fit`. NaN and infinity are missing values.
     y : array of shape (n_samples,)
-        Each sample's class.
+        Each sample's class, or its value. For survival, a structured array or DataFrame with two fields: True or
+        False for the event, and a number for the time, as in scikit-survival.
+    outcome : "continuous", optional
+        Needed if y is a quantity. Otherwise y says what it is.
+    horizon : float, optional
+        For survival, the time at which it is predicted and checked; by default the median time of an event.
     groups : array of shape (n_samples,), optional
         Each sample's patient. No split at any level parts a patient.
     batch : array of shape (n_samples,), optional
@@ -74,13 +85,14 @@ def run_study(
         Known predictors, such as age and stage. The result then says what the panel adds to them.
     subgroup : array of shape (n_samples,), optional
         A category of each sample, such as sex, for scores within each.
-    selector : "auto", ARISESelector, PairErrorSelector or FilterSelector, optional
-        With its size, constraints and device; by default `ARISESelector(10)`. "auto" is our most accurate whole
-        procedure: pair error with the discriminant.
+    selector : "auto", ARISESelector, PairErrorSelector, FilterSelector or CorrelationPathSelector, optional
+        With its size, constraints and device. "auto" is our most accurate whole procedure: for classes, pair error
+        with the discriminant, and otherwise the correlation path. The default is `ARISESelector(10)` for classes,
+        and otherwise "auto".
     n_features : int or "auto", optional
         The size of the panel, instead of the selector's own.
     classifier : "logistic", "discriminant", "apdhe" or APDHEClassifier, optional
-        The model that is fitted on the panel; by default "logistic", unless the selector is "auto".
+        For classes, the model that is fitted on the panel; by default "logistic", unless the selector is "auto".
     transform : "none", "log" or "log-cpm", default "none"
         log2(x + 1) of the values, or of each sample's counts per million.
     zeros_missing : bool, default False
@@ -99,7 +111,8 @@ def run_study(
     permutations : int, default 0
         How often to rerun the cross-validation on shuffled labels, for a P value.
     compare : bool, default True
-        Whether to run ARISE, pair error, the SNR filter, random panels, a lasso and an elastic net on the same folds.
+        Whether to run random panels, a lasso and an elastic net on the same folds; and for classes, ARISE, pair error
+        and the SNR filter.
     learning_curve : bool, optional
         Whether to train on half and on three quarters of each training set too. By default only with "auto",
         for which it costs little.
@@ -112,12 +125,16 @@ def run_study(
         Whether `out` may hold other files, or another study. That study is replaced once this one has finished.
     notes : list of str
         Lines for the end of the report in `out`, such as the `notes` of `read_data`.
+    input_files : list of str or Path
+        The files that the data came from, for the report to name.
+    command : str, optional
+        What was run, for the report to show.
     n_jobs : int, optional
         The number of worker processes on this machine, as in joblib. It changes no result.
     scheduler : str or distributed.Client, optional
         A Dask scheduler's address, or a client, to run on its workers instead. It changes no result.
     progress : bool, default True
-        Whether to show a bar on standard error.
+        Whether to show the progress on standard error.
 
     Returns
     -------
@@ -135,20 +152,22 @@ def run_study(
     # A list, since the shuffles need the splits again.
     design = Design(list(folds) if isinstance(folds, Iterator) else folds, repeats, permutations, seed, learning_curve)
 
-    classifier = usual_classifier(selector) if classifier is None else classifier
-
     cautions: list[Caution] = []
     with collecting(cautions):
         columns = SampleColumns(groups, batch, covariates, clinical, subgroup)
-        cohort = study_cohort(X, y, columns, Transform(transform, bool(zeros_missing)), positive_class)
+        settings = OutcomeSettings(outcome, positive_class, horizon)
+        cohort = study_cohort(X, y, columns, Transform(transform, bool(zeros_missing)), settings)
+        if classifier is None:
+            classifier = usual_classifier(selector, isinstance(cohort.outcome, Classes))
         _check_share("specificity", specificity, cohort)
         _check_share("prevalence", prevalence, cohort)
+        selector = chosen_selector(selector, n_features, cohort)
         outer = design.outer_folds(cohort)
-        methods = study_methods(cohort, outer, chosen_selector(selector, n_features), classifier, compare, specificity)
+        methods = study_methods(cohort, outer, selector, classifier, compare, specificity)
         jobs = StudyJobs.of(cohort, outer, methods, design)
     # Said before the long work starts, since they may make the user stop it.
     pass_on(cautions)
-    analysis = Analysis(cohort, design, outer, methods, jobs, cautions, prevalence)
+    analysis = Analysis(cohort, design, outer, methods, jobs, cautions, prevalence, Origin.of(y, input_files, command))
 
     placement = Placement(methods.selector.device, methods.selector.batch_size, single_threaded=True)
     check_placement(placement, n_jobs, scheduler)
@@ -172,5 +191,7 @@ def _check_share(name: str, share: object, cohort: Cohort) -> None:
         return
     if not isinstance(share, Real) or not 0 < float(share) < 1:
         raise InputError(f"{option(name)} must be a share between 0 and 1, such as 0.9, not {share!r}.")
+    if not isinstance(cohort.outcome, Classes):
+        raise InputError(f"{option(name)} is for two classes, but the outcome is {cohort.outcome.kind}. Leave it out.")
     if cohort.labels.positive is None:
         raise InputError(f"{option(name)} is for two classes, but there are {cohort.labels.n_classes}. Leave it out.")

@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.compute.cautions import caution
-from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.preparation import for_selection
-from arise_jax.evaluation.classes import class_table
 from arise_jax.evaluation.false_markers import chances_of_being_false
 from arise_jax.evaluation.jobs import Job
+from arise_jax.evaluation.predictor import Forecast, Predictor
 from arise_jax.evaluation.runner import MemoryStore
 from arise_jax.evaluation.stability import nogueira_stability
 from arise_jax.selection.stand_ins import closest_features
@@ -20,6 +19,7 @@ from arise_jax.workflows.study.jobs import UNSCORED_SHUFFLE
 from arise_jax.workflows.study.methods import Methods
 
 _N_STAND_INS = 3
+_COMPARED = ["auc", "brier", "r2", "mean_absolute_error"]
 
 
 def comparison_table(by_method: Mapping[str, HeldOut]) -> pd.DataFrame:
@@ -29,7 +29,8 @@ def comparison_table(by_method: Mapping[str, HeldOut]) -> pd.DataFrame:
         headline = scores.loc[cohort.outcome.metric].rename({"estimate": cohort.outcome.metric})
         panels = [record.panel for record in held_out.records]
         stability = nogueira_stability(panels, cohort.n_features) if len(panels) > 1 else np.nan
-        rows.append({**headline, **scores.loc[["auc", "brier"], "estimate"], "stability": stability})
+        others = scores["estimate"].filter(_COMPARED)
+        rows.append({**headline, **others, "stability": stability})
     return pd.DataFrame(rows, pd.Index(list(by_method), name="method"))
 
 
@@ -38,38 +39,20 @@ def size_table(by_method: Mapping[str, HeldOut], methods: Methods) -> pd.DataFra
     for name, procedure in methods.procedures.items():
         if procedure.judge is not None:
             sizes = pd.Index(procedure.budgets, name="n_features")
-            curves[name] = pd.Series(by_method[name].accuracy_by_budget(), sizes)
+            curves[name] = pd.Series(by_method[name].headline_by_budget(), sizes)
     return pd.DataFrame(curves)
 
 
-def prediction_table(held_out: HeldOut) -> pd.DataFrame:
-    labels, samples = held_out.cohort.labels, held_out.cohort.samples.to_flat_index()
-    by_repeat = {}
+def prediction_table(held_out: HeldOut, predictor: Predictor) -> pd.DataFrame:
+    cohort, by_repeat = held_out.cohort, {}
     for number, repeat in enumerate(held_out.repeats, start=1):
-        columns = {
-            "fold": repeat.folds + 1,
-            "class": labels.values[repeat.rows],
-            "predicted": labels.classes[repeat.calls],
-        }
-        for label, probabilities in zip(labels.classes, repeat.probabilities.T, strict=True):
-            columns[f"p_{label}"] = probabilities
-        by_repeat[number] = pd.DataFrame(columns, samples[repeat.rows])
+        known = pd.DataFrame({"fold": repeat.folds + 1, **cohort.outcome.take(repeat.rows).columns})
+        table = known.join(predictor.table(Forecast(repeat.predictions, repeat.calls)))
+        for name, column in {"patient": cohort.groups, "site": cohort.sites}.items():
+            if column is not None:
+                table[name] = column[repeat.rows]
+        by_repeat[number] = table.set_axis(cohort.samples.to_flat_index()[repeat.rows])
     return pd.concat(by_repeat, names=["repeat", "sample"])
-
-
-def class_tables(held_out: HeldOut) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each class's scores, and the confusion matrix; both as means over the repeats."""
-    labels = held_out.cohort.labels
-    scores, counts = [], []
-    for repeat in held_out.repeats:
-        truth = labels.take(repeat.rows)
-        scores.append(class_table(truth.y, repeat.calls, labels.classes))
-        counts.append(_confusion(truth, repeat.calls))
-    by_class = scores[0].assign(samples=labels.sizes())
-    for column in ("sensitivity", "specificity"):
-        by_class[column] = np.mean([table[column] for table in scores], axis=0)
-    confusion = pd.DataFrame(np.mean(counts, axis=0), pd.Index(labels.classes, name="true class"), labels.classes)
-    return by_class, confusion
 
 
 def feature_frequencies(held_out: HeldOut) -> pd.Series:
@@ -87,7 +70,7 @@ def panel_table(
     table.insert(0, "feature", list(map(str, cohort.features[panel])))
     table["frequency"] = frequencies.reindex(panel, fill_value=0).to_numpy()
     prepared = for_selection(cohort, cohort.all_rows)
-    closest = closest_features(prepared.X, panel, excluded, _N_STAND_INS, cohort.labels)
+    closest = closest_features(prepared.X, panel, excluded, _N_STAND_INS, cohort.outcome)
     table["stand_ins"] = ["; ".join(f"{cohort.features[other]} ({r:.2f})" for other, r in found) for found in closest]
     table["chance_false"] = chances_of_being_false(prepared, panel, excluded, seed)
     return table.set_axis(pd.RangeIndex(1, len(panel) + 1, name="step"))
@@ -107,9 +90,3 @@ def _shuffled_score(cohort: Cohort, jobs: Sequence[Job], store: MemoryStore) -> 
         caution(f"{UNSCORED_SHUFFLE} {failures[0]}")
         return np.nan
     return held_out.headline()
-
-
-def _confusion(truth: Classes, calls: np.ndarray) -> np.ndarray:
-    counts = np.zeros((truth.n_classes, truth.n_classes))
-    np.add.at(counts, (truth.y, calls), 1)
-    return counts

@@ -1,0 +1,68 @@
+"""The scores of classes. Each is of a truth in which all classes are present."""
+
+from functools import partial
+
+import numpy as np
+from scipy.stats import rankdata
+
+from arise_jax.compute.ties import levels
+from arise_jax.data.classes import Classes
+from arise_jax.data.metrics import Estimate
+from arise_jax.evaluation.interval import Measured, Metric, Repeat
+
+
+def class_metrics(tested: Classes, patients: np.ndarray) -> dict[str, Metric]:
+    # With no errors every variance is 0, and the number of patients alone limits what is known.
+    by_class = np.array([len(set(patients[tested.y == one])) for one in range(tested.n_classes)])
+    n_all = len(set(patients))
+    n_balanced = tested.n_classes**2 / (1 / np.maximum(by_class, 1)).sum()
+    n_positive, n_negative = n_balanced, n_all
+    if tested.positive is not None:
+        n_positive, n_negative = by_class[tested.positive], by_class[1 - tested.positive]
+
+    uninformed = float((tested.prior * (1 - tested.prior))[tested.scored_classes].sum())
+    worst = 2 if tested.positive is None else 1
+    share, chance = Measured.as_share, tested.chance
+    return {
+        "balanced_accuracy": Metric(balanced_accuracy, partial(share, n_patients=n_balanced, chance=chance)),
+        "auc": Metric(auc, partial(share, n_patients=n_balanced, chance=0.5)),
+        "sensitivity": Metric(sensitivity, partial(share, n_patients=n_positive, chance=chance)),
+        "specificity": Metric(specificity, partial(share, n_patients=n_negative, chance=1 - chance)),
+        "brier": Metric(brier, partial(Measured.as_brier, n_patients=n_all, chance=uninformed, worst=worst)),
+    }
+
+
+def balanced_accuracy(truth: Classes, given: Repeat) -> Estimate:
+    return _average([Estimate.of_mean(given.calls == label, truth.y == label) for label in range(truth.n_classes)])
+
+
+def sensitivity(truth: Classes, given: Repeat) -> Estimate:
+    """Of the positive class; or without one, the mean over the classes."""
+    return _average([Estimate.of_mean(given.calls == label, truth.y == label) for label in truth.scored_classes])
+
+
+def specificity(truth: Classes, given: Repeat) -> Estimate:
+    return _average([Estimate.of_mean(given.calls != label, truth.y != label) for label in truth.scored_classes])
+
+
+def auc(truth: Classes, given: Repeat) -> Estimate:
+    return _average([_auc(levels(given.predictions[:, label]), truth.y == label) for label in truth.scored_classes])
+
+
+def brier(truth: Classes, given: Repeat) -> Estimate:
+    errors = (given.predictions - truth.indicators) ** 2
+    return Estimate.of_mean(errors[:, truth.scored_classes].sum(axis=1))
+
+
+def _auc(scores: np.ndarray, is_case: np.ndarray) -> Estimate:
+    """By DeLong's placements: the share of the other side that each sample is rightly ordered against."""
+    ranks, placements = rankdata(scores), np.empty(len(scores))
+    placements[is_case] = (ranks[is_case] - rankdata(scores[is_case])) / (~is_case).sum()
+    placements[~is_case] = 1 - (ranks[~is_case] - rankdata(scores[~is_case])) / is_case.sum()
+    of_cases, of_others = Estimate.of_mean(placements, is_case), Estimate.of_mean(placements, ~is_case)
+    return Estimate(of_cases.value, of_cases.influence + of_others.influence)
+
+
+def _average(estimates: list[Estimate]) -> Estimate:
+    values, influences = zip(*estimates, strict=True)
+    return Estimate(float(np.mean(values)), np.mean(influences, axis=0))

@@ -1,0 +1,63 @@
+"""The scores of survival. All but Harrell's C weigh a sample by the inverse of its chance of being uncensored."""
+
+from functools import partial
+
+import numpy as np
+
+from arise_jax.data.metrics import Estimate, concordance
+from arise_jax.data.survival import Survival
+from arise_jax.evaluation.interval import Measured, Metric, Repeat
+
+# Uno's C leaves out events after this share is reached, which would weigh over 25 times as much as the first.
+_LEAST_UNCENSORED = 0.2
+
+
+def survival_metrics(tested: Survival, patients: np.ndarray) -> dict[str, Metric]:
+    """The censoring is that of all tested samples, also where a fold is scored by itself."""
+    n_all, n_events = len(set(patients)), len(set(patients[tested.event]))
+    n_cases, n_controls = (len(set(patients[side])) for side in _sides(tested))
+    n_balanced = 4 * n_cases * n_controls / max(1, n_cases + n_controls)
+    surviving = _weights(tested, tested)[_sides(tested)[1]].sum() / len(tested)
+    # A patient is in many pairs, and so tells about three times as much as one hit or miss.
+    by_pairs = partial(Measured.as_share, n_patients=3 * n_events, chance=0.5)
+    as_brier = partial(Measured.as_brier, n_patients=n_all, chance=surviving * (1 - surviving), worst=1)
+    return {
+        "c_index": Metric(harrell_c, by_pairs),
+        "uno_c": Metric(partial(uno_c, tested), by_pairs),
+        "auc": Metric(partial(auc_at_horizon, tested), partial(Measured.as_share, n_patients=n_balanced, chance=0.5)),
+        "brier": Metric(partial(brier_at_horizon, tested), as_brier),
+    }
+
+
+def harrell_c(truth: Survival, given: Repeat) -> Estimate:
+    return truth.agreement(given.calls, given.folds)
+
+
+def uno_c(tested: Survival, truth: Survival, given: Repeat) -> Estimate:
+    uncensored = tested.uncensored_share(truth.time)
+    weights = (truth.event & (uncensored >= _LEAST_UNCENSORED)) / np.maximum(uncensored, _LEAST_UNCENSORED) ** 2
+    return concordance(given.calls, truth.order, weights, np.ones(len(truth)), given.folds)
+
+
+def auc_at_horizon(tested: Survival, truth: Survival, given: Repeat) -> Estimate:
+    """Of those who had the event by then, against those who are known to have had none."""
+    is_case, is_control = _sides(truth)
+    weights = _weights(tested, truth)
+    return concordance(given.calls, is_control, weights * is_case, weights * is_control, given.folds)
+
+
+def brier_at_horizon(tested: Survival, truth: Survival, given: Repeat) -> Estimate:
+    _, is_control = _sides(truth)
+    if not tested.uncensored_share(truth.horizon):  # follow-up ended before then
+        return Estimate(np.nan, np.full(len(truth), np.nan))
+    return Estimate.of_mean(_weights(tested, truth) * (given.predictions[:, 1] - is_control) ** 2)
+
+
+def _sides(truth: Survival) -> tuple[np.ndarray, np.ndarray]:
+    return truth.event & (truth.time <= truth.horizon), truth.time > truth.horizon
+
+
+def _weights(tested: Survival, truth: Survival) -> np.ndarray:
+    """0 for a sample that was censored by the horizon."""
+    uncensored = tested.uncensored_share(np.minimum(truth.time, truth.horizon))
+    return np.divide(np.logical_or(*_sides(truth)), uncensored, out=np.zeros(len(truth)), where=uncensored > 0)

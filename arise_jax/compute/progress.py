@@ -22,17 +22,17 @@ def phase(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def counting_folds(total: int, done: int, *, shown: bool) -> Iterator[Callable[[int], object]]:
-    """Gives the function that counts more as done. A terminal gets a bar, and a log a line for each tenth."""
+def counting_folds(total: int, done: int, *, shown: bool) -> Iterator[Callable[[], object]]:
+    """Gives the function that counts one more as done. A terminal gets a bar, and a log a line for each tenth."""
     if not shown or sys.stderr.isatty():
         with tqdm(total=total, initial=done, unit="fold", smoothing=0, disable=not shown) as bar:
             yield bar.update
         return
 
-    def count(more: int = 1) -> None:
+    def count() -> None:
         nonlocal done
-        done += more
-        if 10 * done // total > 10 * (done - more) // total:
+        done += 1
+        if 10 * done // total > 10 * (done - 1) // total:
             print(f"{done}/{total} folds done.", file=sys.stderr, flush=True)
 
     if done:

@@ -33,6 +33,8 @@ if TYPE_CHECKING:
     from arise_jax.workflows.study.output import write_study as write_study
     from arise_jax.workflows.study.result import StudyResult as StudyResult
     from arise_jax.workflows.study.run import run_study as run_study
+    from arise_jax.workflows.validation.result import ValidationResult as ValidationResult
+    from arise_jax.workflows.validation.run import validate_model as validate_model
 
 __version__ = "0.1.0"
 
@@ -56,6 +58,7 @@ _HOMES = {
     "SVMClassifier": "classifiers.svm",
     "SampleData": "io.reading",
     "StudyResult": "workflows.study.result",
+    "ValidationResult": "workflows.validation.result",
     "enable_compilation_cache": "compute.cache",
     "load_benchmark": "workflows.benchmark.result",
     "load_model": "io.models.storage",
@@ -65,6 +68,7 @@ _HOMES = {
     "run_benchmark": "workflows.benchmark.run",
     "run_study": "workflows.study.run",
     "save_model": "io.models.storage",
+    "validate_model": "workflows.validation.run",
     "write_study": "workflows.study.output",
     "write_summaries": "workflows.benchmark.summaries",
 }

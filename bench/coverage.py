@@ -1,38 +1,87 @@
 """How often a study's 95% intervals cover the true scores of its final model, in simulated studies.
 
-    python -m bench.coverage [--studies N] [--method auto]
+    python -m bench.coverage [--studies N] [--method auto] [--outcome survival]
 
-Each has 60 samples and 500 features that share five latent factors, of which ten features are shifted by class. The
-truth is the model's score on 3,000 new patients. Fails if a score is covered less than 90% of the time.
+Each has 500 features that share five latent factors, of which ten go with the outcome. The truth is the model's score
+on 3,000 new patients. Fails if a score is covered less than 93% of the time.
 """
 
 import argparse
 import sys
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from arise_jax import StudyResult, run_study
-from arise_jax.data.classes import Classes
-from arise_jax.evaluation import influence
-
-SCENARIOS = {"noise": (2, 0.0), "weak signal": (2, 0.8), "three classes, strong signal": (3, 1.5)}
+from arise_jax import StudyResult, run_study, validate_model
 
 
-def simulate(n: int, n_classes: int, shift: float, rng: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray]:
-    y = np.arange(n) % n_classes
+class Scenario(NamedTuple):
+    draw: Callable[[int, np.random.Generator], tuple[np.ndarray, Any]]
+    """The ten features' signals, and the outcome."""
+    strength: float
+    n_samples: int = 60
+
+
+def classes(n_classes: int) -> Callable[[int, np.random.Generator], tuple[np.ndarray, Any]]:
+    def draw(n: int, rng: np.random.Generator) -> tuple[np.ndarray, Any]:
+        y = np.arange(n) % n_classes
+        return y[:, None] == np.arange(10) % n_classes, y
+
+    return draw
+
+
+def survival(n: int, rng: np.random.Generator) -> tuple[np.ndarray, Any]:
+    """About 60% have the event."""
+    risk, followed = rng.normal(size=n), rng.uniform(0, 3, n)
+    time = rng.exponential(np.exp(-risk))
+    return risk[:, None], pd.DataFrame({"event": time <= followed, "time": np.minimum(time, followed)})
+
+
+def quantity(n: int, rng: np.random.Generator) -> tuple[np.ndarray, Any]:
+    y = rng.normal(size=n)
+    return y[:, None], y
+
+
+def skewed(n: int, rng: np.random.Generator) -> tuple[np.ndarray, Any]:
+    signal, y = quantity(n, rng)
+    return signal, np.exp(0.7 * y)
+
+
+SCENARIOS = {
+    "classes": {
+        "noise": Scenario(classes(2), 0),
+        "weak signal": Scenario(classes(2), 0.8),
+        "three classes, strong signal": Scenario(classes(3), 1.5),
+    },
+    "survival": {
+        "noise": Scenario(survival, 0, 100),
+        "weak signal": Scenario(survival, 0.5, 100),
+        "strong signal": Scenario(survival, 1, 100),
+    },
+    "continuous": {
+        "noise": Scenario(quantity, 0),
+        "weak signal": Scenario(quantity, 0.4),
+        "skewed, strong signal": Scenario(skewed, 0.8),
+    },
+}
+
+
+def simulate(scenario: Scenario, n: int, rng: np.random.Generator) -> tuple[pd.DataFrame, Any]:
     X = 0.9 * rng.normal(size=(n, 500)) + 0.44 * np.tile(rng.normal(size=(n, 5)), 100)
-    X[:, :10] += shift * (y[:, None] == np.arange(10) % n_classes)
+    signal, y = scenario.draw(n, rng)
+    X[:, :10] += scenario.strength * signal
     return pd.DataFrame(X).add_prefix("f"), y
 
 
-def study_and_truth(n_classes: int, shift: float, method: str, seed: int) -> tuple[StudyResult, pd.Series]:
+def study_and_truth(scenario: Scenario, outcome: str, method: str, seed: int) -> tuple[StudyResult, pd.Series]:
     rng = np.random.default_rng(seed)
-    (X, y), (new, truth) = simulate(60, n_classes, shift, rng), simulate(3000, n_classes, shift, rng)
-    study = run_study(X, y, selector=method, compare=False, learning_curve=False, seed=seed, progress=False)
-    table = study.model.predict(new)
-    given = Classes.of(truth, truth), table.iloc[:, 1:].to_numpy(), table["predicted"].to_numpy()
-    return study, pd.Series({name: getattr(influence, name)(*given).value for name in study.scores.index})
+    own, new = simulate(scenario, scenario.n_samples, rng), simulate(scenario, 3000, rng)
+    quiet = {"compare": False, "learning_curve": False, "progress": False}
+    study = run_study(*own, outcome=outcome, selector=method, seed=seed, **quiet)
+    return study, validate_model(study.model, *new).scores["estimate"]
 
 
 def assess(scores: pd.DataFrame, truth: pd.Series) -> pd.DataFrame:
@@ -43,12 +92,15 @@ def assess(scores: pd.DataFrame, truth: pd.Series) -> pd.DataFrame:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--studies", type=int, default=50)
-    parser.add_argument("--method", default="pair-error")
+    parser.add_argument("--studies", type=int, default=100)
+    parser.add_argument("--method", default="auto")
+    parser.add_argument("--outcome", choices=SCENARIOS, default="classes")
     arguments, least = parser.parse_args(), 1.0
-    for name, scenario in SCENARIOS.items():
-        studies = (study_and_truth(*scenario, arguments.method, seed) for seed in range(arguments.studies))
+    warnings.simplefilter("ignore")
+    for name, scenario in SCENARIOS[arguments.outcome].items():
+        settings = scenario, arguments.outcome, arguments.method
+        studies = (study_and_truth(*settings, seed) for seed in range(arguments.studies))
         means = pd.concat(assess(study.scores, truth) for study, truth in studies).groupby(level=0, sort=False).mean()
         print(name, means.round(3).to_string(), sep="\n", flush=True)
         least = min(least, means["covered"].min())
-    sys.exit(int(least < 0.9))
+    sys.exit(int(least < 0.93))

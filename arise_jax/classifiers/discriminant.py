@@ -151,11 +151,11 @@ class CalibrationFold(NamedTuple):
 
 
 def calibrated_discriminant(
-    X: np.ndarray, y: np.ndarray, folds: Sequence[CalibrationFold], correlation_weight: float
+    X: np.ndarray, y: np.ndarray, folds: Sequence[CalibrationFold], correlation_weight: float, is_view: bool = False
 ) -> Plan[tuple[FittedDiscriminant, np.ndarray]]:
     """The discriminant of X, and the probabilities of the folds' held-out samples, fold after fold."""
     training_sets = [(X, y), *((fold.train, fold.train_y) for fold in folds)]
-    whole, *inner = yield from side_by_side([_fitting(*one, correlation_weight) for one in training_sets])
+    whole, *inner = yield from side_by_side([_fitting(*one, correlation_weight, is_view) for one in training_sets])
     if not folds:
         return whole.model_copy(update={"sharpness": _USUAL_SHARPNESS}), np.zeros((0, len(whole.prior)))
     scores = np.vstack([model.linear_scores(fold.test) for model, fold in zip(inner, folds, strict=True)])
@@ -163,5 +163,5 @@ def calibrated_discriminant(
     return calibrated, calibrated.probabilities_of(scores)
 
 
-def _fitting(X: np.ndarray, y: np.ndarray, correlation_weight: float) -> Plan[FittedDiscriminant]:
-    return (yield DiscriminantFit(X, y, correlation_weight))
+def _fitting(X: np.ndarray, y: np.ndarray, correlation_weight: float, is_view: bool) -> Plan[FittedDiscriminant]:
+    return (yield DiscriminantFit(X, y, correlation_weight, is_view))

@@ -53,5 +53,5 @@ class ScoreJudge(Judge):
         return np.array([model.linear_scores(test).T for model in models])
 
 
-def fitting_score(X: np.ndarray, outcome: Graded) -> Plan[LinearOnView]:
-    return (yield ScoreFit(X, outcome.target, outcome.model_weight))
+def fitting_score(X: np.ndarray, outcome: Graded, is_view: bool = False) -> Plan[LinearOnView]:
+    return (yield ScoreFit(X, outcome.target, outcome.model_weight, is_view))

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from arise_jax.compute.ties import first_argmax, levels
 from arise_jax.data.inputs import check_labels
-from arise_jax.data.metrics import auc
+from arise_jax.data.metrics import auc, rank_correlations
 from arise_jax.data.outcome import Link, Outcome, Words
 from arise_jax.errors import InputError, option
 from arise_jax.wording import some
@@ -106,7 +106,15 @@ class Classes(Outcome):
 
     @property
     def scored_classes(self) -> list[int]:
-        return list(range(self.n_classes)) if self.positive is None else [self.positive]
+        return self.present_classes if self.positive is None else [self.positive]
+
+    @property
+    def present_classes(self) -> list[int]:
+        return np.flatnonzero(self.sizes()).tolist()
+
+    @property
+    def varies(self) -> bool:
+        return len(self.present_classes) > 1
 
     @property
     def prior(self) -> np.ndarray:
@@ -117,12 +125,26 @@ class Classes(Outcome):
 
     def effects(self, values: np.ndarray) -> pd.DataFrame:
         """The effect is Cohen's d between the classes with the highest and the lowest mean."""
-        means = np.array([values[self.y == label].mean(axis=0) for label in range(self.n_classes)])
+        means = self._means(values)
         squares = ((values - means[self.y]) ** 2).sum(axis=0)
         spread = np.sqrt(squares / (len(self) - self.n_classes))
         effect = np.divide(np.ptp(means, axis=0), spread, out=np.full(len(spread), np.inf), where=spread > 1e-9)
-        highest, lowest = self.classes[means.argmax(axis=0)], self.classes[means.argmin(axis=0)]
+        highest, lowest = self.classes[self.contrasts(values).T]
         return pd.DataFrame({"highest_in": highest, "lowest_in": lowest, "inflated_effect_size": effect})
+
+    def contrasts(self, values: np.ndarray) -> np.ndarray:
+        means = self._means(values)
+        return np.column_stack([means.argmax(axis=0), means.argmin(axis=0)])
+
+    def agreements(self, values: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
+        highest, lowest = (self.y[:, None] == side for side in contrasts.T)
+        return rank_correlations(np.where(highest | lowest, values, np.nan), highest)
+
+    def name_contrast(self, highest: int, lowest: int) -> str:
+        return f"higher in {self.classes[highest]} than in {self.classes[lowest]}"
+
+    def _means(self, values: np.ndarray) -> np.ndarray:
+        return np.array([values[self.y == label].mean(axis=0) for label in range(self.n_classes)])
 
     def headline(self, calls: np.ndarray, folds: np.ndarray | None = None) -> float:
         return self.balanced_accuracy(calls)
@@ -140,7 +162,7 @@ class Classes(Outcome):
 
     def balanced_accuracy(self, calls: np.ndarray) -> float:
         hits = np.bincount(self.y, weights=calls == self.y, minlength=self.n_classes)
-        return float(np.mean(hits / self.sizes()))
+        return float(np.mean(hits[self.present_classes] / self.sizes()[self.present_classes]))
 
     def auc(self, probabilities: np.ndarray, rows: np.ndarray | slice = slice(None)) -> float:
         return float(np.mean([auc(self.y[rows] == c, levels(probabilities[rows, c])) for c in self.scored_classes]))

@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
+from arise_jax.data.assay import Assay
 from arise_jax.data.classes import Classes
 from arise_jax.data.graded import Graded
 from arise_jax.data.inputs import NEEDS_CLASSES, check_feature_names, check_groups, check_matrix, require_labels
@@ -40,6 +41,9 @@ class Cohort:
     """Each sample's hospital or platform, as text."""
     transform: Transform = field(default_factory=Transform)
     """What has been done to X, and so must be done to new samples."""
+    assay: Assay = field(default_factory=Assay)
+    holds_views: bool = False
+    """Whether X has been standardised within sites. Any step that is not linear could then read the site from ties."""
     excluded: np.ndarray = field(default_factory=lambda: np.zeros(0, np.intp))
     """Columns that selection treats as constant."""
 

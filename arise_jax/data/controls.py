@@ -4,6 +4,8 @@ import re
 
 import numpy as np
 
+from arise_jax.data.classes import Classes
+
 _CONTROL_WORDS = {
     *("control", "ctrl", "ctl", "ctr", "hc", "nc", "healthy", "normal", "benign", "well", "unaffected"),
     *("placebo", "sham", "vehicle", "mock"),
@@ -20,6 +22,15 @@ def default_positive(classes: np.ndarray) -> int:
     """The position of the class whose name is less like that of controls; of equals, the second."""
     first, second = map(_likeness_to_controls, classes.tolist())
     return 0 if second > first else 1
+
+
+def control_class(labels: Classes) -> int | None:
+    """Of two classes the one that is not positive; and of more, the only one that is named like controls."""
+    if labels.positive is not None:
+        return 1 - labels.positive
+    likenesses = np.array([_likeness_to_controls(label) for label in labels.classes.tolist()])
+    likeliest = np.flatnonzero(likenesses == likenesses.max())
+    return int(likeliest[0]) if len(likeliest) == 1 and likenesses.max() > 0 else None
 
 
 def _likeness_to_controls(label: object) -> int:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from arise_jax.data.metrics import Estimate
+from arise_jax.data.metrics import Estimate, rank_correlations
 from arise_jax.data.outcome import Link, Outcome
-from arise_jax.data.values import normal_scores, standard_scores
+from arise_jax.data.values import normal_scores
 
 _N_BANDS = 3
 # A covariate that all but gives the outcome must not make every swap impossible by a division by 0.
@@ -53,10 +53,20 @@ class Graded(Outcome):
 
     def effects(self, values: np.ndarray) -> pd.DataFrame:
         """The effect is the size of Spearman's correlation with the target."""
-        ranks = standard_scores(rankdata(values, axis=0))
-        correlations = standard_scores(rankdata(self.target)) @ ranks / (len(self) - 1)
-        directions = np.array(self.directions)[(correlations > 0).astype(int)]
-        return pd.DataFrame({"high_with": directions, "inflated_effect_size": np.abs(correlations)})
+        contrasts = self.contrasts(values)
+        sizes = np.nan_to_num(self.agreements(values, contrasts))
+        return pd.DataFrame({"high_with": np.array(self.directions)[contrasts[:, 0]], "inflated_effect_size": sizes})
+
+    def contrasts(self, values: np.ndarray) -> np.ndarray:
+        """Positions among `directions`."""
+        rises = self.agreements(values, np.tile([1, 0], (values.shape[1], 1))) > 0
+        return np.column_stack([rises, ~rises]).astype(int)
+
+    def agreements(self, values: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
+        return rank_correlations(values, np.outer(self.target, contrasts[:, 0] - contrasts[:, 1]))
+
+    def name_contrast(self, highest: int, lowest: int) -> str:
+        return f"high with {self.directions[highest]}"
 
     def headline(self, calls: np.ndarray, folds: np.ndarray | None = None) -> float:
         return self.agreement(calls, np.zeros(len(self), int) if folds is None else folds).value

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from arise_jax.compute.ties import levels
+from arise_jax.data.values import standard_scores
 
 METRICS = ("balanced_accuracy", "macro_f1", "kappa")
 _ROWS_AT_ONCE = 512
@@ -40,6 +41,17 @@ def auc(truth: np.ndarray, scores: np.ndarray) -> float:
     """scikit-learn's `roc_auc_score`, without the checks that take most of its time in the tuning loop."""
     positives = truth.sum()
     return (rankdata(scores)[truth].sum() - positives * (positives + 1) / 2) / (positives * (len(truth) - positives))
+
+
+def rank_correlations(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Spearman's, of each column with that of `others`, without its gaps. NaN where either is constant."""
+    correlations = np.full(values.shape[1], np.nan)
+    for number, (own, other) in enumerate(zip(values.T, others.T, strict=True)):
+        known = ~np.isnan(own)
+        first, second = (standard_scores(rankdata(one[known])) for one in (own, other))
+        if first.any() and second.any():
+            correlations[number] = first @ second / (known.sum() - 1)
+    return correlations
 
 
 def concordance(

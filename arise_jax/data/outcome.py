@@ -103,6 +103,17 @@ class Outcome(ABC):
         """A row for each column of `values`: which way it goes with the outcome, and how strongly."""
 
     @abstractmethod
+    def contrasts(self, values: np.ndarray) -> np.ndarray:
+        """For each column, two numbers that say where it is highest and where lowest: classes, or ends of the scale."""
+
+    @abstractmethod
+    def agreements(self, values: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
+        """Each column's rank correlation with its contrast, without its gaps; NaN if that cannot be known."""
+
+    @abstractmethod
+    def name_contrast(self, highest: int, lowest: int) -> str: ...
+
+    @abstractmethod
     def headline(self, calls: np.ndarray, folds: np.ndarray | None = None) -> float:
         """The score named `metric`, from a model's calls: classes, or else scores that put the samples in order.
 
@@ -123,6 +134,11 @@ class Outcome(ABC):
     @property
     def can_be_scored(self) -> bool:
         return bool(self.sizes().all())
+
+    @property
+    def varies(self) -> bool:
+        """Enough for an outside cohort's scores, which are then over the classes that it has."""
+        return self.can_be_scored
 
     def sizes(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """How many of those rows are in each stratum."""

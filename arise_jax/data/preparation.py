@@ -1,16 +1,20 @@
-"""What a training set teaches before any selector or learner: the adjustment, medians for the gaps, and scales."""
+"""What a training set teaches before any selector or learner: normalisers, the adjustment, medians and scales."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from arise_jax.data.adjustment import Adjustment, LinearAdjustment
+from arise_jax.data.assay import Assay
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.extremes import Limits
+from arise_jax.data.normalising import Normaliser
 from arise_jax.data.terms import require_known
-from arise_jax.data.values import fill_gaps, finite_medians, usable_spread
+from arise_jax.data.values import fill_gaps, finite_medians, robust_views, usable_spread
+from arise_jax.errors import InputError, option
 from arise_jax.kernels.components import EPSILON
 
 _UNSEEN_IN_FOLD = "All its samples fell into one held-out fold. Merge it with another, or leave those samples out."
@@ -21,7 +25,48 @@ _FAINT_RANGE = 1.5e-4
 
 def for_selection(cohort: Cohort, train: np.ndarray) -> Cohort:
     """The values from which to select on the rows `train`. Other rows stay only so that all sets have one shape."""
+    if not cohort.assay.is_plain:
+        cohort = _as_assayed(cohort, train)
     return _with_faint_columns_enlarged(cohort, train) if cohort.nuisance.empty else _adjusted(cohort, train)
+
+
+def for_selection_within_sites(cohort: Cohort, train: np.ndarray) -> Cohort:
+    assert cohort.sites is not None
+    prepared, views = for_selection(cohort, train), np.zeros(cohort.X.shape)
+    for start in range(0, cohort.n_features, _COLUMNS_AT_ONCE):
+        block = slice(start, start + _COLUMNS_AT_ONCE)
+        views[train, block] = views_within_sites(prepared.X[train, block], cohort.sites[train])
+    return replace(prepared, X=views, nuisance=pd.DataFrame(), batch_name=None, holds_views=True)
+
+
+def views_within_sites(values: np.ndarray, sites: np.ndarray) -> np.ndarray:
+    """The robust view of each value among those of its site. A gap gets its site's median."""
+    views = np.empty(values.shape)
+    for site in np.unique(sites):
+        own = values[sites == site]
+        views[sites == site] = robust_views(fill_gaps(own, finite_medians(own)))
+    return views
+
+
+def _as_assayed(cohort: Cohort, train: np.ndarray) -> Cohort:
+    """Normalised, and with 0 throughout in the columns that may not be chosen."""
+    assay, training, values = cohort.assay, cohort.X[train], cohort.X.copy()
+    is_allowed, prices = assay.is_common(training), assay.prices
+    for normalising, normaliser in zip(assay.normalisings, assay.normalisers(training), strict=True):
+        own = normaliser.apply(training[:, normalising.columns], training[:, normaliser.reference])
+        values[np.ix_(train, normalising.columns)] = own
+        if normaliser.kind != "clr":
+            is_allowed[normaliser.reference] = False
+            prices = None if prices is None else prices.after_buying(normaliser.reference)
+    if prices is not None:
+        is_allowed &= prices.is_affordable
+    if not is_allowed.any():
+        raise InputError(
+            f"No feature is left to choose from in a training set. Lower {option('min_prevalence')}, or raise "
+            f"{option('budget')}, which must also pay for the reference features."
+        )
+    values[:, ~is_allowed] = 0
+    return replace(cohort, X=values, assay=Assay(assay.blocks, prices=prices))
 
 
 def faint_ranges(values: np.ndarray) -> np.ndarray:
@@ -45,9 +90,15 @@ def _adjusted(cohort: Cohort, train: np.ndarray) -> Cohort:
     return replace(cohort, X=values)
 
 
+class PanelNormaliser(NamedTuple):
+    normaliser: Normaliser
+    applies: np.ndarray
+    """To which features of the panel."""
+
+
 @dataclass(frozen=True)
 class PanelScaling:
-    """From a panel's transformed values to a classifier's input."""
+    """From a panel's transformed values to a predictor's input."""
 
     adjustment: Adjustment | LinearAdjustment
     medians: np.ndarray
@@ -55,11 +106,17 @@ class PanelScaling:
     scales: np.ndarray
     limits: Limits | None = None
     """Values are pulled in to these, so that one wild cell cannot decide a scale, a weight or a calibration."""
+    normalisers: tuple[PanelNormaliser, ...] = ()
+    leaves_sites_apart: bool = False
+    """Whether it neither fills gaps nor pulls values in, since another site's may rightly lie anywhere."""
 
     @classmethod
-    def learn(cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[Self, np.ndarray]:
+    def learn(
+        cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray, *, leaves_sites_apart: bool = False
+    ) -> tuple[Self, np.ndarray]:
         """The scaling, and the input that it makes of the training rows."""
-        values = cohort.cells(train, panel)
+        normalisers = _panel_normalisers(cohort, panel, train)
+        values = _normalised(normalisers, cohort.cells(train, panel), cohort.cells(train, _references(normalisers)))
         adjustment: Adjustment | LinearAdjustment = LinearAdjustment([], np.zeros((0, len(panel))))
         if not cohort.nuisance.empty:
             adjustment, values = Adjustment.learn(values, cohort.nuisance_of(train))
@@ -67,13 +124,25 @@ class PanelScaling:
         filled = np.clip(fill_gaps(values, medians), *limits)
         means, spread = filled.mean(axis=0), (filled - filled[0]).std(axis=0, ddof=1)
         scales = usable_spread(spread, filled[0])
-        return cls(adjustment, medians, means, scales, limits), (filled - means) / scales
+        scaling = cls(adjustment, medians, means, scales, limits, normalisers, leaves_sites_apart)
+        return scaling, scaling._scaled(values)
 
-    def apply(self, values: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
-        filled = fill_gaps(self.adjustment.apply(values, nuisance), self.medians)
-        if self.limits is not None:
-            filled = np.clip(filled, *self.limits)
-        return (filled - self.means) / self.scales
+    @property
+    def reference(self) -> np.ndarray:
+        """The columns that the normalisers need, one normaliser's after another's."""
+        return _references(self.normalisers)
+
+    def normalised(self, values: np.ndarray, reference_values: np.ndarray) -> np.ndarray:
+        return _normalised(self.normalisers, values, reference_values)
+
+    def apply(self, normalised: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
+        return self._scaled(self.adjustment.apply(normalised, nuisance))
+
+    def _scaled(self, values: np.ndarray) -> np.ndarray:
+        if not self.leaves_sites_apart:
+            values = fill_gaps(values, self.medians)
+            values = values if self.limits is None else np.clip(values, *self.limits)
+        return (values - self.means) / self.scales
 
     def usual_values(self) -> Limits:
         """What the transformed values of samples like the training set stay within."""
@@ -86,4 +155,29 @@ class PanelScaling:
     def apply_to_rows(self, cohort: Cohort, panel: np.ndarray, rows: np.ndarray) -> np.ndarray:
         nuisance = cohort.nuisance_of(rows)
         require_known(self.adjustment.terms, nuisance, _UNSEEN_IN_FOLD)
-        return self.apply(cohort.cells(rows, panel), nuisance)
+        return self.apply(self.normalised_rows(cohort, panel, rows), nuisance)
+
+    def normalised_rows(self, cohort: Cohort, panel: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return self.normalised(cohort.cells(rows, panel), cohort.cells(rows, self.reference))
+
+
+def _panel_normalisers(cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[PanelNormaliser, ...]:
+    assay = cohort.assay
+    if not assay.normalisings:
+        return ()
+    pairs = zip(assay.normalisers(cohort.X[train]), assay.normalisings, strict=True)
+    every = [PanelNormaliser(normaliser, np.isin(panel, normalising.columns)) for normaliser, normalising in pairs]
+    return tuple(one for one in every if one.applies.any())
+
+
+def _references(normalisers: Sequence[PanelNormaliser]) -> np.ndarray:
+    return np.concatenate([np.zeros(0, np.intp), *(one.normaliser.reference for one in normalisers)])
+
+
+def _normalised(normalisers: Sequence[PanelNormaliser], values: np.ndarray, reference_values: np.ndarray) -> np.ndarray:
+    values, start = values.copy(), 0
+    for normaliser, applies in normalisers:
+        end = start + len(normaliser.reference)
+        values[:, applies] = normaliser.apply(values[:, applies], reference_values[:, start:end])
+        start = end
+    return values

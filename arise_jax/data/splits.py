@@ -76,6 +76,13 @@ def make_splits(
     return [Split(rows[train], rows[test]) for train, test in splits]
 
 
+def site_splits(cohort: Cohort, rows: np.ndarray) -> dict[str, Split]:
+    """For each site among `rows`, in sorted order, the split that leaves it out."""
+    assert cohort.sites is not None
+    sites = cohort.sites[rows]
+    return {site: Split(rows[sites != site], rows[sites == site]) for site in np.unique(sites)}
+
+
 def deal(strata: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarray:
     """Shuffle each stratum and deal its samples to folds 0, 1, 2, 0, …. Returns each sample's fold."""
     folds = np.empty(len(strata), np.intp)

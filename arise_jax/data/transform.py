@@ -6,19 +6,44 @@ from typing import NamedTuple
 import numpy as np
 
 from arise_jax.data.extremes import name_cells
-from arise_jax.errors import InputError, option
+from arise_jax.errors import InputError
 from arise_jax.wording import some
 
-TRANSFORMS = ("none", "log", "log-cpm")
+TRANSFORMS = ("none", "log", "log-cpm", "clr")
+BY_BLOCK = "by block"
+COUNTS = "counts"
+"""The step that only checks values, which a `Normaliser` then takes to logarithms inside the folds."""
+
+
+class Step(NamedTuple):
+    """What is done to some columns: "none", "log", "log-cpm" or `COUNTS`."""
+
+    name: str
+    columns: np.ndarray
 
 
 class Transform(NamedTuple):
     name: str = "none"
+    """One of `TRANSFORMS`, or `BY_BLOCK` if the blocks' transforms differ."""
     zeros_missing: bool = False
+    steps: tuple[Step, ...] = ()
+    """Without any, `name` is the step of all columns."""
+    of_blocks: tuple[str, ...] = ()
+    """Each block's own among `TRANSFORMS`, for the report."""
 
-    @property
-    def needs_all_features(self) -> bool:
-        return self.name == "log-cpm"
+    def steps_for(self, n_features: int) -> tuple[Step, ...]:
+        return self.steps or (Step(self.name, np.arange(n_features)),)
+
+    def columns_needed(self, wanted: np.ndarray, n_features: int) -> np.ndarray:
+        """To transform the columns `wanted`: those in their order; or where totals are needed, all in theirs."""
+        totalled = [step.columns for step in self.steps_for(n_features) if step.name == "log-cpm"]
+        touched = [columns for columns in totalled if np.isin(wanted, columns).any()]
+        return np.unique(np.concatenate([wanted, *touched])) if touched else wanted
+
+    def of_columns(self, kept: np.ndarray) -> "Transform":
+        """For a matrix of only those columns."""
+        steps = [Step(step.name, np.flatnonzero(np.isin(kept, step.columns))) for step in self.steps]
+        return self._replace(steps=tuple(step for step in steps if len(step.columns)))
 
     def with_gaps(self, values: np.ndarray) -> np.ndarray:
         """A copy with NaN for whatever counts as missing."""
@@ -27,26 +52,33 @@ class Transform(NamedTuple):
 
     def apply(self, values: np.ndarray, samples: Sequence[object], features: Sequence[object]) -> np.ndarray:
         """The names are for messages."""
-        if self.name not in TRANSFORMS:
-            raise InputError(f"{option('transform')} must be one of {some(TRANSFORMS)}, not {self.name!r}.")
         values = self.with_gaps(values)
-        if self.name == "none":
-            return values
-        if (values < 0).any():
-            raise InputError(
-                f"The {self.name} transform needs values of 0 or more, but there is "
-                f"{name_cells(values < 0, values, samples, features)}. The values may be logarithms already; or if "
-                "that is a code for a missing value, mark it as missing."
-            )
-        if self.name == "log-cpm":
-            values = _per_million(values, samples)
+        for name, columns in self.steps_for(values.shape[1]):
+            if name != "none":
+                is_block = len(columns) < values.shape[1]
+                names = np.asarray(features, object)[columns]
+                values[:, columns] = _transformed(name, values[:, columns], samples, names, is_block=is_block)
+        return values
+
+
+def _transformed(
+    step: str, values: np.ndarray, samples: Sequence[object], features: np.ndarray, *, is_block: bool
+) -> np.ndarray:
+    if (values < 0).any():
+        raise InputError(
+            f"The {'log' if step == COUNTS else step} transform needs values of 0 or more, but there is "
+            f"{name_cells(values < 0, values, samples, features.tolist())}. The values may be logarithms already; or "
+            "if that is a code for a missing value, mark it as missing."
+        )
+    if step == COUNTS:
+        return values
+    if step == "log":
         return np.log2(values + 1)
-
-
-def _per_million(counts: np.ndarray, samples: Sequence[object]) -> np.ndarray:
-    totals = np.nansum(counts, axis=1, keepdims=True)
+    totals = np.nansum(values, axis=1, keepdims=True)
+    if is_block:  # a sample may lack one block
+        totals[np.isnan(values).all(axis=1)] = np.nan
     if not totals.all():
         raise InputError(
-            f"Sample {some([samples[int(totals.argmin())]])} has no counts at all, and so no CPM. Leave it out."
+            f"Sample {some([samples[int(np.argmax(totals == 0))]])} has no counts at all, and so no CPM. Leave it out."
         )
-    return counts / totals * 1e6
+    return np.log2(values / totals * 1e6 + 1)

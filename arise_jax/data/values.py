@@ -26,6 +26,12 @@ def finite_medians(X: np.ndarray) -> np.ndarray:
     return lower + (upper - lower) / 2
 
 
+def mean_of_known(values: np.ndarray, axis: int) -> np.ndarray:
+    """NumPy's `nanmean`, without its warning where all are NaN."""
+    counts = (~np.isnan(values)).sum(axis=axis)
+    return np.nansum(values, axis=axis) / np.where(counts > 0, counts, np.nan)
+
+
 def fill_gaps(X: np.ndarray, medians: np.ndarray) -> np.ndarray:
     return np.where(np.isfinite(X), X, medians)
 

@@ -29,9 +29,11 @@ def data_cautions(cohort: Cohort, transform: Transform) -> Iterator[str]:
     yield from _tiny_classes(cohort)
     yield from _odd_outcomes(cohort)
     yield from _confounded_terms(cohort)
+    yield from _confounded_sites(cohort)
     yield from _uneven_gaps(cohort)
-    if transform.name == "none":
-        yield from _raw_counts(cohort)
+    for step in transform.steps_for(cohort.n_features):
+        if step.name == "none":
+            yield from _raw_counts(cohort.X if len(step.columns) == cohort.n_features else cohort.X[:, step.columns])
 
 
 def _identical_samples(cohort: Cohort) -> Iterator[str]:
@@ -68,6 +70,15 @@ def _confounded_terms(cohort: Cohort) -> Iterator[str]:
                 f"{_subject(cohort)} confounded with {term} ({link}). Adjusting removes real differences along "
                 "with its effect, and no analysis can fully part the two."
             )
+
+
+def _confounded_sites(cohort: Cohort) -> Iterator[str]:
+    link = None if cohort.sites is None else _link_of_levels(pd.Series(cohort.sites), cohort.outcome.bands)
+    if link is not None:
+        yield (
+            f"The sites differ in their mix of outcomes ({link}). A method other than auto may take a marker of the "
+            "site for one of the outcome; and standardising a new site works less well if its mix differs too."
+        )
 
 
 def _link_of_levels(column: pd.Series, y: np.ndarray) -> str | None:
@@ -142,7 +153,7 @@ def dropped_for_tiny_variance(cohort: Cohort) -> Iterator[str]:
         )
 
 
-def _raw_counts(cohort: Cohort) -> Iterator[str]:
-    finite = cohort.X[np.isfinite(cohort.X)]
+def _raw_counts(values: np.ndarray) -> Iterator[str]:
+    finite = values[np.isfinite(values)]
     if finite.size and finite.min() >= 0 and finite.max() > 100 and (finite % 1 == 0).all():
         yield "The values look like raw counts. Consider the transform log-cpm, or log if they are intensities."

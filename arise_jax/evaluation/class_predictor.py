@@ -93,6 +93,10 @@ class ClassPredictor(Predictor):
         table.insert(0, "predicted", np.array(self.classes)[forecast.calls])
         return table
 
+    def calls(self, probabilities: np.ndarray) -> np.ndarray:
+        """Of the panel alone."""
+        return self._called(probabilities, self.threshold).calls
+
     def aimed_at(self, specificity: float, truth: Classes, held_out: np.ndarray) -> Self:
         return replace(self, threshold=threshold_for(specificity, held_out, truth), specificity=specificity)
 

@@ -24,7 +24,7 @@ class DiscriminantLearner(BriefLearner):
         ]
         whole = part.fold.train
         model, held_out = yield from calibrated_discriminant(
-            whole.views.prepared, whole.y, folds, self.correlation_weight
+            whole.views.prepared, whole.y, folds, self.correlation_weight, self.gets_views
         )
         # The probability reaches the prior where the two scores are equal. Few samples would only blur that point.
         threshold = None if positive is None else float(model.prior[positive])

@@ -15,7 +15,7 @@ from arise_jax.compute.foreign import fit_with_groups, seeded_clone
 from arise_jax.compute.plans import Plan
 from arise_jax.data.cohort import Cohort
 from arise_jax.errors import InputError
-from arise_jax.evaluation.baselines import Baseline
+from arise_jax.evaluation.baselines import AllFeatures, Baseline
 from arise_jax.kernels.components import EPSILON
 from arise_jax.selection.base import PathSelector
 
@@ -32,15 +32,25 @@ def check_entrant(name: str, selector: Any) -> None:
 
 def find_path(selector: Selector, cohort: Cohort, rows: np.ndarray, budgets: list[int], seed: int) -> Plan[np.ndarray]:
     """Up to `max(budgets)` columns, best first."""
+    length, prices = max(budgets), cohort.assay.prices
+    path = yield from _whole_path(selector, cohort, rows, budgets, seed)
+    if prices is None or isinstance(selector, AllFeatures):
+        return path[:length]
+    return prices.within_budget(path, length)
+
+
+def _whole_path(
+    selector: Selector, cohort: Cohort, rows: np.ndarray, budgets: list[int], seed: int
+) -> Plan[np.ndarray]:
     length = max(budgets)
     if getattr(type(selector), "fit", None) is PathSelector.fit:
         ours = clone(selector)
         ours.n_features, ours.random_state = length, seed
-        return (yield from ours.plan_on_rows(cohort, rows))[:length]
+        return (yield from ours.plan_on_rows(cohort, rows))
     X = cohort.columns(slice(None), rows)[rows]
     kept = np.flatnonzero((X - X[0]).var(axis=0, ddof=1) > EPSILON)
     if isinstance(selector, Baseline):
-        return selector.path(X, cohort.outcome.take(rows), kept, seed)[:length]
+        return selector.path(X, cohort.outcome.take(rows), kept, seed)
     X, y, groups = X[:, kept], cohort.outcome.take(rows).values, cohort.groups_of(rows)
     order: ArrayLike
     if hasattr(selector, "fit"):
@@ -50,7 +60,7 @@ def find_path(selector: Selector, cohort: Cohort, rows: np.ndarray, budgets: lis
         order = selector(
             X, y, **{key: value for key, value in offered.items() if key in signature(selector).parameters}
         )
-    return kept[_checked(order, len(kept))[:length]]
+    return kept[_checked(order, len(kept))]
 
 
 def _checked(order: Any, n_features: int) -> np.ndarray:

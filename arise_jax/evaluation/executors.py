@@ -93,7 +93,8 @@ def open_executor(
 
 
 def _bytes_per_place(cohort: Cohort, n_searches: int | None) -> int:
-    adjusted_copy = 0 if cohort.nuisance.empty else 8 * cohort.n_features * cohort.n_samples
+    is_used_as_given = cohort.nuisance.empty and cohort.assay.is_plain and cohort.sites is None
+    adjusted_copy = 0 if is_used_as_given else 8 * cohort.n_features * cohort.n_samples
     if n_searches is not None:
         return n_searches * (adjusted_copy + search_bytes(cohort))
     forests = 8 * _FOREST_NUMBERS * cohort.n_samples

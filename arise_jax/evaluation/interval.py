@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -16,6 +17,30 @@ _VARIANCE_FACTOR = 2.0
 # One split may hold out all of a subgroup, but no model is trained on nothing.
 _FEWEST_FOLDS = 1.1
 _NEARLY_ONE = 1 - 1e-9
+
+
+class Scheme(Enum):
+    """How samples came to be held out."""
+
+    FOLDS = auto()
+    SITES = auto()
+    """Each fold is a site, which is scored by itself; and each site counts alike."""
+    FROZEN = auto()
+    """One model made all predictions, and had seen none of these samples."""
+
+    def estimate(self, statistic: "Statistic", outcome: Outcome, part: "Repeat") -> Estimate:
+        truth, unknown = outcome.take(part.rows), Estimate(np.nan, np.full(len(part.rows), np.nan))
+        if not (truth.can_be_scored if self is Scheme.FOLDS else truth.varies):
+            return unknown
+        if self is not Scheme.SITES:
+            return statistic(truth, part)
+        values, influence = [], np.zeros(len(part.rows))
+        for site in np.unique(part.folds):
+            own = Scheme.FROZEN.estimate(statistic, outcome, part.take(part.folds == site))
+            if not np.isnan(own.value):
+                values.append(own.value)
+                influence[part.folds == site] = own.influence
+        return Estimate(float(np.mean(values)), influence / len(values)) if values else unknown
 
 
 class Repeat(NamedTuple):
@@ -36,7 +61,7 @@ class Interval(NamedTuple):
     upper: float
 
 
-_UNKNOWN = Interval(np.nan, np.nan, np.nan)
+UNKNOWN = Interval(np.nan, np.nan, np.nan)
 
 Statistic: TypeAlias = Callable[[Any, Repeat], Estimate]
 """Of the true outcome of a repeat's samples, which can be scored, and of that repeat."""
@@ -67,21 +92,19 @@ class Measured:
         outcome: Outcome,
         patients: np.ndarray,
         repeats: Sequence[Repeat],
-        *,
-        is_frozen: bool = False,
+        scheme: Scheme = Scheme.FOLDS,
     ) -> Self:
-        """`is_frozen` says that one model made all predictions, and had seen none of these samples."""
         by_repeat, by_fold, influence = [], [], []
         for repeat in repeats:
-            value, by_sample = _estimate(statistic, outcome, repeat)
+            value, by_sample = scheme.estimate(statistic, outcome, repeat)
             n_patients = len(set(patients[repeat.rows]))
             by_patient = np.bincount(patients[repeat.rows], by_sample, minlength=patients.max() + 1)
             by_repeat.append(value)
             influence.append(by_patient * np.sqrt(n_patients / max(1, n_patients - 1)))
             folds = [repeat.take(repeat.folds == one) for one in set(repeat.folds)]
-            by_fold += [_estimate(statistic, outcome, fold).value for fold in folds]
+            by_fold += [scheme.estimate(statistic, outcome, fold).value for fold in folds]
         n_folds = max(len(outcome) * len(by_fold) / sum(len(repeat.rows) for repeat in repeats), _FEWEST_FOLDS)
-        growth, factor = (1.0, 1.0) if is_frozen else (n_folds / (n_folds - 1), _VARIANCE_FACTOR)
+        growth, factor = (1.0, 1.0) if scheme is Scheme.FROZEN else (n_folds / (n_folds - 1), _VARIANCE_FACTOR)
         return cls(np.array(by_repeat), np.array(by_fold), np.array(influence), growth, factor)
 
     def __sub__(self, other: Self) -> Self:
@@ -111,7 +134,7 @@ class Measured:
         The variance becomes an effective number of patients in Wilson's interval, which stays sound near 100%.
         """
         if np.isnan(self.estimate):
-            return _UNKNOWN
+            return UNKNOWN
         estimate, n = self.estimate, n_patients / self.variance_factor
         if self.variance > 0 and 0 < estimate < 1:
             n = min(n, estimate * (1 - estimate) / self.variance)
@@ -161,13 +184,6 @@ class Measured:
         reach = _Z * np.sqrt(variance)
         upper = estimate + reach
         return np.array([estimate - reach, _raised(estimate, upper, chance + self.growth * (upper - chance))])
-
-
-def _estimate(statistic: Statistic, outcome: Outcome, part: Repeat) -> Estimate:
-    truth = outcome.take(part.rows)
-    if not truth.can_be_scored:
-        return Estimate(np.nan, np.full(len(truth), np.nan))
-    return statistic(truth, part)
 
 
 def _wilson(estimate: float, n: float) -> tuple[float, float]:

@@ -10,11 +10,16 @@ from arise_jax.compute.cautions import Caution
 from arise_jax.compute.plans import Plan, collecting_from, run_plans
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.preparation import views_within_sites
 from arise_jax.errors import cause
+from arise_jax.evaluation.familiarity import Familiarity
 from arise_jax.evaluation.folds import OuterFold
 from arise_jax.evaluation.model import PanelModel
 from arise_jax.evaluation.predictor import Forecast
 from arise_jax.evaluation.procedure import Procedure
+from arise_jax.evaluation.site_rule import FEWEST_SAMPLES, Way
+
+PANEL, CLINICAL, BOTH = "panel", "clinical", "both"
 
 
 class Shuffle(NamedTuple):
@@ -66,10 +71,10 @@ class FoldRecord:
 
     path: np.ndarray = field(default_factory=_nothing)
     panel: np.ndarray = field(default_factory=_nothing)
-    forecast: Forecast | None = None
-    """The model's, of the held-out samples."""
-    clinical_alone: Forecast | None = None
-    clinical_with_panel: Forecast | None = None
+    forecasts: dict[str, Forecast] = field(default_factory=dict)
+    """Of the held-out samples: the `PANEL`'s, and perhaps others by the names above or those of a `Way`."""
+    is_standardised: bool = False
+    """Whether the held-out samples were standardised as a site, for the panel's forecast."""
     prefix_calls: np.ndarray = field(default_factory=_nothing)
     """The judge's, as budget × model × held-out sample."""
     cautions: list[Caution] = field(default_factory=list)
@@ -103,14 +108,44 @@ def _fill(record: FoldRecord, job: Job, cohort: Cohort) -> Plan[None]:
     if model is not None:
         record.panel = path[: len(model.features)]
     if not len(split.test):
-        record.model = model
+        record.model = None if model is None else _with_familiarity(model, cohort, record.panel, split.train)
         return
     if model is not None:
-        scaled = model.scaling.apply_to_rows(cohort, record.panel, split.test)
-        record.forecast = model.predictor.forecast(scaled)
-        if model.clinical_names:
-            clinical = cohort.clinical.iloc[split.test]
-            record.clinical_alone = model.predictor.clinical_forecast(clinical)
-            record.clinical_with_panel = model.predictor.forecast(scaled, clinical)
+        _forecast(record, model, cohort, split.test)
     if procedure.judge is not None:
         record.prefix_calls = yield from procedure.judge.calls(cohort, split, seed, path, procedure.budgets)
+
+
+def forecast_names(procedure: Procedure) -> set[str]:
+    """Those that its record has."""
+    names = {PANEL, CLINICAL, BOTH} if procedure.uses_clinical else {PANEL}
+    standardises = procedure.learner is not None and procedure.learner.standardises_sites
+    return names | {Way.STANDARDISED.value, Way.SINGLE_SAMPLE.value} if standardises else names
+
+
+def _forecast(record: FoldRecord, model: PanelModel, cohort: Cohort, test: np.ndarray) -> None:
+    scaled = model.scaling.apply_to_rows(cohort, record.panel, test)
+    predictor, route = model.for_site(scaled, standardise=None)
+    record.forecasts[PANEL] = predictor.forecast(route.views)
+    record.is_standardised = route.way is Way.STANDARDISED
+    if model.clinical_names:
+        clinical = cohort.clinical.iloc[test]
+        record.forecasts[CLINICAL] = predictor.clinical_forecast(clinical)
+        record.forecasts[BOTH] = predictor.forecast(route.views, clinical)
+    if model.sites is not None:
+        for way, standardise in [(Way.STANDARDISED, len(test) >= FEWEST_SAMPLES), (Way.SINGLE_SAMPLE, False)]:
+            predictor, route = model.for_site(scaled, standardise)
+            record.forecasts[way.value] = predictor.forecast(route.views)
+
+
+def _with_familiarity(model: PanelModel, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> PanelModel:
+    outcome = cohort.outcome.take(train)
+    contrasts = outcome.contrasts(training_values(model, cohort, panel, train))
+    familiarity = Familiarity.learn(model.scaling.normalised_rows(cohort, panel, train), outcome, contrasts)
+    return replace(model, familiarity=familiarity)
+
+
+def training_values(model: PanelModel, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> np.ndarray:
+    """The panel's, as the model's predictor gets them."""
+    scaled = model.scaling.apply_to_rows(cohort, panel, train)
+    return scaled if model.sites is None or cohort.sites is None else views_within_sites(scaled, cohort.sites[train])

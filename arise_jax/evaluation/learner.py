@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import Split
 from arise_jax.ensemble.parts import Part, PreparedPart, inner_splits
 from arise_jax.evaluation.predictor import Predictor
+from arise_jax.evaluation.site_rule import SiteRule
 
 
 class Learned(NamedTuple):
@@ -19,6 +20,8 @@ class Learned(NamedTuple):
     held_out: np.ndarray
     """Probabilities or scores from the learner's own folds, each of a model that had not seen the sample."""
     held_out_rows: np.ndarray
+    for_sites: "tuple[Learned, SiteRule] | None" = None
+    """The same again for a site that is standardised on its own samples, and when to use that."""
 
 
 class Learner(ABC):
@@ -26,6 +29,8 @@ class Learner(ABC):
 
     So whatever it tunes or calibrates on their held-out sides allows for the selection.
     """
+
+    standardises_sites: ClassVar = False
 
     @abstractmethod
     def parts(self, cohort: Cohort, train: np.ndarray, seed: int) -> list[Part]:
@@ -45,6 +50,8 @@ class BriefLearner(Learner):
 
     inner_folds: int | None = 3
     """With None it is not calibrated."""
+    gets_views: bool = False
+    """Whether its values have been standardised within sites, and so must be used linearly."""
 
     def parts(self, cohort: Cohort, train: np.ndarray, seed: int) -> list[Part]:
         rng = np.random.default_rng(seed)

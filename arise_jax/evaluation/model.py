@@ -1,25 +1,28 @@
 """The model that a procedure ends with."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from arise_jax.compute.cautions import caution
-from arise_jax.data.extremes import CODES, name_cells
-from arise_jax.data.inputs import check_matrix
-from arise_jax.data.nuisance import nuisance_table, term_table
 from arise_jax.data.preparation import PanelScaling
-from arise_jax.data.terms import Term, require_known
-from arise_jax.data.transform import Transform
-from arise_jax.data.values import dense
-from arise_jax.errors import InputError
+from arise_jax.data.transform import Step
+from arise_jax.errors import InputError, option
+from arise_jax.evaluation.assessment import assess
 from arise_jax.evaluation.class_predictor import Classifier, ClassPredictor
-from arise_jax.evaluation.predictor import Forecast, Predictor
+from arise_jax.evaluation.familiarity import Familiarity
+from arise_jax.evaluation.new_samples import NewSamples
+from arise_jax.evaluation.predictor import Predictor
 from arise_jax.evaluation.regression import CoxRegression
-from arise_jax.wording import counted, some
+from arise_jax.evaluation.site_rule import Route, SiteRule, Way
+
+
+class ForSites(NamedTuple):
+    predictor: Predictor
+    """For a site that has been standardised. The model's own is for single samples."""
+    rule: SiteRule
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,11 @@ class PanelModel:
     features : list of str
         The panel's names, in the order chosen.
     required_features : list of str
-        What new samples must have: the panel, or after log-CPM every feature of the study.
+        What new samples must have: the panel and its reference features, or after log-CPM every feature of its block.
+    reference_features : list of str
+        Those that the panel is measured against. After the CLR, they are all that were common enough in training.
+    standardises_sites : bool
+        Whether `predict` standardises a new site on its own samples, unless it is told not to.
     classes : list
         The labels, in sorted order; empty for other outcomes.
     positive_class : label or None
@@ -57,6 +64,15 @@ class PanelModel:
     batch_name: str | None
     scaling: PanelScaling
     predictor: Predictor
+    reference_features: list[str] = field(default_factory=list)
+    steps: tuple[Step, ...] = ()
+    """Those of the `Transform`, by positions among `required_features`."""
+    sites: ForSites | None = None
+    familiarity: Familiarity | None = None
+
+    @property
+    def standardises_sites(self) -> bool:
+        return self.sites is not None and self.sites.rule.standardises
 
     @property
     def outcome(self) -> str:
@@ -103,8 +119,13 @@ class PanelModel:
         covariates: Any = None,
         clinical: Any = None,
         times: Sequence[float] = (),
+        sites: Any = None,
+        standardise: bool | None = None,
+        controls: Any = None,
     ) -> pd.DataFrame:
         """Predict the outcome of new samples.
+
+        It warns of values that lie off the training scale, and of samples that lack much of the panel.
 
         Parameters
         ----------
@@ -119,6 +140,14 @@ class PanelModel:
             them that of the panel alone.
         times : list of float, optional
             For survival, further times at which to give its probability.
+        sites : array of shape (n_samples,), optional
+            Each sample's site, if they are from several.
+        standardise : bool, optional
+            For a model that was trained within sites: whether to standardise each site on its own samples. With
+            False each sample is predicted by itself. By default it is done if it helped in training and the site has
+            enough samples, and a warning says so.
+        controls : list of sample names, or array of bool, optional
+            For such a model, known controls to standardise on instead. The others may then have any mix of classes.
 
         Returns
         -------
@@ -127,69 +156,23 @@ class PanelModel:
             survival, its `risk_score` (the logarithm of its relative hazard), its `risk_group`, and a column
             `survival_at_TIME` for the study's horizon and each of `times`. For a quantity, the `predicted` value, the
             `lower` and `upper` ends of a 95% prediction interval, and the panel's `score`.
+
+            A model that was trained within sites adds `standardised`. If any sample is in doubt, a last column,
+            `warning`, says which and why.
         """
-        forecast = self.forecast(X, batch=batch, covariates=covariates, clinical=clinical)
-        table = self.predictor.table(forecast)
-        if len(times):
-            table = table.assign(**self.predictor.survival_table(forecast, times, with_clinical=clinical is not None))
-        return table.set_axis(X.index)
+        samples = NewSamples(X, batch, covariates, clinical, sites, controls)
+        return assess(self, samples, standardise, times).table
 
-    def forecast(self, X: pd.DataFrame, *, batch: Any = None, covariates: Any = None, clinical: Any = None) -> Forecast:
-        """`predict` as arrays. Not public."""
-        given = self._required_values(X)
-        values = Transform(self.transform, self.zeros_missing).apply(given, X.index, self.required_features)
-        columns = pd.Index(self.required_features).get_indexer(self.features)
-        panel = values[:, columns]
-        self._warn_of_codes(given[:, columns], panel, X.index)
-        empty = np.isnan(panel).all(axis=1)
-        if empty.any():
-            raise InputError(f"Sample {some(X.index[empty])} has no value for any feature of the panel. Leave it out.")
-        scaled = self.scaling.apply(panel, self._nuisance(X, batch, covariates))
-        return self.predictor.forecast(scaled, None if clinical is None else self._clinical(X, clinical))
-
-    def _clinical(self, X: pd.DataFrame, clinical: Any) -> pd.DataFrame:
-        if not self.clinical_names:
-            raise InputError("This model's study had no clinical predictors, so it cannot use any.")
-        table = term_table("clinical", pd.DataFrame(clinical).rename(columns=str).filter(self.clinical_names), X)
-        return _as_in_training(table, self.predictor.clinical_terms, "uses")
-
-    def _warn_of_codes(self, given: np.ndarray, transformed: np.ndarray, samples: pd.Index) -> None:
-        wild = np.isin(given, CODES) & self.scaling.usual_values().exceeded_by(transformed)
-        if wild.any():
-            caution(
-                "Some values lie far from those of training, and look like codes for a missing value: "
-                f"{name_cells(wild, given, samples, self.features)}. If they are, mark them as missing, or those "
-                "samples may be called wrongly."
-            )
-
-    def _nuisance(self, X: pd.DataFrame, batch: Any, covariates: Any) -> pd.DataFrame:
-        if covariates is not None:
-            covariates = pd.DataFrame(covariates).rename(columns=str).filter(self.covariate_names)
-        nuisance = nuisance_table(batch if self.batch_name else None, covariates, X, self.batch_name)
-        return _as_in_training(nuisance, self.scaling.adjustment.terms, "adjusts for")
-
-    def _required_values(self, X: pd.DataFrame) -> np.ndarray:
-        if not isinstance(X, pd.DataFrame):
-            raise InputError("X must be a DataFrame, since features are matched by name.")
-        names = pd.Index(list(map(str, X.columns)), dtype=object)
-        absent = pd.Index(self.required_features, dtype=object).difference(names, sort=False).tolist()
-        if absent:
-            why = " After log-CPM it needs all features, for each sample's total." * (self.transform == "log-cpm")
-            raise InputError(
-                f"The data lack {counted(len(absent), 'feature')} that the model needs: {some(absent, 40)}.{why}"
-            )
-        needed = X.set_axis(names, axis=1)[self.required_features]
-        if needed.columns.has_duplicates:
-            raise InputError(
-                f"Feature {some(needed.columns[needed.columns.duplicated()])} is repeated. Keep one column."
-            )
-        return dense(check_matrix(needed))
-
-
-def _as_in_training(table: pd.DataFrame, terms: list[Term], use: str) -> pd.DataFrame:
-    for term in terms:
-        # Categories such as 1 and 2 may arrive as numbers.
-        if term.levels is not None and term.name in table and table[term.name].dtype.kind == "f":
-            table[term.name] = table[term.name].map("{:.15g}".format)
-    require_known(terms, table, "The model cannot be applied to those samples.", use)
-    return table
+    def for_site(
+        self, scaled: np.ndarray, standardise: bool | None, is_control: np.ndarray | None = None
+    ) -> tuple[Predictor, Route]:
+        """What predicts the samples of one site, and from which values. Not public."""
+        if self.sites is None:
+            if standardise or is_control is not None:
+                raise InputError(
+                    f"Only a model whose study had sites and the method auto can standardise a new site. Leave out "
+                    f"{option('standardise' if standardise else 'controls')}."
+                )
+            return self.predictor, Route(Way.SINGLE_SAMPLE, scaled)
+        route = self.sites.rule.route(scaled, standardise, is_control)
+        return self.predictor if route.way is Way.SINGLE_SAMPLE else self.sites.predictor, route

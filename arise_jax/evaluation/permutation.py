@@ -19,13 +19,13 @@ _FEWEST_ARRANGEMENTS = 1e7
 class Shuffler:
     """Outcomes move between units of one pool, where a unit is some rows with one outcome.
 
-    The units are the samples of a patient whose outcome varies, and otherwise whole patients. A pool is of one batch,
-    or if `within` is given, of one of its values.
+    The units are the samples of a patient whose outcome varies, and otherwise whole patients. A pool is of one batch
+    and site, or if `within` is given, of one of its values.
     """
 
     def __init__(self, cohort: Cohort, within: np.ndarray | None = None) -> None:
         self._cohort = cohort
-        self._pools = _pools(cohort, cohort.batches if within is None else within)
+        self._pools = _pools(cohort, _batches_in_sites(cohort) if within is None else within)
         self._units = [unit for pool in self._pools for unit in pool]
         has_covariates = any(name != cohort.batch_name for name in cohort.nuisance)
         self._link = _link(cohort, self._units) if has_covariates else None
@@ -66,7 +66,7 @@ def folds_to_keep(cohort: Cohort, held_out: Sequence[np.ndarray]) -> np.ndarray 
     Given such folds, all arrangements within them are equally likely by chance, so the test stays exact. But patients
     and batches restrict the shuffles already, and few samples would leave too few arrangements.
     """
-    if cohort.groups is not None or cohort.batch_name is not None:
+    if cohort.groups is not None or _batches_in_sites(cohort) is not None:
         return None
     fold_of, log_arrangements = np.zeros(cohort.n_samples, int), 0.0
     for number, rows in enumerate(held_out):
@@ -79,6 +79,12 @@ def folds_to_keep(cohort: Cohort, held_out: Sequence[np.ndarray]) -> np.ndarray 
 def permutation_p(observed: float, shuffled: np.ndarray) -> float:
     """(1 + b)/(1 + N), where b shuffles did as well. One that could not be scored counts among them."""
     return (1 + int((~(shuffled < observed - TOLERANCE)).sum())) / (1 + len(shuffled))
+
+
+def _batches_in_sites(cohort: Cohort) -> np.ndarray | None:
+    if cohort.sites is None or cohort.batches is None:
+        return cohort.batches if cohort.sites is None else cohort.sites
+    return pd.MultiIndex.from_arrays([cohort.sites, cohort.batches]).factorize()[0]
 
 
 def _pools(cohort: Cohort, within: np.ndarray | None) -> list[list[np.ndarray]]:

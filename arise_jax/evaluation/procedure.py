@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from arise_jax.classifiers.judges import Judge
 from arise_jax.compute.plans import Plan, shared
@@ -17,7 +19,7 @@ from arise_jax.evaluation.class_predictor import ClassPredictor
 from arise_jax.evaluation.entrants import Selector, find_path
 from arise_jax.evaluation.learner import Learned, Learner
 from arise_jax.evaluation.logistic_learner import LogisticLearner
-from arise_jax.evaluation.model import PanelModel
+from arise_jax.evaluation.model import ForSites, PanelModel
 from arise_jax.evaluation.predictor import Predictor
 from arise_jax.selection.sizing import InnerPath, choose_size
 
@@ -33,6 +35,8 @@ class AutomaticSize:
     judge: Judge
     n_included: int
     largest: int
+    judges_prepared: bool = False
+    """Whether the judge gets the training set as the selector does, as it must where sites differ in scale."""
 
 
 class Fitted(NamedTuple):
@@ -77,15 +81,20 @@ class Procedure:
         # A part at a time, since each of its training sets may need an adjusted copy of the matrix.
         for part in self.learner.parts(cohort, train, seed):
             *inner_paths, path = yield from finder.paths(self.selector, training_sets(part), [length])
-            inner = [_fold(cohort, one[:size], split)[1] for one, split in zip(inner_paths, part.inner, strict=True)]
-            scaling, fold = _fold(cohort, path[:size], part.split)
+            prepare = partial(_fold, cohort, leaves_sites_apart=self.learner.standardises_sites)
+            inner = [prepare(one[:size], split)[1] for one, split in zip(inner_paths, part.inner, strict=True)]
+            scaling, fold = prepare(path[:size], part.split)
             prepared.append(PreparedPart(part.split, fold, part.inner, inner, part.seed))
         learned = yield from self.learner.fit(cohort, prepared)
-        return Fitted(path, _model(cohort, path[:size], scaling, self._finished(learned, cohort)))
+        model = _model(cohort, path[:size], scaling, self._finished(learned, cohort))
+        if learned.for_sites is not None:
+            standardised, rule = learned.for_sites
+            model = replace(model, sites=ForSites(self._finished(standardised, cohort), rule))
+        return Fitted(path, model)
 
     def _finished(self, learned: Learned, cohort: Cohort) -> Predictor:
         """With the threshold and the clinical predictors that were asked for."""
-        predictor, held_out, rows = learned
+        predictor, held_out, rows, _ = learned
         if self.specificity is not None and isinstance(predictor, ClassPredictor):
             predictor = predictor.aimed_at(self.specificity, cohort.labels.take(rows), held_out)
         if self.uses_clinical:
@@ -120,12 +129,12 @@ class _PathFinder:
     def _path(self, selector: Selector, rows: np.ndarray, budgets: list[int]) -> Plan[np.ndarray]:
         # A preparation knows no outcome, so the shuffles of one training set share it.
         values = id(self.cohort.X), id(self._preparation), rows.tobytes()
-        [prepared] = yield from shared({values: self._prepared(rows)})
+        [prepared] = yield from shared({values: self.prepared(rows)})
         if prepared.outcome is not self.cohort.outcome:
             prepared = replace(prepared, outcome=self.cohort.outcome)
         return (yield from find_path(selector, prepared, rows, budgets, self.seed))
 
-    def _prepared(self, rows: np.ndarray) -> Plan[Cohort]:
+    def prepared(self, rows: np.ndarray) -> Plan[Cohort]:
         yield from ()  # a plan only so that it can be shared
         return self.cohort if self._preparation is None else self._preparation(self.cohort, rows)
 
@@ -136,28 +145,35 @@ def _automatic_size(rule: AutomaticSize, finder: _PathFinder, train: np.ndarray)
     [part] = LogisticLearner().parts(cohort, train, seed)
     *inner_paths, path = yield from finder.paths(rule.selector, training_sets(part), [rule.largest])
     inner = [InnerPath(split, one, seed) for split, one in zip(part.inner, inner_paths, strict=True)]
+    if rule.judges_prepared:
+        cohort = yield from finder.prepared(train)
     choosing = choose_size(cohort, inner, rule.n_included, min(rule.largest, len(path)), rule.judge)
     [choice] = yield from shared({(finder.identity_of(train), id(rule)): choosing})
     return choice.size
 
 
-def _fold(cohort: Cohort, panel: np.ndarray, split: Split) -> tuple[PanelScaling, Fold]:
+def _fold(cohort: Cohort, panel: np.ndarray, split: Split, *, leaves_sites_apart: bool) -> tuple[PanelScaling, Fold]:
     def side(rows: np.ndarray, values: np.ndarray) -> Rows:
         return Rows(Views(raw=values, prepared=values), cohort.outcome.strata[rows], cohort.groups_of(rows))
 
-    scaling, train = PanelScaling.learn(cohort, panel, split.train)
+    scaling, train = PanelScaling.learn(cohort, panel, split.train, leaves_sites_apart=leaves_sites_apart)
     test = side(split.test, scaling.apply_to_rows(cohort, panel, split.test)) if len(split.test) else None
     return scaling, Fold(side(split.train, train), test)
 
 
 def _model(cohort: Cohort, panel: np.ndarray, scaling: PanelScaling, predictor: Predictor) -> PanelModel:
-    features = list(map(str, cohort.features[panel]))
+    def names(columns: np.ndarray) -> list[str]:
+        return list(map(str, cohort.features[columns]))
+
+    required = cohort.transform.columns_needed(pd.unique(np.append(panel, scaling.reference)), cohort.n_features)
     return PanelModel(
-        features=features,
-        required_features=list(map(str, cohort.features)) if cohort.transform.needs_all_features else features,
+        features=names(panel),
+        required_features=names(required),
         transform=cohort.transform.name,
         zeros_missing=cohort.transform.zeros_missing,
         batch_name=cohort.batch_name,
         scaling=scaling,
         predictor=predictor,
+        reference_features=names(scaling.reference),
+        steps=cohort.transform.of_columns(required).steps,
     )

@@ -18,7 +18,10 @@ class ScoreLearner(BriefLearner):
     def fit(self, cohort: Cohort, parts: Sequence[PreparedPart]) -> Plan[Learned]:
         [part], outcome = parts, cohort.graded
         folds = zip([part.fold, *part.inner], [part.split, *part.inner_splits], strict=True)
-        fits = [fitting_score(fold.train.views.prepared, outcome.take(split.train)) for fold, split in folds]
+        fits = [
+            fitting_score(fold.train.views.prepared, outcome.take(split.train), self.gets_views)
+            for fold, split in folds
+        ]
         score, *inner = yield from side_by_side(fits)
         rows = inner_rows(part)
         if not inner:

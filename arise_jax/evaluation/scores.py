@@ -8,18 +8,18 @@ import pandas as pd
 
 from arise_jax.data.classes import Classes
 from arise_jax.data.outcome import Outcome
-from arise_jax.evaluation.interval import Interval, Measured, Metric, Repeat
+from arise_jax.evaluation.interval import Interval, Measured, Metric, Repeat, Scheme
 from arise_jax.evaluation.metrics import metrics_of
 
 _THRESHOLDS = np.arange(1, 100) / 100
 
 
 def score_table(
-    outcome: Outcome, patients: np.ndarray, repeats: Sequence[Repeat], *, is_frozen: bool = False
+    outcome: Outcome, patients: np.ndarray, repeats: Sequence[Repeat], scheme: Scheme = Scheme.FOLDS
 ) -> pd.DataFrame:
-    """A row for each metric, with its estimate and its interval. `is_frozen` is as for `Measured.of`."""
+    """A row for each metric, with its estimate and its interval."""
     rows = {
-        name: metric.interval(Measured.of(metric.statistic, outcome, patients, repeats, is_frozen=is_frozen))
+        name: metric.interval(Measured.of(metric.statistic, outcome, patients, repeats, scheme))
         for name, metric in metrics_in(outcome, patients, repeats).items()
     }
     return interval_table(rows, "metric")

@@ -28,15 +28,17 @@ def fit_discriminant(
     X: Float[Array, "sample feature"],
     y: Int[Array, " sample"],
     correlation_weight: float | Float[Array, ""] = 0.4,
+    is_view: bool | Bool[Array, ""] = False,
     *,
     n_classes: int,
 ) -> Discriminant:
     """The discriminant of equally likely classes. Samples with y = −1 take no part, so folds are a `vmap` over y.
 
-    The covariance within classes is multiplied by `correlation_weight` off the diagonal.
+    The covariance within classes is multiplied by `correlation_weight` off the diagonal. With `is_view` the values are
+    neither ranked nor clipped.
     """
     counted = y[:, None] >= 0
-    model, view = _fit_view(X, counted)
+    model, view = _fit_view(X, counted, is_view)
     members = (y == jnp.arange(n_classes)[:, None]).astype(X.dtype)
     means = members @ view / members.sum(axis=1, keepdims=True)
     freedom = jnp.maximum(counted.sum() - n_classes, 1)
@@ -50,13 +52,14 @@ def fit_score(
     X: Float[Array, "sample feature"],
     target: Float[Array, " sample"],
     correlation_weight: float | Float[Array, ""] = 0.4,
+    is_view: bool | Bool[Array, ""] = False,
 ) -> Discriminant:
     """One column of coefficients, R⁻¹r, scaled so that the score has variance 1. A target of NaN takes no part.
 
     r holds the views' correlations with the standardised target, and R their own, weakened off the diagonal.
     """
     counted = ~jnp.isnan(target)[:, None]
-    model, view = _fit_view(X, counted)
+    model, view = _fit_view(X, counted, is_view)
     view, freedom = jnp.where(counted, view, 0), counted.sum() - 1
     correlations = view.T @ jnp.where(counted, target[:, None], 0) / freedom
     coefficients = _solve_covariance(view / jnp.sqrt(freedom), correlations, correlation_weight)
@@ -71,14 +74,15 @@ def discriminant_scores(model: Discriminant, X: Float[Array, "query feature"]) -
 
 
 def _fit_view(
-    X: Float[Array, "sample feature"], counted: Bool[Array, "sample 1"]
+    X: Float[Array, "sample feature"], counted: Bool[Array, "sample 1"], is_view: bool | Bool[Array, ""]
 ) -> tuple[Discriminant, Float[Array, "sample feature"]]:
     """A model with one score that is always 0, and its view of X."""
     n = counted.sum()
     known = jnp.sort(jnp.where(counted, X, jnp.nan), axis=0)
-    lowest, highest = known[count_clipped(n)], known[n - 1 - count_clipped(n)]
+    n_clipped = jnp.where(is_view, 0, count_clipped(n))
+    lowest, highest = known[n_clipped], known[n - 1 - n_clipped]
 
-    ranks, clipped = _ranks(known, X), X.clip(lowest, highest)
+    ranks, clipped = jnp.where(is_view, 0, _ranks(known, X)), X.clip(lowest, highest)
     # Measuring from the lowest value leaves a constant column exactly 0.
     centres = lowest + jnp.where(counted, clipped - lowest, 0).sum(axis=0) / n
     rank_weights, value_weights = _inverse_spread(ranks, counted), _inverse_spread(clipped - centres, counted)

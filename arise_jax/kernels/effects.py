@@ -63,15 +63,32 @@ def robust_view(
     return RobustView(_standardised(blend, mask)[0], _standardised(X, mask)[1])
 
 
+def view_of(
+    X: Float[Array, "sample feature"],
+    counted: Bool[Array, " sample"],
+    order: Int[Array, "sample feature"] | None,
+    *,
+    is_view: bool,
+) -> tuple[RobustView, Int[Array, "sample feature"] | None]:
+    """The robust view, and the order that it used. Values that are views already are only standardised."""
+    if is_view:
+        return RobustView(*_standardised(X, counted[:, None])), None
+    order = jnp.argsort(X, axis=0) if order is None else order
+    return robust_view(X, counted, order), order
+
+
 def effects_of_labellings(
     X: Float[Array, "sample feature"],
     view: Float[Array, "sample feature"],
     labellings: Int[Array, "labelling sample"],
-    order: Int[Array, "sample feature"],
+    order: Int[Array, "sample feature"] | None,
     shrinkage: float | Float[Array, ""],
     n_classes: int,
 ) -> Float[Array, "labelling pair feature"]:
-    """The effects of `pair_effects`, for several labellings of the samples that the view counts."""
+    """The effects of `pair_effects`, for several labellings of the samples that the view counts.
+
+    Without an order they are from the means alone.
+    """
     members = (labellings[:, None] == jnp.arange(n_classes)[:, None]).astype(X.dtype)
     sizes = members.sum(axis=2, keepdims=True)
     a, b = np.triu_indices(n_classes, 1)
@@ -81,13 +98,16 @@ def effects_of_labellings(
     squares_within = (view**2).sum(axis=0) - (sizes * means**2).sum(axis=1, keepdims=True)
     within = squares_within / (sizes.sum(axis=1, keepdims=True) - n_classes)
     from_means = (means[:, b] - means[:, a]) / jnp.sqrt((1 - VARIANCE_FLOOR) * within + VARIANCE_FLOOR)
+    noise = shrinkage * (1 / sizes[:, a] + 1 / sizes[:, b])
+    if order is None:
+        return _shrunk(from_means, noise)
 
     lower_pairs = jax.vmap(lambda y: summarise_order(X, y, order, n_classes, 2).lower_pairs)(labellings)
     # One tied pair is added, so that a perfect separator's effect is finite.
     lead = (lower_pairs[:, a, b] - lower_pairs[:, b, a]) / (2 * sizes[:, a] * sizes[:, b] + 2)
     from_auc = 2**0.5 * ndtri(0.5 + lead)
 
-    return _shrunk((from_means + from_auc) / 2, shrinkage * (1 / sizes[:, a] + 1 / sizes[:, b]))
+    return _shrunk((from_means + from_auc) / 2, noise)
 
 
 def correlation_effects(

@@ -22,7 +22,7 @@ def resolve_constraints(include: Any, exclude: Any, labels: Callable[[], np.ndar
     if include is None and exclude is None:
         return Constraints(np.zeros(0, np.intp), np.zeros(0, np.intp))
     names = labels()
-    included, excluded = _positions("include", include, names), _positions("exclude", exclude, names)
+    included, excluded = positions_of("include", include, names), positions_of("exclude", exclude, names)
     if len(both := np.intersect1d(included, excluded)):
         raise InputError(f"{some(names[both])} is in both include and exclude. Take it out of one of them.")
     if len(included) > panel_size:
@@ -35,7 +35,7 @@ def resolve_constraints(include: Any, exclude: Any, labels: Callable[[], np.ndar
     return Constraints(included, excluded)
 
 
-def _positions(argument: str, given: Any, names: np.ndarray) -> np.ndarray:
+def positions_of(argument: str, given: Any, names: np.ndarray) -> np.ndarray:
     if given is None:
         return np.zeros(0, np.intp)
     items = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
@@ -14,7 +13,7 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes import graded_kind
 from arise_jax.errors import InputError
 from arise_jax.kernels.components import EPSILON
-from arise_jax.kernels.effects import correlation_effects, robust_view
+from arise_jax.kernels.effects import correlation_effects, view_of
 from arise_jax.selection.base import FoundPath, PathSelector
 from arise_jax.selection.search import Aim, PathSearch, SearchSettings
 
@@ -127,7 +126,7 @@ class CorrelationPathSelector(PathSelector):
 
 
 def _measure_correlations(
-    X: Array, counted: Array, order: Array | None, targets: Array, shrinkage: Array, *, n_classes: int
+    X: Array, counted: Array, order: Array | None, targets: Array, shrinkage: Array, *, n_classes: int, is_view: bool
 ) -> tuple[Array, Array]:
-    view = robust_view(X, counted, jnp.argsort(X, axis=0) if order is None else order)
+    view, _ = view_of(X, counted, order, is_view=is_view)
     return correlation_effects(view.values, targets, counted.sum(), shrinkage)[:, None], view.variance

@@ -3,7 +3,6 @@
 from itertools import combinations
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jaxtyping import Array
@@ -15,7 +14,7 @@ from arise_jax.compute.progress import phase
 from arise_jax.compute.ties import first_argmax
 from arise_jax.data.cohort import Cohort
 from arise_jax.kernels.components import EPSILON
-from arise_jax.kernels.effects import effects_of_labellings, robust_view
+from arise_jax.kernels.effects import effects_of_labellings, view_of
 from arise_jax.selection.base import FoundPath, PathSelector
 from arise_jax.selection.search import Aim, PathSearch, SearchSettings
 
@@ -118,8 +117,7 @@ class PairErrorSelector(PathSelector):
 
 
 def _measure_pairs(
-    X: Array, counted: Array, order: Array | None, labellings: Array, shrinkage: Array, *, n_classes: int
+    X: Array, counted: Array, order: Array | None, labellings: Array, shrinkage: Array, *, n_classes: int, is_view: bool
 ) -> tuple[Array, Array]:
-    order = jnp.argsort(X, axis=0) if order is None else order
-    view = robust_view(X, counted, order)
+    view, order = view_of(X, counted, order, is_view=is_view)
     return effects_of_labellings(X, view.values, labellings, order, shrinkage, n_classes), view.variance

@@ -7,10 +7,10 @@ outcomes are a batch axis of the kernel.
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple, Self
 
-import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jaxtyping import Array
@@ -21,9 +21,10 @@ from arise_jax.compute.plans import Request
 from arise_jax.compute.runtime import Runtime
 from arise_jax.compute.ties import best_first
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.prices import Prices
 from arise_jax.kernels.components import EPSILON
-from arise_jax.kernels.effects import robust_view
-from arise_jax.kernels.pair_error import PairErrorPath, pair_error_path
+from arise_jax.kernels.effects import view_of
+from arise_jax.kernels.pair_error import Costs, PairErrorPath, best_within_budget, pair_error_path
 from arise_jax.kernels.path import unit_residuals
 from arise_jax.selection.footprint import block_width, column_footprint, require_room
 
@@ -128,7 +129,7 @@ def _block_arguments(search: PathSearch, columns: np.ndarray | slice, width: int
     cohort, rows = search.cohort, search.rows
     n = padded_samples(cohort.n_samples)
     X = pad(cohort.columns(columns, rows)[rows], (n, width))
-    return X, np.arange(n) < len(rows), runtime.sorting_order(X)
+    return X, np.arange(n) < len(rows), None if cohort.holds_views else runtime.sorting_order(X)
 
 
 def _measure_and_screen(sets: list[list[PathSearch]], batch_size: int, runtime: Runtime) -> list[list[_Screened]]:
@@ -147,7 +148,8 @@ def _measure_and_screen(sets: list[list[PathSearch]], batch_size: int, runtime: 
 
     tasks = list(product(range(len(sets)), range(0, p, width)))
     footprint = batch_size * width * column_footprint(cohort)
-    blocks = runtime.map(aim.measure, arguments, tasks, footprint=footprint, n_classes=aim.n_classes)
+    static = {"n_classes": aim.n_classes, "is_view": cohort.holds_views}
+    blocks = runtime.map(aim.measure, arguments, tasks, footprint=footprint, **static)
     screened = []
     for searches in sets:
         effects, variance = np.empty((len(searches), aim.n_effects, p)), np.empty(p)
@@ -188,7 +190,9 @@ def _views(sets: list[list[PathSearch]], columns: list[np.ndarray], runtime: Run
         return _block_arguments(sets[number][0], columns[number][start : start + width], width, runtime)
 
     tasks = [(number, start) for number, its_starts in enumerate(starts) for start in its_starts]
-    blocks = runtime.map(_view, arguments, tasks, footprint=width * column_footprint(cohort))
+    blocks = runtime.map(
+        _view, arguments, tasks, footprint=width * column_footprint(cohort), is_view=cohort.holds_views
+    )
     return [np.hstack([next(blocks) for _ in its_starts]) for its_starts in starts]
 
 
@@ -211,6 +215,7 @@ def _find_paths(sets: list[list[PathSearch]], screened: list[list[_Screened]], r
             np.arange(width) < len(columns),
             pad(np.searchsorted(columns, forced), (n_steps,), -1),
             np.array([settings.tau, settings.correlation_weight], np.float64),
+            _costs(first.cohort.assay.prices, columns, width),
         )
 
     tasks = [(number, place) for number, searches in enumerate(sets) for place in range(len(searches))]
@@ -219,18 +224,36 @@ def _find_paths(sets: list[list[PathSearch]], screened: list[list[_Screened]], r
     results = []
     for (number, place), path in zip(tasks, paths, strict=True):
         variance, effects, columns, _ = screened[number][place]
-        features, log_errors = path.features[: len(columns)], path.log_errors[: len(columns)]
+        features, log_errors = path.features[path.features >= 0], path.log_errors[path.features >= 0]
         results.append(SearchResult(variance, effects, columns[features], log_errors))
     return results
 
 
-def _view(X: Array, counted: Array, order: Array | None) -> Array:
-    return robust_view(X, counted, jnp.argsort(X, axis=0) if order is None else order).values
+def _costs(prices: Prices | None, columns: np.ndarray, width: int) -> Costs | None:
+    if prices is None:
+        return None
+    own, block, opening = (pad(values[columns], (width,)) for values in (prices.own, prices.block, prices.opening))
+    return Costs(own, block, opening, np.float64(prices.budget))  # type: ignore[arg-type]
+
+
+def _view(X: Array, counted: Array, order: Array | None, *, is_view: bool) -> Array:
+    return view_of(X, counted, order, is_view=is_view)[0].values
 
 
 def _search(
-    effects: Array, views: Array, classes: Array, valid: Array, forced: Array, rules: Array, *, n_classes: int
+    effects: Array,
+    views: Array,
+    classes: Array,
+    valid: Array,
+    forced: Array,
+    rules: Array,
+    costs: Costs | None,
+    *,
+    n_classes: int,
 ) -> PairErrorPath:
     residuals = unit_residuals(views, classes, n_classes=n_classes)
     tau, weight = rules
-    return pair_error_path(effects, residuals, valid, forced, n_steps=len(forced), tau=tau, correlation_weight=weight)
+    find = partial(
+        pair_error_path, effects, residuals, valid, forced, n_steps=len(forced), tau=tau, correlation_weight=weight
+    )
+    return find() if costs is None else best_within_budget(find, costs)

@@ -10,9 +10,9 @@ from sklearn.svm import SVC
 from arise_jax import APDHEClassifier, ARISESelector, PairErrorSelector
 from arise_jax.compute.plans import run_plan
 from arise_jax.compute.runtime import Runtime
-from arise_jax.data.transform import Transform
 from arise_jax.io.models.storage import checked_files
-from arise_jax.workflows.study.cohort import SampleColumns, study_cohort
+from arise_jax.workflows.study.assay import AssaySettings
+from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns, study_cohort
 from arise_jax.workflows.study.jobs import Design
 from arise_jax.workflows.study.methods import study_methods
 from tests.released.cases import counts
@@ -28,7 +28,11 @@ def test_poisoned_held_out_rows_change_nothing_in_the_model(classifier, selector
     X, y, nuisance = counts()
     batch, covariates = nuisance.values() if adjusted else (None, None)
     clean = study_cohort(
-        X, y, SampleColumns(None, batch, covariates, clinical=nuisance["covariates"]), Transform("log"), None
+        X,
+        y,
+        SampleColumns(None, batch, covariates, clinical=nuisance["covariates"]),
+        AssaySettings("log"),
+        OutcomeSettings(),
     )
     folds = Design(3, 1, 0, 0).outer_folds(clean)
     procedure, (train, test) = study_methods(clean, folds, selector, classifier, False, 0.8).alone, folds[0].split

@@ -60,6 +60,7 @@ class DiscriminantFit(Request):
     X: np.ndarray
     y: np.ndarray
     correlation_weight: float
+    is_view: bool = False
 
     def batch_key(self) -> tuple[int, int, int]:
         return *padded_panel(self.X), int(self.y.max()) + 1
@@ -68,9 +69,9 @@ class DiscriminantFit(Request):
     def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[FittedDiscriminant]:
         n, width, n_classes = requests[0].batch_key()
 
-        def arguments(request: Self) -> tuple[np.ndarray, np.ndarray, np.float64]:
+        def arguments(request: Self) -> tuple[np.ndarray, np.ndarray, np.float64, np.bool_]:
             y = pad(request.y.astype(np.int32), (n,), -1)
-            return pad(request.X, (n, width)), y, np.float64(request.correlation_weight)
+            return pad(request.X, (n, width)), y, np.float64(request.correlation_weight), np.bool_(request.is_view)
 
         models = runtime.map(fit_discriminant, arguments, requests, footprint=n * n * width, n_classes=n_classes)
         return [request._without_padding(model) for request, model in zip(requests, models, strict=True)]

@@ -62,6 +62,7 @@ class ScoreFit(Request):
     X: np.ndarray
     target: np.ndarray
     correlation_weight: float
+    is_view: bool = False
 
     def batch_key(self) -> tuple[int, int]:
         return padded_panel(self.X)
@@ -70,8 +71,9 @@ class ScoreFit(Request):
     def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[LinearOnView]:
         n, width = requests[0].batch_key()
 
-        def arguments(request: Self) -> tuple[np.ndarray, np.ndarray, np.float64]:
-            return pad(request.X, (n, width)), pad(request.target, (n,), np.nan), np.float64(request.correlation_weight)
+        def arguments(request: Self) -> tuple[np.ndarray, np.ndarray, np.float64, np.bool_]:
+            X, target = pad(request.X, (n, width)), pad(request.target, (n,), np.nan)
+            return X, target, np.float64(request.correlation_weight), np.bool_(request.is_view)
 
         models = runtime.map(fit_score, arguments, requests, footprint=n * n * width)
         return [LinearOnView.of_kernel(model, one.X.shape) for one, model in zip(requests, models, strict=True)]

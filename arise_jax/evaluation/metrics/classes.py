@@ -1,4 +1,4 @@
-"""The scores of classes. Each is of a truth in which all classes are present."""
+"""The scores of classes. Each is of a truth with two classes or more, and leaves out those that are absent."""
 
 from functools import partial
 
@@ -15,7 +15,7 @@ def class_metrics(tested: Classes, patients: np.ndarray) -> dict[str, Metric]:
     # With no errors every variance is 0, and the number of patients alone limits what is known.
     by_class = np.array([len(set(patients[tested.y == one])) for one in range(tested.n_classes)])
     n_all = len(set(patients))
-    n_balanced = tested.n_classes**2 / (1 / np.maximum(by_class, 1)).sum()
+    n_balanced = len(tested.present_classes) ** 2 / (1 / by_class[tested.present_classes]).sum()
     n_positive, n_negative = n_balanced, n_all
     if tested.positive is not None:
         n_positive, n_negative = by_class[tested.positive], by_class[1 - tested.positive]
@@ -33,7 +33,7 @@ def class_metrics(tested: Classes, patients: np.ndarray) -> dict[str, Metric]:
 
 
 def balanced_accuracy(truth: Classes, given: Repeat) -> Estimate:
-    return _average([Estimate.of_mean(given.calls == label, truth.y == label) for label in range(truth.n_classes)])
+    return _average([Estimate.of_mean(given.calls == label, truth.y == label) for label in truth.present_classes])
 
 
 def sensitivity(truth: Classes, given: Repeat) -> Estimate:
@@ -51,7 +51,7 @@ def auc(truth: Classes, given: Repeat) -> Estimate:
 
 def brier(truth: Classes, given: Repeat) -> Estimate:
     errors = (given.predictions - truth.indicators) ** 2
-    return Estimate.of_mean(errors[:, truth.scored_classes].sum(axis=1))
+    return Estimate.of_mean(errors.sum(axis=1) if truth.positive is None else errors[:, truth.positive])
 
 
 def _auc(scores: np.ndarray, is_case: np.ndarray) -> Estimate:

@@ -10,8 +10,11 @@ from arise_jax.classifiers.plain.base import n_margins
 from arise_jax.classifiers.plain.conversion import AnyPlain
 from arise_jax.classifiers.plain.discriminant import FittedDiscriminant
 from arise_jax.classifiers.plain.view import LinearOnView
-from arise_jax.compute.schema import PositiveVector, Probability, Stored, Table, Vector
+from arise_jax.compute.schema import Positions, PositiveVector, Probability, Stored, Table, Vector
+from arise_jax.data.normalising import Kind
+from arise_jax.evaluation.familiarity import Familiarity
 from arise_jax.evaluation.regression import AnyRegression
+from arise_jax.evaluation.site_rule import SiteRule
 from arise_jax.wording import some
 
 FORMAT_VERSION = 2
@@ -109,9 +112,30 @@ class StoredLimits(Stored):
             raise ValueError("a lower limit exceeds its upper limit")
 
 
+class StoredStep(Stored):
+    name: Literal["none", "log", "log-cpm", "counts"]
+    columns: Positions
+    """Among the required features."""
+
+
+class StoredNormaliser(Stored):
+    kind: Kind
+    reference: Annotated[list[str], Field(min_length=1)]
+    levels: Vector
+    applies: list[bool]
+
+    def check(self, n_features: int) -> None:
+        self.require_shapes({"levels": (1 if self.kind == "clr" else len(self.reference),)})
+        if len(self.applies) != n_features:
+            raise ValueError("applies must hold true or false for each feature")
+
+
 class Preprocessing(Stored):
     zeros_missing: bool
-    transform: Literal["none", "log", "log-cpm"]
+    transform: Literal["none", "log", "log-cpm", "clr", "by block"]
+    steps: list[StoredStep] = Field(default_factory=list)
+    """If there are any, they are done in place of `transform`."""
+    normalisers: list[StoredNormaliser] = Field(default_factory=list)
     batch: str | None
     adjustment_terms: list[StoredTerm]
     adjustment_coefficients: Table
@@ -135,6 +159,10 @@ class Preprocessing(Stored):
         self.require_shapes(dict.fromkeys(["medians", "means", "scales"], (n_features,)))
         if self.limits is not None:
             self.limits.check(n_features)
+        for normaliser in self.normalisers:
+            normaliser.check(n_features)
+        if self.transform in ("clr", "by block") and not self.steps:
+            raise ValueError(f"the transform {self.transform!r} needs steps")
 
 
 class StoredClinical(Stored):
@@ -156,14 +184,23 @@ class StoredPanel(Version):
     written_by: dict[str, str] = Field(default_factory=dict)
     features: Annotated[list[str], Field(min_length=1)]
     preprocessing: Preprocessing
+    familiarity: Familiarity | None = None
+    site_rule: SiteRule | None = None
+    """With one, the file also has `standardised`: a whole model of the same panel, for a standardised site."""
     required_features: list[str]
 
     @model_validator(mode="after")
     def _check_panel(self) -> Self:
         for name in ("features", "required_features"):
             _require_distinct(name, getattr(self, name))
-        if not set(self.features) <= set(self.required_features):
+        reference = [name for normaliser in self.preprocessing.normalisers for name in normaliser.reference]
+        if not {*self.features, *reference} <= set(self.required_features):
             raise ValueError("some of its features are not among its required_features")
+        stepped = sorted(column for step in self.preprocessing.steps for column in step.columns)
+        if stepped and stepped != list(range(len(self.required_features))):
+            raise ValueError("each of its required_features must be in one of its steps")
+        if self.site_rule is not None:
+            self.site_rule.check(len(self.features))
         self.preprocessing.check(len(self.features))
         return self
 
@@ -179,12 +216,14 @@ class StoredScoreModel(StoredPanel):
 
     score: LinearOnView
     calibration: AnyRegression
+    familiarity: Familiarity
     clinical: StoredClinicalRegressions | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         self.score.check(len(self.features), 1)
         self.calibration.check(1)
+        self.familiarity.check(len(self.features), 2)
         if self.clinical is not None:
             width = sum(len(term.centre) for term in self.clinical.terms)
             self.clinical.alone.check(width)
@@ -214,6 +253,8 @@ class StoredModel(StoredPanel):
             raise ValueError("more than two classes have no threshold and no positive_class")
         self.require_shapes({"prior": (n_classes,)})
         self.classifier.check(n_features, n_classes)
+        if self.familiarity is not None:
+            self.familiarity.check(n_features, n_classes)
         if self.clinical is not None:
             self.clinical.check(n_classes)
         return self

@@ -1,14 +1,24 @@
 """A model's preprocessing, to and from its stored form."""
 
+from itertools import islice
+
 import numpy as np
 
 from arise_jax.compute.padding import pad
 from arise_jax.data.adjustment import Adjustment, LinearAdjustment
 from arise_jax.data.extremes import Limits
-from arise_jax.data.preparation import PanelScaling
+from arise_jax.data.normalising import Normaliser
+from arise_jax.data.preparation import PanelNormaliser, PanelScaling
 from arise_jax.data.terms import Term
 from arise_jax.evaluation.model import PanelModel
-from arise_jax.io.models.formats import Preprocessing, StoredLimits, StoredRanks, StoredTerm
+from arise_jax.io.models.formats import (
+    Preprocessing,
+    StoredLimits,
+    StoredNormaliser,
+    StoredRanks,
+    StoredStep,
+    StoredTerm,
+)
 
 
 def stored_preprocessing(model: PanelModel) -> Preprocessing:
@@ -16,6 +26,8 @@ def stored_preprocessing(model: PanelModel) -> Preprocessing:
     return Preprocessing(
         zeros_missing=model.zeros_missing,
         transform=model.transform,  # type: ignore[arg-type]
+        steps=[StoredStep.model_validate(step._asdict()) for step in model.steps],
+        normalisers=_stored_normalisers(model),
         batch=model.batch_name,
         adjustment_terms=[StoredTerm(**term._asdict()) for term in adjustment.terms],
         adjustment_coefficients=adjustment.coefficients if isinstance(adjustment, LinearAdjustment) else np.zeros(0),
@@ -27,9 +39,24 @@ def stored_preprocessing(model: PanelModel) -> Preprocessing:
     )
 
 
-def scaling_of(steps: Preprocessing) -> PanelScaling:
+def scaling_of(steps: Preprocessing, *, leaves_sites_apart: bool) -> PanelScaling:
     limits = None if steps.limits is None else Limits(steps.limits.lower, steps.limits.upper)
-    return PanelScaling(_adjustment(steps), steps.medians, steps.means, steps.scales, limits)
+    # A loaded model finds its reference features by name, so only their number matters here.
+    normalisers = tuple(
+        PanelNormaliser(Normaliser(one.kind, np.arange(len(one.reference)), one.levels), np.array(one.applies))
+        for one in steps.normalisers
+    )
+    return PanelScaling(
+        _adjustment(steps), steps.medians, steps.means, steps.scales, limits, normalisers, leaves_sites_apart
+    )
+
+
+def _stored_normalisers(model: PanelModel) -> list[StoredNormaliser]:
+    names, stored = iter(model.reference_features), []
+    for (kind, columns, levels), applies in model.scaling.normalisers:
+        reference = list(islice(names, len(columns)))
+        stored.append(StoredNormaliser(kind=kind, reference=reference, levels=levels, applies=applies.tolist()))
+    return stored
 
 
 def _stored_ranks(adjustment: Adjustment) -> StoredRanks:

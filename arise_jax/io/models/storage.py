@@ -3,8 +3,9 @@
 import json
 import zipfile
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sklearn
 from pydantic import ValidationError
@@ -12,9 +13,10 @@ from pydantic import ValidationError
 from arise_jax import __version__
 from arise_jax.compute.atomic import written_atomically
 from arise_jax.compute.schema import first_fault
+from arise_jax.data.transform import Step
 from arise_jax.errors import InputError
 from arise_jax.evaluation.class_predictor import ClassPredictor, Ensemble
-from arise_jax.evaluation.model import PanelModel
+from arise_jax.evaluation.model import ForSites, PanelModel
 from arise_jax.evaluation.predictor import Predictor
 from arise_jax.evaluation.score_predictor import ScorePredictor
 from arise_jax.io.models.classifiers import class_predictor, stored_classes
@@ -102,11 +104,20 @@ def _reason(error: Exception) -> str:
 
 
 def _write(model: PanelModel) -> _Files:
+    content, skops = _content(model)
+    if model.sites is not None:
+        content["standardised"], _ = _content(replace(model, predictor=model.sites.predictor, sites=None))
+    return _Files(json.dumps(content, indent=1, allow_nan=False).encode(), skops)
+
+
+def _content(model: PanelModel) -> tuple[dict[str, Any], bytes | None]:
     panel = {
         "format_version": FORMAT_VERSION,
         "written_by": {"arise-jax": __version__, "scikit-learn": sklearn.__version__},
         "features": model.features,
         "preprocessing": stored_preprocessing(model),
+        "familiarity": model.familiarity,
+        "site_rule": None if model.sites is None else model.sites.rule,
         "required_features": model.required_features,
     }
     stored: StoredPanel
@@ -118,11 +129,14 @@ def _write(model: PanelModel) -> _Files:
     content = stored.model_dump()
     # Last, since it can be long, and people read the file from the top.
     content["required_features"] = content.pop("required_features")
-    return _Files(json.dumps(content, indent=1, allow_nan=False).encode(), skops)
+    return content, skops
 
 
 def _read(text: bytes, read_skops: Callable[[], bytes]) -> PanelModel:
-    content = json.loads(text)
+    return _model_of(json.loads(text), read_skops)
+
+
+def _model_of(content: Any, read_skops: Callable[[], bytes]) -> PanelModel:
     version = Version.model_validate(content).format_version
     if version > FORMAT_VERSION:
         raise ValueError(f"its format, {version}, needs a later release of arise-jax")
@@ -134,12 +148,22 @@ def _read(text: bytes, read_skops: Callable[[], bytes]) -> PanelModel:
     else:
         stored = StoredModel.model_validate(content)
         predictor = class_predictor(stored, read_skops)
+    sites = None
+    if stored.site_rule is not None:
+        standardised = _model_of(content["standardised"], read_skops)
+        if (standardised.features, standardised.outcome) != (stored.features, predictor.kind):
+            raise ValueError("its model for a standardised site is of another panel")
+        sites = ForSites(standardised.predictor, stored.site_rule)
     return PanelModel(
         features=stored.features,
         required_features=stored.required_features,
         transform=stored.preprocessing.transform,
         zeros_missing=stored.preprocessing.zeros_missing,
         batch_name=stored.preprocessing.batch,
-        scaling=scaling_of(stored.preprocessing),
+        scaling=scaling_of(stored.preprocessing, leaves_sites_apart=sites is not None),
         predictor=predictor,
+        reference_features=[name for one in stored.preprocessing.normalisers for name in one.reference],
+        steps=tuple(Step(step.name, step.columns) for step in stored.preprocessing.steps),
+        sites=sites,
+        familiarity=stored.familiarity,
     )

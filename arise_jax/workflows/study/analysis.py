@@ -1,6 +1,6 @@
 """A checked study: what identifies it, how its jobs are run, and the result that their records make."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from numbers import Integral
 
@@ -16,7 +16,7 @@ from arise_jax.errors import InputError, option
 from arise_jax.evaluation.executors import Executor
 from arise_jax.evaluation.fingerprint import Fingerprint, describe_data, describe_folds
 from arise_jax.evaluation.folds import OuterFold
-from arise_jax.evaluation.jobs import FoldRecord
+from arise_jax.evaluation.jobs import FoldRecord, training_values
 from arise_jax.evaluation.outcome_tables import OutcomeTables
 from arise_jax.evaluation.overview import overview_of
 from arise_jax.evaluation.permutation import permutation_p
@@ -28,7 +28,7 @@ from arise_jax.extras import MissingExtraError
 from arise_jax.io.models.storage import checked_files
 from arise_jax.wording import counted, some
 from arise_jax.workflows.origin import Origin
-from arise_jax.workflows.study import evidence, tables
+from arise_jax.workflows.study import evidence, sites, tables
 from arise_jax.workflows.study.held_out import HeldOut
 from arise_jax.workflows.study.jobs import Design, StudyJobs
 from arise_jax.workflows.study.methods import Methods
@@ -61,7 +61,9 @@ class Analysis:
                 "specificity": self.methods.alone.specificity,
                 "prevalence": self.prevalence,
                 "learning curve": bool(self.jobs.by_share),
+                "sites": cohort.sites,
                 "transform": cohort.transform._asdict(),
+                "blocks, reference features, prevalence filter or costs": cohort.assay,
                 "positive class": getattr(cohort.outcome, "positive_class", None),
                 "horizon": getattr(cohort.outcome, "horizon", None),
                 "kind of outcome": cohort.outcome.kind,
@@ -96,7 +98,7 @@ class Analysis:
         """It warns of what the jobs have found."""
         cohort, methods, model = self.cohort, self.methods, final.model
         assert model is not None
-        by_method = self._by_method(store)
+        by_method = self._held_out(methods.procedures, store)
         chosen = by_method[methods.chosen]
 
         later = [*final.cautions, *(one for job in self.jobs.held_out() for one in store.record(job).cautions)]
@@ -112,7 +114,7 @@ class Analysis:
         if self.prevalence is not None:
             scores = pd.concat([scores, predictive_values(scores, self.prevalence)])
         frequencies = tables.feature_frequencies(chosen)
-        values = model.scaling.apply_to_rows(cohort, final.panel, cohort.all_rows)
+        values = training_values(model, cohort, final.panel, cohort.all_rows)
         samples = pd.MultiIndex.from_frame(
             pd.DataFrame({"sample": cohort.samples.to_flat_index(), **cohort.outcome.columns})
         )
@@ -123,22 +125,24 @@ class Analysis:
             interval=(lower, upper),
             p_value=self._p_value(shuffled, store),
             permutations=shuffled,
-            panel=tables.panel_table(
-                cohort, final.panel, values, frequencies, methods.constraints.excluded, self.design.seed
-            ),
+            panel=tables.panel_table(cohort, final.panel, values, frequencies, methods, self.design.seed),
             comparison=comparison,
             by_size=tables.size_table(by_method, methods),
             frequencies=frequencies.set_axis(cohort.features[frequencies.index].rename("feature")),
             predictions=tables.prediction_table(chosen, model.predictor),
             panel_values=pd.DataFrame(values, samples, model.features),
             warnings=list(dict.fromkeys(one.message for one in [*self.cautions, *later])),
-            settings=self._settings(digest) | {"explained_variance": overview.explained},
+            settings=self._settings(digest) | self._assay_settings(final) | {"explained_variance": overview.explained},
             overview=overview.samples,
             scores=scores,
             differences=evidence.difference_table(by_method, methods.chosen),
             added_value=evidence.added_value_table(chosen),
             by_subgroup=evidence.subgroup_table(chosen),
             learning_curve=learning_curve,
+            by_site=sites.site_table(chosen),
+            site_effects=sites.site_effect_table(cohort, values, model.features),
+            site_use=sites.site_use_table(chosen),
+            by_block=evidence.block_table(chosen, self._held_out(methods.of_blocks, store)),
             metric=cohort.outcome.metric,
             chance=cohort.outcome.chance,
             **vars(OutcomeTables.of(cohort.outcome, chosen.repeats, self.prevalence)),
@@ -158,24 +162,37 @@ class Analysis:
         tested = [job for job in jobs if job.fold.repeat == 0] if self.methods.is_brief else jobs
         return permutation_p(HeldOut.of(self.cohort, tested, store).headline(), shuffled.to_numpy())
 
-    def _by_method(self, store: MemoryStore) -> Mapping[str, HeldOut]:
-        return {
-            name: HeldOut.of(self.cohort, [job for job in self.jobs.real if job.method == name], store)
-            for name in self.methods.procedures
-        }
+    def _held_out(self, names: Iterable[str], store: MemoryStore) -> Mapping[str, HeldOut]:
+        jobs = self.jobs.real
+        return {name: HeldOut.of(self.cohort, [job for job in jobs if job.method == name], store) for name in names}
 
     def _require_included(self, panel: np.ndarray) -> None:
         flat = np.setdiff1d(self.methods.constraints.included, panel)
         if len(flat):
             raise InputError(
-                f"{option('include')} names {some(self.cohort.features[flat])}, which is constant or missing. "
-                "Take it out."
+                f"{option('include')} names {some(self.cohort.features[flat])}, which is constant or missing; or too "
+                "rare, or a reference feature. Take it out."
             )
 
     def _check_size(self, panel: np.ndarray) -> None:
         size = self.methods.alone.size
-        if not isinstance(size, AutomaticSize) and len(panel) < size:
+        if not isinstance(size, AutomaticSize) and len(panel) < size and self.cohort.assay.prices is None:
             caution(f"There are only {counted(len(panel), 'usable feature')}, and the panel has them all.")
+
+    def _assay_settings(self, final: FoldRecord) -> dict[str, object]:
+        assert final.model is not None
+        assay, prices = self.cohort.assay, self.cohort.assay.prices
+        normalisers = [one.normaliser for one in final.model.scaling.normalisers]
+        measured = np.concatenate([final.panel, *(one.reference for one in normalisers if one.kind != "clr")])
+        return {
+            "blocks": {name: len(columns) for name, columns in assay.blocks.items()},
+            "block_transforms": dict(zip(assay.blocks, self.cohort.transform.of_blocks, strict=False)),
+            "normalisations": [one.kind for one in assay.normalisings],
+            "automatic_reference": any(one.kind != "clr" and one.named is None for one in assay.normalisings),
+            "min_prevalence": assay.min_prevalence,
+            "budget": None if prices is None else prices.budget,
+            "cost": None if prices is None else prices.total(measured),
+        }
 
     def _settings(self, digest: str | None) -> dict[str, object]:
         cohort, constraints = self.cohort, self.methods.constraints
@@ -192,6 +209,7 @@ class Analysis:
             "folds": max(fold.number for fold in self.folds) + 1,
             "repeats": self.folds[-1].repeat + 1,
             "own_splits": None if isinstance(self.design.folds, Integral) else len(self.folds),
+            "n_sites": None if cohort.sites is None else len(self.folds),
             "classifier": self.methods.learner_name,
             "specificity": self.methods.alone.specificity,
             "prevalence": self.prevalence,

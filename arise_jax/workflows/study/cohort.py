@@ -12,13 +12,14 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.data.controls import default_positive
 from arise_jax.data.inputs import check_unique_names
 from arise_jax.data.nuisance import as_text, nuisance_table, term_table
-from arise_jax.data.transform import Transform
 from arise_jax.data.values import dense
 from arise_jax.errors import InputError, option
 from arise_jax.evaluation.cautions import data_cautions, faint_features
 from arise_jax.evaluation.clinical import check_clinical
 from arise_jax.evaluation.wild_cells import wild_cells
 from arise_jax.wording import some
+from arise_jax.workflows.study.assay import AssaySettings, assay_of, name_lacking_blocks
+from arise_jax.workflows.study.sites import checked_sites, require_trainable
 
 
 class SampleColumns(NamedTuple):
@@ -29,6 +30,7 @@ class SampleColumns(NamedTuple):
     covariates: Any = None
     clinical: Any = None
     subgroup: Any = None
+    sites: Any = None
 
 
 class OutcomeSettings(NamedTuple):
@@ -39,24 +41,32 @@ class OutcomeSettings(NamedTuple):
     horizon: float | None = None
 
 
-def study_cohort(X: Any, y: Any, columns: SampleColumns, transform: Transform, settings: OutcomeSettings) -> Cohort:
+def study_cohort(
+    X: Any, y: Any, columns: SampleColumns, assay_settings: AssaySettings, settings: OutcomeSettings
+) -> Cohort:
     """With dense, transformed values. It cautions of what in them could mislead."""
     cohort = Cohort.of(X, y, columns.groups, **settings._asdict())
     outcome = cohort.outcome
     if isinstance(outcome, Classes) and outcome.positive is not None and settings.positive_class is None:
         cohort = replace(cohort, outcome=replace(outcome, positive=default_positive(outcome.classes)))
     check_unique_names(cohort.features)
+    transform, assay = assay_of(assay_settings, cohort)
     # A DataFrame, if there is one, so that the columns' indexes are checked against it.
     rows = X if isinstance(X, pd.DataFrame) else cohort.X
     nuisance = nuisance_table(columns.batch, columns.covariates, rows)
     as_given = replace(
         cohort,
         X=transform.with_gaps(dense(cohort.X)),
+        assay=assay,
         nuisance=nuisance,
         batch_name=None if columns.batch is None else nuisance.columns[0],
         clinical=term_table("clinical", columns.clinical, rows),
         subgroups=None if columns.subgroup is None else _subgroups(columns.subgroup, rows, cohort),
     )
+    if columns.sites is not None:
+        as_given = replace(as_given, sites=checked_sites(columns.sites, rows, as_given))
+        require_trainable(as_given)
+    name_lacking_blocks(as_given)
     check_clinical(as_given.clinical, cohort.outcome)
     values = transform.apply(as_given.X, cohort.samples, cohort.features)
     transformed = replace(as_given, X=values, transform=transform)

@@ -7,10 +7,12 @@ import pandas as pd
 
 from arise_jax.compute.cautions import caution
 from arise_jax.data.cohort import Cohort
-from arise_jax.evaluation.jobs import Job
+from arise_jax.evaluation.interval import UNKNOWN
+from arise_jax.evaluation.jobs import BOTH, CLINICAL, PANEL, Job
 from arise_jax.evaluation.runner import MemoryStore
 from arise_jax.evaluation.scores import interval_table, score_table
 from arise_jax.workflows.study.held_out import HeldOut
+from arise_jax.workflows.study.methods import only
 
 
 def difference_table(by_method: Mapping[str, HeldOut], chosen: str) -> pd.DataFrame:
@@ -24,15 +26,24 @@ def added_value_table(held_out: HeldOut) -> pd.DataFrame | None:
     cohort = held_out.cohort
     if cohort.clinical.empty:
         return None
-    repeats = {
-        "clinical": held_out.repeats_of(lambda record: record.clinical_alone),
-        "panel": held_out.repeats,
-        "both": held_out.repeats_of(lambda record: record.clinical_with_panel),
-    }
+    repeats = {name: held_out.repeats_named(name) for name in (CLINICAL, PANEL, BOTH)}
     metric = cohort.outcome.ranking_metric
     rows = {name: held_out.interval(metric, one) for name, one in repeats.items()}
-    gain = held_out.measured(metric, repeats["both"]) - held_out.measured(metric, repeats["clinical"])
+    gain = held_out.measured(metric, repeats[BOTH]) - held_out.measured(metric, repeats[CLINICAL])
     return interval_table(rows | {"gain": gain.as_difference()}, "model")
+
+
+def block_table(chosen: HeldOut, by_method: Mapping[str, HeldOut]) -> pd.DataFrame | None:
+    """What each block gives alone, and how much all blocks give beyond the others."""
+    blocks, metric, rows = list(chosen.cohort.assay.blocks), chosen.cohort.outcome.metric, {}
+    for block in blocks:
+        alone, others = by_method[only([block])], by_method[only([one for one in blocks if one != block])]
+        # The budget or the filter may leave nothing of a block.
+        by_itself = alone.interval(metric) if alone.is_whole else UNKNOWN
+        gain = (chosen.measured(metric) - others.measured(metric)).as_difference() if others.is_whole else UNKNOWN
+        rows[block] = [*by_itself, *gain]
+    columns = ["alone", "alone_lower", "alone_upper", "gain", "gain_lower", "gain_upper"]
+    return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("block") if rows else None
 
 
 def subgroup_table(held_out: HeldOut) -> pd.DataFrame | None:
@@ -60,7 +71,7 @@ def learning_curve_table(cohort: Cohort, by_share: Sequence[Sequence[Job]], stor
     rows = {}
     for jobs in by_share:
         held_out, size = HeldOut.of(cohort, jobs, store), np.mean([len(job.fold.split.train) for job in jobs])
-        if any(record.failure is not None for record in held_out.records):
+        if not held_out.is_whole:
             caution(f"The learning curve has no point at {size:.0f} samples, which are too few for the method.")
         else:
             rows[round(size)] = held_out.interval(cohort.outcome.metric)

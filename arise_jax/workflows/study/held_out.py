@@ -11,8 +11,8 @@ import pandas as pd
 from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
 from arise_jax.evaluation.folds import OuterFold
-from arise_jax.evaluation.interval import Interval, Measured, Metric, Repeat
-from arise_jax.evaluation.jobs import FoldRecord, Job
+from arise_jax.evaluation.interval import Interval, Measured, Metric, Repeat, Scheme
+from arise_jax.evaluation.jobs import PANEL, FoldRecord, Job
 from arise_jax.evaluation.predictor import Forecast
 from arise_jax.evaluation.runner import MemoryStore
 from arise_jax.evaluation.scores import metrics_in, score_table
@@ -30,32 +30,43 @@ class HeldOut:
 
     @cached_property
     def repeats(self) -> list[Repeat]:
-        return self.repeats_of(lambda record: record.forecast)
+        return self.repeats_named(PANEL)
+
+    @property
+    def is_whole(self) -> bool:
+        return all(record.failure is None for record in self.records)
+
+    @property
+    def scheme(self) -> Scheme:
+        return Scheme.FOLDS if self.cohort.sites is None else Scheme.SITES
 
     @cached_property
     def scores(self) -> pd.DataFrame:
-        return score_table(self.cohort.outcome, self.cohort.patients, self.repeats)
+        return score_table(self.cohort.outcome, self.cohort.patients, self.repeats, self.scheme)
 
-    def repeats_of(self, forecast_in: Callable[[FoldRecord], Forecast | None]) -> list[Repeat]:
+    def repeats_named(self, forecast: str) -> list[Repeat]:
+        return self.repeats_of(lambda record: record.forecasts[forecast])
+
+    def repeats_of(self, forecast_in: Callable[[FoldRecord], Forecast]) -> list[Repeat]:
         repeats = []
         for _, pairs in groupby(zip(self.folds, self.records, strict=True), key=lambda pair: pair[0].repeat):
             folds, records = zip(*pairs, strict=True)
             rows = np.concatenate([fold.split.test for fold in folds])
             numbers = np.concatenate([np.full(len(fold.split.test), fold.number) for fold in folds])
-            predictions, calls = map(np.concatenate, zip(*filter(None, map(forecast_in, records)), strict=True))
+            predictions, calls = map(np.concatenate, zip(*map(forecast_in, records), strict=True))
             repeats.append(Repeat(rows, numbers, predictions, calls).take(np.argsort(rows)))
         return repeats
 
     def headline(self, repeats: Sequence[Repeat] | None = None) -> float:
-        """Each repeat is scored by itself, and the scores are averaged."""
-        outcome = self.cohort.outcome
-        return float(
-            np.mean([outcome.take(one.rows).headline(one.calls, one.folds) for one in repeats or self.repeats])
-        )
+        """Each repeat or site is scored by itself, and the scores are averaged."""
+        parts = list(repeats or self.repeats)
+        if self.scheme is Scheme.SITES:
+            parts = [one.take(one.folds == site) for one in parts for site in np.unique(one.folds)]
+        return float(np.mean([self.cohort.outcome.take(one.rows).headline(one.calls, one.folds) for one in parts]))
 
     def measured(self, metric: str, repeats: Sequence[Repeat] | None = None) -> Measured:
-        cohort = self.cohort
-        return Measured.of(self._metrics[metric].statistic, cohort.outcome, cohort.patients, repeats or self.repeats)
+        cohort, statistic = self.cohort, self._metrics[metric].statistic
+        return Measured.of(statistic, cohort.outcome, cohort.patients, repeats or self.repeats, self.scheme)
 
     def interval(self, metric: str, repeats: Sequence[Repeat] | None = None) -> Interval:
         return self._metrics[metric].interval(self.measured(metric, repeats))

@@ -9,8 +9,8 @@ import numpy as np
 
 from arise_jax.compute.cautions import caution, collecting
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.splits import FoldRule, Folds, Split, make_splits
-from arise_jax.errors import InputError
+from arise_jax.data.splits import FoldRule, Folds, Split, make_splits, site_splits
+from arise_jax.errors import InputError, option
 from arise_jax.evaluation.folds import OuterFold, outer_folds
 from arise_jax.evaluation.jobs import Job, Shuffle
 from arise_jax.evaluation.permutation import Shuffler, folds_to_keep
@@ -38,13 +38,20 @@ class Design:
 
     def outer_folds(self, cohort: Cohort) -> list[OuterFold]:
         cohort.outcome.require_enough_for_study()
-        folds = outer_folds(cohort, self.folds, self.repeats, self.seed, _OUTER_FOLDS)
+        folds = outer_folds(cohort, self._splits(cohort), self.repeats, self.seed, _OUTER_FOLDS)
         if np.mean([len(fold.split.test) for fold in folds]) < cohort.outcome.least_held_out:
             raise InputError(
                 f"{cohort.outcome.words.metric} compares the samples within a held-out fold, so the folds must hold "
                 f"{cohort.outcome.least_held_out} or more. Use fewer folds."
             )
         return folds
+
+    def _splits(self, cohort: Cohort) -> Folds:
+        if cohort.sites is None:
+            return self.folds
+        if not isinstance(self.folds, Integral):
+            raise InputError(f"With {option('sites')}, each site is a fold. Leave out {option('folds')}.")
+        return list(site_splits(cohort, cohort.all_rows).values())
 
     def shuffles(self, cohort: Cohort, within: np.ndarray | None = None) -> Iterator[Shuffle]:
         if not self.permutations:
@@ -69,9 +76,13 @@ class StudyJobs:
     def of(cls, cohort: Cohort, folds: list[OuterFold], methods: Methods, design: Design) -> Self:
         everything = OuterFold(0, 0, Split.without_test(cohort.all_rows), design.seed)
         wants_curve = methods.is_brief if design.learning_curve is None else design.learning_curve
+        real = []
+        for fold in folds:
+            real += [Job(DATASET, name, one, fold) for name, one in methods.procedures.items()]
+            real += [Job(DATASET, name, one, fold, tolerated=(InputError,)) for name, one in methods.of_blocks.items()]
         return cls(
             final=Job(DATASET, methods.chosen, methods.alone, everything),
-            real=[Job(DATASET, name, one, fold) for fold in folds for name, one in methods.procedures.items()],
+            real=real,
             by_shuffle=_permutation_jobs(cohort, folds, methods, design),
             by_share=_learning_jobs(cohort, folds, methods) if wants_curve else [],
         )
@@ -92,7 +103,7 @@ class StudyJobs:
 def _permutation_jobs(cohort: Cohort, folds: list[OuterFold], methods: Methods, design: Design) -> list[list[Job]]:
     first_repeat = [fold for fold in folds if fold.repeat == 0]
     fold_of = None
-    if methods.is_brief and isinstance(design.folds, Integral):
+    if methods.is_brief and isinstance(design.folds, Integral) and cohort.sites is None:
         fold_of = folds_to_keep(cohort, [fold.split.test for fold in first_repeat])
     by_shuffle = []
     for shuffle in design.shuffles(cohort, fold_of):

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, TypeAlias
 
+import numpy as np
 from sklearn.base import clone
 
 from arise_jax.classifiers.judges import Judge, ScoreJudge
@@ -11,7 +13,7 @@ from arise_jax.compute.cautions import caution, collecting
 from arise_jax.compute.parameters import check_count
 from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.preparation import for_selection
+from arise_jax.data.preparation import for_selection, for_selection_within_sites
 from arise_jax.ensemble.apdhe import APDHEClassifier
 from arise_jax.errors import InputError, option
 from arise_jax.evaluation.baselines import AllFeatures, ElasticNetLearner, LassoOrder, RandomPanels
@@ -21,8 +23,10 @@ from arise_jax.evaluation.entrants import Selector
 from arise_jax.evaluation.folds import OuterFold
 from arise_jax.evaluation.learner import BriefLearner, Learner
 from arise_jax.evaluation.logistic_learner import LogisticJudge, LogisticLearner
-from arise_jax.evaluation.procedure import AutomaticSize, Procedure, training_sets
+from arise_jax.evaluation.procedure import AutomaticSize, Preparation, Procedure, training_sets
 from arise_jax.evaluation.score_learner import ScoreLearner
+from arise_jax.evaluation.site_learner import SiteLearner
+from arise_jax.kernels.ties import TOLERANCE
 from arise_jax.selection.arise import ARISESelector, can_race
 from arise_jax.selection.base import PathSelector
 from arise_jax.selection.constraints import Constraints, resolve_constraints
@@ -32,6 +36,7 @@ from arise_jax.selection.methods import AUTO, make_selector, shortened
 from arise_jax.selection.pair_error import PairErrorSelector
 
 _CURVE_SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 25, 35)
+_Searching: TypeAlias = PairErrorSelector | CorrelationPathSelector
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,8 @@ class Methods:
     """The chosen procedure without its curve of accuracy by size, for the final model."""
     for_calls: Procedure
     """One that makes the same calls with the least work, for the shuffles and the learning curve."""
+    of_blocks: dict[str, Procedure]
+    """The chosen one on each block alone, and on all but each, by the names that `only` gives."""
 
     @property
     def is_brief(self) -> bool:
@@ -112,6 +119,7 @@ def study_methods(
     check_count("path_length", selector.path_length)
     largest = int(asked)
     constraints = resolve_constraints(selector.include, selector.exclude, cohort.features.to_numpy, largest)
+    _require_affordable(cohort, constraints)
 
     name = _name(selector)
     selector = _within_reach(selector, cohort, folds, {learner, kit.learner})
@@ -122,15 +130,19 @@ def study_methods(
                 other.set_params(include=selector.include, exclude=selector.exclude)
                 selectors[_name(other)] = _within_reach(other, cohort, folds, {kit.learner})
         selectors["Random panels"] = RandomPanels(constraints)
+    length = largest if is_automatic else max(selector.path_length, largest)
+    if cohort.assay.prices is not None:
+        # A longer path would spread the budget over features that the panel then lacks.
+        length = largest
+        selectors = {key: _for_size(one, largest, cohort) for key, one in selectors.items()}
 
     # All get the size of the user's choice.
-    judge = kit.judge
-    size = AutomaticSize(selector, judge, len(constraints.included), largest) if is_automatic else largest
-    length = largest if is_automatic else max(selector.path_length, largest)
+    size = AutomaticSize(selectors[name], kit.judge, len(constraints.included), largest) if is_automatic else largest
     longest = min(length, cohort.n_features - len(constraints.excluded))
     budgets = sorted({min(budget, longest) for budget in (*_CURVE_SIZES, largest)})
     procedures = {
-        key: Procedure(for_selection, one, length, kit.learner, size, judge, budgets) for key, one in selectors.items()
+        key: Procedure(for_selection, one, length, kit.learner, size, kit.judge, budgets)
+        for key, one in selectors.items()
     }
     if compare:
         procedures["Lasso"] = Procedure(for_selection, LassoOrder(constraints), 0, kit.learner, size)
@@ -138,22 +150,80 @@ def study_methods(
         procedures["Elastic net, all features"] = Procedure(
             for_selection, everything, 0, ElasticNetLearner(), cohort.n_features
         )
+
     chosen = name
-    if learner != kit.learner:
+    own = Procedure(for_selection, selectors[name], min(length, selector.path_length), learner, size)
+    if cohort.sites is not None and isinstance(selector, _Searching) and isinstance(learner, BriefLearner):
+        chosen, own = f"{name} within sites", _within_sites(own, learner)
+    elif learner != kit.learner:
         chosen = f"{name} with {learner_name}"
-        procedures = {chosen: Procedure(for_selection, selector, selector.path_length, learner, size), **procedures}
+    procedures = {chosen: own, **procedures}
     procedures = {key: replace(one, specificity=specificity) for key, one in procedures.items()}
     procedures[chosen] = replace(procedures[chosen], uses_clinical=not cohort.clinical.empty)
     alone = replace(procedures[chosen], judge=None, budgets=())
-    return Methods(procedures, chosen, selector, constraints, learner_name, alone, _for_calls(alone, learner, cohort))
+    return Methods(
+        procedures,
+        chosen,
+        selector,
+        constraints,
+        learner_name,
+        alone,
+        _for_calls(alone, cohort),
+        _of_blocks(alone, cohort),
+    )
 
 
-def _for_calls(procedure: Procedure, learner: Learner, cohort: Cohort) -> Procedure:
+def only(blocks: Sequence[str]) -> str:
+    return f"Only {list(blocks)}"
+
+
+def _of_blocks(procedure: Procedure, cohort: Cohort) -> dict[str, Procedure]:
+    blocks, procedures = cohort.assay.blocks, {}
+    assert procedure.preparation is not None
+    for block in blocks:
+        for kept in ([block], [one for one in blocks if one != block]):
+            dropped = np.concatenate([columns for name, columns in blocks.items() if name not in kept])
+            preparation = partial(_without, procedure.preparation, dropped)
+            procedures[only(kept)] = replace(procedure, preparation=preparation, uses_clinical=False)
+    return procedures
+
+
+def _without(preparation: Preparation, columns: np.ndarray, cohort: Cohort, train: np.ndarray) -> Cohort:
+    prepared = preparation(cohort, train)
+    values = prepared.X.copy()
+    values[:, columns] = 0
+    return replace(prepared, X=values)
+
+
+def _within_sites(procedure: Procedure, learner: BriefLearner) -> Procedure:
+    size = (
+        replace(procedure.size, judges_prepared=True) if isinstance(procedure.size, AutomaticSize) else procedure.size
+    )
+    return replace(procedure, preparation=for_selection_within_sites, learner=SiteLearner(learner), size=size)
+
+
+def _require_affordable(cohort: Cohort, constraints: Constraints) -> None:
+    prices = cohort.assay.prices
+    named = [one.named for one in cohort.assay.normalisings if one.named is not None]
+    if prices is None:
+        return
+    needed = prices.total(np.unique(np.concatenate([constraints.included, *named])))
+    if needed > prices.budget + TOLERANCE:
+        raise InputError(
+            f"{option('budget')} is {prices.budget:g}, but the features that must be measured cost {needed:g}."
+        )
+
+
+def _for_size(selector: Selector, size: int, cohort: Cohort) -> Selector:
+    return shortened(selector, size, cohort.outcome.n_effects) if isinstance(selector, _Searching) else selector
+
+
+def _for_calls(procedure: Procedure, cohort: Cohort) -> Procedure:
     procedure = replace(procedure, uses_clinical=False)
-    if procedure.specificity is None:
-        procedure = replace(procedure, learner=learner.for_calls_only())
-    if isinstance(procedure.selector, PairErrorSelector | CorrelationPathSelector) and isinstance(procedure.size, int):
-        selector = shortened(procedure.selector, procedure.size, cohort.outcome.n_effects)
+    if procedure.specificity is None and procedure.learner is not None:
+        procedure = replace(procedure, learner=procedure.learner.for_calls_only())
+    if isinstance(procedure.selector, _Searching) and isinstance(procedure.size, int):
+        selector = _for_size(procedure.selector, procedure.size, cohort)
         return replace(procedure, selector=selector, path_length=procedure.size)
     return procedure
 

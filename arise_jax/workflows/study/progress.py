@@ -4,7 +4,7 @@ import json
 import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from pydantic import BaseModel, FiniteFloat, JsonValue, NonNegativeInt, TypeAdapter, ValidationError
@@ -14,7 +14,8 @@ from arise_jax.compute.cautions import Caution
 from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
 from arise_jax.evaluation.fingerprint import Fingerprint
-from arise_jax.evaluation.jobs import FoldRecord, Job
+from arise_jax.evaluation.jobs import FoldRecord, Job, forecast_names
+from arise_jax.evaluation.learner import BriefLearner
 from arise_jax.evaluation.predictor import Forecast
 from arise_jax.evaluation.regression import n_numbers
 from arise_jax.evaluation.runner import MemoryStore
@@ -31,7 +32,8 @@ class _StoredForecast(BaseModel):
 
 class _StoredRecord(BaseModel):
     panel: list[NonNegativeInt]
-    forecasts: dict[Literal["forecast", "clinical_alone", "clinical_with_panel"], _StoredForecast]
+    forecasts: dict[str, _StoredForecast]
+    is_standardised: bool
     prefix_calls: list[list[list[NonNegativeInt | FiniteFloat]]]
     cautions: list[str]
     failure: str | None
@@ -40,13 +42,13 @@ class _StoredRecord(BaseModel):
     def of(cls, record: FoldRecord) -> Self:
         forecasts = {
             name: {"predictions": one.predictions.tolist(), "calls": one.calls.tolist()}
-            for name, one in vars(record).items()
-            if isinstance(one, Forecast)
+            for name, one in record.forecasts.items()
         }
         return cls.model_validate(
             {
                 "panel": record.panel.tolist(),
                 "forecasts": forecasts,
+                "is_standardised": record.is_standardised,
                 "prefix_calls": record.prefix_calls.tolist(),
                 "cautions": [one.message for one in record.cautions],
                 "failure": record.failure,
@@ -54,15 +56,17 @@ class _StoredRecord(BaseModel):
         )
 
     def record(self) -> FoldRecord:
-        record = FoldRecord(
+        forecasts = {
+            name: Forecast(np.array(one.predictions), np.array(one.calls)) for name, one in self.forecasts.items()
+        }
+        return FoldRecord(
             panel=np.array(self.panel, np.intp),
+            forecasts=forecasts,
+            is_standardised=self.is_standardised,
             prefix_calls=np.array(self.prefix_calls),
             cautions=[Caution(message) for message in self.cautions],
             failure=self.failure,
         )
-        for name, stored in self.forecasts.items():
-            setattr(record, name, Forecast(np.array(stored.predictions), np.array(stored.calls)))
-        return record
 
 
 class _StoredPlace(BaseModel):
@@ -148,9 +152,9 @@ class FolderStore(MemoryStore):
             return bool(job.tolerated)
         n_test = len(job.fold.split.test)
         judged = (len(job.procedure.budgets), 1, n_test) if job.procedure.judge else (0,)
-        clinical = [record.clinical_alone, record.clinical_with_panel] if job.procedure.uses_clinical else []
         return (
-            all(one is not None and self._suits(one, job) for one in [record.forecast, *clinical])
+            record.forecasts.keys() == forecast_names(job.procedure)
+            and all(self._suits(one, job) for one in record.forecasts.values())
             and record.prefix_calls.shape == judged
             and len(record.panel) > 0
             and record.panel.max() < self._cohort.n_features
@@ -164,8 +168,10 @@ class FolderStore(MemoryStore):
             are_classes = calls.dtype.kind == "i" and calls.max() < outcome.n_classes
             are_probabilities = ((predictions >= 0) & (predictions <= 1)).all()
             return predictions.shape == (n_test, outcome.n_classes) and bool(are_classes and are_probabilities)
-        is_rerun = job.shuffle is not None or job.training_share < 1
-        return predictions.shape == (n_test, 1 if is_rerun else n_numbers(self._cohort.graded))
+        gives_scores_alone = (
+            isinstance(job.procedure.learner, BriefLearner) and job.procedure.learner.inner_folds is None
+        )
+        return predictions.shape == (n_test, 1 if gives_scores_alone else n_numbers(self._cohort.graded))
 
     def _file(self, job: Job) -> Path:
         place = job.place

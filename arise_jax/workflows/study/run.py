@@ -1,6 +1,6 @@
 """Running a study."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,6 @@ from arise_jax.compute.parameters import check_count
 from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import Folds
-from arise_jax.data.transform import Transform
 from arise_jax.ensemble.apdhe import APDHEClassifier
 from arise_jax.errors import InputError, option
 from arise_jax.evaluation.executors import Scheduler, check_placement, open_executor
@@ -19,6 +18,7 @@ from arise_jax.evaluation.worker import Placement
 from arise_jax.selection.base import PathSelector
 from arise_jax.workflows.origin import Origin
 from arise_jax.workflows.study.analysis import Analysis
+from arise_jax.workflows.study.assay import AssaySettings
 from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns, study_cohort
 from arise_jax.workflows.study.folder import open_folder
 from arise_jax.workflows.study.jobs import DATASET, Design, StudyJobs
@@ -39,11 +39,17 @@ def run_study(
     covariates: Any = None,
     clinical: Any = None,
     subgroup: Any = None,
+    sites: Any = None,
     selector: PathSelector | str | None = None,
     n_features: int | str | None = None,
     classifier: str | APDHEClassifier | None = None,
-    transform: str = "none",
+    transform: str | Mapping[str, str] = "none",
     zeros_missing: bool = False,
+    reference: Any = None,
+    min_prevalence: float | None = None,
+    blocks: Any = None,
+    costs: Any = None,
+    budget: float | None = None,
     positive_class: Any = None,
     specificity: float | None = None,
     prevalence: float | None = None,
@@ -85,6 +91,9 @@ def run_study(
         Known predictors, such as age and stage. The result then says what the panel adds to them.
     subgroup : array of shape (n_samples,), optional
         A category of each sample, such as sex, for scores within each.
+    sites : array of shape (n_samples,), optional
+        Each sample's hospital or platform. Each is then left out in turn, in place of the usual folds, and the scores
+        are means over the sites. With "auto", the panel and its model come from the effects within sites.
     selector : "auto", ARISESelector, PairErrorSelector, FilterSelector or CorrelationPathSelector, optional
         With its size, constraints and device. "auto" is our most accurate whole procedure: for classes, pair error
         with the discriminant, and otherwise the correlation path. The default is `ARISESelector(10)` for classes,
@@ -93,10 +102,21 @@ def run_study(
         The size of the panel, instead of the selector's own.
     classifier : "logistic", "discriminant", "apdhe" or APDHEClassifier, optional
         For classes, the model that is fitted on the panel; by default "logistic", unless the selector is "auto".
-    transform : "none", "log" or "log-cpm", default "none"
-        log2(x + 1) of the values, or of each sample's counts per million.
+    transform : "none", "log", "log-cpm" or "clr", or a dict of them by block, default "none"
+        log2(x + 1) of the values, or of each sample's counts per million; or their centred log ratios.
     zeros_missing : bool, default False
         Whether 0 is a missing value, here and in the model's new samples.
+    reference : list of names, or "auto", optional
+        Stable features to normalise to, in place of each sample's total, so that the model needs only the panel and
+        these. "auto" chooses five inside the folds.
+    min_prevalence : float, optional
+        The least share of a training set in which a feature must be neither 0 nor missing.
+    blocks : array of shape (n_features,) or Series, optional
+        Each feature's kind of omics. The result then says what each block gives alone, and what it adds.
+    costs : Series or array of shape (n_features,), optional
+        Each feature's cost. A Series may also hold, under a block's name, what it costs to measure that block at all.
+    budget : float, optional
+        The most that the panel and its reference features may cost. `n_features` is then the most that it holds.
     positive_class : label, optional
         With two classes, the one whose detection is called sensitivity. By default it is not the one that is
         named like controls (control, healthy, normal, benign, negative…); and otherwise the later in sorted order.
@@ -154,9 +174,10 @@ def run_study(
 
     cautions: list[Caution] = []
     with collecting(cautions):
-        columns = SampleColumns(groups, batch, covariates, clinical, subgroup)
+        columns = SampleColumns(groups, batch, covariates, clinical, subgroup, sites)
         settings = OutcomeSettings(outcome, positive_class, horizon)
-        cohort = study_cohort(X, y, columns, Transform(transform, bool(zeros_missing)), settings)
+        assay = AssaySettings(transform, zeros_missing, blocks, reference, min_prevalence, costs, budget)
+        cohort = study_cohort(X, y, columns, assay, settings)
         if classifier is None:
             classifier = usual_classifier(selector, isinstance(cohort.outcome, Classes))
         _check_share("specificity", specificity, cohort)

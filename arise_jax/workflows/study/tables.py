@@ -7,7 +7,6 @@ import pandas as pd
 
 from arise_jax.compute.cautions import caution
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.preparation import for_selection
 from arise_jax.evaluation.false_markers import chances_of_being_false
 from arise_jax.evaluation.jobs import Job
 from arise_jax.evaluation.predictor import Forecast, Predictor
@@ -63,16 +62,21 @@ def feature_frequencies(held_out: HeldOut) -> pd.Series:
 
 
 def panel_table(
-    cohort: Cohort, panel: np.ndarray, values: np.ndarray, frequencies: pd.Series, excluded: np.ndarray, seed: int
+    cohort: Cohort, panel: np.ndarray, values: np.ndarray, frequencies: pd.Series, methods: Methods, seed: int
 ) -> pd.DataFrame:
     """`values` are the panel's, as the final model's classifier gets them."""
     table = cohort.outcome.effects(values)
     table.insert(0, "feature", list(map(str, cohort.features[panel])))
     table["frequency"] = frequencies.reindex(panel, fill_value=0).to_numpy()
-    prepared = for_selection(cohort, cohort.all_rows)
+    assert methods.alone.preparation is not None
+    prepared, excluded = methods.alone.preparation(cohort, cohort.all_rows), methods.constraints.excluded
     closest = closest_features(prepared.X, panel, excluded, _N_STAND_INS, cohort.outcome)
     table["stand_ins"] = ["; ".join(f"{cohort.features[other]} ({r:.2f})" for other, r in found) for found in closest]
     table["chance_false"] = chances_of_being_false(prepared, panel, excluded, seed)
+    for block, columns in cohort.assay.blocks.items():
+        table.loc[np.isin(panel, columns), "block"] = block
+    if cohort.assay.prices is not None:
+        table["cost"] = cohort.assay.prices.own[panel]
     return table.set_axis(pd.RangeIndex(1, len(panel) + 1, name="step"))
 
 

@@ -1,0 +1,87 @@
+"""A learner that is trained within sites, and calibrated on each site left out in turn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from arise_jax.compute.plans import Plan, side_by_side
+from arise_jax.data.cohort import Cohort
+from arise_jax.data.preparation import views_within_sites
+from arise_jax.data.splits import Split, site_splits
+from arise_jax.data.values import fill_gaps, finite_medians
+from arise_jax.ensemble.parts import Fold, Part, PreparedPart, Rows
+from arise_jax.ensemble.preparation import Views
+from arise_jax.evaluation.class_predictor import ClassPredictor
+from arise_jax.evaluation.learner import BriefLearner, Learned, Learner
+from arise_jax.evaluation.site_rule import SiteRule, Way, views_among
+from arise_jax.kernels.ties import TOLERANCE
+
+
+@dataclass(frozen=True)
+class SiteLearner(Learner):
+    """It is fitted once for samples that come alone, and once for a site that is standardised on its own."""
+
+    learner: BriefLearner
+    standardises_sites: ClassVar = True
+
+    def parts(self, cohort: Cohort, train: np.ndarray, seed: int) -> list[Part]:
+        splits = _inner_site_splits(cohort, train)
+        return [Part(Split.without_test(train), splits, seed)] if splits else self.learner.parts(cohort, train, seed)
+
+    def fit(self, cohort: Cohort, parts: Sequence[PreparedPart]) -> Plan[Learned]:
+        [part], learner = parts, replace(self.learner, gets_views=True)
+        assert cohort.sites is not None
+        fits = [
+            learner.fit(cohort, [_viewed(part, cohort.sites, way)]) for way in (Way.SINGLE_SAMPLE, Way.STANDARDISED)
+        ]
+        single, standardised = yield from side_by_side(fits)
+        train = part.split.train
+        # One training site can give no evidence, and more often than not it helps.
+        helps = (
+            not _inner_site_splits(cohort, train) or _score(standardised, cohort) > _score(single, cohort) + TOLERANCE
+        )
+        values = part.fold.train.views.prepared
+        rule = SiteRule.learn(values, cohort.sites[train], cohort.outcome.take(train), standardises=helps)
+        return single._replace(for_sites=(standardised, rule))
+
+
+def _inner_site_splits(cohort: Cohort, train: np.ndarray) -> list[Split]:
+    """Those that can be trained and scored."""
+    outcome = cohort.outcome
+    return [
+        split
+        for split in site_splits(cohort, train).values()
+        if outcome.sizes(split.train).min() >= 2 and outcome.take(split.test).varies
+    ]
+
+
+def _viewed(part: PreparedPart, sites: np.ndarray, way: Way) -> PreparedPart:
+    def with_values(rows: Rows, values: np.ndarray) -> Rows:
+        return rows._replace(views=Views(raw=values, prepared=values))
+
+    def viewed(fold: Fold, split: Split) -> Fold:
+        training = fold.train.views.prepared
+        train = with_values(fold.train, views_within_sites(training, sites[split.train]))
+        if fold.test is None:
+            return Fold(train, None)
+        if way is Way.STANDARDISED:
+            test = views_within_sites(fold.test.views.prepared, sites[split.test])
+        else:
+            test = views_among(np.sort(fill_gaps(training, finite_medians(training)), axis=0), fold.test.views.prepared)
+        return Fold(train, with_values(fold.test, test))
+
+    inner = [viewed(fold, split) for fold, split in zip(part.inner, part.inner_splits, strict=True)]
+    return part._replace(fold=viewed(part.fold, part.split), inner=inner)
+
+
+def _score(learned: Learned, cohort: Cohort) -> float:
+    """The mean over the sites that were held out."""
+    assert cohort.sites is not None
+    predictor, rows = learned.predictor, learned.held_out_rows
+    calls = predictor.calls(learned.held_out) if isinstance(predictor, ClassPredictor) else learned.held_out[:, 0]
+    sites = cohort.sites[rows]
+    return float(
+        np.mean([cohort.outcome.take(rows[sites == one]).headline(calls[sites == one]) for one in np.unique(sites)])
+    )

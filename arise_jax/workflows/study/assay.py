@@ -1,0 +1,147 @@
+"""From a study's arguments about its features to their `Transform` and their `Assay`."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from arise_jax.compute.cautions import caution
+from arise_jax.compute.parameters import check_number
+from arise_jax.data.assay import Assay
+from arise_jax.data.cohort import Cohort
+from arise_jax.data.normalising import Kind, Normalising
+from arise_jax.data.prices import Prices
+from arise_jax.data.transform import BY_BLOCK, COUNTS, TRANSFORMS, Step, Transform
+from arise_jax.errors import InputError, blamed_on_input, option
+from arise_jax.selection.constraints import positions_of
+from arise_jax.wording import counted, some
+
+_AUTO = "auto"
+
+
+class AssaySettings(NamedTuple):
+    """As the user gave them to `run_study`."""
+
+    transform: str | Mapping[str, str] = "none"
+    zeros_missing: bool = False
+    blocks: Any = None
+    reference: Any = None
+    min_prevalence: float | None = None
+    costs: Any = None
+    budget: float | None = None
+
+
+def assay_of(settings: AssaySettings, cohort: Cohort) -> tuple[Transform, Assay]:
+    blocks = _blocks(settings.blocks, cohort.features)
+    parts = blocks or {"": np.arange(cohort.n_features)}
+    transforms = _transforms(settings.transform, list(parts))
+    normalisings = _normalisings(settings.reference, parts, transforms, cohort.features)
+    if settings.min_prevalence is not None:
+        check_number(option("min_prevalence"), settings.min_prevalence, most=1, zero=True)
+
+    takes_logarithms = [name for name, one in normalisings.items() if one.kind != "difference"]
+    steps = tuple(Step(COUNTS if name in takes_logarithms else transforms[name], parts[name]) for name in parts)
+    names = set(transforms.values())
+    transform = Transform(names.pop() if len(names) == 1 else BY_BLOCK, bool(settings.zeros_missing))
+    if blocks or takes_logarithms:
+        transform = transform._replace(steps=steps, of_blocks=tuple(transforms.values()))
+    prices = _prices(settings.costs, settings.budget, cohort.features, blocks)
+    return transform, Assay(blocks, tuple(normalisings.values()), settings.min_prevalence, prices)
+
+
+def name_lacking_blocks(cohort: Cohort) -> None:
+    for name, columns in cohort.assay.blocks.items():
+        lacking = cohort.samples[np.isnan(cohort.X[:, columns]).all(axis=1)]
+        if len(lacking):
+            caution(
+                f"The block {name!r} is missing for {counted(len(lacking), 'sample')}: {some(lacking, 30)}. They stay "
+                "in the study with the training medians, which understates what that block gives."
+            )
+
+
+def _blocks(given: Any, features: pd.Index) -> dict[str, np.ndarray]:
+    if given is None:
+        return {}
+    labels = _by_feature("blocks", given, features).astype(str)
+    blocks = {name: np.flatnonzero(labels == name) for name in labels.unique()}
+    if len(blocks) < 2:
+        raise InputError(f"{option('blocks')} is {some(blocks)} for every feature. Name two blocks or more, or none.")
+    return blocks
+
+
+def _by_feature(argument: str, given: Any, features: pd.Index) -> pd.Series:
+    """A Series or a dict goes by the features' names, and anything else by their positions."""
+    values = pd.Series(given)
+    if not isinstance(given, Mapping | pd.Series) or values.index.equals(pd.RangeIndex(len(features))):
+        if len(values) != len(features):
+            raise InputError(f"{option(argument)} has {len(values)} entries, but X has {len(features)} features.")
+        values = values.set_axis(features)
+    values = values.set_axis(values.index.map(str))
+    if values.index.has_duplicates:
+        raise InputError(f"{option(argument)} names {some(values.index[values.index.duplicated()])} twice. Keep one.")
+    found = values.reindex(features.map(str))
+    if found.isna().any():
+        raise InputError(
+            f"{option(argument)} has nothing for {counted(int(found.isna().sum()), 'feature')}: "
+            f"{some(found.index[found.isna()])}. Add them, or drop them from the data."
+        )
+    return found
+
+
+def _transforms(given: str | Mapping[str, str], blocks: list[str]) -> dict[str, str]:
+    named = given if isinstance(given, Mapping) else dict.fromkeys(blocks, given)
+    unknown = [name for name in named if name not in blocks]
+    if unknown:
+        known = f"Use one of {some(blocks)}." if any(blocks) else "Without blocks, give one transform."
+        raise InputError(f"{option('transform')} names {some(unknown)}, which is no block. {known}")
+    for name in named.values():
+        if name not in TRANSFORMS:
+            raise InputError(f"{option('transform')} must be one of {some(TRANSFORMS)}, not {name!r}.")
+    return {block: named.get(block, "none") for block in blocks}
+
+
+def _normalisings(
+    reference: Any, parts: dict[str, np.ndarray], transforms: dict[str, str], features: pd.Index
+) -> dict[str, Normalising]:
+    """By block. Named reference features serve their own block, and "auto" every block of counts or intensities."""
+    is_automatic = isinstance(reference, str) and reference == _AUTO
+    named = positions_of(option("reference"), None if is_automatic else reference, features.to_numpy())
+    found = {}
+    for block, columns in parts.items():
+        own = np.intersect1d(named, columns)
+        kind: Kind = "difference" if transforms[block] == "none" else "ratio"
+        if transforms[block] == "clr":
+            found[block] = Normalising("clr", columns)
+        elif len(own) or (is_automatic and (kind == "ratio" or len(parts) == 1)):
+            found[block] = Normalising(kind, columns, None if is_automatic else own)
+    used = [one for one in found.values() if one.kind != "clr"]
+    if len(named) > sum(len(one.named) for one in used if one.named is not None) or (is_automatic and not used):
+        raise InputError(
+            f"{option('reference')} cannot go with the CLR, which is a normalisation itself; and among blocks, "
+            f"{_AUTO!r} needs one with the transform log or log-cpm."
+        )
+    return found
+
+
+def _prices(costs: Any, budget: float | None, features: pd.Index, blocks: dict[str, np.ndarray]) -> Prices | None:
+    if costs is None and budget is None:
+        return None
+    if costs is None or budget is None:
+        raise InputError(f"{option('costs')} and {option('budget')} go together. Give both, or neither.")
+    check_number(option("budget"), budget)
+    block_of, opening = np.zeros(len(features), np.int32), np.zeros(len(features))
+    listed = pd.Series(costs).rename(index=str)
+    with blamed_on_input(f"{option('costs')} must hold numbers: "):
+        own = _by_feature("costs", costs, features).to_numpy(float)
+        for number, (name, columns) in enumerate(blocks.items()):
+            block_of[columns], opening[columns] = number, float(listed.get(name, 0))
+    if not (np.isfinite(own + opening) & (own >= 0) & (opening >= 0)).all():
+        raise InputError(f"Each of {option('costs')} must be a number of at least 0.")
+    strangers = listed.index.difference([*features.map(str), *blocks, *map(str, range(len(features)))])
+    if len(strangers):
+        caution(f"The costs of {some(strangers)} are not used, since no feature or block has that name.")
+    prices = Prices(own, block_of, opening, float(budget))
+    if not prices.is_affordable.any():
+        raise InputError(f"{option('budget')} is {budget:g}, but the cheapest feature costs {(own + opening).min():g}.")
+    return prices

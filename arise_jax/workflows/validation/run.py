@@ -1,0 +1,171 @@
+"""Running a validation."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from arise_jax.compute.cautions import Caution, caution, collecting, pass_on
+from arise_jax.data.classes import Classes
+from arise_jax.data.inputs import check_groups, check_per_sample, is_survival
+from arise_jax.data.nuisance import as_text
+from arise_jax.data.outcome import Outcome
+from arise_jax.data.outcomes import outcome_of
+from arise_jax.data.survival import Survival
+from arise_jax.errors import InputError, option
+from arise_jax.evaluation.assessment import Assessment, assess
+from arise_jax.evaluation.interval import Repeat, Scheme
+from arise_jax.evaluation.model import PanelModel
+from arise_jax.evaluation.new_samples import NewSamples
+from arise_jax.evaluation.outcome_tables import OutcomeTables
+from arise_jax.evaluation.scores import score_table
+from arise_jax.evaluation.worker import current_versions
+from arise_jax.wording import counted, some
+from arise_jax.workflows.origin import Origin
+from arise_jax.workflows.validation.result import ValidationResult
+
+
+def validate_model(
+    model: PanelModel,
+    X: pd.DataFrame,
+    y: Any,
+    *,
+    groups: Any = None,
+    batch: Any = None,
+    covariates: Any = None,
+    clinical: Any = None,
+    sites: Any = None,
+    standardise: bool | None = None,
+    controls: Any = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    notes: Sequence[str] = (),
+    input_files: Sequence[str | Path] = (),
+    command: str | None = None,
+) -> ValidationResult:
+    """Score a frozen model on an outside cohort. Its predictions are made without that cohort's outcome.
+
+    Parameters
+    ----------
+    model : PanelModel
+        From a study, or from `load_model`.
+    X : DataFrame
+        The new samples, as for `PanelModel.predict`.
+    y : array of shape (n_samples,)
+        Their outcome, in the form that `run_study` takes, and in the study's classes or units.
+    groups : array of shape (n_samples,), optional
+        Each sample's patient. The intervals then count patients, not samples.
+    batch, covariates, clinical, sites, standardise, controls : optional
+        As for `PanelModel.predict`. Samples that are named as controls are not scored.
+    out : str or Path, optional
+        A folder for a report and the tables. Needs the extra 'study'.
+    overwrite : bool, default False
+        Whether `out` may hold other files, or an earlier validation.
+    notes, input_files, command : optional
+        For the report, as for `run_study`.
+
+    Returns
+    -------
+    ValidationResult
+        The scores with their intervals, and each feature's shift and direction in this cohort.
+
+    Raises
+    ------
+    InputError
+        If the data lack what the model needs, or their outcome is not the model's.
+    """
+    if not isinstance(model, PanelModel):
+        raise InputError(f"model must be a PanelModel, such as result.model or load_model(file), not {type(model)}.")
+    samples, cautions = NewSamples(X, batch, covariates, clinical, sites, controls), list[Caution]()
+    with collecting(cautions):
+        found = assess(model, samples, standardise)
+        outcome = outcome_for(model, y, X)
+        n_seen = _warn_of_training_samples(found, X.index)
+    pass_on(cautions)
+
+    is_control = samples.is_control()
+    rows = np.arange(len(X)) if is_control is None else np.flatnonzero(~is_control)
+    tested = outcome.take(rows)
+    if not tested.varies:
+        raise InputError(f"A validation needs samples that differ in their outcome, beside any {option('controls')}.")
+    patients = np.arange(len(X)) if groups is None else pd.factorize(check_groups(groups, X, y))[0]
+    repeats = [frozen_repeat(found, rows)]
+    known = pd.DataFrame(outcome.columns, X.index)
+    result = ValidationResult(
+        model=model,
+        metric=outcome.metric,
+        chance=1 / len(tested.present_classes) if isinstance(tested, Classes) else outcome.chance,
+        scores=score_table(tested, patients[rows], repeats, Scheme.FROZEN),
+        features=_feature_table(model, found, tested, rows),
+        predictions=known.assign(**{name: column.to_numpy() for name, column in found.table.items()})
+        .iloc[rows]
+        .rename_axis("sample"),
+        warnings=list(dict.fromkeys(one.message for one in cautions)),
+        settings={
+            **Origin.of(y, input_files, command)._asdict(),
+            "n_samples": len(rows),
+            "n_groups": None if groups is None else len(set(patients[rows])),
+            "n_controls": len(X) - len(rows),
+            "n_in_training": n_seen,
+            "standardised": bool(np.any(found.table.get("standardised", False))),
+            "with_clinical": clinical is not None,
+            "horizon": model.horizon,
+            "versions": current_versions(),
+        },
+        **vars(OutcomeTables.of(tested, repeats)),
+    )
+    return result
+
+
+def frozen_repeat(found: Assessment, rows: np.ndarray) -> Repeat:
+    """Of those rows, as a cohort of their own."""
+    predictions, calls = found.forecast
+    return Repeat(np.arange(len(rows)), np.zeros(len(rows), int), predictions[rows], calls[rows])
+
+
+def outcome_for(model: PanelModel, y: Any, X: pd.DataFrame) -> Outcome:
+    """With the model's classes or its horizon."""
+    if is_survival(y) != (model.outcome == Survival.kind):
+        given = "is" if is_survival(y) else "is not"
+        raise InputError(f"The model's outcome is {model.outcome}, but the one given {given} a time with an event.")
+    if model.outcome != Classes.kind:
+        outcome = outcome_of(y, X, model.outcome)
+        return replace(outcome, horizon=model.horizon or 0.0) if isinstance(outcome, Survival) else outcome
+    # As text, since a file does not say whether 1 is a number.
+    names, labels = as_text("classes", model.classes, model.classes), as_text("y", check_per_sample("y", y, X), X)
+    positions = pd.Index(names).get_indexer(labels)
+    if (positions < 0).any():
+        raise InputError(
+            f"The model knows the classes {some(names, 12)}, but not {some(pd.unique(labels[positions < 0]))}. Spell "
+            f"them alike, keep the known ones with {option('classes')}, or leave the labels out."
+        )
+    positive = None if model.threshold is None else model.classes.index(model.positive_class)
+    return Classes(positions, np.array(model.classes), positive)
+
+
+def _warn_of_training_samples(found: Assessment, samples: pd.Index) -> int | None:
+    """And count them, if the model can tell."""
+    if not found.familiarity.fingerprints:
+        caution("This model cannot recognise its training samples. Make sure that none of them is in this cohort.")
+        return None
+    seen = samples[found.familiarity.was_trained_on(found.values)]
+    if len(seen):
+        caution(
+            f"{counted(len(seen), 'sample')} of {len(samples)} had the same values in the training set: {some(seen)}. "
+            "The scores flatter the model. Leave those samples out."
+        )
+    return len(seen)
+
+
+def _feature_table(model: PanelModel, found: Assessment, tested: Outcome, rows: np.ndarray) -> pd.DataFrame:
+    contrasts, is_gap = found.familiarity.contrasts, np.isnan(found.values[rows])
+    columns = {
+        "direction": [tested.name_contrast(*contrast) for contrast in contrasts],
+        "effect": tested.agreements(np.where(is_gap, np.nan, found.scaled[rows]), contrasts),
+        "shift": found.familiarity.shifts(found.values[rows]),
+        "missing": is_gap.mean(axis=0),
+    }
+    return pd.DataFrame(columns, pd.Index(model.features, name="feature"))

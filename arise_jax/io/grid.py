@@ -1,161 +1,212 @@
-"""From a delimited text file to a rectangle of cells, all still text."""
+"""A file's cells as a rectangle, before anything is known of their meaning."""
 
-import csv
-import gzip
-import io
-import zlib
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import islice, pairwise
-from pathlib import Path
-from statistics import median_high
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
-import charset_normalizer
 import numpy as np
+import pandas as pd
 
-from arise_jax.errors import InputError
-from arise_jax.io import limits
-from arise_jax.io.limits import check_size
-from arise_jax.wording import counted
+from arise_jax.io.numbers import decimal_mark, is_word, parse_numbers
+from arise_jax.io.vocabulary import composed
 
-# In order of preference: commas and spaces also occur inside the cells of files that they do not separate.
-_DELIMITERS = "\t;,| "
-_ROWS_SNIFFED, _LETTERS_SNIFFED = 30, 2**20
-MAXQUANT_COLUMN = "Majority protein IDs"
-
-Row = tuple[int, list[str]]
+Row = tuple[int, list[Any]]
 """A line number and the line's cells."""
+
+Positions = np.ndarray | Sequence[int] | slice
+ALL = slice(None)
+LARGEST_EXACT = 2**53
+
+
+class Cells(NamedTuple):
+    """`content` holds each cell's number, or NaN if it is empty, or where `is_text` its position in `texts`.
+
+    So a large matrix takes little more memory than its numbers, and a number that the file typed stays one.
+    For each row, `lines` says where in the file it is, `widths` how many cells it has, and `filled` how many are used.
+    """
+
+    content: np.ndarray
+    is_text: np.ndarray
+    texts: np.ndarray
+    lines: np.ndarray
+    widths: np.ndarray
+    filled: np.ndarray
+
+
+class Numbers(NamedTuple):
+    """`values` is NaN for gaps and for words. `words` has the `row`, `column` and `text` of each word."""
+
+    values: np.ndarray
+    words: pd.DataFrame
 
 
 @dataclass(frozen=True)
 class Grid:
-    """A table whose first row is its header. `places` and `column_places` say where in the file each lies."""
+    """Some rows and columns of a file's cells. Taking a part copies no cell."""
 
-    cells: np.ndarray
-    places: list[str]
-    column_places: list[str]
-    delimiter: str
-    notes: list[str]
+    cells: Cells
+    rows: np.ndarray
+    columns: np.ndarray
+    delimiter: str = ""
+    mark: str | None = None
+    """The decimal mark, if numbers have already been converted with it."""
 
-    def transposed(self) -> "Grid":
-        return Grid(self.cells.T, self.column_places, self.places, self.delimiter, self.notes)
+    @classmethod
+    def of(cls, cells: Cells, delimiter: str = "", mark: str | None = None) -> "Grid":
+        return cls(cells, np.flatnonzero(cells.filled), np.arange(cells.content.shape[1]), delimiter, mark)
 
-    def part(self, rows: np.ndarray, columns: np.ndarray) -> "Grid":
-        places = [self.places[row] for row in rows], [self.column_places[column] for column in columns]
-        return Grid(self.cells[rows][:, columns], *places, self.delimiter, self.notes)
+    def __len__(self) -> int:
+        return len(self.rows)
 
+    @property
+    def lines(self) -> np.ndarray:
+        return self.cells.lines[self.rows]
 
-def read_grid(path: Path) -> Grid:
-    text = read_text(path)
-    delimiter = max(_DELIMITERS, key=lambda one: _regularity(text[:_LETTERS_SNIFFED], one))
-    return grid_of_rows(list(split_rows(text, delimiter)), path, delimiter)
+    @property
+    def filled(self) -> np.ndarray:
+        return self.cells.filled[self.rows]
 
+    @property
+    def widths(self) -> np.ndarray:
+        return self.cells.widths[self.rows]
 
-def grid_of_rows(rows: list[Row], path: Path, delimiter: str, unit: str = "line") -> Grid:
-    if delimiter:
-        _refuse_swallowed_rows(rows, delimiter)
-    rows, notes = _without_remarks(rows)
-    if len(rows) < 2:
-        raise InputError(f"{path.name} holds no table. It needs a header and at least one more row.")
-    check_size(path, n_cells=len(rows) * len(rows[0][1]))
-    cells = np.array(_rectangle(rows), dtype=np.dtypes.StringDType())
-    used = np.flatnonzero((cells != "").any(axis=0))
-    return Grid(
-        cells[:, used], [f"{unit} {line}" for line, _ in rows], [f"column {i + 1}" for i in used], delimiter, notes
-    )
+    @property
+    def unit(self) -> str:
+        return "line" if self.delimiter else "row"
 
+    def place(self, row: int) -> str:
+        return f"{self.unit} {self.cells.lines[self.rows[row]]}"
 
-def read_text(path: Path, *, start_only: bool = False) -> str:
-    check_size(path, n_bytes=path.stat().st_size)
-    try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            raw = file.read(1024 if start_only else limits.MOST_BYTES + 1)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{path.name} is not a whole gzip file: {error}.") from error
-    check_size(path, n_bytes=len(raw))
-    # Tables of symbols look like noise to the library's test for prose, so that test is off.
-    decoded = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=np.inf).best()
-    text = "\0" if decoded is None else str(decoded)
-    if "\0" in text and not start_only:
-        raise InputError(
-            f"{path.name} is not text, and its name does not end as a format that we read. Save it as CSV."
-        )
-    return text
+    def column_place(self, column: int) -> str:
+        return f"column {self.columns[column] + 1}"
 
+    def part(self, rows: Positions = ALL, columns: Positions = ALL) -> "Grid":
+        return replace(self, rows=self.rows[rows], columns=self.columns[columns])  # type: ignore[index]
 
-def split_rows(text: str, delimiter: str) -> Iterator[Row]:
-    # MaxQuant's lists of evidence pass the default limit.
-    csv.field_size_limit(max(2**27, csv.field_size_limit()))
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    try:
-        for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
-                yield reader.line_num, cells
-    except csv.Error as error:
-        raise InputError(f"Line {reader.line_num} cannot be read: {error}. Check for an unclosed quote.") from error
+    def row(self, row: int) -> list[str]:
+        return self.part(rows=[row]).text()[0].tolist()
 
+    def column(self, column: int) -> list[str]:
+        return self.part(columns=[column]).text()[:, 0].tolist()
 
-def _regularity(text: str, delimiter: str) -> int:
-    """How many of the first rows the delimiter cuts into the usual number of cells, or one fewer as R's header has."""
-    try:
-        widths = Counter(
-            len(cells) for _, cells in islice(split_rows(text, delimiter), _ROWS_SNIFFED) if len(cells) > 1
-        )
-    except ValueError:
-        return 0
-    return max((count + (width - 1 in widths) for width, count in widths.items()), default=0)
+    def codes(self, column: int) -> np.ndarray:
+        """A number for each cell of the column, alike for those that read alike."""
+        one = self.part(columns=[column])
+        _, is_text = one._blocks()
+        # Writing out a column of measurements would be slow, and of no use.
+        cells = one.text() if is_text.mean() > 0.5 else one.numbers(self.mark or ".", ()).values
+        return pd.factorize(cells.ravel(), use_na_sentinel=False)[0]
 
+    def text(self) -> np.ndarray:
+        content, is_text = self._blocks()
+        text = np.full(content.shape, "", object)
+        text[is_text] = self.cells.texts[content[is_text].astype(np.intp)]
+        is_number = ~is_text & ~np.isnan(content)
+        text[is_number] = [cell_text(number) for number in content[is_number].tolist()]
+        return text
 
-def _refuse_swallowed_rows(rows: list[Row], delimiter: str) -> None:
-    """A stray quote makes one cell of the lines after it, and the table may still be a rectangle."""
-    separators = max(1, median_high([len(cells) for _, cells in rows] or [0]) - 1)
-    for (before, _), (line, cells) in pairwise([(0, []), *rows]):
-        for cell in cells if line > before + 1 else []:
-            first, *others = [part for part in cell.splitlines() if part.strip()] or [""]
-            if others and cell.count(delimiter) >= separators * len(others):
-                raise InputError(
-                    f"A quote opens before {first[:40]!r}, and makes one cell of all up to line {line}. "
-                    "Remove that quote, or if the cell is meant so, its line breaks."
-                )
+    def is_empty(self) -> np.ndarray:
+        return np.isnan(block(self.cells.content, self.rows, self.columns))
 
+    def empty_columns(self) -> np.ndarray:
+        """Which columns have nothing in them. The first rows settle it for most."""
+        empty = self.part(rows=slice(100)).is_empty().all(axis=0)
+        empty[empty] = self.part(columns=empty).is_empty().all(axis=0)
+        return empty
 
-def _without_remarks(rows: list[Row]) -> tuple[list[Row], list[str]]:
-    """Drop titles above the header, and lone cells below the last row."""
-    filled = [sum(map(bool, cells)) for _, cells in rows]
-    table = [number for number, count in enumerate(filled) if count > 1]
-    if not table:
-        return [], []
-    half = np.median([filled[number] for number in table]) / 2
-    headers = [number for number in table if filled[number] > half and not _is_comment(rows[number])]
-    first, end = (headers or table)[0], table[-1] + 1
-    remarks = {"above": rows[:first], "below": rows[end:]}
-    return rows[first:end], [f"Left out {_lines(found)} {side} the table." for side, found in remarks.items() if found]
+    def kinds(self, missing: Collection[str] = ()) -> tuple[np.ndarray, np.ndarray]:
+        """Which cells are numbers, with either decimal mark, and which are words."""
+        content, is_text = self._blocks()
+        codes, texts = self._distinct_texts(content[is_text])
+        are_words = np.array([text not in missing and is_word(text) for text in texts], bool)
+        with_digits = np.array([text[-1].isdigit() for text in texts], bool)
+        words = np.zeros(content.shape, bool)
+        words[is_text] = are_words[codes]
+        numbers = ~np.isnan(content)
+        numbers[is_text] = (with_digits & ~are_words)[codes]
+        return numbers, words
 
+    def numbers(self, decimal: str | None, missing: Collection[str]) -> Numbers:
+        content, is_text = self._blocks()
+        values = content if content.flags.owndata else content.copy()
+        rows, columns = np.nonzero(is_text)
+        codes, texts = self._distinct_texts(values[rows, columns])
+        mark = decimal_mark(texts, self.delimiter, decimal or self.mark)
+        parsed, are_words = parse_numbers(texts, mark, missing)
+        values[rows, columns] = parsed[codes]
+        blank_codes(values, missing, mark)
+        found = are_words[codes]
+        words = {"row": rows[found], "column": columns[found], "text": np.array(texts, object)[codes[found]]}
+        return Numbers(values, pd.DataFrame(words))
 
-def _is_comment(row: Row) -> bool:
-    """QIIME's headers start with # too, but with no space after it."""
-    return row[1][0].startswith("# ")
+    def _blocks(self) -> tuple[np.ndarray, np.ndarray]:
+        return block(self.cells.content, self.rows, self.columns), block(self.cells.is_text, self.rows, self.columns)
+
+    def _distinct_texts(self, positions: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        codes, distinct = pd.factorize(positions.astype(np.intp))
+        return codes, self.cells.texts[distinct].tolist()
 
 
-def _lines(rows: Iterable[Row]) -> str:
-    first, *others = (line for line, _ in rows)
-    return f"lines {first} to {others[-1]}" if others else f"line {first}"
+def blank_codes(values: np.ndarray, missing: Collection[str], mark: str = ".") -> None:
+    """A code such as -999 is a gap however it is written, and also where the file typed it."""
+    codes, _ = parse_numbers(list(missing), mark)
+    for code in codes[~np.isnan(codes)]:
+        values[values == code] = np.nan
 
 
-def _rectangle(rows: list[Row]) -> list[list[str]]:
-    (_, header), *body = rows
-    if MAXQUANT_COLUMN in header:  # it leaves out a row's last cells where they are empty
-        body = [(line, cells + [""] * (len(header) - len(cells))) for line, cells in body]
-    width = Counter(len(cells) for _, cells in body).most_common(1)[0][0]
-    if width == len(header) + 1 and any(cells[-1] for _, cells in body):
-        header = ["", *header]  # R writes no name above its row names
-    width = max(number + 1 for number, name in enumerate(header) if name)
-    width = len(header) if any(any(cells[width:]) for _, cells in body) else width
-    for line, cells in body:
-        if len(cells) < width or any(cells[width:]):
-            raise InputError(
-                f"Line {line} has {counted(len(cells), 'cell')}, but the header has {width}. "
-                "Give every row one cell for each column, and quote any text that holds the separator."
-            )
-    return [header[:width], *(cells[:width] for _, cells in body)]
+def block(array: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """These rows and columns: as a view where each are neighbours, and otherwise with one copy."""
+    if array.strides[0] < array.strides[1]:
+        return block(array.T, columns, rows).T
+    down, across = _as_slice(rows), _as_slice(columns)
+    if isinstance(down, slice) or isinstance(across, slice):
+        return array[down, across]
+    return array[np.ix_(rows, columns)]
+
+
+def _as_slice(positions: np.ndarray) -> np.ndarray | slice:
+    if len(positions) and (np.diff(positions) == 1).all():
+        return slice(positions[0], positions[-1] + 1)
+    return positions
+
+
+def cell_text(cell: Any) -> str:
+    if isinstance(cell, float):
+        return "" if np.isnan(cell) else repr(float(cell)).removesuffix(".0")
+    return "" if pd.isna(cell) is True else composed(str(cell).strip())
+
+
+def padded(rows: Sequence[Row], width: int = 0) -> np.ndarray:
+    """The rows' cells as a rectangle of objects, at least this wide."""
+    width = max([width, *(len(cells) for _, cells in rows)])
+    rectangle = np.full((len(rows), width), "", object)
+    for number, (_, cells) in enumerate(rows):
+        rectangle[number, : len(cells)] = cells
+    return rectangle
+
+
+def cells_of_text(text: np.ndarray, rows: Sequence[Row]) -> Cells:
+    """From the rectangle that `padded` makes of rows of text."""
+    codes, texts = pd.factorize(text.ravel())
+    is_text = text != ""
+    content = np.where(is_text, codes.reshape(text.shape), np.nan)
+    lines = np.array([line for line, _ in rows], np.int64)
+    widths = np.array([len(cells) for _, cells in rows], np.int64)
+    return Cells(content, is_text, texts, lines, widths, is_text.sum(axis=1))
+
+
+def grid_of_typed(rows: Sequence[Sequence[Any]]) -> Grid:
+    """From rows whose cells are numbers, text or anything else, as a workbook's are."""
+    numbered = [(line, list(row)) for line, row in enumerate(rows, start=1)]
+    rectangle = padded(numbered)
+    typed = np.vectorize(_is_exact_number, otypes=[bool])(rectangle)
+    text = np.full(rectangle.shape, "", object)
+    text[~typed] = [cell_text(cell) for cell in rectangle[~typed]]
+    cells = cells_of_text(text, numbered)
+    cells.content[typed] = rectangle[typed]
+    return Grid.of(cells._replace(filled=(~np.isnan(cells.content)).sum(axis=1)))
+
+
+def _is_exact_number(cell: Any) -> bool:
+    """A longer whole number is an ID, which a float would round."""
+    return isinstance(cell, float) or (type(cell) is int and abs(cell) <= LARGEST_EXACT)

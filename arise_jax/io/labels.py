@@ -1,7 +1,9 @@
 """Columns that describe the samples: classes, patients, batches and covariates."""
 
 import re
+import unicodedata
 from collections import defaultdict
+from collections.abc import Iterable
 from difflib import get_close_matches
 
 import numpy as np
@@ -9,24 +11,39 @@ import pandas as pd
 
 from arise_jax.errors import InputError, option
 from arise_jax.io.assay import Assay
-from arise_jax.io.numbers import MISSING_LABELS, parse_numbers
+from arise_jax.io.numbers import MISSING_LABEL, decimal_mark, parse_numbers
+from arise_jax.io.vocabulary import are
 from arise_jax.wording import counted, some
 
 
 def text_column(assay: Assay, name: str, parameter: str) -> pd.Series:
     names = assay.annotations.columns.tolist()
-    if names.count(name) > 1:
+    own_name = name if name in names else assay.aliases.get(name, name)
+    if names.count(own_name) > 1:
         raise InputError(
-            f"{names.count(name)} columns are named {name!r}. Rename all but the one meant by {option(parameter)}."
+            f"{names.count(own_name)} columns are named {name!r}. Rename all but the one meant by {option(parameter)}."
         )
-    if name not in names:
-        known = [*names, *assay.features[:5000]]
-        close = [one for one in known if one.lower() == name.lower()] or get_close_matches(name, known)
-        hint = f"Did you mean {some(close)}?" if close else f"There are {some(known, 12)}."
-        raise InputError(f"There is no column {name!r} for {option(parameter)}. {hint}")
-    cells = assay.annotations[name].tolist()
+    if own_name not in names:
+        raise _no_column(assay, name, parameter)
+    cells = assay.annotations[own_name].tolist()
     _require_unmerged(name, cells)
     return pd.Series([" ".join(cell.split()) for cell in cells], dtype=object, name=name)
+
+
+def _no_column(assay: Assay, name: str, parameter: str) -> InputError:
+    names = assay.annotations.columns.tolist()
+    numbered = [one for one in names if re.fullmatch(rf"{re.escape(name)} \(\d+\)", one)]
+    if numbered:
+        choices = " or ".join(f"{one!r} ({some(assay.annotations[one].unique(), 3)})" for one in numbered)
+        return InputError(f"The file has {name!r} more than once. For {option(parameter)}, choose {choices}.")
+    known = [*names, *assay.features[:5000]]
+    close = [one for one in known if one.lower() == name.lower()] or get_close_matches(name, known)
+    hint = f"Did you mean {some(close)}?" if close else f"There are {some(known, 12)}."
+    return InputError(f"There is no column {name!r} for {option(parameter)}. {hint}")
+
+
+def is_unknown(cells: Iterable[str]) -> np.ndarray:
+    return are(MISSING_LABEL, cells)
 
 
 def _require_unmerged(name: str, cells: list[str]) -> None:
@@ -63,21 +80,32 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
 
 
 def check_spelling(labels: pd.Series) -> None:
-    spellings = labels[~labels.isin(MISSING_LABELS)].drop_duplicates()
-    meanings = spellings.str.casefold().str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
-    if len(alike := spellings[meanings.duplicated(keep=False)]):
+    spellings = labels[~is_unknown(labels)].drop_duplicates()
+    alike = spellings[spellings.map(_meaning).duplicated(keep=False)]
+    if len(alike):
         raise InputError(
             f"{labels.name!r} has values that differ only in spelling: {some(alike)}. Write each in one way."
         )
 
 
+def _meaning(label: str) -> str:
+    """Without letter case, wide letters, invisible characters, a final full stop, or the zeros of 1.0."""
+    plain = unicodedata.normalize("NFKC", label).casefold()
+    visible = "".join(letter for letter in plain if unicodedata.category(letter) != "Cf")
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", visible).removesuffix(".")
+
+
 def categories(labels: pd.Series, places: list[str], way_out: str = "") -> pd.Series:
-    if len(blank := np.flatnonzero(labels.isin(MISSING_LABELS))):
+    blank = np.flatnonzero(is_unknown(labels))
+    if len(blank):
+        written = labels.iloc[blank[0]]
         raise InputError(
-            f"{labels.name!r} is missing for {counted(len(blank), 'sample')}, first on {places[blank[0]]}. "
-            f"Fill those in, or leave them out with {option('drop_samples')}{way_out}."
+            f"{labels.name!r} is missing for {counted(len(blank), 'sample')}, first on {places[blank[0]]}"
+            + (f" ({written!r})" if written else "")
+            + f". Fill those in, or leave them out with {option('drop_samples')}{way_out}."
         )
-    if (again := labels == labels.name).any() and again.sum() < 2:
+    again = labels == labels.name
+    if again.sum() == 1:
         raise InputError(f"The header is repeated on {places[again.argmax()]}. Remove it there.")
     check_spelling(labels)
     # Whole numbers sort as numbers, so that the panel is the one that the same file gives through pandas.
@@ -86,12 +114,12 @@ def categories(labels: pd.Series, places: list[str], way_out: str = "") -> pd.Se
 
 def covariate(cells: pd.Series, places: list[str], decimal: str | None) -> pd.Series:
     """Numbers if its cells are, and otherwise categories."""
-    grid = np.array(cells.tolist(), np.dtypes.StringDType())[:, None]
-    numbers = parse_numbers(grid, delimiter="", decimal=decimal, missing=())
-    if not numbers.is_word.any():
-        return pd.Series(numbers.values[:, 0], name=cells.name)
-    if numbers.is_word.sum() < (~np.isnan(numbers.values)).sum():
-        row = numbers.is_word.argmax()
+    texts = cells.mask(is_unknown(cells), "").tolist()
+    values, is_word = parse_numbers(texts, decimal_mark(texts, "", decimal))
+    if not is_word.any():
+        return pd.Series(values, name=cells.name)
+    if is_word.sum() < (~np.isnan(values)).sum():
+        row = is_word.argmax()
         raise InputError(
             f"The column {cells.name!r} holds numbers, but {cells.iloc[row]!r} on {places[row]}. Correct it."
         )

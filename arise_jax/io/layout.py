@@ -1,171 +1,94 @@
-"""From a grid to an assay: which cells are features, and which only describe."""
+"""A table whose header has been found, with what its maker's format says of it."""
 
-import re
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
-from arise_jax.errors import InputError, option
-from arise_jax.io.assay import Assay, ReadOptions, matching
-from arise_jax.io.grid import MAXQUANT_COLUMN, Grid
-from arise_jax.io.numbers import Numbers, parse_numbers
-from arise_jax.wording import counted, some
-
-# Whole names only: ID1 and SAMP are genes.
-_ID_NAME = re.compile(
-    r"|(sample|patient|subject|case|participant|donor)s?[ _.-]?(id|name|no|number)?|id|.+[ _.]id", re.I
-)
-PATIENT_NAME = re.compile(r"(patient|subject|case|participant|donor)s?[ _.-]?(id|name|no|number)?", re.I)
-_BOOKKEEPING_NAME = re.compile(
-    r"unnamed: \d+|index|idx|row|batch|plate|run|replicate|(run|injection)?.?order|(grand )?totals?|sum"
-    # What HTSeq and STAR could not assign to a gene.
-    r"|__(no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique)"
-    r"|n_(unmapped|multimapping|nofeature|ambiguous)",
-    re.I,
-)
-_ANNOTATION_NAME = re.compile(r"chr|start|end|strand|(gene.?)?length|entrez.*|m/?z|rt|retention.time|total", re.I)
-_MAXQUANT_FLAGS = ("Reverse", "Potential contaminant", "Contaminant", "Only identified by site")
+from arise_jax.io.assay import Flag
+from arise_jax.io.grid import Grid
+from arise_jax.io.vocabulary import letters
 
 
-def is_maxquant(grid: Grid) -> bool:
-    return MAXQUANT_COLUMN in grid.cells[0].tolist()
+@dataclass
+class Table:
+    """`names` has an entry for each column of `body`. A field that is left alone is settled by the general rules."""
+
+    names: list[str]
+    body: Grid
+    format: str = "table"
+    notes: list[str] = field(default_factory=list)
+    above: dict[str, list[str]] = field(default_factory=dict)
+    """Rows that describe the columns, by name. They annotate samples, or offer other names for features."""
+    aliases: dict[str, str] = field(default_factory=dict)
+    """Other names by which annotations go."""
+    samples_in: str | None = None
+    """"rows", "columns", or "long" where each row is one value."""
+    measured: np.ndarray | None = None
+    """Which columns can hold measurements."""
+    sample_ids: tuple[str, ...] = ()
+    feature_ids: tuple[str, ...] = ()
+    measures: tuple[str, ...] = ()
+    """These three name the maker's columns or measures, the best first. Those that the table lacks do not count."""
+    feature_key: str | None = None
+    """In a long table, the column that tells features apart where their names repeat."""
+    flags: list[Flag] = field(default_factory=list)
+    """Over the columns if the samples are the rows, and otherwise over the rows."""
+    controls: set[str] = field(default_factory=set)
+    missing: tuple[str, ...] = ()
+    may_be_ragged: bool = False
+    """Whether the maker leaves out a row's last cells where they are empty."""
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {letters(name): column for column, name in reversed(list(enumerate(self.names)))}
+
+    def find(self, *names: str) -> int | None:
+        """The column of the first of these names that the table has, in any letter case and punctuation."""
+        return next((self._positions[key] for key in map(letters, names) if key in self._positions), None)
+
+    def has(self, *names: str) -> bool:
+        return all(self.find(name) is not None for name in names)
+
+    def cells_of(self, *names: str) -> list[str]:
+        """The column that `find` gives, or empty cells if there is none."""
+        column = self.find(*names)
+        return [""] * len(self.body) if column is None else self.body.column(column)
+
+    def after(self, column: int) -> np.ndarray:
+        return np.arange(len(self.names)) > column
+
+    def mark_controls(self, column: str, ordinary: str) -> None:
+        """The samples whose type, in this column, is given and is not the ordinary one."""
+        typed = set(zip(self.cells_of(*self.sample_ids), self.cells_of(column), strict=True))
+        self.controls = {sample for sample, kind in typed if letters(kind) not in ("", letters(ordinary))}
+
+    def leave_out_rows(self, marked: np.ndarray, reason: str) -> None:
+        if marked.any():
+            self.notes.append(f"Left out {spans(self.body.lines[marked], self.body.unit)}, {reason}.")
+            self.body = self.body.part(rows=~marked)
+            if self.samples_in != "rows":
+                self.flags = [flag._replace(marked=flag.marked[~marked]) for flag in self.flags]
 
 
-def samples_as_rows(grid: Grid, options: ReadOptions, reserved: Collection[str], ids: int | None) -> Assay:
-    """`reserved` are the names of columns that are never features, and `ids` is the column of sample IDs if known."""
-    names = grid.cells[0].tolist()
-    chosen = matching(names, options.columns, "columns") | (not options.columns)
-    dropped, kept = matching(names, options.drop, "drop"), matching(names, options.keep, "keep")
-    if options.features:
-        chosen = kept = options.wanted(names)
-    is_reserved = np.array([name in reserved or column == ids for column, name in enumerate(names)])
-    others = np.flatnonzero(chosen & ~dropped & ~is_reserved)
-    numbers = _numbers(grid, others, options)
-    text = numbers.is_word.any(axis=0) & np.isnan(numbers.values).all(axis=0) & ~kept[others]
-    bookkeeping = _bookkeeping([names[column] for column in others], numbers) & ~kept[others] & ~text
-    features = ~text & ~bookkeeping
-    _refuse_words(grid, others[features], numbers.is_word[:, features])
+def spans(lines: Iterable[int], unit: str) -> str:
+    """Line numbers in a few words.
 
-    described = np.setdiff1d(np.arange(len(names)), others[features])
-    if ids is None:
-        ids = _likely_ids(grid, [column for column in described if not (dropped | is_reserved)[column]])
-    for which, kind, way_out in [
-        (text, "text", ""),
-        (bookkeeping, "ID or bookkeeping", f" {option('keep')} makes one a feature."),
-    ]:
-        left = [names[column] for column in others[which] if column != ids]
-        if left:
-            grid.notes.append(f"Left out {counted(len(left), f'{kind} column')}: {some(left, 10)}.{way_out}")
-    annotations = pd.DataFrame(
-        grid.cells[1:, described].astype(object), columns=[names[i] for i in described], dtype=object
-    )
-    samples = None if ids is None else grid.cells[1:, ids].tolist()
-    return Assay(
-        numbers.values[:, features],
-        [names[i] for i in others[features]],
-        samples,
-        annotations,
-        grid.places[1:],
-        grid.notes,
-    )
+    >>> spans([3], "line"), spans([3, 4, 5], "row"), spans([3, 9], "line")
+    ('line 3', 'rows 3 to 5', 'lines 3, 9')
+    """
+    first, *others = lines
+    if not others:
+        return f"{unit} {first}"
+    if others[-1] - first == len(others):
+        return f"{unit}s {first} to {others[-1]}"
+    return f"{unit}s " + ", ".join(map(str, [first, *others[:9]])) + ", …" * (len(others) > 9)
 
 
-def samples_as_columns(
-    grid: Grid, options: ReadOptions, reserved: Collection[str], known: Collection[str] = ()
-) -> Assay:
-    """The first column names the features. `known` are names of samples, which are never taken for annotations."""
-    grid = _without_maxquant_flags(grid, options)
-    names, rows = grid.cells[0].tolist(), grid.cells[1:, 0].tolist()
-    dropped = matching([*names, *rows], options.drop, "drop")
-    chosen = (matching(names, options.columns, "columns") | (not options.columns)) & ~dropped[: len(names)]
-    body = np.flatnonzero(~dropped[len(names) :]) + 1
-    first = 0
-    # A leading column that only counts the rows is R's or pandas's index, and the next one has the names.
-    if (
-        len(rows) > 5
-        and rows in ([str(i + start) for i in range(len(rows))] for start in (0, 1))
-        and _is_text(grid, 1, options)
-    ):
-        first = 1
-    candidates = [column for column in np.flatnonzero(chosen).tolist() if column > first]
-    annotating = [
-        column for column in candidates
-        if names[column] not in known and (_ANNOTATION_NAME.fullmatch(names[column]) or _is_text(grid, column, options))
-    ]  # fmt: skip
-    if annotating:
-        grid.notes.append(
-            f"Left out {counted(len(annotating), 'annotation column')}: {some((names[i] for i in annotating), 10)}."
-        )
-    columns = [first, *(column for column in candidates if column not in annotating)]
-    turned = grid.part(np.r_[0, body], np.array(columns)).transposed()
-    return samples_as_rows(turned, replace(options, columns=(), drop=()), reserved, 0)
-
-
-def with_names_first(grid: Grid, options: ReadOptions) -> Grid:
-    """For samples in columns, when the first is headed by a sample: the features' names must be elsewhere."""
-    order = sorted(range(grid.cells.shape[1]), key=lambda column: not _is_text(grid, column, options))
-    if not _is_text(grid, order[0], options):
-        raise InputError(
-            f"The first column holds the sample {grid.cells[0, 0]!r}, and no column names the features. "
-            "Add their names as the first column."
-        )
-    return grid.part(np.arange(len(grid.cells)), np.array(order))
-
-
-def _numbers(grid: Grid, columns: np.ndarray, options: ReadOptions) -> Numbers:
-    return parse_numbers(
-        grid.cells[1:, columns], delimiter=grid.delimiter, decimal=options.decimal, missing=options.missing
-    )
-
-
-def _is_text(grid: Grid, column: int, options: ReadOptions) -> bool:
-    """Mostly words. A sample with a few is a mistake, to be reported later."""
-    numbers = parse_numbers(grid.cells[1:2000, [column]], delimiter="", decimal=".", missing=options.missing)
-    has_letters = np.array([any(map(str.isalpha, cell)) or cell == "+" for cell in grid.cells[1:2000, column].tolist()])
-    words = (numbers.is_word[:, 0] & has_letters).sum()
-    return bool(words > 0.9 * (numbers.is_word.sum() + (~np.isnan(numbers.values)).sum()))
-
-
-def _without_maxquant_flags(grid: Grid, options: ReadOptions) -> Grid:
-    if not is_maxquant(grid):
-        return grid
-    if not options.columns:
-        raise InputError(
-            "A MaxQuant table has several measures of each sample. Choose one, as with "
-            f"{option('columns', 'LFQ intensity *')}, and probably add {option('zeros_missing')}."
-        )
-    flagged = (grid.cells[:, np.isin(grid.cells[0].tolist(), _MAXQUANT_FLAGS)] == "+").any(axis=1)
-    grid.notes.append(
-        f"Left out {counted(int(flagged.sum()), 'row')} flagged as decoy, contaminant or only identified by site."
-    )
-    return grid.part(np.flatnonzero(~flagged), np.arange(grid.cells.shape[1]))
-
-
-def _bookkeeping(names: list[str], numbers: Numbers) -> np.ndarray:
-    """Columns named like an ID, and those that count the rows. In a file sorted by class they would win."""
-    named = [bool(_ID_NAME.fullmatch(name) or _BOOKKEEPING_NAME.fullmatch(name)) for name in names]
-    counting = (np.diff(numbers.values, axis=0) == 1).all(axis=0) & (len(numbers.values) > 5)
-    return np.array(named, bool) | counting
-
-
-def _likely_ids(grid: Grid, columns: list[int]) -> int | None:
-    """The first column that is named like an ID; or else the first of text in which no two cells are alike."""
-    names = grid.cells[0].tolist()
-    named = [column for column in columns if names[column] and _ID_NAME.fullmatch(names[column])]
-    distinct = [column for column in columns if len(set(grid.cells[:, column].tolist())) == len(grid.cells)]
-    # A patient may well have several samples, whereas a repeated sample is a mistake to report.
-    of_samples = [column for column in named if not PATIENT_NAME.fullmatch(names[column])]
-    return next(iter([*(c for c in named if c in distinct), *of_samples, *distinct, *named]), None)
-
-
-def _refuse_words(grid: Grid, columns: np.ndarray, is_word: np.ndarray) -> None:
-    if is_word.any():
-        row, column = np.argwhere(is_word)[0]
-        name, word = grid.cells[0, columns[column]], grid.cells[row + 1, columns[column]]
-        raise InputError(
-            f"Feature {name!r} must hold numbers, but has {word!r} on {grid.places[row + 1]} "
-            f"({counted(int(is_word.sum()), 'such cell')} in all). Correct it, read it as missing with "
-            f"{option('missing', word)}, or leave the feature out with {option('drop', name)}."
-        )
+def rows_starting(page: Grid, n_rows: int = 30) -> dict[str, int]:
+    """Where among the top rows each first cell first occurs, by its `letters`."""
+    top = page.part(rows=slice(n_rows))
+    used = np.flatnonzero(~top.is_empty().all(axis=0))
+    starts = top.column(used[0]) if len(used) else []
+    return {letters(start): row for row, start in reversed(list(enumerate(starts)))}

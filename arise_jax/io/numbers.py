@@ -1,16 +1,25 @@
-"""From text cells to numbers, with the decimal mark settled for the whole table."""
+"""From text to numbers, with the decimal mark settled for the whole table."""
 
 import re
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
 from arise_jax.errors import InputError, option
 
-MISSING_LABELS = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "?")
-_MISSING_NUMBERS = {*map(str.lower, MISSING_LABELS), "none", "missing", "n.a.", "\\n", ".", "-", "--", "–", "—"}
-_COLUMNS_AT_ONCE = 128
+_NOT_GIVEN = r"not[ _](available|applicable|reported|collected|provided|evaluated|recorded)"
+MISSING_LABEL = re.compile(
+    # Na and Nan may well be classes, so letter case counts for the short ones.
+    r"|NA|na|NaN|nan|NAN|NULL|null|<NA>|\?|'?--"
+    rf"|(?i:#?n/a|n\.a\.|missing|{_NOT_GIVEN}|#(value!|ref!|div/0!|name\?)"
+    # TCGA and cBioPortal put their reasons in brackets.
+    rf"|\[({_NOT_GIVEN}|unknown|discrepancy|pending|completed)\])"
+)
+USUAL_GAPS = ("", "NA", "NaN", "nan", "null", "NULL", "N/A", "#N/A")
+_MISSING_NUMBER = re.compile(
+    rf"|na|nan|null|none|<na>|#?n/a|n\.a\.|missing|\\n|[?.–—-]|'?--|{_NOT_GIVEN}|\[({_NOT_GIVEN}|unknown)\]",
+    re.IGNORECASE,
+)
 
 
 def _grammar(mark: str, grouping: str) -> re.Pattern[str]:
@@ -21,65 +30,53 @@ def _grammar(mark: str, grouping: str) -> re.Pattern[str]:
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
-class Numbers(NamedTuple):
-    """`values` is NaN where a cell is missing, and where it holds a word."""
-
-    values: np.ndarray
-    is_word: np.ndarray
+def is_number(text: str) -> bool:
+    """With either decimal mark."""
+    return bool(_GRAMMARS["."].fullmatch(text) or _GRAMMARS[","].fullmatch(text))
 
 
-def parse_numbers(cells: np.ndarray, *, delimiter: str, decimal: str | None, missing: Collection[str]) -> Numbers:
-    if decimal not in (None, *_GRAMMARS):
-        raise InputError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
-    values, is_word = np.full(cells.shape, np.nan), np.zeros(cells.shape, bool)
-    pending = ~np.isin(cells, [*MISSING_LABELS[:2], *missing])
-    point_is_usual = decimal == "." or (decimal is None and delimiter != ";")
-    if point_is_usual and not (np.strings.find(cells, ",") >= 0).any():
-        _parse_plain_columns(cells, values, pending)
-    texts = cells[pending].tolist()
-    distinct = [text for text in dict.fromkeys(texts) if text.lower() not in _MISSING_NUMBERS]
-    mark = decimal or _decimal_mark(distinct, point_is_usual)
-    parsed = {text: _number(text, mark) for text in distinct}
-    values[pending] = [parsed.get(text) for text in texts]
-    is_word[pending] = [text in parsed and parsed[text] is None for text in texts]
-    return Numbers(values, is_word)
+def is_word(text: str) -> bool:
+    """Neither a number nor a spelling of a missing value."""
+    return not is_number(text) and not _MISSING_NUMBER.fullmatch(text)
 
 
-def _parse_plain_columns(cells: np.ndarray, values: np.ndarray, pending: np.ndarray) -> None:
-    """The fast way, for the columns that need nothing else. Python would read the ID 1_2 as twelve."""
-    plain = np.flatnonzero(~(np.strings.find(cells, "_") >= 0).any(axis=0))
-    for start in range(0, len(plain), _COLUMNS_AT_ONCE):
-        columns = plain[start : start + _COLUMNS_AT_ONCE]
-        if not _parse_columns(cells, values, pending, columns):
-            for column in columns[:, None]:
-                _parse_columns(cells, values, pending, column)
-
-
-def _parse_columns(cells: np.ndarray, values: np.ndarray, pending: np.ndarray, columns: np.ndarray) -> bool:
-    texts = cells[:, columns].astype(object)
-    texts[~pending[:, columns]] = np.nan
-    try:
-        values[:, columns] = texts.astype(np.float64)
-    except ValueError:
-        return False
-    pending[:, columns] = False
-    return True
+def parse_numbers(texts: Sequence[str], mark: str, missing: Collection[str] = ()) -> tuple[np.ndarray, np.ndarray]:
+    """The values, which are NaN for gaps and for words; and which texts are words."""
+    parsed = [np.nan if text in missing else _number(text, mark) for text in texts]
+    words = np.array([number is None for number in parsed], bool)
+    return np.array(parsed, np.float64), words
 
 
 def _number(text: str, mark: str) -> float | None:
+    # Python would read the ID 1_2 as twelve.
+    if mark == "." and "_" not in text:
+        try:
+            return float(text)
+        except ValueError:
+            pass
     if not _GRAMMARS[mark].fullmatch(text):
-        return None
-    return float(re.sub(rf"[^\w+\-{mark}]", "", text.replace("−", "-")).replace(mark, "."))
+        return np.nan if _MISSING_NUMBER.fullmatch(text) else None
+    ungrouped = re.sub(rf"[^\w+\-{mark}]", "", text.replace("−", "-"))
+    return float(ungrouped.replace(mark, "."))
 
 
-def _decimal_mark(texts: list[str], point_is_usual: bool) -> str:
+def decimal_mark(texts: Iterable[str], delimiter: str, given: str | None) -> str:
     """The mark under which most cells are numbers. Cells written the other way then count as words."""
-    votes, ambiguous = dict.fromkeys(_GRAMMARS, 0), None
-    for text in texts:
+    if given is not None:
+        if given not in _GRAMMARS:
+            raise InputError(f"The decimal mark must be '.' or ',', not {given!r}.")
+        return given
+    point_is_usual = delimiter != ";"
+    marked = [text for text in texts if "," in text or "." in text]
+    if point_is_usual and not any("," in text and is_number(text) for text in marked):
+        return "."
+    votes = dict.fromkeys(_GRAMMARS, 0)
+    ambiguous = None
+    for text in marked:
         marks = [mark for mark, grammar in _GRAMMARS.items() if grammar.fullmatch(text)]
         if len(marks) == 1:
             votes[marks[0]] += 1
-        elif marks and ("," in text or ("." in text and not point_is_usual)):
+        elif marks and ("," in text or not point_is_usual):
             ambiguous = text
     if ambiguous and not any(votes.values()):
         raise InputError(

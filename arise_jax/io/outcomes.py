@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.errors import InputError, option
-from arise_jax.io.labels import covariate
-from arise_jax.io.numbers import MISSING_LABELS
+from arise_jax.io.labels import covariate, is_unknown
 from arise_jax.wording import counted, some
 
 # cBioPortal puts the code before its own word, as in "1:DECEASED" and "0:DiseaseFree".
@@ -17,10 +16,6 @@ _NO_EVENT = re.compile(r"0([.,]0+)?|0:.+|false|f|no|n|alive|living|censored|no e
 _ONE_OR_TWO = re.compile(r"[12]([.,]0+)?")
 _ABOUT_CENSORING = re.compile(r"censor|cnsr|alive|living|survived", re.IGNORECASE)
 _WORD_WITH_OWN_MEANING = re.compile(r"[01]:.+|[a-z ]{4,}(?<!true)(?<!false)")
-
-
-def is_unknown(cells: pd.Series) -> np.ndarray:
-    return cells.isin(MISSING_LABELS).to_numpy()
 
 
 def quantity(cells: pd.Series, places: list[str], decimal: str | None, parameter: str) -> pd.Series:

@@ -1,6 +1,5 @@
 """From a user's files to a matrix, labels and descriptions that belong together."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,13 +9,16 @@ import pandas as pd
 
 from arise_jax.errors import InputError, option
 from arise_jax.io import labels as columns_of
-from arise_jax.io import outcomes
-from arise_jax.io.assay import Assay, ReadOptions, matching
-from arise_jax.io.containers import kind_of
-from arise_jax.io.joining import check_distinct, join
-from arise_jax.io.layout import PATIENT_NAME
-from arise_jax.io.matrices import Clues, open_matrix, open_sheet
-from arise_jax.io.omics import read_cls
+from arise_jax.io import outcomes, sampling
+from arise_jax.io.assay import Assay
+from arise_jax.io.copies import warnings_of_copies
+from arise_jax.io.features import chosen_features, without_sheet_columns
+from arise_jax.io.joining import join
+from arise_jax.io.makers.gct import read_cls
+from arise_jax.io.matrices import kind_of, open_matrix, open_sheet
+from arise_jax.io.naming import numbered
+from arise_jax.io.request import Request
+from arise_jax.io.vocabulary import composed
 from arise_jax.wording import counted, some
 
 
@@ -68,92 +70,125 @@ def read_data(
     zeros_missing: bool = False,
     decimal: str | None = None,
     features: Collection[str] = (),
+    feature_id: str | None = None,
+    measure: str | None = None,
+    rank: str | None = None,
 ) -> SampleData:
     """Read a matrix, and perhaps a sample sheet. The manual's page on files has the formats and the rules.
 
     Parameters
     ----------
-    matrix, samples : the matrix's file; and a sample sheet, joined by sample ID, or a CLS file, joined by position.
-    label, group, batch, covariates, clinical, subgroup, site : names of columns, in the sheet or the matrix's file.
-    time, event, value : instead of `label`, the columns of a survival time and its event; or that of a quantity.
-    event_values : the values of `event` that mean that it happened. Needed only where its spelling is unclear.
-    drop_unknown : leave out the samples whose outcome is missing.
-    label_pattern : instead of `label`, a regular expression whose first group finds the class in a sample's name.
-    classes, drop_samples : the classes to keep; and samples to leave out, as names or shell patterns.
-    id, samples_in : the column of sample IDs; and "rows" or "columns". Needed only where the files leave them open.
-    sheet, samples_sheet : the worksheet of each workbook.
-    columns, drop, keep : names or patterns of the only columns to read; of columns or features to leave out; and of
-        features that look like IDs.
-    missing, zeros_missing, decimal : more spellings of a missing value; whether 0 is one; and the decimal mark.
-    features : read only these features, as far as the file has them. They also tell its orientation.
-    """
-    _require_one_outcome(label, label_pattern, time, event, value, _listed(event_values))
-    measured = {parameter: name for parameter, name in [("event", event), ("time", time), ("value", value)] if name}
-    label, by_position = label and label.strip(), samples is not None and kind_of(Path(samples)) == ".cls"
-    covariates, classes, drop_samples = _listed(covariates), _listed(classes), _listed(drop_samples)
-    options = ReadOptions(
-        sheet, samples_in, id, _listed(columns), _listed(drop), _listed(keep), _listed(missing), decimal, features
-    )
-    outcome_name = label or time or value
-    table = None if samples is None or by_position else open_sheet(Path(samples), samples_sheet, outcome_name)
-    described = label, group, batch, subgroup, site, *measured.values(), *covariates, *_listed(clinical)
-    reserved = {name for name in described if name}
-    assay = open_matrix(
-        Path(matrix), options, Clues(table, by_position, outcome_name, label_pattern, features), reserved
-    )
-    if table is not None:
-        assay = _without_sheet_columns(join(assay, table, id), table.cells.columns, options)
-    if assay.samples is not None:
-        way_out = (
-            f"If it names patients, give its column to {option('group')}; "
-            f"or name the column of sample IDs with {option('id')}."
-        )
-        check_distinct(assay.samples, assay.places, "the matrix", way_out)
+    matrix : path
+        The file of the matrix, or a folder with a file for each sample.
+    label : str, optional
+        The column of classes. This and the other columns that describe samples may be in the sheet or the matrix.
+    samples : path, optional
+        A sample sheet, joined by sample ID; or a CLS file, joined by position.
+    label_pattern : str, optional
+        Instead of `label`, a regular expression whose first group finds the class in a sample's name.
+    time, event : str, optional
+        Instead of `label`, the columns of a survival time, and of whether the event happened then.
+    event_values : list of str
+        The values of `event` that mean that it happened. Needed only where its spelling is unclear.
+    value : str, optional
+        Instead of `label`, the column of a quantity.
+    drop_unknown : bool
+        Leave out the samples whose outcome is missing.
+    site, group, batch, subgroup : str, optional
+        The columns of sites, patients, batches and subgroups.
+    covariates, clinical : list of str
+        The columns to adjust for, and those of known predictors.
+    classes : list of str
+        The classes to keep.
+    drop_samples : list of str
+        Samples to leave out, as names or shell patterns.
+    id : str, optional
+        The column of sample IDs, where the files leave it open.
+    samples_in : {"rows", "columns"}, optional
+        Where the samples are, if the files leave it open.
+    sheet, samples_sheet : str, optional
+        The worksheet of each workbook.
+    columns : list of str
+        Names or patterns of the only columns to read.
+    drop, keep : list of str
+        Names or patterns of columns or features to leave out; and of features that would be left out otherwise.
+    missing : list of str
+        More spellings of a missing value.
+    zeros_missing : bool
+        Whether 0 is a missing value.
+    decimal : {".", ","}, optional
+        The decimal mark, where the file leaves it open.
+    features : collection of str
+        Read only these features, as far as the file has them. They also tell its orientation.
+    feature_id : str, optional
+        The column that names the features.
+    measure : str, optional
+        Which of several measures to read: a part of the columns' names, a long table's column, or AnnData's layer.
+    rank : str, optional
+        The taxonomic rank to read from a MetaPhlAn table, such as "genus". The default is the species.
 
-    y = _labels(assay, label, label_pattern, Path(samples) if samples and by_position else None)
-    kept = _chosen_samples(assay, y, classes, drop_samples)
-    if drop_unknown:
-        cells = [columns_of.text_column(assay, name, parameter) for parameter, name in measured.items()]
-        kept = _with_known_outcome(assay, kept, cells if y is None else [y])
-    rows = np.flatnonzero(kept)
-    places, index = (
-        [assay.places[row] for row in rows],
-        pd.Index(np.array(_sample_names(assay), object)[rows], name="sample"),
+    Returns
+    -------
+    SampleData
+    """
+    label, time, event, value = _name(label), _name(time), _name(event), _name(value)
+    group, batch, subgroup, site = _name(group), _name(batch), _name(subgroup), _name(site)
+    covariates, clinical = listed(covariates), listed(clinical)
+    _require_one_outcome(label, label_pattern, time, event, value, listed(event_values))
+    measured = {parameter: name for parameter, name in [("event", event), ("time", time), ("value", value)] if name}
+    described = label, group, batch, subgroup, site, *measured.values(), *covariates, *clinical
+    request = Request(
+        worksheet=sheet,
+        samples_in=samples_in,
+        id=_name(id),
+        feature_id=_name(feature_id),
+        measure=_name(measure),
+        rank=rank,
+        columns=listed(columns),
+        drop=listed(drop),
+        keep=listed(keep),
+        missing=listed(missing),
+        decimal=decimal,
+        features=features,
+        outcome=label or time or value,
+        label_pattern=label_pattern and composed(label_pattern),
+        reserved={name for name in described if name},
     )
+    assay = open_files(Path(matrix), samples, samples_sheet, request)
+
+    y = labels_of(assay, label, request.label_pattern, samples)
+    outcome_cells = [columns_of.text_column(assay, name, parameter) for parameter, name in measured.items()]
+    kept = sampling.chosen_samples(assay, y, listed(classes), listed(drop_samples))
+    kept = sampling.with_known_outcome(assay, kept, outcome_cells if y is None else [y], drop_unknown)
+    assay = assay.of_samples(kept)
+    index = pd.Index(np.array(assay.sample_names, object), name="sample")
 
     def column(name: str, parameter: str) -> pd.Series:
-        return columns_of.text_column(assay, name, parameter).iloc[rows]
+        return columns_of.text_column(assay, name, parameter)
 
     def categories(name: str | None, parameter: str) -> pd.Series | None:
-        return None if name is None else columns_of.categories(column(name, parameter), places).set_axis(index)
+        return None if name is None else columns_of.categories(column(name, parameter), assay.places).set_axis(index)
 
-    def terms(names: list[str], parameter: str) -> pd.DataFrame | None:
-        found = {name: columns_of.covariate(column(name, parameter), places, decimal) for name in names}
+    def terms(names: Sequence[str], parameter: str) -> pd.DataFrame | None:
+        found = {name: columns_of.covariate(column(name, parameter), assay.places, decimal) for name in names}
         return pd.DataFrame({name: one.set_axis(index) for name, one in found.items()}) if names else None
 
-    y = None if y is None else columns_of.categories(y.iloc[rows], places, f" or {option('classes')}").set_axis(index)
+    if y is not None:
+        ways_out = f", {option('classes')} or {option('drop_unknown')}"
+        y = columns_of.categories(y[kept], assay.places, ways_out).set_axis(index)
+    sampling.require_distinct(assay, group)
     outcome: pd.Series | pd.DataFrame | None = y
     if value:
-        outcome = outcomes.quantity(column(value, "value"), places, decimal, "value").set_axis(index)
+        outcome = outcomes.quantity(column(value, "value"), assay.places, decimal, "value").set_axis(index)
     if time and event:
-        had_event = outcomes.events(column(event, "event"), places, _listed(event_values))
-        times = outcomes.quantity(column(time, "time"), places, decimal, "time")
+        had_event = outcomes.events(column(event, "event"), assay.places, listed(event_values))
+        times = outcomes.quantity(column(time, "time"), assay.places, decimal, "time")
         outcome = pd.DataFrame({event: had_event, time: times.to_numpy()}, index)
-    if not assay.features:
-        raise InputError(
-            f"{Path(matrix).name} has no column of numbers to use as a feature. "
-            + (f"It needs {some(features, 40)}." if features else "Check its separator and header.")
-        )
-    values = assay.values[rows]
-    X = pd.DataFrame(np.where(values == 0, np.nan, values) if zeros_missing else values, index, _distinct(assay))
-    notes = [_description(X, y, outcome), *assay.notes]
+    X = matrix_of(assay, Path(matrix), request, zeros_missing).set_axis(index)
+    notes = [_description(X, y, outcome), *assay.notes, *warnings_of_copies(X, outcome)]
+    notes += sampling.warnings_of_unknown_class(y)
     if group is None and not features:
-        notes += [
-            f"Warning: {name!r} has repeats. If it names patients, give it to {option('group')}, "
-            "or accuracy will be overstated."
-            for name, cells in assay.annotations.iloc[rows].items()
-            if PATIENT_NAME.fullmatch(name) and cells[cells != ""].duplicated().any()
-        ]
+        notes += sampling.warnings_of_repeated_patients(assay)
     return SampleData(
         X,
         outcome,
@@ -161,10 +196,66 @@ def read_data(
         categories(batch, "batch"),
         terms(covariates, "covariates"),
         notes,
-        terms(_listed(clinical), "clinical"),
+        terms(clinical, "clinical"),
         categories(subgroup, "subgroup"),
         categories(site, "site"),
     )
+
+
+def open_files(matrix: Path, samples: str | Path | None, samples_sheet: str | None, request: Request) -> Assay:
+    """The matrix with its features chosen, and joined to the sample sheet if there is one."""
+    if _is_cls(samples):
+        request = replace(request, samples_in=request.samples_in or "columns")
+    elif samples is not None:
+        request = replace(request, sheet=open_sheet(Path(samples), replace(request, worksheet=samples_sheet)))
+    assay = chosen_features(open_matrix(matrix, request), request)
+    assay = sampling.without_repeated_controls(assay)
+    if request.sheet is None:
+        return assay
+    return without_sheet_columns(join(assay, request.sheet, request.id), request.sheet.cells.columns, request)
+
+
+def matrix_of(assay: Assay, path: Path, request: Request, zeros_missing: bool) -> pd.DataFrame:
+    if not assay.features:
+        raise InputError(
+            f"{path.name} has no column of numbers to use as a feature. "
+            + (f"It needs {some(request.features, 40)}." if request.features else "Check its separator and header.")
+        )
+    values = assay.values()
+    if zeros_missing:
+        values[values == 0] = np.nan
+    names = numbered(assay.features, assay.notes)
+    if request.features:
+        as_asked = {composed(name): name for name in request.features}
+        names = [as_asked.get(name, name) for name in names]
+    return pd.DataFrame(values, columns=names, copy=False)
+
+
+def labels_of(assay: Assay, label: str | None, pattern: str | None, samples: str | Path | None) -> pd.Series | None:
+    """As text, with the missing ones still among them."""
+    if samples is not None and _is_cls(samples):
+        labels = read_cls(Path(samples))
+        if len(labels) != len(assay.rows):
+            raise InputError(
+                f"{Path(samples).name} has {len(labels)} labels, but the matrix has {len(assay.rows)} samples."
+            )
+        return pd.Series(labels, dtype=object, name=label or "class")
+    if pattern:
+        return columns_of.labels_from_names(assay.samples, pattern)
+    return columns_of.text_column(assay, label, "label") if label else None
+
+
+def listed(given: Sequence[str] | None) -> list[str]:
+    items = [given] if isinstance(given, str | int | float) else given or []
+    return [composed(str(item)) for item in items]
+
+
+def _name(given: str | None) -> str | None:
+    return given and composed(given.strip())
+
+
+def _is_cls(samples: str | Path | None) -> bool:
+    return samples is not None and kind_of(Path(samples)) == ".cls"
 
 
 def _require_one_outcome(
@@ -182,91 +273,6 @@ def _require_one_outcome(
         raise InputError(f"{option('event_values')} needs {option('event')}, the column in which to look for it.")
 
 
-def _with_known_outcome(assay: Assay, kept: np.ndarray, cells: list[pd.Series]) -> np.ndarray:
-    unknown = kept & np.any([outcomes.is_unknown(column) for column in cells], axis=0)
-    if unknown.any():
-        names = np.array(_sample_names(assay), object)[unknown]
-        assay.notes.append(f"Left out {counted(len(names), 'sample')} whose outcome is missing: {some(names, 10)}.")
-    if not (kept & ~unknown).any():
-        raise InputError("No sample is left: the outcome is missing for all of them.")
-    return kept & ~unknown
-
-
-def _listed(given: Sequence[str] | None) -> list[str]:
-    return [str(item) for item in ([given] if isinstance(given, str | int | float) else given or [])]
-
-
-def _sample_names(assay: Assay) -> list[str]:
-    return assay.places if assay.samples is None else assay.samples
-
-
-def _without_sheet_columns(assay: Assay, described: pd.Index, options: ReadOptions) -> Assay:
-    """A column that the sample sheet has too describes the samples."""
-    if (
-        options.features
-        or not (
-            both := np.isin(assay.features, described.tolist()) & ~matching(assay.features, options.keep, "keep")
-        ).any()
-    ):
-        return assay
-    names = np.array(assay.features, object)
-    assay.notes.append(
-        f"Left out {some(names[both], 10)}, which the sample sheet has too. {option('keep')} makes one a feature."
-    )
-    return replace(assay, values=assay.values[:, ~both], features=names[~both].tolist())
-
-
-def _labels(assay: Assay, label: str | None, pattern: str | None, cls: Path | None) -> pd.Series | None:
-    if cls is not None:
-        if len(labels := read_cls(cls)) != len(assay.values):
-            raise InputError(f"{cls.name} has {len(labels)} labels, but the matrix has {len(assay.values)} samples.")
-        return pd.Series(labels, dtype=object, name=label or "class")
-    if pattern:
-        return columns_of.labels_from_names(assay.samples, pattern)
-    return columns_of.text_column(assay, label, "label") if label else None
-
-
-def _chosen_samples(assay: Assay, y: pd.Series | None, classes: list[str], dropped: list[str]) -> np.ndarray:
-    names = np.array(_sample_names(assay), object)
-    kept = ~matching(names.tolist(), dropped, "drop_samples")
-    if dropped:
-        assay.notes.append(f"Left out {counted(int((~kept).sum()), 'sample')} as asked: {some(names[~kept], 10)}.")
-    if classes and y is None:
-        raise InputError(f"{option('classes')} needs labels. Give {option('label')} too.")
-    if classes and y is not None:
-        columns_of.check_spelling(y[kept])
-        if unknown := [name for name in classes if name not in set(y[kept])]:
-            raise InputError(
-                f"{option('classes')} {some(unknown)} is not among the labels: {some(y[kept].unique(), 12)}."
-            )
-        if len(others := y[kept & ~y.isin(classes)]):
-            assay.notes.append(
-                f"Left out {counted(len(others), 'sample')} of other classes: {some(others.unique(), 10)}."
-            )
-        kept &= y.isin(classes).to_numpy()
-    if not kept.any():
-        raise InputError(f"No sample is left. Check {option('drop_samples')} and {option('columns')}.")
-    return kept
-
-
-def _distinct(assay: Assay) -> list[str]:
-    """Number the repeats of a name, since gene symbols often repeat."""
-    counts, taken, renamed = Counter(assay.features), set(assay.features), []
-    numbers: Counter[str] = Counter()
-    for name in assay.features:
-        new = name
-        while counts[name] > 1 and new in taken:
-            numbers[name] += 1
-            new = f"{name} ({numbers[name]})"
-        taken.add(new)
-        renamed.append(new)
-    if numbers:
-        assay.notes.append(
-            f"Numbered the features of {counted(len(numbers), 'repeated name')} in order: {some(numbers)}."
-        )
-    return renamed
-
-
 def _description(X: pd.DataFrame, y: pd.Series | None, outcome: pd.Series | pd.DataFrame | None) -> str:
     classes = ""
     if isinstance(outcome, pd.DataFrame):
@@ -275,5 +281,5 @@ def _description(X: pd.DataFrame, y: pd.Series | None, outcome: pd.Series | pd.D
         sizes = y.value_counts().sort_index()
         listed = ", ".join(f"{label}: {size}" for label, size in sizes.head(12).items()) + ", …" * (len(sizes) > 12)
         classes = f", {counted(len(sizes), 'class')} ({listed})"
-    gaps = counted(int((~np.isfinite(X.to_numpy())).sum()), "missing cell")
+    gaps = counted(X.size - np.count_nonzero(np.isfinite(X.to_numpy())), "missing cell")
     return f"Read {counted(len(X), 'sample')}, {counted(X.shape[1], 'feature')}{classes} and {gaps}."

@@ -1,0 +1,174 @@
+"""A folder with a file of counts for each sample, or with a folder for each, as Salmon and kallisto write."""
+
+import os
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from arise_jax.errors import InputError, option
+from arise_jax.io import limits, vocabulary
+from arise_jax.io.assay import Assay, text_frame
+from arise_jax.io.containers.delimited import read_delimited
+from arise_jax.io.header import find_table, require_whole_rows
+from arise_jax.io.layout import Table
+from arise_jax.io.naming import column_named, numbered
+from arise_jax.io.request import Request
+from arise_jax.wording import counted, some
+
+_TEXT_FILE = re.compile(r".*\.(txt|tsv|csv|tab|sf|counts?|htseq|results|out)(\.gz)?|[^.]+(\.gz)?", re.IGNORECASE)
+# Salmon, kallisto and RSEM each document one column as their estimate of the counts.
+_COUNTS = ("NumReads", "est_counts", "expected_count")
+# STAR writes no header.
+_STAR_COLUMNS = ["gene", "unstranded", "forward", "reverse"]
+
+
+class _Sample(NamedTuple):
+    values: pd.Series
+    measure: str
+
+
+def read_folder(folder: Path, request: Request) -> Assay:
+    files, others = _sample_files(folder, request)
+    samples: dict[Path, _Sample] = {}
+    for path in files:
+        table = _table_of(path, request)
+        if table is None:
+            others.append(path)
+            continue
+        samples[path] = _sample(table, path, request)
+        limits.check_size(folder, n_cells=len(files) * len(samples[path].values))
+    if len(samples) < 2:
+        raise InputError(f"The folder {folder.name} must hold a text file of counts for each sample.")
+    frame = _merged(samples, folder)
+    places = [str(path.relative_to(folder)) for path in samples]
+    annotations = text_frame(np.array(places, object)[:, None], ["file"])
+    features = frame.index.get_level_values(0).tolist()
+    values = frame.to_numpy(np.float64, copy=True).T
+    assay = Assay.of(values, features, _sample_names(list(samples)), annotations, places, "folder of samples")
+    assay.notes.append(f"Read {counted(len(samples), 'file')}, one for each sample.")
+    measures = {sample.measure for sample in samples.values()}
+    if len(measures) == 1 and any(measures):
+        assay.notes.append(f"Read the column {measures.pop()!r} of each. {option('measure')} chooses another.")
+    if others:
+        names = [str(path.relative_to(folder)) for path in others]
+        assay.notes.append(f"Left out {counted(len(names), 'other file')}: {some(names)}.")
+    if any(len(sample.values) < len(frame) for sample in samples.values()):
+        assay.notes.append("Warning: the files list different features. Where a file lacks one, its value is missing.")
+    return assay
+
+
+def _sample_files(folder: Path, request: Request) -> tuple[list[Path], list[Path]]:
+    """The most numerous files of one kind, and the rest. In the samples' own folders, a kind has one name."""
+    sheet = request.sheet.path.resolve() if request.sheet and request.sheet.path else None
+    found = [path for path in sorted([*folder.glob("*"), *folder.glob("*/*")]) if path.is_file()]
+    visible = [path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts)]
+    kinds = defaultdict(list)
+    for path in visible:
+        if _TEXT_FILE.fullmatch(path.name) and path.resolve() != sheet:
+            kinds[_kind(path, visible, folder)].append(path)
+    files = max(kinds.values(), key=lambda paths: (len(paths), _holds_counts(paths[0], request)), default=[])
+    return files, [path for path in visible if path not in files and path.resolve() != sheet]
+
+
+def _kind(path: Path, files: list[Path], folder: Path) -> tuple[bool, str]:
+    """The longest ending that the file shares with others, such as ReadsPerGene.out.tab."""
+    name = path.name.removesuffix(".gz")
+    endings = [name, *(name[dot.start() :] for dot in re.finditer(r"\.|(?<=[_\d])(ReadsPerGene|SJ|Log)", name))]
+    names = [other.name.removesuffix(".gz") for other in files]
+    shared = (ending for ending in endings if sum(other.endswith(ending) for other in names) > max(1, len(names) / 8))
+    return path.parent == folder, next(shared, "")
+
+
+def _holds_counts(path: Path, request: Request) -> bool:
+    try:
+        table = _table_of(path, request)
+    except InputError:
+        return False
+    return table is not None and len(set(table.body.column(0))) > len(table.body) / 2
+
+
+def _table_of(path: Path, request: Request) -> Table | None:
+    """None for a file that is no table of numbers, such as a README."""
+    page = read_delimited(path, request)
+    if not len(page):
+        raise InputError(f"{path.name} is empty. Remove it from the folder, or write it again.")
+    rows = page.part(rows=page.filled > 1)
+    numbers, _ = rows.part(rows=slice(20)).kinds()
+    if not numbers[:, 1:].any():
+        return None
+    width = int(rows.widths[0])
+    is_comment = rows.row(0)[0].startswith("#")
+    if is_comment or not numbers[0, width - 1] or rows.widths[-1] != width:
+        table = find_table(page, path)
+    else:
+        is_star = width == len(_STAR_COLUMNS) and rows.row(0)[0] == "N_unmapped"
+        names = _STAR_COLUMNS if is_star else [f"column {number + 1}" for number in range(width)]
+        table = Table(names, page.part(columns=slice(width)))
+    try:
+        require_whole_rows(table)
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from error
+    return table
+
+
+def _sample(table: Table, path: Path, request: Request) -> _Sample:
+    naming = 0 if request.feature_id is None else column_named(table.names, request.feature_id, "feature_id")
+    column, is_choice = _measure_column(table, path, request)
+    numbers = table.body.part(columns=[column]).numbers(request.decimal, request.missing)
+    if len(numbers.words):
+        row, word = numbers.words.iloc[0][["row", "text"]]
+        raise InputError(
+            f"{path.name} must hold numbers, but has {word!r} on {table.body.place(row)}. "
+            f"Correct it, or read it as missing with {option('missing', word)}."
+        )
+    ids = table.body.column(0)
+    names = [name or own for name, own in zip(table.body.column(naming), ids, strict=True)]
+    index = pd.MultiIndex.from_arrays([names, numbered(ids, [])])
+    return _Sample(pd.Series(numbers.values[:, 0], index), table.names[column] if is_choice else "")
+
+
+def _measure_column(table: Table, path: Path, request: Request) -> tuple[int, bool]:
+    """The column of values, and whether there were others to choose."""
+    if request.measure is not None:
+        return column_named(table.names, request.measure, "measure"), True
+    numbers, words = table.body.part(rows=slice(200)).kinds(request.missing)
+    is_numeric = (numbers.sum(axis=0) > words.sum(axis=0)) & table.after(0)
+    offered = np.flatnonzero(is_numeric & ~vocabulary.are(vocabulary.ANNOTATION, table.names))
+    documented = table.find(*_COUNTS)
+    if documented is not None:
+        return documented, True
+    if len(offered) != 1:
+        names = [table.names[column] for column in offered] or table.names
+        raise InputError(
+            f"{path.name} has several measures: {some(names, 10)}. Choose one, as with {option('measure', names[0])}."
+        )
+    return int(offered[0]), False
+
+
+def _merged(samples: dict[Path, _Sample], folder: Path) -> pd.DataFrame:
+    """A column for each sample. Features go by name, not by position."""
+    (first_path, first), *others = samples.items()
+    for path, sample in others:
+        if (
+            not first.values.index.equals(sample.values.index)
+            and not sample.values.index.isin(first.values.index).any()
+        ):
+            raise InputError(
+                f"{path.name} and {first_path.name} have no feature in common. "
+                f"Keep only the samples' files in the folder {folder.name}."
+            )
+    return pd.concat([sample.values for sample in samples.values()], axis=1, sort=False)
+
+
+def _sample_names(files: list[Path]) -> list[str]:
+    """The samples' folders if the files all have one name; and otherwise the names without their common ending."""
+    names = [path.name.removesuffix(".gz") for path in files]
+    if len(set(names)) == 1:
+        return [path.parent.name for path in files]
+    ending = os.path.commonprefix([name[::-1] for name in names])[::-1]  # noqa: RUF071
+    dot = re.search(r"\.|_?ReadsPerGene", ending)
+    return [name.removesuffix(ending[dot.start() :] if dot else "") for name in names]

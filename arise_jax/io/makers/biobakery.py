@@ -1,0 +1,62 @@
+"""MetaPhlAn and HUMAnN. Each counts the same reads at several levels, and joins the levels of a name with a bar."""
+
+import re
+
+import numpy as np
+
+from arise_jax.errors import InputError, option
+from arise_jax.io.assay import Flag
+from arise_jax.io.layout import Table
+from arise_jax.io.request import Request
+from arise_jax.io.vocabulary import are, letters
+
+_RANKS = {
+    "kingdom": "k",
+    "phylum": "p",
+    "class": "c",
+    "order": "o",
+    "family": "f",
+    "genus": "g",
+    "species": "s",
+    "strain": "t",
+}
+_LINEAGE = re.compile(r"[kd]__[^|]*(\|[a-z]__[^|]*)*")
+_STRATUM = re.compile(r".+\|(g__.+|s__.+|unclassified)")
+
+
+def describe(table: Table, _: Request) -> bool:
+    if table.has("clade_name"):
+        table.format, table.feature_ids = "MetaPhlAn table", ("clade_name",)
+    elif table.names[0].startswith("#") and letters(table.names[0]).startswith(("pathway", "genefamily")):
+        table.format = "HUMAnN table"
+    else:
+        return False
+    table.samples_in = "columns"
+    return True
+
+
+def nested_rows(names: list[str], rank: str | None) -> list[Flag]:
+    """Going by the names alone, since such tables are often converted or turned over."""
+    is_nested = any("|" in name for name in names)
+    is_lineage = are(_LINEAGE, names) if is_nested else np.zeros(len(names), bool)
+    if rank is not None and not is_lineage.any():
+        raise InputError(f"{option('rank')} is for taxa named as by MetaPhlAn, such as 'k__Bacteria|p__Firmicutes'.")
+    if not is_nested:
+        return []
+    totals = set(names)
+    has_total = np.array([name.rpartition("|")[0] in totals for name in names], bool)
+    strata = Flag(are(_STRATUM, names) & has_total & ~is_lineage, "row", " of one species' share in a function")
+    if rank is None and not (is_lineage & has_total).any():
+        return [strata]
+    return [strata, _other_ranks(names, is_lineage, rank)]
+
+
+def _other_ranks(names: list[str], is_lineage: np.ndarray, rank: str | None) -> Flag:
+    """The usual rank is the species, or the finest above it that the table has."""
+    initials = np.array([name.rpartition("|")[2][:1].replace("d", "k") for name in names])
+    present = [name for name, initial in _RANKS.items() if initial in initials[is_lineage]]
+    chosen = rank.lower() if rank else [name for name in present if name != "strain"][-1]
+    if chosen not in present:
+        raise InputError(f"{option('rank')} must be one of the table's ranks: {', '.join(present)}.")
+    reason = f" of other ranks than {chosen} ({option('rank')} chooses one)"
+    return Flag(is_lineage & (initials != _RANKS[chosen]), "row", reason, overridable=False)

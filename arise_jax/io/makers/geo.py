@@ -1,0 +1,122 @@
+"""GEO's series matrix: lines that start with ! describe the series and its samples, and enclose the table."""
+
+import re
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from arise_jax.errors import InputError, option
+from arise_jax.io.grid import Grid
+from arise_jax.io.header import table_at
+from arise_jax.io.layout import Table
+from arise_jax.io.request import Sheet
+
+_CHARACTERISTICS = re.compile(r"characteristics(?:_(ch\d))?", re.IGNORECASE)
+_MOST_TITLES = 5
+
+
+class _Field(NamedTuple):
+    """`channel` is None for GEO's own rows, and `repeat` counts a sample's fields of one name from 1."""
+
+    name: str
+    channel: str | None
+    repeat: int
+
+
+def is_series_matrix(page: Grid) -> bool:
+    starts = page.part(rows=slice(_MOST_TITLES)).column(0) if len(page) else []
+    return any(start.lower().startswith(("!series_", "!sample_")) for start in starts)
+
+
+def cut_out(page: Grid, path: Path) -> Table | None:
+    if not is_series_matrix(page):
+        return None
+    header = _end_of_descriptions(page)
+    last_starts = [start.lower() for start in page.part(rows=slice(-_MOST_TITLES, None)).column(0)]
+    ending = last_starts.index("!series_matrix_table_end") if "!series_matrix_table_end" in last_starts else None
+    end = len(page) if ending is None else len(page) - len(last_starts) + ending
+    if end - header < 2:
+        raise InputError(
+            f"{path.name} has an empty table, as is usual for a sequencing series. Download the counts from the "
+            f"series' supplementary files and pass those as the matrix, with this file as {option('samples')}."
+        )
+    if ending is None:
+        raise InputError(f"{path.name} stops before the end of its table. Download it again.")
+    table = table_at(page.part(rows=slice(end)), header)
+    table.format, table.samples_in, table.measured = "GEO series matrix", "columns", table.after(0)
+    fields, table.aliases = _fields(page.part(rows=slice(header), columns=table.body.columns))
+    table.above = {name: ["", *cells] for name, cells in fields.items()}
+    in_both = [name for name, own in table.aliases.items() if own == f"{name}:ch1"]
+    if in_both:
+        table.notes.append(
+            f"The array has two channels. {in_both[0]!r} means '{in_both[0]}:ch1', and '{in_both[0]}:ch2' is the other."
+        )
+    return table
+
+
+def as_sheet(page: Grid) -> Sheet:
+    descriptions = page.part(rows=slice(_end_of_descriptions(page)))
+    fields, aliases = _fields(descriptions.part(columns=~descriptions.empty_columns()))
+    cells = pd.DataFrame(fields, dtype=object)
+    return Sheet(cells, [f"column {number + 2}" for number in range(len(cells))], aliases)
+
+
+def _end_of_descriptions(page: Grid) -> int:
+    """The row of the table's header."""
+    is_description = np.array([start.startswith("!") for start in page.part(rows=slice(10_000)).column(0)])
+    first = int(is_description.argmax())
+    return first + int(np.append(is_description[first:], False).argmin())
+
+
+def _fields(descriptions: Grid) -> tuple[dict[str, list[str]], dict[str, str]]:
+    """Each field's cell for each sample, under a name of its own; and other names by which it goes."""
+    n_samples = len(descriptions.columns) - 1
+    cells_of: dict[_Field, list[str]] = defaultdict(lambda: [""] * n_samples)
+    seen: Counter[tuple[int, str, str | None]] = Counter()
+    for key, *cells in descriptions.text().tolist():
+        if not key.lower().startswith("!sample_"):
+            continue
+        for sample, cell in enumerate(cells):
+            name, channel, value = _parsed(key[len("!Sample_") :], cell)
+            if cell:
+                seen[sample, name, channel] += 1
+                cells_of[_Field(name, channel, seen[sample, name, channel])][sample] = value
+    names, aliases = _names(list(cells_of))
+    return {names[field]: cells for field, cells in cells_of.items()}, aliases
+
+
+def _parsed(row_name: str, cell: str) -> tuple[str, str | None, str]:
+    """A characteristic names itself in every cell, and its row may differ from sample to sample."""
+    characteristics = _CHARACTERISTICS.fullmatch(row_name)
+    name, colon, value = cell.partition(":")
+    if characteristics and colon:
+        return name.strip(), (characteristics[1] or "ch1").lower(), value.strip()
+    return row_name, None, cell
+
+
+def _names(fields: list[_Field]) -> tuple[dict[_Field, str], dict[str, str]]:
+    channels_of = defaultdict(set)
+    for field in fields:
+        if field.channel:
+            channels_of[field.name].add(field.channel)
+    repeated = {(field.name, field.channel) for field in fields if field.repeat > 1}
+    names, aliases = {}, {}
+    for field in fields:
+        channels = channels_of[field.name]
+        if field.channel is None:
+            # The submitter's own status or type is the one that a user means.
+            name = f"Sample_{field.name}" if channels else field.name
+            names[field] = name if field.repeat == 1 else f"{name} ({field.repeat})"
+            continue
+        number = f" ({field.repeat})" if (field.name, field.channel) in repeated else ""
+        short, full = f"{field.name}{number}", f"{field.name}:{field.channel}{number}"
+        if len(channels) == 1:
+            names[field], aliases[full] = short, short
+        else:
+            names[field] = full
+            if field.channel == "ch1":
+                aliases[short] = full
+    return names, aliases

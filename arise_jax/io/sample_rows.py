@@ -1,0 +1,73 @@
+"""Where the samples are the rows: which column names them, and which rows are no samples."""
+
+import numpy as np
+
+from arise_jax.io import vocabulary
+from arise_jax.io.bookkeeping import counts_up
+from arise_jax.io.labels import is_unknown
+from arise_jax.io.layout import Table
+from arise_jax.io.request import Request
+
+_ROWS_STUDIED, _COLUMNS_STUDIED = 20, 500
+
+
+def likely_ids(table: Table, allowed: np.ndarray) -> int | None:
+    """The first column that is named like an ID; or else the first of text in which no two cells are alike."""
+    top = table.body.part(rows=slice(_ROWS_STUDIED))
+    numbers, words = top.kinds()
+    is_text = words.sum(axis=0) > numbers.sum(axis=0)
+    named = np.flatnonzero(allowed & vocabulary.are(vocabulary.ID, table.names)).tolist()
+    text = np.flatnonzero(allowed & is_text).tolist()
+    counting = np.flatnonzero(allowed & ~is_text & _numbers_rows(table)).tolist()
+    distinct = [column for column in dict.fromkeys([*named, *text, *counting]) if _are_distinct(table, column)]
+    # A patient may well have several samples, whereas a repeated sample is a mistake to report.
+    of_samples = [column for column in named if not vocabulary.PATIENT.fullmatch(table.names[column])]
+    named_and_distinct = [column for column in named if column in distinct]
+    return next(iter([*named_and_distinct, *of_samples, *distinct, *named]), None)
+
+
+def _numbers_rows(table: Table) -> np.ndarray:
+    found = counts_up(table.body.part(rows=slice(_ROWS_STUDIED)).numbers(".", ()).values)
+    is_index = vocabulary.ROW_NUMBER.fullmatch(table.names[0]) and table.names[0].lower() not in ("x", "v1", "row")
+    found[0] |= bool(is_index)
+    return found
+
+
+def _are_distinct(table: Table, column: int) -> bool:
+    """Extra header rows may leave a few cells blank."""
+    filled = list(filter(None, table.body.column(column)))
+    return len(set(filled)) == len(filled) > len(table.body) / 2
+
+
+def leave_out_other_rows(table: Table, request: Request, ids: int | None) -> None:
+    """Units, limits of detection and totals."""
+    table.leave_out_rows(_rows_of_units(table, request), "with words where the samples have numbers")
+    labels = _outcome_cells(table, request)
+    unlabelled = np.ones(len(table.body), bool) if labels is None else is_unknown(labels)
+    is_summary = vocabulary.are(vocabulary.SUMMARY, table.body.column(ids or 0))
+    is_summary |= vocabulary.are(vocabulary.TOTAL, table.body.column(0))
+    if labels is not None:
+        unlabelled |= vocabulary.are(vocabulary.TOTAL, labels)
+    nameless = np.array(table.body.column(ids), object) == "" if ids is not None else np.zeros(len(table.body), bool)
+    if nameless.mean() > 0.5:
+        nameless[:] = False
+    table.leave_out_rows(unlabelled & (nameless | is_summary), "with neither a sample's ID nor a label")
+
+
+def _outcome_cells(table: Table, request: Request) -> list[str] | None:
+    return table.body.column(table.names.index(request.outcome)) if request.outcome in table.names else None
+
+
+def _rows_of_units(table: Table, request: Request) -> np.ndarray:
+    """Rows at the top that have words in the columns of numbers, and no number."""
+    top = table.body.part(rows=slice(_ROWS_STUDIED), columns=slice(_COLUMNS_STUDIED))
+    numbers, words = top.kinds([*request.missing, *table.missing])
+    found = np.zeros(len(table.body), bool)
+    first_sample = int(numbers.any(axis=1).argmax())
+    is_numeric = numbers[first_sample:].mean(axis=0) > 0.5
+    found[:first_sample] = words[:first_sample, is_numeric].any(axis=1)
+    labels = _outcome_cells(table, request)
+    for row in np.flatnonzero(found) if labels else []:
+        # A row with one of the classes is a sample whose measurement failed.
+        found[row] = not (labels and labels[row] and labels[row] in labels[first_sample:])
+    return found

@@ -1,0 +1,62 @@
+"""What the names of columns mean, whoever wrote the file. Each pattern is for a whole name: ID1 and SAMP are genes."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+
+
+def _any_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
+
+
+_ID = r"s?[ _.-]?(id|identifier|name|no|number)?"
+_PATIENT = r"patient|subject|case|participant|donor"
+
+PATIENT = _any_of(rf"({_PATIENT}){_ID}", r"bcr_patient_barcode")
+ID = _any_of(rf"#?(sample|{_PATIENT}){_ID}", r"id", r".+[ _.]id")
+SAMPLE = _any_of(rf"#?(sample|specimen|run|file|{_PATIENT}){_ID}", r"id")
+ROW_NUMBER = _any_of(r"", r"unnamed: \d+", r"\.\.\.\d+", r"x|v1|#|no\.?|nr\.?|index|idx|row(.?(names?|number|no))?")
+BOOKKEEPING = _any_of(r"unnamed: \d+", r"index|idx|batch|plate|replicate", r"(run|injection)?.?order")
+BOOKKEEPING_OR_GENE = _any_of(r"run|row")
+CLASS = _any_of(r"(label|class|group)s?")
+TOTAL = _any_of(r"(grand )?totals?:?", r"sum")
+SUMMARY = _any_of(TOTAL.pattern, r"mean|average|median|st\.?dev|lod|[lu]?loq")
+
+FEATURE = _any_of(
+    r"#? ?(gene|protein|peptide|feature|analyte|assay|metabolite|compound|lipid|molecule|(bio)?marker|target|probe"
+    r"|transcript|mirna|cpg|cytokine|otu|asv|taxon|species|genus|pathway|variable)"
+    r"s?[ _.-]?(id|identification|name|symbol|group|set.?id)?s?",
+    r"name|symbol|hugo_symbol|id_ref|accession",
+)
+DESCRIPTION = _any_of(r".*(description|spectrum|taxonomy|lineage|smiles|inchi|formula|comment|note)s?")
+ANNOTATION = _any_of(
+    r"chr(om(osome)?)?|start|end|strand|pos(ition)?|mapinfo|width",
+    r"((gene|protein|sequence|transcript|effective).?)?length",
+    r"entrez.*|.*tax(on(omy)?)?.?id",
+    r"((row|average|calc\.?).)?(m/?z|rt|retention.(time|index))(.?[(\[].*|med|min|max)?",
+    r"mass|mass.to.charge|(molecular|mol\.).weight.*|mw.*kda.?|charge|npeaks|row.id",
+    r"(adj\.?)?.?[pq].?val(ue)?|padj|fdr|log2?.?(fc|fold.?change)|base.?mean|score",
+    r"combined .*|# .*",
+    SUMMARY.pattern,
+)
+
+
+def are(pattern: re.Pattern[str], names: Iterable[str]) -> np.ndarray:
+    """Which names the pattern matches in full."""
+    return np.fromiter(map(bool, map(pattern.fullmatch, names)), bool)
+
+
+def letters(name: str) -> str:
+    """A name without the case and punctuation that R and spreadsheets change.
+
+    >>> letters("Protein.Group") == letters("PROTEIN GROUP")
+    True
+    """
+    return re.sub(r"[\W_]+", "", name).casefold()
+
+
+def composed(text: str) -> str:
+    """Unicode can store é as one character or as two. This makes it one."""
+    return unicodedata.normalize("NFC", text)

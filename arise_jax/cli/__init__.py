@@ -7,11 +7,13 @@ import typer
 
 from arise_jax import __version__
 from arise_jax.cli.benchmark import benchmark
+from arise_jax.cli.inspect import inspect
 from arise_jax.cli.predict import predict
 from arise_jax.cli.select import select
 from arise_jax.cli.study import study
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(inspect)
 app.command()(select)
 app.command()(study)
 app.command()(predict)

@@ -33,6 +33,9 @@ Keep = Annotated[list[str] | None, _text("PATTERN", "Features that look like IDs
 Missing = Annotated[list[str] | None, _text("TEXT", "Another spelling of a missing value. Repeatable.")]
 ZerosMissing = Annotated[bool, Option("--zeros-missing", help="Read 0 as a missing value.")]
 Decimal = Annotated[str | None, _text("MARK", "'.' or ',', if the file leaves it open.")]
+FeatureId = Annotated[str | None, _text("NAME", "The column that names the features.")]
+Measure = Annotated[str | None, _text("NAME", "Which measure to read: in columns' names, a column, or a layer.")]
+Rank = Annotated[str | None, _text("NAME", "The taxonomic rank to read from MetaPhlAn; by default species.")]
 
 Size = Annotated[str, _text("N|auto", "The size of the panel.", "-k", "--n-features")]
 Method = Annotated[str, _text("NAME", _METHODS)]

@@ -27,6 +27,9 @@ def predict(
     drop: options.Drop = None,
     missing: options.Missing = None,
     decimal: options.Decimal = None,
+    feature_id: options.FeatureId = None,
+    measure: options.Measure = None,
+    rank: options.Rank = None,
 ) -> None:
     """Classify new samples with a study's model. With labels, also score them.
 

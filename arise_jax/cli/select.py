@@ -36,6 +36,9 @@ def select(
     missing: options.Missing = None,
     zeros_missing: options.ZerosMissing = False,
     decimal: options.Decimal = None,
+    feature_id: options.FeatureId = None,
+    measure: options.Measure = None,
+    rank: options.Rank = None,
 ) -> None:
     """Choose a panel of features that tells the classes apart.
 

@@ -68,6 +68,9 @@ def study(
     missing: options.Missing = None,
     zeros_missing: options.ZerosMissing = False,
     decimal: options.Decimal = None,
+    feature_id: options.FeatureId = None,
+    measure: options.Measure = None,
+    rank: options.Rank = None,
 ) -> None:
     """Choose a panel, estimate its accuracy honestly, and write a report and a model for new samples.
 

@@ -17,10 +17,10 @@ from arise_jax.wording import counted, some
 _KINDS_BY_NAME = {
     "total or count of unassigned reads": (
         rf"(?i:{vocabulary.TOTAL.pattern})"
-        # HTSeq, STAR, and HUMAnN and MetaPhlAn
+        # HTSeq, STAR and HUMAnN
         r"|(?i:__(no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique))"
         r"|(?i:n_(unmapped|multimapping|nofeature|ambiguous))"
-        r"|(UNMAPPED|UNINTEGRATED|UNGROUPED|READS_UNMAPPED)(\|.*)?|UNCLASSIFIED|UNKNOWN"
+        r"|(UNMAPPED|UNINTEGRATED|UNGROUPED|READS_UNMAPPED)(\|.*)?"
     ),
     "contaminant or decoy": r"(CON__|REV__|contam_|Cont_|cRAP[-_]|rev_(sp|tr|contam)|DECOY_|(sp|tr)\|Cont_).*",
     "control probe": r"(POS_[A-F]|NEG_[A-H])( ?\([\d.]+\))?",  # NanoString's

@@ -63,7 +63,7 @@ def one_measure(names: Sequence[str], request: Request, documented: Sequence[str
         if asked and not has_asked.any():
             raise InputError(f"{option('measure', asked)} is in no column's name. There are {some(names, 8)}.")
         return kept & has_asked
-    chosen = _choose(measures, asked, documented)
+    chosen = _choose(measures, request, documented)
     others = [_spoken(affix) for affix in measures.affixes if affix != chosen]
     if others:
         notes.append(
@@ -157,7 +157,8 @@ def _repeated_quality(names: Sequence[str]) -> np.ndarray:
     return found & (found.sum() > 1) & ~found.all()
 
 
-def _choose(measures: Measures, asked: str | None, documented: Sequence[str]) -> str:
+def _choose(measures: Measures, request: Request, documented: Sequence[str]) -> str:
+    asked = request.measure
     by_letters = {letters(_spoken(affix)): affix for affix in measures.affixes}
     if asked:
         fitting = [affix for key, affix in by_letters.items() if letters(asked) in key]
@@ -172,6 +173,9 @@ def _choose(measures: Measures, asked: str | None, documented: Sequence[str]) ->
         if len(amounts) == 1 or len(measures.affixes) == 1:
             return (amounts or measures.affixes)[0]
     example = max(measures.affixes, key=lambda affix: ("lfq" in affix.lower(), "intensity" in affix.lower()))
+    if request.guesses is not None and not asked:
+        request.guesses["measure"] = _spoken(example)
+        return example
     raise InputError(
         f"The table has several measures of each sample: {some(map(_spoken, measures.affixes), 12)}. Choose one, as "
         f"with {option('measure', _spoken(example))} or {option('columns', measures.pattern(example))}."

@@ -59,8 +59,8 @@ def orientation(table: Table, ids: int | None, request: Request) -> str:
         naming = {ids or 0, *np.flatnonzero(_text_columns(table))[:_ID_COLUMNS_TRIED].tolist()}
         rows = request.wanted(table.names).sum()
         columns = max(request.wanted(table.body.column(column)).sum() for column in naming)
-    elif request.may_guess:
-        return _guess(table)
+    elif request.guesses is not None:
+        return request.guesses.setdefault("samples_in", _guess(table))
     else:
         rows = columns = 0
     if min(rows, columns) > max(rows, columns) / 2 or (rows == columns and not request.features):

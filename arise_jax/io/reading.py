@@ -17,7 +17,7 @@ from arise_jax.io.joining import join
 from arise_jax.io.makers.gct import read_cls
 from arise_jax.io.matrices import kind_of, open_matrix, open_sheet
 from arise_jax.io.naming import numbered
-from arise_jax.io.request import Request
+from arise_jax.io.request import Request, listed, name_of, request_of
 from arise_jax.io.vocabulary import composed
 from arise_jax.wording import counted, some
 
@@ -131,29 +131,27 @@ def read_data(
     -------
     SampleData
     """
-    label, time, event, value = _name(label), _name(time), _name(event), _name(value)
-    group, batch, subgroup, site = _name(group), _name(batch), _name(subgroup), _name(site)
+    label, time, event, value = name_of(label), name_of(time), name_of(event), name_of(value)
+    group, batch, subgroup, site = name_of(group), name_of(batch), name_of(subgroup), name_of(site)
     covariates, clinical = listed(covariates), listed(clinical)
     _require_one_outcome(label, label_pattern, time, event, value, listed(event_values))
     measured = {parameter: name for parameter, name in [("event", event), ("time", time), ("value", value)] if name}
     described = label, group, batch, subgroup, site, *measured.values(), *covariates, *clinical
-    request = Request(
-        worksheet=sheet,
+    request = request_of(
+        sheet=sheet,
         samples_in=samples_in,
-        id=_name(id),
-        feature_id=_name(feature_id),
-        measure=_name(measure),
+        id=id,
+        feature_id=feature_id,
+        measure=measure,
         rank=rank,
-        columns=listed(columns),
-        drop=listed(drop),
-        keep=listed(keep),
-        missing=listed(missing),
+        columns=columns,
+        drop=drop,
+        keep=keep,
+        missing=missing,
         decimal=decimal,
-        features=features,
-        outcome=label or time or value,
-        label_pattern=label_pattern and composed(label_pattern),
-        reserved={name for name in described if name},
+        label_pattern=label_pattern,
     )
+    request = replace(request, features=features, outcome=label or time or value, reserved=set(filter(None, described)))
     assay = open_files(Path(matrix), samples, samples_sheet, request)
 
     y = labels_of(assay, label, request.label_pattern, samples)
@@ -243,15 +241,6 @@ def labels_of(assay: Assay, label: str | None, pattern: str | None, samples: str
     if pattern:
         return columns_of.labels_from_names(assay.samples, pattern)
     return columns_of.text_column(assay, label, "label") if label else None
-
-
-def listed(given: Sequence[str] | None) -> list[str]:
-    items = [given] if isinstance(given, str | int | float) else given or []
-    return [composed(str(item)) for item in items]
-
-
-def _name(given: str | None) -> str | None:
-    return given and composed(given.strip())
 
 
 def _is_cls(samples: str | Path | None) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fnmatch import translate
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -47,8 +47,8 @@ class Request:
     reserved: Collection[str] = field(default_factory=set)
     """The columns that describe the samples, and so are never features."""
     sheet: Sheet | None = None
-    may_guess: bool = False
-    """Whether to guess the orientation where nothing settles it."""
+    guesses: dict[str, str] | None = None
+    """If given, an open orientation or measure is guessed instead of asked for, and entered here as an option."""
 
     def __post_init__(self) -> None:
         if self.samples_in not in (None, "rows", "columns"):
@@ -67,6 +67,24 @@ class Request:
         """Which columns `columns` and `drop` leave."""
         named = matching(names, self.columns) if self.columns else np.ones(len(names), bool)
         return named & ~matching(names, self.drop)
+
+
+def request_of(**given: Any) -> Request:
+    """From options that are named as the parameters of `read_data`. Those on other matters are passed over."""
+    names = {key: name_of(given.get(key)) for key in ("id", "feature_id", "measure", "rank")}
+    patterns = {key: listed(given.get(key)) for key in ("columns", "drop", "keep", "missing")}
+    label_pattern = given.get("label_pattern")
+    settings: dict[str, Any] = {**names, **patterns, "label_pattern": label_pattern and composed(label_pattern)}
+    return Request(given.get("sheet"), given.get("samples_in"), decimal=given.get("decimal"), **settings)
+
+
+def listed(given: Sequence[str] | None) -> list[str]:
+    items = [given] if isinstance(given, str | int | float) else given or []
+    return [composed(str(item)) for item in items]
+
+
+def name_of(given: str | None) -> str | None:
+    return given and composed(given.strip())
 
 
 def matching(names: Sequence[str], patterns: Sequence[str]) -> np.ndarray:

@@ -59,4 +59,5 @@ def _other_ranks(names: list[str], is_lineage: np.ndarray, rank: str | None) -> 
     if chosen not in present:
         raise InputError(f"{option('rank')} must be one of the table's ranks: {', '.join(present)}.")
     reason = f" of other ranks than {chosen} ({option('rank')} chooses one)"
-    return Flag(is_lineage & (initials != _RANKS[chosen]), "row", reason, overridable=False)
+    is_unassigned = np.isin(names, ["UNKNOWN", "UNCLASSIFIED"])
+    return Flag(is_unassigned | (is_lineage & (initials != _RANKS[chosen])), "row", reason, overridable=False)

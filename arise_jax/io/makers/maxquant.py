@@ -10,7 +10,7 @@ def describe(table: Table, request: Request) -> bool:
         return False
     table.format, table.samples_in, table.may_be_ragged = "MaxQuant table", "columns", True
     table.feature_ids = ("Protein IDs", "Majority protein IDs")
-    if not request.columns and not request.measure:
+    if not request.columns and not request.measure and request.guesses is None:
         raise InputError(
             "A MaxQuant table has several measures of each sample. Choose one, as with "
             f"{option('columns', 'LFQ intensity *')}, and probably add {option('zeros_missing')}."

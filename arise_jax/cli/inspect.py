@@ -1,0 +1,108 @@
+"""`arise-jax inspect`."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from typer import Context, echo
+
+from arise_jax.cli import options
+from arise_jax.cli.console import plain_messages
+from arise_jax.errors import current_spellings
+
+if TYPE_CHECKING:
+    from arise_jax.io.inspection import Candidate, Inspection
+
+_LAYOUTS = {"rows": "a row for each sample", "columns": "a column for each sample", "long": "a row for each value"}
+_MOST_LABELS, _USUAL_PANEL = 10, 10
+
+
+def inspect(
+    context: Context,
+    matrix: options.Matrix,
+    samples: options.Samples = None,
+    label: options.Label = None,
+    label_pattern: options.LabelPattern = None,
+    id: options.Id = None,
+    samples_in: options.SamplesIn = None,
+    sheet: options.Sheet = None,
+    samples_sheet: options.SamplesSheet = None,
+    columns: options.Columns = None,
+    drop: options.Drop = None,
+    keep: options.Keep = None,
+    missing: options.Missing = None,
+    zeros_missing: options.ZerosMissing = False,
+    decimal: options.Decimal = None,
+    feature_id: options.FeatureId = None,
+    measure: options.Measure = None,
+    rank: options.Rank = None,
+) -> None:
+    """Show how a file is understood, and suggest a command. Nothing is fitted."""
+    with plain_messages(context):
+        from arise_jax.io.inspection import inspect_files
+
+        found = inspect_files(**{**context.params, "matrix": matrix})
+        sections = {
+            "format": [f"{found.format}, with {_LAYOUTS[found.samples_in]}"],
+            **_contents(found),
+            "labels": list(map(_described, found.candidates[:_MOST_LABELS])) or ["none found: add a sample sheet"],
+            "notes": found.notes,
+            "next": list(_commands(found, context.params)),
+        }
+        for heading, lines in sections.items():
+            for number, line in enumerate(lines):
+                echo(f"{'' if number else heading:<10}{line}".encode(errors="backslashreplace"))
+
+
+def _contents(found: "Inspection") -> dict[str, list[str]]:
+    import numpy as np
+
+    from arise_jax.wording import counted, some
+
+    X = found.X
+    gaps = ~np.isfinite(X.to_numpy())
+    share = f"{gaps.mean():.1%} of all), in {counted(int(gaps.any(axis=0).sum()), 'feature')}"
+    return {
+        "shape": [f"{counted(len(X), 'sample')} × {counted(X.shape[1], 'feature')}"],
+        "samples": [some(X.index)],
+        "features": [some(X.columns)],
+        "gaps": [f"{counted(int(gaps.sum()), 'missing cell')} ({share}" if gaps.any() else "no missing cells"],
+        "scale": [f"looks like {found.scale.words}"],
+    }
+
+
+def _described(candidate: "Candidate") -> str:
+    sizes = ", ".join(f"{label!r} {size}" for label, size in candidate.sizes.items())
+    where = " in the samples' names" if candidate.parameter == "label_pattern" else ""
+    return f"{candidate.name!r}{where}: {sizes}" + (f", missing {candidate.n_missing}" if candidate.n_missing else "")
+
+
+def _commands(found: "Inspection", given: dict[str, Any]) -> Iterator[str]:
+    """With the user's own options, and those that the file turned out to need."""
+    settings = {name: value for name, value in given.items() if value and name != "matrix"}
+    settings |= {name: value for name, value in found.settings.items() if name != "group"}
+    classes: Sequence[str] = ()
+    if found.candidates:
+        best = found.candidates[0]
+        settings[best.parameter] = best.name
+        classes = list(best.sizes) if best.n_missing else ()
+    else:
+        settings = {"samples": "SHEET", **settings, "label": "NAME"}
+    words = [str(given["matrix"])]
+    for name, value in settings.items():
+        words += _spelled(current_spellings()[name], value)
+    words += _spelled("--class", classes) + _spelled("--group", found.settings.get("group", ()))
+    if found.X.shape[1] <= _USUAL_PANEL:
+        words += ["-k", str(max(1, found.X.shape[1] // 2))]
+    transform = [] if found.scale.transform == "none" else ["--transform", found.scale.transform]
+    for command in (["select", *words], ["study", *words, *transform, "--out", "results"]):
+        line = shlex.join(["arise-jax", *command])
+        # Names from a file must not steer the terminal.
+        yield line if line.isprintable() else ascii(line)
+
+
+def _spelled(flag: str, value: Any) -> list[str]:
+    if value is True:
+        return [flag]
+    values = value if isinstance(value, list | tuple) else [value]
+    return [word for one in values for word in (flag, str(one))]

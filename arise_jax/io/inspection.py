@@ -1,0 +1,144 @@
+"""What a file seems to hold, for a user who has yet to choose the options."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from arise_jax.io import sampling
+from arise_jax.io.assay import Assay
+from arise_jax.io.labels import is_unknown
+from arise_jax.io.reading import labels_of, matrix_of, open_files
+from arise_jax.io.request import name_of, request_of
+
+_LIKELY_LABEL = re.compile(
+    r"(.*[\W_])?(sample)?(label|class|group|condition|diagnosis|disease|status|outcome|phenotype|treatment|response"
+    r"|subtype|genotype|tissue)s?([\W_].*)?",
+    re.IGNORECASE,
+)
+_UNLIKELY_LABEL = re.compile(
+    r".*(batch|plate|qc|check|date|time|scanner|slide|id$|sex|gender|file|sample.?type).*", re.I
+)
+_MOST_CLASSES, _CELLS_STUDIED = 20, 1_000_000
+
+
+class Candidate(NamedTuple):
+    """A column or a pattern that could give the labels. `parameter` is that of `read_data` which takes the `name`."""
+
+    parameter: str
+    name: str
+    sizes: dict[str, int]
+    n_missing: int
+
+
+class Scale(NamedTuple):
+    """`transform` is the one that suits such values, as `run_study` names it."""
+
+    words: str
+    transform: str = "none"
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """`candidates` has the likeliest first. `settings` are options of `read_data` that the file needs."""
+
+    format: str
+    samples_in: str
+    X: pd.DataFrame
+    notes: list[str]
+    candidates: list[Candidate]
+    scale: Scale
+    settings: dict[str, str]
+
+
+def inspect_files(matrix: Path, **given: Any) -> Inspection:
+    """Read as `read_data` does with these options, but guess where it would ask, and accept missing labels."""
+    label, samples = name_of(given.get("label")), given.get("samples")
+    guesses: dict[str, str] = {}
+    request = replace(request_of(**given), outcome=label, reserved={label} if label else set(), guesses=guesses)
+    assay = open_files(matrix, samples, given.get("samples_sheet"), request)
+    labels = labels_of(assay, label, request.label_pattern, samples)
+    X = matrix_of(assay, matrix, request, bool(given.get("zeros_missing"))).set_axis(assay.sample_names)
+    if labels is None:
+        candidates = _candidates(assay, X)
+    elif request.label_pattern:
+        candidates = [_candidate("label_pattern", request.label_pattern, labels, assay)]
+    else:
+        candidates = [_candidate("label" if label else "samples", label or str(samples), labels, assay)]
+    patients = sampling.repeated_patients(assay)
+    notes = [*assay.notes, *sampling.warnings_of_repeated_patients(assay)]
+    settings = guesses | ({"group": patients[0]} if patients else {})
+    return Inspection(assay.format, assay.samples_in, X, notes, candidates, _scale(X.to_numpy()), settings)
+
+
+def _candidate(parameter: str, name: str, cells: pd.Series, assay: Assay) -> Candidate:
+    unknown = is_unknown(cells)
+    is_control = np.array([sample in assay.controls for sample in assay.sample_names], bool)
+    sizes = Counter(cells[~unknown])
+    return Candidate(parameter, name, dict(sorted(sizes.items())), int((unknown & ~is_control).sum()))
+
+
+def _candidates(assay: Assay, X: pd.DataFrame) -> list[Candidate]:
+    columns = [*assay.annotations.items(), *_coded_columns(X)]
+    found = [_candidate("label", name, cells, assay) for name, cells in columns if name]
+    found = [one for one in found if _could_be_classes(one)]
+    found.sort(key=lambda one: (not _LIKELY_LABEL.fullmatch(one.name), bool(_UNLIKELY_LABEL.fullmatch(one.name))))
+    return found or _patterns(assay)
+
+
+def _could_be_classes(candidate: Candidate) -> bool:
+    n_labelled = sum(candidate.sizes.values())
+    return 2 <= len(candidate.sizes) <= min(_MOST_CLASSES, n_labelled / 2)
+
+
+def _coded_columns(X: pd.DataFrame) -> list[tuple[str, pd.Series]]:
+    """Features with a few small whole values, where the others are not like that."""
+    first = X.iloc[:20].to_numpy()
+    is_code = ((first == np.round(first)) & (np.abs(first) < 10)).all(axis=0)
+    if is_code.sum() > max(3, 0.01 * X.shape[1]) or is_code.sum() > 10:
+        return []
+    return [(name, cells.map("{:g}".format)) for name, cells in X.loc[:, is_code].items()]
+
+
+def _patterns(assay: Assay) -> list[Candidate]:
+    """A word at the same position in all the samples' names, such as ko and wt in ko_1 and wt_2."""
+    words = [re.findall(r"[^\W\d_]+", name) for name in assay.samples or []]
+    found = []
+    for position in range(min(map(len, words), default=0)):
+        cells = pd.Series([own[position] for own in words], dtype=object)
+        choices = "|".join(sorted(set(cells), key=lambda word: (-len(word), word)))
+        for pattern in (f"({choices})", f"(?<![A-Za-z])({choices})(?![A-Za-z])"):
+            matches = [re.search(pattern, name) for name in assay.sample_names]
+            if [match and match[1] for match in matches] == cells.tolist():
+                found.append(_candidate("label_pattern", pattern, cells, assay))
+                break
+    return [one for one in found if _could_be_classes(one)]
+
+
+def _scale(values: np.ndarray) -> Scale:
+    step = max(1, values.size // _CELLS_STUDIED)
+    studied = values[:, ::step]
+    known = studied[np.isfinite(studied)]
+    if not known.size:
+        return Scale("no values")
+    low, middle, high = known.min(), np.median(known), known.max()
+    span = f"from {low:.4g} to {high:.4g}, median {middle:.4g}, {np.mean(known == 0):.0%} zeros"
+    totals = np.nansum(values, axis=1)
+    if low < 0:
+        return Scale(f"logarithms or centred values ({span})")
+    if np.allclose(totals, 1, rtol=0.02) or np.allclose(totals, 100, rtol=0.02):
+        return Scale(f"shares of each sample's total ({span})")
+    is_whole = (known == np.round(known)).all()
+    if is_whole and high <= 2:
+        return Scale(f"codes, such as genotypes ({span})")
+    if high <= 1:
+        return Scale(f"fractions, such as methylation's beta values ({span})")
+    if is_whole and low == 0 and np.median(known[known > 0]) < 10_000:
+        return Scale(f"counts ({span})", "log-cpm")
+    if high > 100:
+        return Scale(f"intensities, counts or concentrations, not logarithms ({span})", "log")
+    return Scale(f"logarithms or small concentrations ({span})")

@@ -12,6 +12,9 @@ _COLOURS = (
     *("#D55E00", "#0072B2", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#999933"),
     *("#332288", "#882255", "#44AA99", "#AA4499", "#888888", "#117733"),
 )
+# Shapes and dashes repeat what the colours say, for print in grey too.
+_MARKERS = "os^DvP<X>"
+_LINE_STYLES = ("-", "--", "-.")
 _STYLE = {
     "text.parse_math": False,  # a name with dollar signs is no formula
     "text.usetex": False,
@@ -55,6 +58,14 @@ def unit_square(ax: Any, xlabel: str, ylabel: str, title: str = "") -> None:
 
 def colour(number: int) -> str:
     return _COLOURS[number % len(_COLOURS)]
+
+
+def marker(number: int) -> str:
+    return _MARKERS[number % len(_MARKERS)]
+
+
+def line_style(number: int) -> str:
+    return _LINE_STYLES[number % len(_LINE_STYLES)]
 
 
 def texts(names: Iterable[object]) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from arise_jax.evaluation.model import PanelModel
+from arise_jax.report.notebook import in_one_line, study_summary
 
 
 @dataclass(frozen=True, repr=False)
@@ -121,3 +122,9 @@ class StudyResult:
     @property
     def expected_false(self) -> float:
         return float(self.panel["chance_false"].sum())
+
+    def __repr__(self) -> str:
+        return in_one_line(self)
+
+    def _repr_html_(self) -> str:
+        return study_summary(self)

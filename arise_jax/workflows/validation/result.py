@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from arise_jax.evaluation.model import PanelModel
+from arise_jax.report.notebook import in_one_line, validation_summary
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,3 +61,9 @@ class ValidationResult:
     def interval(self) -> tuple[float, float]:
         lower, upper = self.scores.loc[self.metric, ["lower", "upper"]].tolist()
         return lower, upper
+
+    def __repr__(self) -> str:
+        return in_one_line(self)
+
+    def _repr_html_(self) -> str:
+        return validation_summary(self)

@@ -1,0 +1,71 @@
+"""The first two sentences of a report: what was found, and how well it is likely to work."""
+
+import math
+from typing import Any
+
+from arise_jax.report.names import listed
+from arise_jax.report.numbers import amount, number, percent, score, span
+from arise_jax.wording import METRIC_NAMES, counted
+
+_LEADERS = 3
+
+
+def outcome_name(result: Any) -> str:
+    """For a title."""
+    if result.model.outcome == "survival":
+        return "survival"
+    unnamed = counted(len(result.model.classes), "class") if result.model.outcome == "classes" else "a quantity"
+    return listed(result.settings.get("outcome_names", ())) or unnamed
+
+
+def task(result: Any) -> str:
+    """What the panel is for, to follow the word "to"."""
+    model = result.model
+    if model.outcome == "survival":
+        return "predict the time to the event"
+    if model.outcome == "continuous":
+        return f"predict {outcome_name(result)}"
+    if model.threshold is None:
+        return f"tell apart the classes {listed(model.classes)}"
+    [other] = [label for label in model.classes if label != model.positive_class]
+    return f"tell class {listed([model.positive_class])} from class {listed([other])}"
+
+
+def study_finding(result: Any) -> str:
+    features, settings = result.panel["feature"], result.settings
+    leaders = listed(features.head(_LEADERS))
+    return (
+        f"From {counted(settings['n_features'], 'feature')} in {counted(settings['n_samples'], 'sample')}, the study "
+        f"chose {len(features)} to {task(result)}{', beginning with' if len(features) > _LEADERS else ':'} {leaders}."
+    )
+
+
+def validation_finding(result: Any) -> str:
+    return (
+        f"A model of {counted(len(result.model.features), 'feature')}, built earlier to {task(result)}, was applied "
+        f"unchanged to {counted(len(result.predictions), 'sample')}."
+    )
+
+
+def expectation(result: Any) -> str:
+    metric, estimate = result.metric, result.estimate
+    if math.isnan(estimate):
+        return f"{METRIC_NAMES[metric]} cannot be computed from these samples: see the other scores below."
+    has_sites = getattr(result, "by_site", None) is not None
+    where = "At a new site like these" if has_sites else "In new samples like these"
+    doubt = f"95% interval {span(result.interval, metric)}; chance is {score(result.chance, metric)}"
+    if result.model.outcome == "classes":
+        return (
+            f"{where}, expect about {percent(estimate)} of calls to be right, with each class counting equally "
+            f"(balanced accuracy, {doubt})."
+        )
+    if result.model.outcome == "survival":
+        return (
+            f"{where}, expect it to say rightly which of two patients has the event first about {percent(estimate)} "
+            f"of the time (Harrell's C {number(estimate)}, {doubt})."
+        )
+    error = amount(result.scores.at["mean_absolute_error", "estimate"])
+    return (
+        f"{where}, expect the predictions to be off by {error} on average, and to have a rank correlation of "
+        f"{number(estimate)} with the truth (Spearman's ρ, {doubt})."
+    )

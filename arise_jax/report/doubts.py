@@ -1,0 +1,113 @@
+"""The reasons to doubt a result, as sentences with the gravest first. The first ends a report's opening."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from arise_jax.report.names import listed
+from arise_jax.report.numbers import number, percent, span
+from arise_jax.wording import counted
+
+_LEVEL = 0.05
+_LEAST_STABILITY = 0.5
+# The share of the way from chance to a perfect score that an interval may span and still say much.
+_WIDEST_INTERVAL = 0.5
+_LARGEST_SHIFT = 1.0
+
+# Words from the warnings that put the estimate itself in doubt, and what each means for it.
+GRAVE_WARNINGS = {
+    "samples are identical": "Some samples are copies of each other, which makes the estimate too good.",
+    "confounded with": "The outcome goes together with a batch or a covariate, and no analysis can fully part them.",
+    "how many values are missing": (
+        "The outcome is linked to how many values are missing, so the panel may reflect the samples' quality."
+    ),
+    "in the training set": "Some of these samples seem to have trained the model, which makes the estimate too good.",
+}
+
+
+def study_doubts(result: Any) -> list[str]:
+    """There is always one."""
+    checks = (_near_chance, _shuffles, _grave_warnings, _clinical, _sites, _false_markers, _wide, _one_of_many)
+    doubts = [doubt for check in checks for doubt in check(result)]
+    if result.by_site is None:
+        return [*doubts, "The panel has not been tested on an outside cohort, where most panels do worse."]
+    n_sites = counted(len(result.by_site), "site")
+    return [*doubts, f"The estimate rests on {n_sites}, and the next one may differ from them all."]
+
+
+def validation_doubts(result: Any) -> list[str]:
+    """There is always one."""
+    checks = (_near_chance, _grave_warnings, _changed_features, _wide)
+    doubts = [doubt for check in checks for doubt in check(result)]
+    return [*doubts, "This is one cohort, and another population or laboratory may give another result."]
+
+
+def _near_chance(result: Any) -> Iterator[str]:
+    if not result.interval[0] > result.chance:
+        yield "These data do not show that the panel works, since its interval does not lie above chance."
+
+
+def _shuffles(result: Any) -> Iterator[str]:
+    # With few shuffles P is large even if none did as well, and that is no reason for doubt.
+    least = 1 / (1 + len(result.permutations))
+    if result.p_value is not None and result.p_value > max(_LEVEL, least):
+        yield f"Shuffled outcomes did as well too often to rule out luck (P = {result.p_value:.3g})."
+
+
+def _grave_warnings(result: Any) -> Iterator[str]:
+    for words, meaning in GRAVE_WARNINGS.items():
+        if any(words in warning for warning in result.warnings):
+            yield meaning
+
+
+def _clinical(result: Any) -> Iterator[str]:
+    if result.added_value is not None and not result.added_value.at["gain", "lower"] > 0:
+        yield f"These data do not show that the panel adds anything to {listed(result.model.clinical_names)}."
+
+
+def _sites(result: Any) -> Iterator[str]:
+    if result.by_site is None:
+        return
+    unproven = result.by_site.index[result.by_site["lower"] <= result.chance]
+    if len(unproven):
+        yield (
+            f"At {len(unproven)} of the {len(result.by_site)} sites ({listed(unproven)}), the panel was not clearly "
+            "better than chance."
+        )
+
+
+def _false_markers(result: Any) -> Iterator[str]:
+    if result.expected_false >= len(result.panel) / 3:
+        yield (
+            f"Of the panel's {counted(len(result.panel), 'feature')}, about {number(result.expected_false, 1)} are "
+            "expected to have no real link to the outcome."
+        )
+
+
+def _wide(result: Any) -> Iterator[str]:
+    lower, upper = result.interval
+    if upper - lower > _WIDEST_INTERVAL * (1 - result.chance):
+        yield f"The data are too few for a precise estimate: anything from {span((lower, upper), result.metric)} fits."
+
+
+def _one_of_many(result: Any) -> Iterator[str]:
+    if result.differences["lower"].get("Random panels", 1) <= 0:
+        yield "The panel was not clearly better than features picked at random, so these ones may be nothing special."
+    if result.comparison["stability"].iloc[0] < _LEAST_STABILITY:
+        yield (
+            "Other samples would give another panel: on average, its features were chosen in only "
+            f"{percent(result.panel['frequency'].mean())} of the folds."
+        )
+
+
+def _changed_features(result: Any) -> Iterator[str]:
+    features = result.features
+    of_all = f"of the panel's {counted(len(features), 'feature')}"
+    n_shifted = int((features["shift"].abs() > _LARGEST_SHIFT).sum())
+    if n_shifted:
+        yield (
+            f"For {n_shifted} {of_all}, the mean here is over a standard deviation from that in training, so the "
+            "predictions may be too high or too low throughout."
+        )
+    n_reversed = int((features["effect"] < 0).sum())
+    if n_reversed:
+        yield f"For {n_reversed} {of_all}, the link to the outcome goes the other way here than in training."

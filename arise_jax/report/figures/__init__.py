@@ -1,0 +1,1 @@
+"""The figures in the reports of a study and of a validation."""

@@ -1,0 +1,101 @@
+"""How well classes were predicted."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.calibration import calibration_curve
+from sklearn.metrics import roc_auc_score, roc_curve
+
+from arise_jax.report.figures.drawing import WIDTH, Drawing, legend_below
+from arise_jax.report.names import short_names
+from arise_jax.report.numbers import number, span
+from arise_jax.report.style import colour, line_style, marker, unit_square
+
+_SAMPLES_IN_BIN, _FEWEST_BINS, _MOST_BINS = 15, 3, 10
+
+
+def class_drawings(result: Any) -> dict[str, Drawing]:
+    side = max(WIDTH, 1.4 + 0.42 * len(result.confusion))
+    drawings = {"confusion": Drawing(_confusion, side - 0.5, side)}
+    if _shown_classes(result):
+        drawings |= {"roc": Drawing(_roc), "calibration": Drawing(_calibration)}
+    if result.decision_curve["panel"].notna().any():
+        drawings["decision_curve"] = Drawing(_decision_curve, 3)
+    return drawings
+
+
+def _shown_classes(result: Any) -> list[Any]:
+    """An outside cohort may lack a class, which then has no curve."""
+    model = result.model
+    wanted = model.classes if model.threshold is None else [model.positive_class]
+    return [label for label in wanted if _is_of(label, result.predictions).nunique() == 2]
+
+
+def _is_of(label: Any, predictions: pd.DataFrame) -> pd.Series:
+    return predictions["class"].astype(str) == str(label)
+
+
+def _repeats(predictions: pd.DataFrame) -> list[pd.DataFrame]:
+    if "repeat" not in predictions.index.names:
+        return [predictions]
+    return [table for _, table in predictions.groupby("repeat")]
+
+
+def _roc(figure: Any, result: Any) -> None:
+    ax, grid = figure.subplots(), np.linspace(0, 1, 201)
+    labels, lines, legends = _shown_classes(result), [], []
+    for place, (label, name) in enumerate(zip(labels, short_names(labels, 18), strict=True)):
+        curves, areas = [], []
+        for table in _repeats(result.predictions):
+            truth, probability = _is_of(label, table), table[f"p_{label}"]
+            false_alarms, found, _ = roc_curve(truth, probability)
+            curves.append(np.interp(grid, false_alarms, found))
+            areas.append(roc_auc_score(truth, probability))
+        lines += ax.plot([0, *grid], [0, *np.mean(curves, axis=0)], color=colour(place), ls=line_style(place))
+        legends.append(f"{name}: AUC {number(float(np.mean(areas)))}")
+        scores = result.classes.rename(index=str).loc[str(label)]
+        ax.plot(1 - scores["specificity"], scores["sensitivity"], marker(place), color=colour(place), clip_on=False)
+    if result.model.threshold is not None:
+        # The table's own figure, so that the two cannot differ by a rounding.
+        estimate, *limits = result.scores.loc["auc"]
+        legends = [f"AUC {number(estimate)} (95% interval {span(limits)})"]
+    unit_square(ax, "1 − specificity", "Sensitivity")
+    legend_below(figure, lines, legends, longest=50)
+
+
+def _calibration(figure: Any, result: Any) -> None:
+    ax, table, labels, lines = figure.subplots(), result.predictions, _shown_classes(result), []
+    n_bins = int(np.clip(result.classes["samples"].sum() // _SAMPLES_IN_BIN, _FEWEST_BINS, _MOST_BINS))
+    for place, label in enumerate(labels):
+        observed, predicted = calibration_curve(
+            _is_of(label, table), table[f"p_{label}"], n_bins=n_bins, strategy="quantile"
+        )
+        lines += ax.plot(predicted, observed, marker=marker(place), color=colour(place), ms=4, clip_on=False)
+    unit_square(ax, "Predicted probability", "Observed share")
+    legend_below(figure, lines, labels)
+
+
+def _confusion(figure: Any, result: Any) -> None:
+    ax, counts, names = figure.subplots(), result.confusion.to_numpy(), short_names(result.confusion.index, 18)
+    shares = counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
+    decimals = int((counts % 1 > 0).any())
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for (row, column), count in np.ndenumerate(counts):
+        shade = "white" if shares[row, column] > 0.55 else "black"
+        ax.text(column, row, number(count, decimals), ha="center", va="center", color=shade)
+    ax.set_xticks(range(len(names)), names, rotation=30, ha="right", rotation_mode="anchor")
+    ax.set_yticks(range(len(names)), names)
+    ax.set(xlabel="Predicted", ylabel="True class")
+    # The usual layout can cut off the labels of square axes.
+    figure.set_layout_engine("compressed")
+
+
+def _decision_curve(figure: Any, result: Any) -> None:
+    ax, curve = figure.subplots(), result.decision_curve
+    lines = ax.plot(curve.index, curve["panel"], color=colour(0), lw=2)
+    lines += ax.plot(curve.index, curve["act_on_all"], "--", color=colour(1), lw=1)
+    lines += ax.plot(curve.index, curve["act_on_none"], ":", color="0.4")
+    highest = max(np.nanmax(curve.to_numpy()), 0.01)
+    ax.set(xlabel="Risk at which one would act", ylabel="Net benefit", xlim=(0, 1), ylim=(-highest / 8, 1.05 * highest))
+    legend_below(figure, lines, ["The panel", "Act on all", "Act on none"])

@@ -94,7 +94,7 @@ def _one_of_many(result: Any) -> Iterator[str]:
         yield "The panel was not clearly better than features picked at random, so these ones may be nothing special."
     if result.comparison["stability"].iloc[0] < _LEAST_STABILITY:
         yield (
-            "Other samples would give another panel: on average, its features were chosen in only "
+            "Other samples would give a rather different panel: on average, its features were chosen in "
             f"{percent(result.panel['frequency'].mean())} of the folds."
         )
 

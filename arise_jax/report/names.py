@@ -39,6 +39,11 @@ def listed(names: Iterable[object], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def with_short_lineages(message: str) -> str:
+    """A message that quotes five whole lineages would fill a page."""
+    return re.sub(r"'([^']*__[^']*)'", lambda quoted: f"'{_last_rank(quoted[1])}'", message)
+
+
 def stand_ins(cell: str) -> list[tuple[str, float]]:
     """The names and correlations in a cell of a panel's table."""
     return [(name, float(correlation)) for name, correlation in _STAND_IN.findall(cell)]
@@ -52,4 +57,4 @@ def _last_rank(name: str) -> str:
     # QIIME writes a species without its genus, and in lower case.
     is_epithet = re.match(r"\s*s__[a-z]+\s*$", ranks[named[-1]])
     first = named[-1] - 1 if is_epithet else named[-1]
-    return "…" + ";".join(rank.strip() for rank in ranks[first:])
+    return ";".join(rank.strip() for rank in ranks[first:])

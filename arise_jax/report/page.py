@@ -49,7 +49,7 @@ def _environment() -> Any:
     environment.globals["METRIC_NAMES"] = METRIC_NAMES
     filters = (
         *(numbers.number, numbers.percent, numbers.amount, numbers.score, numbers.span),
-        *(names.short_name, names.listed, names.stand_ins, counted, as_image),
+        *(names.short_name, names.listed, names.stand_ins, names.with_short_lineages, counted, as_image),
     )
     environment.filters.update({function.__name__: function for function in filters})
     return environment

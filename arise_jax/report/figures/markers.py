@@ -1,5 +1,6 @@
 """The panel's values in the samples that chose it."""
 
+import re
 import textwrap
 from typing import Any
 
@@ -12,14 +13,17 @@ from arise_jax.report.names import numbered
 from arise_jax.report.style import colour, marker
 
 _MOST_IN_NARROW_GRID = 12
+_LETTERS_IN_TITLE = 19
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 def marker_drawings(result: Any) -> dict[str, Drawing]:
     size = len(result.panel)
     n_rows, n_columns = _grid(size)
+    has_long_names = result.panel["feature"].str.len().max() > _LETTERS_IN_TITLE
+    row_height = 1.35 if has_long_names else 1.1
     return {
-        "markers": Drawing(_markers, 0.5 + 1.15 * n_rows, WIDTH * max(1, n_columns / 3)),
+        "markers": Drawing(_markers, 0.5 + row_height * n_rows, WIDTH * max(1, n_columns / 3)),
         "heat_map": Drawing(_heat_map, 1.1 + 0.33 * size),
     }
 
@@ -39,14 +43,14 @@ def _markers(figure: Any, result: Any) -> None:
     points = {"ms": 2.6, "alpha": 0.6, "mew": 0, "ls": "", "rasterized": is_crowded(values.size)}
     n_rows, n_columns = _grid(len(result.panel))
     grid = figure.add_gridspec(n_rows, n_columns)
-    for place, (name, column) in enumerate(zip(numbered(result.panel["feature"], 33), values.T, strict=True)):
+    for place, (name, column) in enumerate(zip(numbered(result.panel["feature"], 36), values.T, strict=True)):
         ax = figure.add_subplot(grid[place])
         if is_categorical(groups):
             handles = _strips(ax, column, groups, points)
         else:
             ax.plot(groups, column, marker="o", color=colour(1), **points)
             ax.locator_params("x", nbins=3)
-        ax.set_title(_in_two_lines(name), size=7.5, loc="left", pad=3)
+        ax.set_title(_wrapped(name), size=7, loc="center", pad=3)
         ax.locator_params("y", nbins=3)
         ax.tick_params(labelsize=7, length=2, pad=1)
     figure.supylabel("Standardised value", size=9)
@@ -58,9 +62,14 @@ def _markers(figure: Any, result: Any) -> None:
         figure.supxlabel("The outcome", size=9)
 
 
-def _in_two_lines(name: str) -> str:
-    # Spaces that must not break keep the number with its name.
-    return textwrap.fill(name.replace(" ", "\N{NO-BREAK SPACE}"), 19, break_on_hyphens=False)
+def _wrapped(name: str) -> str:
+    """Broken after an underscore or a point where it can be, since such names have no spaces."""
+    lines = [""]
+    for word in re.split(r"(?<=[_.;| -])(?![_ ])", name):
+        if len(lines[-1] + word) > _LETTERS_IN_TITLE:
+            lines.append("")
+        lines[-1] += word
+    return "\n".join(textwrap.fill(line, _LETTERS_IN_TITLE) for line in lines if line)
 
 
 def _strips(ax: Any, column: np.ndarray, groups: pd.Series, points: dict[str, Any]) -> dict[Any, Any]:

@@ -35,7 +35,9 @@ def _each_sample_once(result: Any) -> pd.DataFrame:
 def _against_truth(figure: Any, result: Any) -> None:
     ax, table = figure.subplots(), _each_sample_once(result)
     truth = in_view(table["value"])
-    ax.plot(truth, table["predicted"], "o", color=colour(1), ms=3.5, alpha=0.6, mew=0, rasterized=is_crowded(len(table)))
+    ax.plot(
+        truth, table["predicted"], "o", color=colour(1), ms=3.5, alpha=0.6, mew=0, rasterized=is_crowded(len(table))
+    )
     ends = [min(truth.min(), table["predicted"].min()), max(truth.max(), table["predicted"].max())]
     ax.plot(ends, ends, ":", color="0.4")
     ax.set(xlabel="True value", ylabel="Predicted value", aspect="equal")
@@ -54,4 +56,6 @@ def _intervals(figure: Any, result: Any) -> None:
     handles += ax.plot(places[~is_inside], truth[~is_inside], "x", color=colour(0), **points)
     ax.set(xlabel="Samples, by their prediction", ylabel="Value")
     note_pulled_in(ax, table["value"])
-    legend_below(figure, handles, ["95% prediction interval", "Prediction", "True value, inside", "True value, outside"])
+    legend_below(
+        figure, handles, ["95% prediction interval", "Prediction", "True value, inside", "True value, outside"]
+    )

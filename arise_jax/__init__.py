@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from arise_jax.workflows.study.output import write_study as write_study
     from arise_jax.workflows.study.result import StudyResult as StudyResult
     from arise_jax.workflows.study.run import run_study as run_study
+    from arise_jax.workflows.validation.output import write_validation as write_validation
     from arise_jax.workflows.validation.result import ValidationResult as ValidationResult
     from arise_jax.workflows.validation.run import validate_model as validate_model
 
@@ -71,6 +72,7 @@ _HOMES = {
     "validate_model": "workflows.validation.run",
     "write_study": "workflows.study.output",
     "write_summaries": "workflows.benchmark.summaries",
+    "write_validation": "workflows.validation.output",
 }
 __all__ = list(_HOMES)
 

@@ -11,12 +11,14 @@ from arise_jax.cli.inspect import inspect
 from arise_jax.cli.predict import predict
 from arise_jax.cli.select import select
 from arise_jax.cli.study import study
+from arise_jax.cli.validate import validate
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(inspect)
 app.command()(select)
 app.command()(study)
 app.command()(predict)
+app.command()(validate)
 app.command()(benchmark)
 
 

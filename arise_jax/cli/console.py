@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # Where a command's parameter has another name in the library.
-_LIBRARY_NAMES = {"jobs": "n_jobs", "positive": "positive_class", "data": "folder", "dataset": "only"}
+_LIBRARY_NAMES = {"jobs": "n_jobs", "positive": "positive_class", "data": "folder", "dataset": "only", "site": "sites"}
 
 
 def note(message: str) -> None:
@@ -48,7 +48,7 @@ def _flags(context: typer.Context) -> dict[str, str]:
     for parameter in context.command.params:
         name, longest = str(parameter.name), max(parameter.opts, key=len)
         if longest.startswith("--"):
-            flags[_LIBRARY_NAMES.get(name, name)] = longest
+            flags[name] = flags[_LIBRARY_NAMES.get(name, name)] = longest
     return flags
 
 

@@ -1,7 +1,7 @@
 """Options that several commands share. Each command takes them by these names, and passes on its `Context.params`."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,6 +22,7 @@ def _text(metavar: str, meaning: str, *flags: str) -> Any:
 
 
 Matrix = Annotated[Path, Argument(help="Text, Excel, Parquet, .h5ad, GEO series matrix, GCT or ARFF.")]
+Model = Annotated[Path, Argument(help="The model.json of a study, or its folder.")]
 Samples = Annotated[Path | None, _text("SHEET", "A sample sheet, joined by sample ID; or a CLS file.")]
 Label = Annotated[str | None, _text("NAME", "The column of class labels.")]
 LabelPattern = Annotated[str | None, _text("REGEX", "Take the labels from the samples' names, as in '(ko|wt)'.")]
@@ -30,6 +31,13 @@ Event = Annotated[str | None, _text("NAME", "For survival, the column that says 
 EventValues = Annotated[list[str] | None, _text("TEXT", "A value that means the event. Repeatable.", "--event-value")]
 Value = Annotated[str | None, _text("NAME", "The column of a quantity to predict.")]
 DropUnknown = Annotated[bool, Option("--drop-unknown", help="Leave out samples whose outcome is missing.")]
+Site = Annotated[str | None, _text("NAME", "The column of hospitals or platforms.")]
+Blocks = Annotated[list[str] | None, _text("NAME=FILE", "More omics of the same samples. Repeatable.", "--block")]
+PanelOnly = Annotated[bool, Option("--panel-only", help="Leave out the study's clinical predictors.")]
+Standardise = Annotated[
+    bool | None, Option(help="Standardise a new site on its own samples. By default, if that helped in the study.")
+]
+Controls = Annotated[list[str] | None, _text("PATTERN", "Known controls to standardise on. Repeatable.", "--control")]
 Group = Annotated[str | None, _text("NAME", "The column of patients, who then stay on one side of every split.")]
 Classes = Annotated[list[str] | None, _text("LABEL", "Keep only this class. Repeatable.", "--class")]
 DropSamples = Annotated[list[str] | None, _text("PATTERN", "Samples to leave out. Repeatable.", "--drop-sample")]
@@ -59,11 +67,13 @@ Jobs = Annotated[int | None, _text("N", "Worker processes on this machine; -1 fo
 Scheduler = Annotated[str | None, _text("ADDRESS", "A Dask scheduler, to run on its workers.")]
 
 
-def read_files(given: Mapping[str, Any], *, need_labels: bool = True, **more: Any) -> Any:
-    """`read_data` with those of a command's options that it has a parameter for."""
+def read_files(given: Mapping[str, Any], *, need_labels: bool = True, **more: Any) -> tuple[Any, Any]:
+    """`read_data` with those of a command's options that it has a parameter for; and each feature's block, or None."""
     from inspect import signature
 
+    from arise_jax.io.blocks import with_blocks
     from arise_jax.io.reading import read_data
+    from arise_jax.io.request import Request, listed
 
     has_classes = given["label"] or given["label_pattern"] or str(given["samples"]).lower().endswith(".cls")
     if need_labels and is_for_classes(given) and not has_classes:
@@ -71,10 +81,28 @@ def read_files(given: Mapping[str, Any], *, need_labels: bool = True, **more: An
             "Say where the classes are, with --label NAME, --label-pattern REGEX or --samples FILE.cls. For survival, "
             "give --time NAME and --event NAME; and for a quantity, --value NAME."
         )
-    data = read_data(**{name: value for name, value in given.items() if name in signature(read_data).parameters} | more)
+    files = {name: Path(file) for name, file in assignments("--block", "NAME=FILE", given.get("blocks")).items()}
+    settings = {name: value for name, value in given.items() if name in signature(read_data).parameters} | more
+    wanted = settings.get("features", [])
+    settings["features"] = [name for name in wanted if name.partition(":")[0] not in files]
+    data, blocks = read_data(**settings), None
+    if files:
+        request = Request(missing=listed(given["missing"]), decimal=given["decimal"], features=wanted)
+        own_name = Path(given["matrix"]).name.partition(".")[0]
+        data, blocks = with_blocks(data, own_name, files, request, settings["zeros_missing"])
     for line in data.notes:
         note(line)
-    return data
+    return data, blocks
+
+
+def assignments(flag: str, form: str, given: Sequence[str] | None) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for item in given or []:
+        name, _, value = item.partition("=")
+        if not name or not value or name in found or ":" in name:
+            raise InputError(f"{flag} must be {form}, with each name once and without a colon, not {item!r}.")
+        found[name] = value
+    return found
 
 
 def origin(context: Context) -> dict[str, Any]:

@@ -1,9 +1,8 @@
 """`arise-jax predict`."""
 
-from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Option
+from typer import Context, Option
 
 from arise_jax.cli import options
 from arise_jax.cli.console import note, plain_messages, show_table
@@ -11,7 +10,7 @@ from arise_jax.cli.console import note, plain_messages, show_table
 
 def predict(
     context: Context,
-    model: Annotated[Path, Argument(help="The model.json of a study.")],
+    model: options.Model,
     matrix: options.Matrix,
     samples: options.Samples = None,
     label: options.Label = None,
@@ -24,7 +23,11 @@ def predict(
     times: Annotated[
         list[float] | None, Option("--at", metavar="TIME", help="Give survival at this time too. Repeatable.")
     ] = None,
-    panel_only: Annotated[bool, Option("--panel-only", help="Leave out the study's clinical predictors.")] = False,
+    panel_only: options.PanelOnly = False,
+    site: options.Site = None,
+    standardise: options.Standardise = None,
+    controls: options.Controls = None,
+    blocks: options.Blocks = None,
     classes: options.Classes = None,
     drop_samples: options.DropSamples = None,
     id: options.Id = None,
@@ -44,28 +47,20 @@ def predict(
     Features are matched by name. A batch, covariate or clinical predictor of the study needs a column of its name.
     """
     with plain_messages(context):
-        from arise_jax.io.models.storage import load_model
-        from arise_jax.workflows.study.scoring import score_cohort
+        import numpy as np
 
-        fitted = load_model(model / "model.json" if model.is_dir() else model)
-        data = options.read_files(
-            context.params,
-            need_labels=False,
-            features=fitted.required_features,
-            zeros_missing=fitted.zeros_missing,
-            batch=fitted.batch_name,
-            covariates=fitted.covariate_names,
-            clinical=[] if panel_only else fitted.clinical_names,
-        )
-        known = {"batch": data.batch, "covariates": data.covariates, "clinical": data.clinical}
-        table = fitted.predict(data.X, **known, times=times or ())
-        if gaps := int(data.X[fitted.features].isna().to_numpy().sum()):
-            note(f"The study's medians stand in for {gaps} of the panel's values.")
+        from arise_jax.cli.new_samples import read_new_samples
+        from arise_jax.evaluation.assessment import assess
+        from arise_jax.workflows.validation.run import frozen_repeat, outcome_for
+        from arise_jax.workflows.validation.summary import score_lines
+
+        fitted, data, new = read_new_samples(context.params, need_labels=False)
+        found = assess(fitted, new, standardise, times or ())
+        table = found.table
         if data.y is not None:
-            for line in score_cohort(
-                fitted, fitted.forecast(data.X, **known), data.y, options.outcome_kind(context.params)
-            ):
+            truth = outcome_for(fitted, data.y, data.X)
+            for line in score_lines(truth, frozen_repeat(found, np.arange(len(truth)))):
                 note(line)
-            if options.is_for_classes(context.params):
-                table.insert(0, "class", data.y)
+            for name, column in reversed(truth.columns.items()):
+                table.insert(0, name, column)
         show_table(table.reset_index())

@@ -52,7 +52,7 @@ def select(
     """
     with plain_messages(context):
         with phases_shown("Reading"):
-            selector, data = options.chosen_selector(context.params), options.read_files(context.params)
+            selector, (data, _) = options.chosen_selector(context.params), options.read_files(context.params)
             use_compilation_cache()
             selector.fit(data.X, data.y, data.groups)
         if (weights := getattr(selector, "profile_weights_", None)) is not None:

@@ -1,5 +1,6 @@
 """`arise-jax study`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +11,8 @@ from arise_jax.cli.console import note, plain_messages, resumable, show_table, u
 from arise_jax.wording import METRIC_NAMES
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from arise_jax.workflows.study.result import StudyResult
 
 
@@ -40,7 +43,23 @@ def study(
     horizon: Annotated[
         float | None, Option(metavar="TIME", help="When survival is predicted; by default the median event time.")
     ] = None,
-    transform: Annotated[str, Option(metavar="none|log|log-cpm", help="log2(x + 1), of CPM for counts.")] = "none",
+    transform: Annotated[
+        list[str] | None,
+        Option(
+            metavar="none|log|log-cpm|clr",
+            help="log2(x + 1), of CPM for counts; or centred log ratios. With blocks also BLOCK=NAME, repeatable.",
+        ),
+    ] = None,
+    reference: Annotated[
+        list[str] | None, Option(metavar="NAME|auto", help="A stable feature to normalise to. Repeatable.")
+    ] = None,
+    min_prevalence: Annotated[
+        float | None, Option(metavar="F", help="Use only features that this share of samples has.")
+    ] = None,
+    blocks: options.Blocks = None,
+    costs: Annotated[Path | None, Option(metavar="FILE", help="A cost for each feature, and for blocks.")] = None,
+    budget: Annotated[float | None, Option(metavar="N", help="The most that the panel may cost.")] = None,
+    site: options.Site = None,
     batch: Annotated[str | None, Option(metavar="NAME", help="The column of batches, to adjust for.")] = None,
     covariates: Annotated[
         list[str] | None, Option("--covariate", metavar="NAME", help="A column to adjust for. Repeatable.")
@@ -87,11 +106,12 @@ def study(
     """
     with plain_messages(context):
         from arise_jax.extras import import_extra
+        from arise_jax.io.costs import read_costs
         from arise_jax.workflows.study.methods import usual_classifier
         from arise_jax.workflows.study.run import run_study
 
         import_extra("matplotlib", "study").use("Agg")
-        selector, data = options.chosen_selector(context.params), options.read_files(context.params)
+        selector, (data, block_of) = options.chosen_selector(context.params), options.read_files(context.params)
         for_classes = options.is_for_classes(context.params)
         labels = {str(one): one for one in data.y.tolist()} if for_classes else {}
         use_compilation_cache()
@@ -111,7 +131,13 @@ def study(
                 learning_curve=learning_curve,
                 selector=selector,
                 classifier=classifier or usual_classifier(method, for_classes),
-                transform=transform,
+                sites=data.sites,
+                transform=_transforms(transform or [], block_of),
+                reference="auto" if reference == ["auto"] else reference or None,
+                min_prevalence=min_prevalence,
+                blocks=block_of,
+                costs=None if costs is None else read_costs(costs, decimal),
+                budget=budget,
                 zeros_missing=zeros_missing,
                 positive_class=labels.get(positive or "", positive),
                 folds=folds,
@@ -130,6 +156,8 @@ def study(
         note(_headline(result))
         if result.model.threshold is not None:
             note(_positive_class(result))
+        for line in [*_sites(result), *_assay(result)]:
+            note(line)
         note(f"About {result.expected_false:.1f} of the {len(result.panel)} features are expected to be false markers.")
         if result.added_value is not None:
             gain, lower, upper = result.added_value.loc["gain"]
@@ -138,6 +166,34 @@ def study(
         for name, difference in result.differences[result.differences["upper"] < 0]["estimate"].items():
             note(f"{name} did better than your choice, by {-difference:.3f}.")
         note(f"The report is {out / 'report.html'}.")
+
+
+def _transforms(given: list[str], block_of: "pd.Series | None") -> str | dict[str, str]:
+    """One without a block's name is for all the blocks that have none of their own."""
+    usual = next((one for one in reversed(given) if "=" not in one), "none")
+    named = options.assignments("--transform", "BLOCK=NAME", [one for one in given if "=" in one])
+    return dict.fromkeys([] if block_of is None else block_of.unique(), usual) | named if named else usual
+
+
+def _sites(result: "StudyResult") -> Iterator[str]:
+    if result.by_site is not None:
+        scores = ", ".join(f"{site} {score:z.3f}" for site, score in result.by_site[result.metric].items())
+        yield f"That is the mean over the sites, each left out in turn: {scores}."
+    if result.site_use is not None:
+        together, alone = result.site_use.loc[["standardised", "single_sample"], "estimate"]
+        way = (
+            "standardise a new site on its own samples"
+            if result.model.standardises_sites
+            else "take each sample by itself"
+        )
+        yield f"The model will {way}. Standardised sites scored {together:z.3f}, and single samples {alone:z.3f}."
+
+
+def _assay(result: "StudyResult") -> Iterator[str]:
+    if result.model.reference_features and "clr" not in result.settings["normalisations"]:
+        yield f"The reference features are {', '.join(result.model.reference_features)}."
+    if result.settings["budget"] is not None:
+        yield f"The assay costs {result.settings['cost']:g} of the budget's {result.settings['budget']:g}."
 
 
 def _headline(result: "StudyResult") -> str:

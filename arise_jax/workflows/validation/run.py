@@ -25,6 +25,7 @@ from arise_jax.evaluation.scores import score_table
 from arise_jax.evaluation.worker import current_versions
 from arise_jax.wording import counted, some
 from arise_jax.workflows.origin import Origin
+from arise_jax.workflows.validation.output import write_validation
 from arise_jax.workflows.validation.result import ValidationResult
 
 
@@ -93,16 +94,14 @@ def validate_model(
         raise InputError(f"A validation needs samples that differ in their outcome, beside any {option('controls')}.")
     patients = np.arange(len(X)) if groups is None else pd.factorize(check_groups(groups, X, y))[0]
     repeats = [frozen_repeat(found, rows)]
-    known = pd.DataFrame(outcome.columns, X.index)
+    predictions = pd.concat([pd.DataFrame(outcome.columns, X.index), found.table], axis=1)
     result = ValidationResult(
         model=model,
         metric=outcome.metric,
         chance=1 / len(tested.present_classes) if isinstance(tested, Classes) else outcome.chance,
         scores=score_table(tested, patients[rows], repeats, Scheme.FROZEN),
         features=_feature_table(model, found, tested, rows),
-        predictions=known.assign(**{name: column.to_numpy() for name, column in found.table.items()})
-        .iloc[rows]
-        .rename_axis("sample"),
+        predictions=predictions.iloc[rows].rename_axis("sample"),
         warnings=list(dict.fromkeys(one.message for one in cautions)),
         settings={
             **Origin.of(y, input_files, command)._asdict(),
@@ -117,6 +116,8 @@ def validate_model(
         },
         **vars(OutcomeTables.of(tested, repeats)),
     )
+    if out is not None:
+        write_validation(result, out, overwrite=overwrite, notes=notes)
     return result
 
 

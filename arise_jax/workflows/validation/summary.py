@@ -1,7 +1,6 @@
 """A model's scores on new samples, as lines of text."""
 
 import numpy as np
-import pandas as pd
 
 from arise_jax.data.classes import Classes
 from arise_jax.data.outcome import Outcome
@@ -14,10 +13,7 @@ from arise_jax.wording import METRIC_NAMES, counted
 def score_lines(truth: Outcome, given: Repeat) -> list[str]:
     if isinstance(truth, Classes):
         return _class_lines(truth, given)
-    return interval_lines(score_table(truth, np.arange(len(truth)), [given], Scheme.FROZEN))
-
-
-def interval_lines(scores: pd.DataFrame) -> list[str]:
+    scores = score_table(truth, np.arange(len(truth)), [given], Scheme.FROZEN)
     return [
         f"{METRIC_NAMES[name]} {estimate:z.3f} (95% interval {lower:z.3f} to {upper:z.3f})."
         for name, estimate, lower, upper in scores.dropna().itertuples()

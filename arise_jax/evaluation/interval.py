@@ -102,7 +102,7 @@ class Measured:
             by_repeat.append(value)
             influence.append(by_patient * np.sqrt(n_patients / max(1, n_patients - 1)))
             folds = [repeat.take(repeat.folds == one) for one in set(repeat.folds)]
-            by_fold += [scheme.estimate(statistic, outcome, fold).value for fold in folds]
+            by_fold += [scheme.estimate(statistic, outcome, fold).value for fold in folds] if folds[1:] else [value]
         n_folds = max(len(outcome) * len(by_fold) / sum(len(repeat.rows) for repeat in repeats), _FEWEST_FOLDS)
         growth, factor = (1.0, 1.0) if scheme is Scheme.FROZEN else (n_folds / (n_folds - 1), _VARIANCE_FACTOR)
         return cls(np.array(by_repeat), np.array(by_fold), np.array(influence), growth, factor)

@@ -5,8 +5,9 @@
 A file holds X, and y or else time and event; and perhaps patient. Needs scikit-survival or abess. Each lasso has the
 weakest penalty that leaves at most 10 standardised features, and abess has exactly 10. All are scored as a study is.
 
-The seconds are for one fit. Ours is a whole study's time, once compiled, over its number of models, each of which
-selects four times. Theirs is that of one fit that tunes its penalty or size in five folds.
+The seconds are for one fit on a training set, once compiled. Theirs tunes its penalty or size in five folds, and ours
+needs no tuning: it is `CorrelationPathSelector.fit`. "model" is a whole study's time over its number of models, each of
+which selects three more times, to calibrate its predictions.
 """
 
 import argparse
@@ -24,7 +25,7 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from arise_jax import run_study
+from arise_jax import CorrelationPathSelector, run_study
 from arise_jax.data.outcomes import graded_kind, outcome_of
 from bench.common import machine
 
@@ -97,11 +98,12 @@ def one_set(file: Path, repeats: int) -> dict[str, float]:
     quiet = {"compare": False, "learning_curve": False, "progress": False}
     options = {"outcome": graded_kind(y), "groups": data.get("patient"), "repeats": repeats, **quiet}
     study = run_study(X, y, **options)
-    row = {"auto": study.estimate, "auto, s": seconds(run_study, X, y, **options) / (5 * repeats + 1)}
+    row = {"auto": study.estimate, "model, s": seconds(run_study, X, y, **options) / (5 * repeats + 1)}
     by_repeat = [table["fold"].to_numpy() for _, table in study.predictions.groupby("repeat")]
+    train, selector = by_repeat[0] > 1, CorrelationPathSelector(SIZE)
+    row["auto, s"] = seconds(selector.fit(X[train], y[train]).fit, X[train], y[train])
     for name, (fit, tune) in PEERS[graded_kind(y)].items():
         row[name] = np.mean([peer_score(fit, X, y, folds) for folds in by_repeat])
-        train = by_repeat[0] > 1
         row[f"{name}, s"] = seconds(tune, scaled(X, train)[train], y[train])
     return row
 

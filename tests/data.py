@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -29,6 +30,19 @@ def planted(seed=0, n_features=50, per_class=12, shift=2.0):
 
 
 MARKERS = [3, 11, 17]
+MARKER_NAMES = {f"g{column}" for column in MARKERS}
+
+
+def graded(kind, seed=0, strength=1.0, n=39):
+    """A quantity, or survival with tied times, times of 0 and censoring; the second marker falls with it."""
+    rng = np.random.default_rng(seed)
+    X, level = rng.normal(size=(n, 50)), rng.normal(size=n)
+    X[:, MARKERS] += 2 * strength * np.outer(level, [1, -1, 1])
+    X = pd.DataFrame(X).add_prefix("g")
+    if kind == "continuous":
+        return X, np.exp(level)
+    time, followed = np.round(10 * rng.exponential(np.exp(-2 * level))), rng.integers(5, 60, n)
+    return X, np.rec.fromarrays([time <= followed, np.minimum(time, followed)], names="dead,months")
 
 
 def one_split(y):

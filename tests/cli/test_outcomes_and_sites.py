@@ -1,0 +1,110 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from arise_jax import InputError, load_model
+from arise_jax.io.costs import read_costs
+from tests.cli.test_study import run
+from tests.data import MARKER_NAMES, graded
+from tests.workflows.test_sites import SITES, collection, site
+
+QUICK = ["-k", 3, "--folds", 3, "--repeats", 1, "--no-compare", "--no-learning-curve"]
+
+
+def succeeded(*arguments):
+    result = run(*arguments)
+    assert result.exit_code == 0, result.output
+    return pd.read_csv(io.StringIO(result.stdout), sep="\t"), result.stderr
+
+
+def saved(table, file):
+    table.rename(index="s{}".format).to_csv(file, index_label="id")
+    return file
+
+
+@pytest.mark.parametrize("kind", ["continuous", "survival"])
+def test_select_study_predict_and_validate(kind, tmp_path):
+    def file(seed):
+        X, y = graded(kind, seed)
+        known = (
+            {"level": y} if kind == "continuous" else {"months": y.months, "status": np.where(y.dead, "dead", "alive")}
+        )
+        return saved(X.assign(**known), tmp_path / f"{seed}.csv")
+
+    outcome = ["--value", "level"] if kind == "continuous" else ["--time", "months", "--event", "status"]
+    assert set(succeeded("select", file(0), *outcome, "-k", 3)[0]["feature"]) == MARKER_NAMES
+    assert "needs classes" in run("select", file(0), *outcome, "--method", "arise").stderr
+    _, notes = succeeded("study", file(0), *outcome, *QUICK, "--out", tmp_path / "study")
+    assert ("Spearman's ρ 0." if kind == "continuous" else "Harrell's C 0.") in notes
+    table, notes = succeeded("predict", tmp_path / "study", file(1), *outcome, *["--at", 12] * (kind == "survival"))
+    assert {"value", "predicted", "upper"} < set(table) or {"event", "risk_score", "survival_at_12"} < set(table)
+    scores, _ = succeeded("validate", tmp_path / "study", file(1), *outcome, "--out", tmp_path / "check")
+    assert f"{scores['estimate'].iloc[0]:.3f} (95% interval" in notes
+    assert (tmp_path / "check/report.html").exists()
+    assert "name the new samples' with" in run("predict", tmp_path / "study", file(1), "--label", "g0").stderr
+
+
+def test_sites_blocks_and_costs(tmp_path):
+    def files(name, X, **known):
+        first = saved(X.iloc[:, :10].assign(**known), tmp_path / f"{name}.csv")
+        X.iloc[:0:-1, 10:].rename(index="s{}".format).T.to_csv(tmp_path / f"{name}_more.tsv", sep="\t")
+        return first, "--block", f"more={tmp_path / f'{name}_more.tsv'}", "--label", "status"
+
+    X, y = collection()
+    names = [*X.columns[:10], *X.add_prefix("more:").columns[10:], "more"]
+    pd.Series(1.5, names, name="Price").to_csv(tmp_path / "costs.csv", sep=";", decimal=",", index_label="Name")
+    options = [
+        "--method",
+        "auto",
+        "--site",
+        "hospital",
+        "--costs",
+        tmp_path / "costs.csv",
+        "--budget",
+        6,
+        "--no-compare",
+    ]
+    panel, notes = succeeded("study", *files("rna", X, status=y, hospital=SITES), *options, "--out", tmp_path / "study")
+    assert panel.set_index("feature")["block"].to_dict() == {"g3": "rna", "more:g11": "more", "more:g17": "more"}
+    for said in [
+        "block 'more' lacks 's0'",
+        "will standardise a new site",
+        "costs 6 of the budget's 6",
+        "left out in turn: north",
+    ]:
+        assert said in notes
+    assert load_model(tmp_path / "study/model.json").standardises_sites
+
+    X, y = site(77, n=40)
+    scores, notes = succeeded("validate", tmp_path / "study", *files("new", X, status=y), "--out", tmp_path / "check")
+    assert scores["estimate"].iloc[0] > 0.85
+    assert "standardised together" in notes
+    assert (
+        "on their 10 controls"
+        in succeeded("predict", tmp_path / "study", *files("new", X, status=y), "--control", "s3?")[1]
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,cost\na,1.5\nb,20\n",
+        "a\t1.5\nb\t20\n",
+        "Price;Gene;Note\n1,5;a;x\n\n20;b;y\n",
+        "Our prices\n\nid,EUR\na,1.5\nb,20\n",
+    ],
+)
+def test_a_file_of_costs(text, tmp_path):
+    (tmp_path / "costs.csv").write_text(text)
+    assert read_costs(tmp_path / "costs.csv").to_dict() == {"a": 1.5, "b": 20}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("name,cost\na,$5\nb,2\n", "'.5' on line 2"), ("n,x,y\na,1,2\nb,2,3\n", "'cost'")]
+)
+def test_an_unclear_file_of_costs(text, message, tmp_path):
+    (tmp_path / "costs.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_costs(tmp_path / "costs.csv")

@@ -1,0 +1,161 @@
+"""Studies of several sites, and how their models meet a new one."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from arise_jax import InputError, load_model, save_model, validate_model
+from tests.data import MARKER_NAMES, MARKERS, graded
+from tests.workflows.test_study import study
+
+pytestmark = pytest.mark.filterwarnings("ignore:The sites differ", "ignore:Some values lie far")
+SITES = np.repeat(["north", "south", "west"], 20)
+
+
+def site(seed, share=0.5, n=20, moved=1.0, shift=2.5):
+    rng, ill = np.random.default_rng(seed), np.arange(n) < share * n
+    X = rng.normal(size=(n, 50))
+    X[:, MARKERS] += shift * ill[:, None]
+    X = X * np.exp(0.3 * moved * rng.normal(size=50)) + 8 * moved * rng.normal(size=50)
+    return pd.DataFrame(X).add_prefix("g"), np.where(ill, "ill", "control")
+
+
+def collection(shares=(0.5, 0.5, 0.5), seed=0, **settings):
+    Xs, ys = zip(*(site(10 * seed + number, share, **settings) for number, share in enumerate(shares)), strict=True)
+    return pd.concat(Xs, ignore_index=True), np.concatenate(ys)
+
+
+def site_study(X, y, **options):
+    return study(X, y, **{"sites": SITES, "selector": "auto", "n_features": 3} | options)
+
+
+@pytest.fixture(scope="module")
+def result():
+    return site_study(*collection(), permutations=3, clinical=pd.DataFrame({"age": np.arange(60) % 7}))
+
+
+@pytest.mark.xdist_group("sites")
+class TestSitesOnOtherScales:
+    def test_each_site_is_left_out_and_counts_alike(self, result):
+        assert set(result.model.features) == MARKER_NAMES
+        assert (result.predictions.groupby("fold")["site"].unique().map(len) == 1).all()
+        assert list(result.by_site.index) == list(result.site_effects.columns) == ["north", "south", "west"]
+        assert result.estimate == pytest.approx(result.by_site["balanced_accuracy"].mean())
+        assert result.estimate == result.site_use.at["standardised", "estimate"] > 0.9
+        assert result.site_use.at["single_sample", "estimate"] < 0.75
+        assert result.comparison.at["Pair error", "balanced_accuracy"] < 0.75
+        assert (result.site_effects > 0.5).all(axis=None)
+        assert result.p_value == 0.25
+        assert result.added_value.at["gain", "lower"] > 0
+
+    def test_a_new_site_is_standardised_and_the_user_is_told(self, result, tmp_path):
+        save_model(result.model, tmp_path / "model.json")
+        model, (X, y) = load_model(tmp_path / "model.json"), site(77, n=60, moved=5)
+        X.iloc[::7, 3] = np.nan
+        with pytest.warns(UserWarning, match="60 samples are standardised together"):
+            table, checked, own = model.predict(X), validate_model(model, X, y), result.model.predict(X)
+        assert table.equals(own)
+        assert table["standardised"].all()
+        assert "warning" not in table
+        assert checked.estimate == pytest.approx(np.mean(table["predicted"] == y))
+        assert checked.estimate > 0.9
+
+    @pytest.mark.filterwarnings("ignore:Site")
+    def test_several_new_sites_are_standardised_apart(self, result):
+        (first, y), (second, _) = site(77, n=30), site(78, n=30)
+        order = np.random.default_rng(0).permutation(60)
+        X = pd.concat([first, second], ignore_index=True).iloc[order]
+        table = result.model.predict(X, sites=np.repeat([1, 2], 30)[order])
+        assert np.mean(table.sort_index()["predicted"] == np.tile(y, 2)) > 0.9
+
+    @pytest.mark.filterwarnings("ignore:The values of")
+    def test_a_single_sample_is_always_predicted_and_by_itself(self, result):
+        X, _ = site(0)
+        alone = result.model.predict(X, standardise=False)
+        with pytest.warns(UserWarning, match="needs 10 of its samples"):
+            one = result.model.predict(X.head(1))
+        assert one["p_ill"].iloc[0] == pytest.approx(alone["p_ill"].iloc[0])
+        assert not one["standardised"].any()
+        with pytest.raises(InputError, match="needs 10 of its samples"):
+            result.model.predict(X.head(5), standardise=True)
+
+    def test_a_one_sided_batch_is_marked_and_controls_mend_it(self, result):
+        with pytest.warns(UserWarning, match="nearly all have one outcome"):
+            table = result.model.predict(site(77, share=1, n=60)[0])
+        assert table["warning"].str.contains("one-sided").all()
+        X, y = site(77, share=0.85, n=60)
+        with pytest.warns(UserWarning, match="on their 7 controls"):
+            checked = validate_model(result.model, X, y, controls=X.index[-7:])
+        assert len(checked.predictions) == 53
+        assert checked.scores.at["sensitivity", "estimate"] > 0.9
+        with pytest.raises(InputError, match="must name 5"):
+            result.model.predict(X, controls=X.index[-2:])
+
+
+def test_sites_that_agree_but_differ_in_their_mix_are_not_standardised():
+    result = site_study(*collection([0.2, 0.5, 0.8], moved=0))
+    X, y = site(77, share=1, moved=0)
+    assert not result.model.standardises_sites
+    assert np.mean(result.model.predict(X)["predicted"] == y) > 0.9
+
+
+@pytest.mark.filterwarnings("ignore:Some samples are identical")
+def test_a_marker_of_the_site_does_not_pass_for_one_of_the_disease():
+    """The zeros are ties, which a step that is not linear could tell apart by site after standardising."""
+    found = []
+    for seed in range(6):
+        X, y = collection([0.15, 0.5, 0.85], seed, moved=0, shift=0)
+        X = np.maximum(0, np.round(X - 1))
+        X.iloc[:, :3] = np.random.default_rng(seed).poisson(np.repeat([0.02, 0.3, 6], 20)[:, None], (60, 3))
+        result = site_study(X, y)
+        of_site = result.frequencies.reindex(["g0", "g1", "g2"], fill_value=0).sum()
+        found.append([result.estimate, of_site, result.expected_false])
+    accuracy, n_of_site, n_false = np.mean(found, axis=0)
+    assert accuracy == pytest.approx(0.5, abs=0.07)
+    assert n_of_site < 0.6
+    assert n_false > 2.3
+    assert {"g0", "g1", "g2"} & set(site_study(X, y, selector="pair-error").model.features)
+
+
+def test_the_held_out_sites_labels_change_none_of_its_predictions():
+    X, y = collection(shift=1)
+    before = site_study(X, y, n_features="auto").predictions
+    y[:20] = np.roll(y[:20], 7)
+    after = site_study(X, y, n_features="auto").predictions
+    assert after["p_ill"].iloc[:20].equals(before["p_ill"].iloc[:20])
+    assert not after["p_ill"].equals(before["p_ill"])
+
+
+@pytest.mark.filterwarnings("ignore:The outcome of sample")
+@pytest.mark.parametrize("kind", ["continuous", "survival"])
+def test_other_outcomes(kind):
+    X, y = graded(kind, n=60)
+    result = site_study(X + 20 * np.unique(SITES, return_inverse=True)[1][:, None], y, outcome=kind)
+    assert set(result.model.features) == MARKER_NAMES
+    assert result.estimate == pytest.approx(result.by_site[result.metric].mean())
+    assert result.estimate > 0.75
+
+
+def test_a_site_that_lacks_one_of_three_classes_is_scored_on_the_others():
+    X, y = collection()
+    y = np.where((np.arange(60) % 4 == 0) & (SITES != "west"), "other", y)
+    result = site_study(X, y)
+    west = result.predictions.query("site == 'west'")
+    expected = (west["class"] == west["predicted"]).groupby(west["class"]).mean().mean()
+    assert result.by_site.at["west", "balanced_accuracy"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"sites": collection()[1]}, "label in disguise"),
+        ({"sites": ["a"] * 5 + ["b"] * 25 + ["c"] * 30}, "site 'a' has only one class"),
+        ({"sites": ["a"] * 60}, "no site can be left out"),
+        ({"groups": np.arange(60) % 30}, "in several sites"),
+        ({"batch": np.arange(60) // 10}, "in one site only"),
+        ({"folds": [(np.arange(30), np.arange(30, 60))]}, "each site is a fold"),
+    ],
+)
+def test_bad_sites(options, message):
+    with pytest.raises(InputError, match=message):
+        site_study(*collection(), **options)

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from arise_jax.data.digests import digest, rounded_texts
 from arise_jax.data.terms import Term, design_of, terms_of
 from arise_jax.errors import InputError
 from arise_jax.wording import some
@@ -92,16 +93,26 @@ class Adjustment:
         return cls(terms, ascending, coefficients, spreads, peers), _score_at(ascending, residuals)
 
     def apply(self, values: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
-        """To new samples, each by itself. Nothing is random: a tie or a gap takes the middle of its possible ranks."""
+        """To new samples, each by itself. A gap takes the middle of its possible ranks, and a tie any of them.
+
+        In the middle, the ties of young patients, say, would all be alike, and a model could read the age from that.
+        """
         n_below, n_up_to = _counts_among(self.ascending, values)
         span = _Span.of(n_below, n_up_to, _n_present(self.ascending), np.isnan(values))
-        expected = _design(self.terms, nuisance) @ self.coefficients
-        residuals = span.place(expected, self.spreads, 0.5) - expected
+        design = _design(self.terms, nuisance)
+        expected, quantiles = design @ self.coefficients, np.where(np.isnan(values), 0.5, _own_draws(values, design))
+        residuals = span.place(expected, self.spreads, quantiles) - expected
         for (level_of, _), by_level in zip(_rankings(self.terms, nuisance), self.peers, strict=True):
             for level, peers in enumerate(by_level):
                 n_below, n_up_to = _counts_among(peers, residuals[level_of == level])
                 residuals[level_of == level] = (n_below + n_up_to + 1) / (2 * len(peers) + 2)
         return _score_at(self.ascending, residuals)
+
+
+def _own_draws(values: np.ndarray, design: np.ndarray) -> np.ndarray:
+    """A uniform number for each value, seeded by its sample's own numbers, so that the same sample gets the same."""
+    seeds = [digest(row) for row in rounded_texts(np.hstack([values, design]))]
+    return np.array([np.random.default_rng(int(seed, 16)).random(values.shape[1]) for seed in seeds])
 
 
 def _design(terms: list[Term], nuisance: pd.DataFrame) -> np.ndarray:

@@ -1,12 +1,12 @@
 """What a model remembers of its training values, to tell samples that are unlike them, or that were among them."""
 
-import hashlib
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from arise_jax.compute.schema import Positions, PositiveVector, Probability, Stored, Table, Vector
+from arise_jax.data.digests import digest, rounded_texts
 from arise_jax.data.outcome import Outcome
 from arise_jax.data.values import fill_gaps, finite_medians, mean_of_known, usable_spread
 
@@ -14,8 +14,8 @@ from arise_jax.data.values import fill_gaps, finite_medians, mean_of_known, usab
 _FAR, _VERY_FAR = 0.5, 3.0
 _FEWEST_FAR_FEATURES = 3
 _FEWEST_IN_BATCH = 8
-# A batch that varies this much less than the training set is in other units.
-_COLLAPSED = 0.02
+# A batch is in other units if it varies this much less than any class did; or where that is unknown, than all did.
+_COLLAPSED, _COLLAPSED_OF_ALL = 0.1, 0.006
 _LEAST_MISSING, _MOST_MISSING, _MISSING_MARGIN = 0.35, 0.75, 0.2
 # A sample gets a fingerprint only if another would match it by chance less often than this.
 _CHANCE_OF_MATCH = 1e-7
@@ -31,6 +31,8 @@ class Familiarity(Stored):
     """The lowest value, the median and the highest."""
     usual: Table
     """Between these two rows lies the central 80% of every class, or of every third of the outcome."""
+    narrowest: Vector
+    """The least width that the central 80% of a batch may have, unless it is one value."""
     most_missing: Probability
     """The share of the panel that a sample may lack."""
     highest_in: Positions
@@ -45,12 +47,15 @@ class Familiarity(Stored):
         bulks = np.array(
             [np.quantile(filled[outcome.bands == band], [0.1, 0.9], axis=0) for band in set(outcome.bands)]
         )
+        widths = np.ptp(bulks, axis=1)
+        narrowest = np.where(widths > 0, widths, widths.max(axis=0)).min(axis=0)
         missing = np.quantile(np.isnan(values).mean(axis=1), 0.95) + _MISSING_MARGIN
         return cls(
             means=filled.mean(axis=0),
             spreads=usable_spread((filled - filled[0]).std(axis=0, ddof=1), filled[0]),
             landmarks=np.quantile(filled, [0, 0.5, 1], axis=0),
             usual=np.array([bulks.min(axis=(0, 1)), bulks.max(axis=(0, 1))]),
+            narrowest=_COLLAPSED * narrowest,
             most_missing=float(np.clip(missing, _LEAST_MISSING, _MOST_MISSING)),
             highest_in=contrasts[:, 0],
             lowest_in=contrasts[:, 1],
@@ -67,6 +72,7 @@ class Familiarity(Stored):
             spreads=spreads,
             landmarks=means + np.outer([-1, 0, 1], spreads) * max(3.0, reach),
             usual=means + np.outer([-1, 1], spreads) * reach,
+            narrowest=_COLLAPSED_OF_ALL * spreads,
             most_missing=0.45,
             highest_in=contrasts[:, 0],
             lowest_in=contrasts[:, 1],
@@ -94,7 +100,7 @@ class Familiarity(Stored):
         return (mean_of_known(values, axis=0) - self.means) / self.spreads
 
     def check(self, n_features: int, n_sides: int) -> None:
-        self.require_shapes(dict.fromkeys(["means", "spreads", "highest_in", "lowest_in"], (n_features,)))
+        self.require_shapes(dict.fromkeys(["means", "spreads", "narrowest", "highest_in", "lowest_in"], (n_features,)))
         self.require_shapes({"landmarks": (3, n_features), "usual": (2, n_features)})
         if not np.isin(self.contrasts, range(n_sides)).all():
             raise ValueError(f"highest_in and lowest_in must be from 0 to {n_sides - 1}")
@@ -111,25 +117,18 @@ class Familiarity(Stored):
 
     def _has_moved(self, values: np.ndarray) -> bool:
         is_judged = (~np.isnan(values)).sum(axis=0) >= _FEWEST_IN_BATCH
-        medians, spreads = finite_medians(values), pd.DataFrame(values).std().to_numpy()
-        has_collapsed = (spreads > 0) & (spreads < _COLLAPSED * self.spreads)
-        if self.fingerprints is not None:  # the usual range is then known, and shows that better
-            has_collapsed[:] = False
+        lower, medians, upper = pd.DataFrame(values).quantile([0.1, 0.5, 0.9]).to_numpy()
+        has_collapsed = (upper > lower) & (upper - lower < self.narrowest)
         has_moved = (medians < self.usual[0]) | (medians > self.usual[1]) | has_collapsed
         return bool(is_judged.any() and has_moved[is_judged].mean() >= 0.5)
 
 
-def _digits(values: np.ndarray) -> pd.DataFrame:
-    """So few that writing the values to a file and reading them again seldom changes them."""
-    return pd.DataFrame(values).map("{:z.3e}".format)
-
-
 def _fingerprints(values: np.ndarray) -> np.ndarray:
-    return np.array([hashlib.sha256(" ".join(row).encode()).hexdigest()[:12] for row in _digits(values).to_numpy()])
+    return np.array([digest(row) for row in rounded_texts(values)])
 
 
 def _is_distinctive(values: np.ndarray) -> np.ndarray:
     """A row of zeros or of a few levels is none."""
-    n_alike = _digits(values).apply(lambda column: column.map(column.value_counts())).to_numpy()
+    n_alike = pd.DataFrame(rounded_texts(values)).apply(lambda column: column.map(column.value_counts())).to_numpy()
     chances = (n_alike - 1) / len(values) + _CHANCE_OF_SAME_DIGITS
     return chances.prod(axis=1) < _CHANCE_OF_MATCH

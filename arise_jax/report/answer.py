@@ -15,7 +15,7 @@ def outcome_name(result: Any) -> str:
     if result.model.outcome == "survival":
         return "survival"
     unnamed = counted(len(result.model.classes), "class") if result.model.outcome == "classes" else "a quantity"
-    return listed(result.settings.get("outcome_names", ())) or unnamed
+    return listed(result.settings["outcome_names"]) or unnamed
 
 
 def task(result: Any) -> str:
@@ -41,8 +41,11 @@ def study_finding(result: Any) -> str:
 
 
 def validation_finding(result: Any) -> str:
+    inputs = counted(len(result.model.features), "feature")
+    if result.settings["with_clinical"]:
+        inputs += f" together with {listed(result.model.clinical_names)}"
     return (
-        f"A model of {counted(len(result.model.features), 'feature')}, built earlier to {task(result)}, was applied "
+        f"A model of {inputs}, built earlier to {task(result)}, was applied "
         f"unchanged to {counted(len(result.predictions), 'sample')}."
     )
 
@@ -51,21 +54,20 @@ def expectation(result: Any) -> str:
     metric, estimate = result.metric, result.estimate
     if math.isnan(estimate):
         return f"{METRIC_NAMES[metric]} cannot be computed from these samples: see the other scores below."
-    has_sites = getattr(result, "by_site", None) is not None
-    where = "At a new site like these" if has_sites else "In new samples like these"
-    doubt = f"95% interval {span(result.interval, metric)}; chance is {score(result.chance, metric)}"
+    where = "At a new site like these" if result.settings.get("n_sites") else "In new samples like these"
+    margin = f"95% interval {span(result.interval, metric)}; chance is {score(result.chance, metric)}"
     if result.model.outcome == "classes":
         return (
             f"{where}, expect about {percent(estimate)} of calls to be right, with each class counting equally "
-            f"(balanced accuracy, {doubt})."
+            f"(balanced accuracy, {margin})."
         )
     if result.model.outcome == "survival":
         return (
             f"{where}, expect it to say rightly which of two patients has the event first about {percent(estimate)} "
-            f"of the time (Harrell's C {number(estimate)}, {doubt})."
+            f"of the time (Harrell's C {number(estimate)}, {margin})."
         )
     error = amount(result.scores.at["mean_absolute_error", "estimate"])
     return (
         f"{where}, expect the predictions to be off by {error} on average, and to have a rank correlation of "
-        f"{number(estimate)} with the truth (Spearman's ρ, {doubt})."
+        f"{number(estimate)} with the truth (Spearman's ρ, {margin})."
     )

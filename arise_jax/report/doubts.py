@@ -21,6 +21,8 @@ GRAVE_WARNINGS = {
         "The outcome is linked to how many values are missing, so the panel may reflect the samples' quality."
     ),
     "in the training set": "Some of these samples seem to have trained the model, which makes the estimate too good.",
+    "off the training scale": "Some samples lie off the training scale, so their predictions cannot be trusted.",
+    "Much of the panel is missing": "Some samples lack much of the panel, so their predictions rest on guesses.",
 }
 
 
@@ -36,7 +38,7 @@ def study_doubts(result: Any) -> list[str]:
 
 def validation_doubts(result: Any) -> list[str]:
     """There is always one."""
-    checks = (_near_chance, _grave_warnings, _changed_features, _wide)
+    checks = (_near_chance, _grave_warnings, _absent_classes, _changed_features, _wide)
     doubts = [doubt for check in checks for doubt in check(result)]
     return [*doubts, "This is one cohort, and another population or laboratory may give another result."]
 
@@ -99,11 +101,17 @@ def _one_of_many(result: Any) -> Iterator[str]:
         )
 
 
+def _absent_classes(result: Any) -> Iterator[str]:
+    if result.model.outcome == "classes" and not result.classes["samples"].all():
+        absent = result.classes.index[result.classes["samples"] == 0]
+        yield f"This cohort has no sample of class {listed(absent)}, so the scores are for the other classes alone."
+
+
 def _changed_features(result: Any) -> Iterator[str]:
     features = result.features
     of_all = f"of the panel's {counted(len(features), 'feature')}"
     n_shifted = int((features["shift"].abs() > _LARGEST_SHIFT).sum())
-    if n_shifted:
+    if n_shifted and not result.settings["standardised"]:
         yield (
             f"For {n_shifted} {of_all}, the mean here is over a standard deviation from that in training, so the "
             "predictions may be too high or too low throughout."

@@ -59,7 +59,8 @@ def _roc(figure: Any, result: Any) -> None:
     if result.model.threshold is not None:
         # The table's own figure, so that the two cannot differ by a rounding.
         estimate, *limits = result.scores.loc["auc"]
-        legends = [f"AUC {number(estimate)} (95% interval {span(limits)})"]
+        name = "Sites' mean AUC" if result.settings.get("n_sites") else "AUC"
+        legends = [f"{name} {number(estimate)} (95% interval {span(limits)})"]
     unit_square(ax, "1 − specificity", "Sensitivity")
     legend_below(figure, lines, legends, longest=50)
 

@@ -34,7 +34,7 @@ def _forest(figure: Any, result: Any) -> None:
     ax.hlines(last, *result.interval, color=colour(0), lw=2)
     ax.plot(result.estimate, last, "D", color=colour(0), ms=7)
     ax.axvline(result.chance, ls=":", color="0.4")
-    ax.set_yticks([*rows, last], [*short_names(sites.index, 20), "All sites"])
+    ax.set_yticks([*rows, last], [*short_names(sites.index, 20), "Mean of the sites"])
     ax.set(ylim=(last + 0.7, -0.7), xlabel=f"{METRIC_NAMES[result.metric]}, site left out")
     ax.tick_params("y", length=0)
 

@@ -88,7 +88,7 @@ def _false_markers(result: Any) -> Iterator[str]:
 def _wide(result: Any) -> Iterator[str]:
     lower, upper = result.interval
     if upper - lower > _WIDEST_INTERVAL * (1 - result.chance):
-        yield f"The data are too few for a precise estimate: anything from {span((lower, upper), result.metric)} fits."
+        yield f"The estimate is not precise: anything from {span((lower, upper), result.metric)} fits the data."
 
 
 def _one_of_many(result: Any) -> Iterator[str]:

@@ -11,7 +11,6 @@ from arise_jax.report.style import styled
 FORMATS = ("svg", "pdf")
 # In inches. A figure of this width can be read on a phone, and two stand side by side on a desk or on paper.
 WIDTH = 4.0
-_MOST_VECTOR_POINTS = 3000
 # The text stays text in the SVG, and the files of one result are the same bytes each time.
 _FILE_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "", "savefig.dpi": 200}
 
@@ -49,11 +48,6 @@ def legend_below(figure: Any, handles: Sequence[Any], names: Sequence[object], l
     figure.legend(handles, labels, loc="outside lower center", ncols=n_columns, columnspacing=1, handletextpad=0.4)
     n_rows = -(-len(labels) // n_columns)
     figure.set_figheight(figure.get_figheight() + 0.19 * n_rows)
-
-
-def is_crowded(n_points: int) -> bool:
-    """Whether points should be drawn as pixels, since each would add to the file."""
-    return n_points > _MOST_VECTOR_POINTS
 
 
 def _legend_columns(labels: Sequence[str]) -> int:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arise_jax.report.figures.drawing import WIDTH, Drawing, is_crowded, legend_below
+from arise_jax.report.figures.drawing import WIDTH, Drawing, legend_below
 from arise_jax.report.figures.groups import CENSORED_EARLY, is_categorical, outcome_groups
 from arise_jax.report.names import numbered
 from arise_jax.report.style import colour, marker
 
 _MOST_IN_NARROW_GRID = 12
 _LETTERS_IN_TITLE = 19
+_POINTS = {"ms": 2.6, "alpha": 0.6, "mew": 0, "ls": ""}
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -40,15 +41,14 @@ def _values_and_groups(result: Any) -> tuple[np.ndarray, pd.Series]:
 
 def _markers(figure: Any, result: Any) -> None:
     values, groups = _values_and_groups(result)
-    points = {"ms": 2.6, "alpha": 0.6, "mew": 0, "ls": "", "rasterized": is_crowded(values.size)}
     n_rows, n_columns = _grid(len(result.panel))
     grid = figure.add_gridspec(n_rows, n_columns)
     for place, (name, column) in enumerate(zip(numbered(result.panel["feature"], 36), values.T, strict=True)):
         ax = figure.add_subplot(grid[place])
         if is_categorical(groups):
-            handles = _strips(ax, column, groups, points)
+            handles = _strips(ax, column, groups)
         else:
-            ax.plot(groups, column, marker="o", color=colour(1), **points)
+            ax.plot(groups, column, marker="o", color=colour(1), **_POINTS)
             ax.locator_params("x", nbins=3)
         ax.set_title(_wrapped(name), size=7, loc="center", pad=3)
         ax.locator_params("y", nbins=3)
@@ -72,13 +72,13 @@ def _wrapped(name: str) -> str:
     return "\n".join(textwrap.fill(line, _LETTERS_IN_TITLE) for line in lines if line)
 
 
-def _strips(ax: Any, column: np.ndarray, groups: pd.Series, points: dict[str, Any]) -> dict[Any, Any]:
+def _strips(ax: Any, column: np.ndarray, groups: pd.Series) -> dict[Any, Any]:
     handles = {}
     for place, name in enumerate(groups.cat.categories.drop(CENSORED_EARLY, errors="ignore")):
         members = column[groups == name]
         # Spread evenly and without randomness, so that the same study gives the same picture.
         offsets = 0.6 * ((np.arange(len(members)) * _GOLDEN_RATIO + 0.5) % 1 - 0.5)
-        [handles[name]] = ax.plot(place + offsets, members, marker=marker(place), color=colour(place), **points)
+        [handles[name]] = ax.plot(place + offsets, members, marker=marker(place), color=colour(place), **_POINTS)
         ax.plot([place - 0.38, place + 0.38], [np.median(members)] * 2, color="black", lw=1.1)
     ax.set_xticks([])
     return handles

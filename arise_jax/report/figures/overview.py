@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from arise_jax.report.figures.drawing import Drawing, is_crowded, legend_below
+from arise_jax.report.figures.drawing import Drawing, legend_below
 from arise_jax.report.figures.groups import is_categorical, outcome_groups
 from arise_jax.report.numbers import percent
 from arise_jax.report.style import colour, marker
@@ -43,7 +43,7 @@ def _gaps(figure: Any, result: Any) -> None:
 
 
 def _scatter(ax: Any, x: pd.Series, y: pd.Series, groups: pd.Series) -> None:
-    points = {"s": 14, "alpha": 0.75, "lw": 0, "rasterized": is_crowded(len(x))}
+    points = {"s": 14, "alpha": 0.75, "lw": 0}
     if not is_categorical(groups):
         ax.figure.colorbar(ax.scatter(x, y, c=groups, cmap="viridis", **points), ax=ax, label="The outcome")
         return

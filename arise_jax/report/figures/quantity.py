@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.extremes import Limits
-from arise_jax.report.figures.drawing import Drawing, is_crowded, legend_below
+from arise_jax.report.figures.drawing import Drawing, legend_below
 from arise_jax.report.style import colour
 
 
@@ -35,9 +35,7 @@ def _each_sample_once(result: Any) -> pd.DataFrame:
 def _against_truth(figure: Any, result: Any) -> None:
     ax, table = figure.subplots(), _each_sample_once(result)
     truth = in_view(table["value"])
-    ax.plot(
-        truth, table["predicted"], "o", color=colour(1), ms=3.5, alpha=0.6, mew=0, rasterized=is_crowded(len(table))
-    )
+    ax.plot(truth, table["predicted"], "o", color=colour(1), ms=3.5, alpha=0.6, mew=0)
     ends = [min(truth.min(), table["predicted"].min()), max(truth.max(), table["predicted"].max())]
     ax.plot(ends, ends, ":", color="0.4")
     ax.set(xlabel="True value", ylabel="Predicted value", aspect="equal")
@@ -49,11 +47,10 @@ def _intervals(figure: Any, result: Any) -> None:
     ax, table = figure.subplots(), _each_sample_once(result).sort_values("predicted", kind="stable")
     places, truth = np.arange(1, len(table) + 1), in_view(table["value"])
     is_inside = table["value"].between(table["lower"], table["upper"])
-    points = {"ms": 3.5, "rasterized": is_crowded(len(table))}
     handles = [ax.fill_between(places, table["lower"], table["upper"], step="mid", color=colour(5), alpha=0.3, lw=0)]
     handles += ax.plot(places, table["predicted"], color=colour(1))
-    handles += ax.plot(places[is_inside], truth[is_inside], ".", color="0.2", **points)
-    handles += ax.plot(places[~is_inside], truth[~is_inside], "x", color=colour(0), **points)
+    handles += ax.plot(places[is_inside], truth[is_inside], ".", color="0.2", ms=3.5)
+    handles += ax.plot(places[~is_inside], truth[~is_inside], "x", color=colour(0), ms=3.5)
     ax.set(xlabel="Samples, by their prediction", ylabel="Value")
     note_pulled_in(ax, table["value"])
     legend_below(

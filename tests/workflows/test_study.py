@@ -1,6 +1,3 @@
-import os
-import shutil
-import subprocess
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -68,23 +65,6 @@ def test_the_folder(full, tmp_path):
     with pytest.raises(ValueError, match="`overwrite`"):
         write_study(full, tmp_path)
     write_study(full, tmp_path, overwrite=True)
-
-
-@pytest.mark.xdist_group("study")
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_the_report_in_a_browser(full, tmp_path):
-    write_study(full, tmp_path / "study")
-    probe = "<script>onload = () => document.title = [...document.images].filter(i => i.naturalWidth).length"
-    probe += " + ' images'</script>"
-    (tmp_path / "page.html").write_text((tmp_path / "study/report.html").read_text("utf-8") + probe, "utf-8")
-    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--dump-dom"]
-    flags += ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    if os.name == "posix" and os.geteuid() == 0:
-        flags.append("--no-sandbox")  # Chromium's sandbox does not start as root.
-    line = ["chromium", *flags, f"--user-data-dir={tmp_path / 'profile'}", (tmp_path / "page.html").as_uri()]
-    page = subprocess.run(line, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
-    assert "<title>5 images</title>" in page
-    assert page.count("<script") == 1
 
 
 def test_noise_is_at_chance():

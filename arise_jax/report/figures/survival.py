@@ -32,7 +32,7 @@ def _risk_groups(figure: Any, result: Any) -> None:
     ax.set(xlim=(-0.06 * end, 1.04 * end), ylim=(0, 1.02), ylabel="Share without the event", xlabel="Time")
     ax.locator_params("x", nbins=6)
     ax.tick_params(labelbottom=True)
-    _numbers_at_risk(below, curves, [time for time in ax.get_xticks() if 0 <= time <= end])
+    _numbers_at_risk(below, curves, [time for time in ax.get_xticks() if 0 <= time <= ax.get_xlim()[1]])
     legend_below(figure, lines, [f"{name.capitalize()} risk" for name in curves])
 
 

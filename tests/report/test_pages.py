@@ -1,0 +1,124 @@
+import re
+from dataclasses import replace
+from html import escape
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from arise_jax import InputError, write_validation
+from arise_jax.report.figures.catalogue import STUDY_FIGURES
+from arise_jax.report.numbers import number
+from arise_jax.report.page import study_page
+from tests.report.data import HOSTILE, KINDS, LINEAGE
+
+pytestmark = pytest.mark.xdist_group("report")
+
+OF_EVERY_STUDY = {"markers", "heat_map", "accuracy_by_size", "pca", "gaps"}
+FIGURES = {
+    "classes": {"roc", "calibration", "confusion", "decision_curve", "by_site", "site_effects", "pca_by_site"},
+    "survival": {"risk_groups", "calibration"},
+    "continuous": {"predicted", "prediction_intervals", "pca_by_batch"},
+}
+
+
+def words(page):
+    return " ".join(re.sub(r"<style>.*?</style>|<[^>]*>", " ", page, flags=re.DOTALL).split())
+
+
+def texts(svg):
+    return [element.text for element in ElementTree.fromstring(svg).findall(".//{*}text")]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_figure_is_in_the_page_and_in_both_formats(reports, kind):
+    expected = {"features", *FIGURES["survival"]} if kind == "validation" else FIGURES[kind] | OF_EVERY_STUDY
+    folder = reports[kind].folder
+    assert {file.stem for file in folder.glob("*.svg")} == {file.stem for file in folder.glob("*.pdf")} == expected
+    assert reports[kind].page.count("<img") == len(expected)
+    assert all(b"/Type3" not in file.read_bytes() for file in folder.glob("*.pdf"))
+
+
+def test_the_studies_here_have_all_figures_but_one():
+    assert set(STUDY_FIGURES) - OF_EVERY_STUDY.union(*FIGURES.values()) == {"learning_curve"}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_names_stay_text_and_numbers_stay_short(reports, kind):
+    page = reports[kind].page
+    assert not re.search("<script|<i>|http", page)
+    assert escape(HOSTILE) in page
+    assert LINEAGE in page
+    assert not re.search(r"[-−]0\.00\b|\bnan\b|\bNone\b", words(page))
+    for file in reports[kind].folder.glob("*.tsv"):
+        table = pd.read_csv(file, sep="\t", dtype=str).drop(columns=["time", "value"], errors="ignore")
+        assert not re.search(r"(^|,)=|[1-9]\d{6}", table.to_csv(), re.MULTILINE), file.name
+
+
+@pytest.mark.parametrize(
+    ("kind", "phrases"),
+    [
+        ("classes", ["for &lt;i&gt;status", "Command =&lt;script", "At a new site", "each of the 3 sites in turn"]),
+        ("survival", ["(died, months)", "Input files genes.csv", "What the panel adds to age", "Cox DR", "in 2 runs"]),
+        ("continuous", ["to predict level", "costs 15.00, of a budget of 20.00", "The block rna had 25 features"]),
+        ("validation", ["applied unchanged to 120 samples", "goes the other way here", "neither refitted"]),
+    ],
+)
+def test_the_page_says_what_was_done(reports, kind, phrases):
+    text = words(reports[kind].page)
+    assert [phrase for phrase in [*phrases, "TRIPOD+AI", "Largest doubt"] if phrase not in text] == []
+
+
+def test_the_tables_keep_the_users_own_numbers_and_the_patients(reports):
+    survival = reports["survival"]
+    written = pd.read_csv(survival.folder / "predictions.tsv", sep="\t", converters={"time": float})
+    assert written["time"].tolist() == survival.result.predictions["time"].tolist()
+    assert written["risk_score"].tolist() == pytest.approx(survival.result.predictions["risk_score"].tolist(), 1e-5)
+    assert "patient" in pd.read_csv(reports["classes"].folder / "predictions.tsv", sep="\t")
+
+
+def test_the_numbers_at_risk_are_those_of_the_predictions(reports):
+    labels = texts(reports["survival"].svg("risk_groups"))
+    times = [float(label) for label in labels[: labels.index("Time")]]
+    first = reports["survival"].result.predictions.loc[1]
+    expected = [
+        str(((first["risk_group"] == group) & (first["time"] >= time)).sum())
+        for group in ("low", "middle", "high")
+        for time in times
+    ]
+    assert len(times) > 2
+    assert " ".join(expected) in " ".join(labels)
+
+
+def test_figures_show_the_auc_and_a_lineages_last_rank(reports):
+    classes = reports["classes"]
+    assert f"AUC {number(classes.result.scores.at['auc', 'estimate'])} (95%" in classes.svg("roc")
+    step = classes.result.model.features.index(LINEAGE) + 1
+    assert f"{step}. s__Fusobacterium_nucleatum" in texts(classes.svg("heat_map"))
+    assert "_control" in texts(classes.svg("markers"))
+
+
+def test_a_score_that_is_unknown_is_a_dash(reports):
+    result = reports["survival"].result
+    scores = result.scores.copy()
+    scores.loc["brier"] = np.nan
+    assert "Lower is better. – –" in words(study_page(replace(result, scores=scores), {}, []))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_result_in_a_notebook(reports, kind):
+    result = reports[kind].result
+    shown = result._repr_html_()
+    assert "Largest doubt" in shown
+    assert "<script" not in shown
+    assert escape(HOSTILE) in shown
+    assert f"of 5 features: {result.metric} {result.estimate:.3f}" in repr(result)
+
+
+def test_a_validation_replaces_no_other_report(reports):
+    validation = reports["validation"]
+    with pytest.raises(InputError, match="not empty"):
+        write_validation(validation.result, validation.folder)
+    with pytest.raises(InputError, match="holds a study"):
+        write_validation(validation.result, reports["survival"].folder, overwrite=True)

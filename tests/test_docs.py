@@ -5,8 +5,11 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
+from arise_jax import __version__
+from arise_jax.report.figures.catalogue import STUDY_FIGURES, VALIDATION_FIGURES
+
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def test_the_examples_run(monkeypatch):
@@ -27,7 +30,7 @@ def test_the_manual_lists_every_public_name(module):
     assert [name for name in import_module(f"arise_jax{module}").__all__ if f"`{name}`" not in page] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / (file or page.name)
@@ -35,3 +38,12 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_manual_lists_every_figure():
+    page = (ROOT / "docs/report.md").read_text("utf-8")
+    assert [name for name in (*STUDY_FIGURES, *VALIDATION_FIGURES) if f"`{name}`" not in page] == []
+
+
+def test_the_citation_is_of_this_version():
+    assert f"\nversion: {__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")

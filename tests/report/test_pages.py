@@ -59,7 +59,7 @@ def test_names_stay_text_and_numbers_stay_short(reports, kind):
 @pytest.mark.parametrize(
     ("kind", "phrases"),
     [
-        ("classes", ["for &lt;i&gt;status", "Command =&lt;script", "At a new site", "each of the 3 sites in turn"]),
+        ("classes", ["predict &lt;i&gt;status", "Command =&lt;script", "At a new site", "each of the 3 sites in turn"]),
         ("survival", ["(died, months)", "Input files genes.csv", "What the panel adds to age", "Cox DR", "in 2 runs"]),
         ("continuous", ["to predict level", "costs 15.00, of a budget of 20.00", "The block rna had 25 features"]),
         ("validation", ["applied unchanged to 120 samples", "goes the other way here", "neither refitted"]),

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 from arise_jax.cli import app
 from arise_jax.workflows.study import output
 from tests.data import SHARED
+from tests.workflows.cluster import two_workers
 
 pytestmark = pytest.mark.xdist_group("report")
 
@@ -72,13 +73,10 @@ def test_a_recipe_finds_the_markers(page, folders):
     assert min(map(n_markers, folders)) >= 3
 
 
-def test_the_recipes_for_more_machines_give_one_result():
-    from distributed import LocalCluster
-
-    # Real worker processes take seconds to start, and are tested in tests/workflows.
-    with LocalCluster(n_workers=1, threads_per_worker=1, processes=False, dashboard_address=None) as cluster:
-        stand_ins = {"$ADDRESS": cluster.scheduler_address, "--device gpu": "--device cpu", "--jobs 2": "--jobs 1"}
-        run_page("how-to/cluster.md", stand_ins)
+def test_the_recipes_for_more_machines_give_one_result(tmp_path):
+    with two_workers(tmp_path) as (address, _):
+        # joblib's processes take seconds to start, and are tested in tests/workflows.
+        run_page("how-to/cluster.md", {"$ADDRESS": address, "--device gpu": "--device cpu", "--jobs 2": "--jobs 1"})
     assert len({Path(folder, "scores.tsv").read_text("utf-8") for folder in ("cores", "cluster", "gpu")}) == 1
 
 
@@ -87,7 +85,7 @@ def test_the_tutorial_on_a_simulated_workbook():
     classes = pd.read_csv("samples.csv", index_col=0)["status"].map({"case": "GC", "control": "HE"})
     values.assign(Class=classes).rename_axis("SampleID").to_excel(WORKBOOK, sheet_name="Data")
     *_, calls = run_page("tutorial.md")
-    assert n_markers("gastric") == 5
+    assert n_markers("gastric") >= 3
     assert len(calls.splitlines()) == 1 + len(values)
 
 

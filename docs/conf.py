@@ -1,5 +1,8 @@
 """The manual as a site: python -m sphinx -W -b html docs build/site."""
 
+import re
+from typing import Any
+
 from arise_jax import __version__
 
 project = "arise_jax"
@@ -20,5 +23,22 @@ autodoc_default_options = {"members": True}
 autodoc_typehints = "none"
 autodoc_preserve_defaults = True
 napoleon_google_docstring = False
-napoleon_use_ivar = True
+napoleon_use_param = False
 napoleon_use_rtype = False
+napoleon_custom_sections = [("Attributes", "params_style")]
+
+
+def setup(app: Any) -> None:
+    app.connect("autodoc-skip-member", _skip_foreign)
+    app.connect("autodoc-process-docstring", _escape_shapes)
+
+
+def _skip_foreign(app: Any, what: str, name: str, member: Any, *_: Any) -> bool | None:
+    """Methods that come from scikit-learn or from Python have their own manuals."""
+    is_ours = str(getattr(getattr(member, "fget", member), "__module__", "")).startswith("arise_jax")
+    return True if what != "module" and not is_ours else None
+
+
+def _escape_shapes(app: Any, what: str, name: str, member: Any, options: Any, lines: list[str]) -> None:
+    """In a shape such as (n_features_in_,), the last underscore would make a link."""
+    lines[:] = [re.sub(r"(?<=[a-z])_(?=[,)])", r"\\_", line) for line in lines]

@@ -13,7 +13,6 @@ from arise_jax.errors import current_spellings
 if TYPE_CHECKING:
     from arise_jax.io.inspection import Candidate, Inspection
 
-_LAYOUTS = {"rows": "a row for each sample", "columns": "a column for each sample", "long": "a row for each value"}
 _MOST_LABELS, _USUAL_PANEL = 10, 10
 
 
@@ -23,6 +22,7 @@ def inspect(
     samples: options.Samples = None,
     label: options.Label = None,
     label_pattern: options.LabelPattern = None,
+    group: options.Group = None,
     id: options.Id = None,
     samples_in: options.SamplesIn = None,
     sheet: options.Sheet = None,
@@ -43,7 +43,7 @@ def inspect(
 
         found = inspect_files(**{**context.params, "matrix": matrix})
         sections = {
-            "format": [f"{found.format}, with {_LAYOUTS[found.samples_in]}"],
+            "format": [found.format],
             **_contents(found),
             "labels": list(map(_described, found.candidates[:_MOST_LABELS])) or ["none found: add a sample sheet"],
             "notes": found.notes,
@@ -80,9 +80,9 @@ def _described(candidate: "Candidate") -> str:
 def _commands(found: "Inspection", given: dict[str, Any]) -> Iterator[str]:
     """With the user's own options, and those that the file turned out to need."""
     settings = {name: value for name, value in given.items() if value and name != "matrix"}
-    settings |= {name: value for name, value in found.settings.items() if name != "group"}
+    settings |= found.settings
     classes: Sequence[str] = ()
-    if found.candidates:
+    if found.candidates and (given["label"] or not found.candidates[0].is_technical):
         best = found.candidates[0]
         settings[best.parameter] = best.name
         classes = list(best.sizes) if best.n_missing else ()
@@ -91,7 +91,7 @@ def _commands(found: "Inspection", given: dict[str, Any]) -> Iterator[str]:
     words = [str(given["matrix"])]
     for name, value in settings.items():
         words += _spelled(current_spellings()[name], value)
-    words += _spelled("--class", classes) + _spelled("--group", found.settings.get("group", ()))
+    words += _spelled("--class", classes)
     if found.X.shape[1] <= _USUAL_PANEL:
         words += ["-k", str(max(1, found.X.shape[1] // 2))]
     transform = [] if found.scale.transform == "none" else ["--transform", found.scale.transform]

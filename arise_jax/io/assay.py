@@ -36,7 +36,8 @@ class Assay:
     annotations: pd.DataFrame
     places: list[str]
     format: str
-    samples_in: str = "rows"
+    samples_in: str | None = None
+    """As for a `Table`. None where the file is no table."""
     notes: list[str] = field(default_factory=list)
     flags: list[Flag] = field(default_factory=list)
     aliases: dict[str, str] = field(default_factory=dict)

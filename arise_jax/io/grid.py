@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.io.numbers import decimal_mark, is_word, parse_numbers
+from arise_jax.io.numbers import decimal_mark, is_word, parse_numbers, warnings_of_thousands
 from arise_jax.io.vocabulary import composed
 
 Row = tuple[int, list[Any]]
@@ -16,6 +16,7 @@ Row = tuple[int, list[Any]]
 Positions = np.ndarray | Sequence[int] | slice
 ALL = slice(None)
 LARGEST_EXACT = 2**53
+MANY_CELLS = 1_000_000
 
 
 class Cells(NamedTuple):
@@ -38,6 +39,7 @@ class Numbers(NamedTuple):
 
     values: np.ndarray
     words: pd.DataFrame
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -126,18 +128,26 @@ class Grid:
         numbers[is_text] = (with_digits & ~are_words)[codes]
         return numbers, words
 
-    def numbers(self, decimal: str | None, missing: Collection[str]) -> Numbers:
+    def numbers(self, decimal: str | None, missing: Collection[str], *, last_use: bool = False) -> Numbers:
+        """On their `last_use`, many cells that are all numbers are converted where they are, which spares a copy."""
         content, is_text = self._blocks()
-        values = content if content.flags.owndata else content.copy()
-        rows, columns = np.nonzero(is_text)
-        codes, texts = self._distinct_texts(values[rows, columns])
+        with_text = np.flatnonzero(is_text.any(axis=1))
+        rows, columns = np.nonzero(is_text[with_text])
+        rows = with_text[rows]
+        codes, texts = self._distinct_texts(content[rows, columns])
         mark = decimal_mark(texts, self.delimiter, decimal or self.mark)
         parsed, are_words = parse_numbers(texts, mark, missing)
+        is_shared = np.may_share_memory(content, self.cells.content)
+        in_place = is_shared and last_use and content.size > MANY_CELLS and not are_words.any()
+        values = content.copy() if is_shared and not in_place else content
+        if in_place:
+            is_text[rows, columns] = False
         values[rows, columns] = parsed[codes]
         blank_codes(values, missing, mark)
         found = are_words[codes]
         words = {"row": rows[found], "column": columns[found], "text": np.array(texts, object)[codes[found]]}
-        return Numbers(values, pd.DataFrame(words))
+        warnings = warnings_of_thousands(texts) if mark == "." and decimal is None else []
+        return Numbers(values, pd.DataFrame(words), warnings)
 
     def _blocks(self) -> tuple[np.ndarray, np.ndarray]:
         return block(self.cells.content, self.rows, self.columns), block(self.cells.is_text, self.rows, self.columns)

@@ -9,20 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.io import sampling
+from arise_jax.io import sampling, vocabulary
 from arise_jax.io.assay import Assay
 from arise_jax.io.labels import is_unknown
 from arise_jax.io.reading import labels_of, matrix_of, open_files
 from arise_jax.io.request import name_of, request_of
 
-_LIKELY_LABEL = re.compile(
-    r"(.*[\W_])?(sample)?(label|class|group|condition|diagnosis|disease|status|outcome|phenotype|treatment|response"
-    r"|subtype|genotype|tissue)s?([\W_].*)?",
-    re.IGNORECASE,
+_TECHNICAL = re.compile(
+    r".*(batch|plate|qc|check|date|scanner|slide|array|id$|file|sample.?type|volume|dilution|bar.?code).*", re.I
 )
-_UNLIKELY_LABEL = re.compile(
-    r".*(batch|plate|qc|check|date|time|scanner|slide|id$|sex|gender|file|sample.?type).*", re.I
-)
+_LAYOUTS = {"rows": "a row for each sample", "columns": "a column for each sample", "long": "a row for each value"}
 _MOST_CLASSES, _CELLS_STUDIED = 20, 1_000_000
 
 
@@ -33,6 +29,11 @@ class Candidate(NamedTuple):
     name: str
     sizes: dict[str, int]
     n_missing: int
+
+    @property
+    def is_technical(self) -> bool:
+        """Plates and dates fall into groups too, but are seldom what a user wants to predict."""
+        return self.parameter == "label" and bool(_TECHNICAL.fullmatch(self.name))
 
 
 class Scale(NamedTuple):
@@ -47,7 +48,6 @@ class Inspection:
     """`candidates` has the likeliest first. `settings` are options of `read_data` that the file needs."""
 
     format: str
-    samples_in: str
     X: pd.DataFrame
     notes: list[str]
     candidates: list[Candidate]
@@ -57,9 +57,9 @@ class Inspection:
 
 def inspect_files(matrix: Path, **given: Any) -> Inspection:
     """Read as `read_data` does with these options, but guess where it would ask, and accept missing labels."""
-    label, samples = name_of(given.get("label")), given.get("samples")
+    label, group, samples = name_of(given.get("label")), name_of(given.get("group")), given.get("samples")
     guesses: dict[str, str] = {}
-    request = replace(request_of(**given), outcome=label, reserved={label} if label else set(), guesses=guesses)
+    request = replace(request_of(**given), outcome=label, reserved=set(filter(None, [label, group])), guesses=guesses)
     assay = open_files(matrix, samples, given.get("samples_sheet"), request)
     labels = labels_of(assay, label, request.label_pattern, samples)
     X = matrix_of(assay, matrix, request, bool(given.get("zeros_missing"))).set_axis(assay.sample_names)
@@ -70,9 +70,14 @@ def inspect_files(matrix: Path, **given: Any) -> Inspection:
     else:
         candidates = [_candidate("label" if label else "samples", label or str(samples), labels, assay)]
     patients = sampling.repeated_patients(assay)
-    notes = [*assay.notes, *sampling.warnings_of_repeated_patients(assay)]
-    settings = guesses | ({"group": patients[0]} if patients else {})
-    return Inspection(assay.format, assay.samples_in, X, notes, candidates, _scale(X.to_numpy()), settings)
+    notes, settings = assay.notes, guesses
+    if patients and not group:
+        notes, settings = [*notes, *sampling.warnings_of_repeated_patients(assay)], settings | {"group": patients[0]}
+    return Inspection(_format_of(assay), X, notes, candidates, _scale(X.to_numpy()), settings)
+
+
+def _format_of(assay: Assay) -> str:
+    return f"{assay.format}, with {_LAYOUTS[assay.samples_in]}" if assay.samples_in else assay.format
 
 
 def _candidate(parameter: str, name: str, cells: pd.Series, assay: Assay) -> Candidate:
@@ -86,8 +91,8 @@ def _candidates(assay: Assay, X: pd.DataFrame) -> list[Candidate]:
     columns = [*assay.annotations.items(), *_coded_columns(X)]
     found = [_candidate("label", name, cells, assay) for name, cells in columns if name]
     found = [one for one in found if _could_be_classes(one)]
-    found.sort(key=lambda one: (not _LIKELY_LABEL.fullmatch(one.name), bool(_UNLIKELY_LABEL.fullmatch(one.name))))
-    return found or _patterns(assay)
+    found.sort(key=lambda one: (not vocabulary.OUTCOME.fullmatch(one.name), one.is_technical))
+    return found if found and not found[0].is_technical else [*_patterns(assay), *found]
 
 
 def _could_be_classes(candidate: Candidate) -> bool:
@@ -128,6 +133,8 @@ def _scale(values: np.ndarray) -> Scale:
     low, middle, high = known.min(), np.median(known), known.max()
     span = f"from {low:.4g} to {high:.4g}, median {middle:.4g}, {np.mean(known == 0):.0%} zeros"
     totals = np.nansum(values, axis=1)
+    if low < 0 and high > 1000:
+        return Scale(f"intensities less their background, not logarithms ({span})")
     if low < 0:
         return Scale(f"logarithms or centred values ({span})")
     if np.allclose(totals, 1, rtol=0.02) or np.allclose(totals, 100, rtol=0.02):
@@ -137,7 +144,7 @@ def _scale(values: np.ndarray) -> Scale:
         return Scale(f"codes, such as genotypes ({span})")
     if high <= 1:
         return Scale(f"fractions, such as methylation's beta values ({span})")
-    if is_whole and low == 0 and np.median(known[known > 0]) < 10_000:
+    if is_whole and (low == 0 or high <= 100) and np.median(known[known > 0]) < 10_000:
         return Scale(f"counts ({span})", "log-cpm")
     if high > 100:
         return Scale(f"intensities, counts or concentrations, not logarithms ({span})", "log")

@@ -65,6 +65,8 @@ def labels_from_names(samples: list[str] | None, pattern: str) -> pd.Series:
     if samples is None:
         raise InputError(f"{option('label_pattern')} needs the samples' names. Name their column with {option('id')}.")
     matches = [compile_pattern(pattern).search(name) for name in samples]
+    if not any(matches):
+        raise InputError(f"{option('label_pattern', pattern)} matches none of the samples' names: {some(samples)}.")
     return pd.Series(
         [(match[bool(match.groups())] or "") if match else "" for match in matches], dtype=object, name="label"
     )

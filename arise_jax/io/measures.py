@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arise_jax.errors import InputError, option
-from arise_jax.io.labels import labels_from_names
+from arise_jax.io.labels import compile_pattern
 from arise_jax.io.request import Request
 from arise_jax.io.vocabulary import letters
 from arise_jax.wording import counted, some
@@ -86,9 +86,9 @@ def _are_samples(measures: Measures, names: Sequence[str], request: Request) -> 
         return len({measures.affix_of(name) for name in names if name in listed}) > 1
     if request.label_pattern:
         labels_of = defaultdict(set)
-        for name, label in zip(names, labels_from_names(list(names), request.label_pattern), strict=True):
-            if label and measures.affix_of(name) is not None:
-                labels_of[measures.affix_of(name)].add(label)
+        for found in filter(None, map(compile_pattern(request.label_pattern).search, names)):
+            labels_of[measures.affix_of(found.string)].add(found.groups()[:1] or found[0])
+        labels_of.pop(None, None)
         labels = set().union(*labels_of.values())
         return len(labels) > 1 and all(len(own) == 1 for own in labels_of.values())
     return False

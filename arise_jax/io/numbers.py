@@ -20,6 +20,7 @@ _MISSING_NUMBER = re.compile(
     rf"|na|nan|null|none|<na>|#?n/a|n\.a\.|missing|\\n|[?.–—-]|'?--|{_NOT_GIVEN}|\[({_NOT_GIVEN}|unknown)\]",
     re.IGNORECASE,
 )
+_FEWEST_DOUBTFUL, _LARGEST_LOGARITHM = 5, 30
 
 
 def _grammar(mark: str, grouping: str) -> re.Pattern[str]:
@@ -68,7 +69,8 @@ def decimal_mark(texts: Iterable[str], delimiter: str, given: str | None) -> str
         return given
     point_is_usual = delimiter != ";"
     marked = [text for text in texts if "," in text or "." in text]
-    if point_is_usual and not any("," in text and is_number(text) for text in marked):
+    has_comma = any("," in text and is_number(text) for text in marked)
+    if point_is_usual and not has_comma and any(map(_has_decimal_point, marked)):
         return "."
     votes = dict.fromkeys(_GRAMMARS, 0)
     ambiguous = None
@@ -84,3 +86,21 @@ def decimal_mark(texts: Iterable[str], delimiter: str, given: str | None) -> str
             f"Name the file's decimal mark with {option('decimal', ',')} or {option('decimal', '.')}."
         )
     return max(votes, key=votes.__getitem__)
+
+
+def _has_decimal_point(text: str) -> bool:
+    return bool(_GRAMMARS["."].fullmatch(text) and not _GRAMMARS[","].fullmatch(text))
+
+
+def warnings_of_thousands(texts: Sequence[str]) -> list[str]:
+    """For text that was read with a decimal point by default. Small values would be logarithms, not thousands."""
+    if any(_has_decimal_point(text) for text in texts if "." in text):
+        return []
+    doubtful = [text for text in texts if re.fullmatch(r"\d{1,3}\.\d{3}", text)]
+    largest = max(doubtful, key=float, default="0")
+    if len(doubtful) < _FEWEST_DOUBTFUL or float(largest) < _LARGEST_LOGARITHM:
+        return []
+    return [
+        f"Warning: every number with a point has three digits after it, as in {largest}. They were read as decimals. "
+        f"If the point separates thousands, give {option('decimal', ',')}."
+    ]

@@ -106,15 +106,17 @@ def _guess(table: Table) -> str:
     top = table.body.part(rows=slice(50))
     numbers, words = top.kinds()
     is_text = words.sum(axis=0) > numbers.sum(axis=0)
-    has_row_of_classes = not numbers[0].any() and words[0, 1:].all() and len(set(top.row(0)[1:])) > 1
+    names = np.array(table.names, object)
+    # These can head the samples as well as the features.
+    text_names = {name.lower() for name in [names[0], *names[is_text]]} - {"id", "name"}
     has_classes = any(len(set(top.column(column))) <= len(top) / 2 for column in np.flatnonzero(is_text))
-    text_names = np.array(table.names)[is_text | (np.arange(len(is_text)) == 0)]
-    names_features = vocabulary.are(vocabulary.FEATURE, text_names).any() or find_measures(table.names)
-    if names_features or (has_row_of_classes and not has_classes):
+    has_row_of_classes = not numbers[0].any() and words[0, 1:].all() and len(set(top.row(0)[1:])) > 1
+    names_outcome = vocabulary.are(vocabulary.OUTCOME, names[~is_text]).sum() == 1
+    if vocabulary.are(vocabulary.FEATURE, text_names).any() or (has_row_of_classes and not has_classes):
         side = "columns"
-    elif has_classes or vocabulary.are(vocabulary.SAMPLE, set(text_names) - {"id", "ID"}).any():
+    elif has_classes or names_outcome or vocabulary.are(vocabulary.SAMPLE, text_names).any():
         side = "rows"
     else:
-        side = "columns" if len(table.body) > len(table.names) else "rows"
+        side = "columns" if len(table.body) > len(table.names) or find_measures(table.names) else "rows"
     table.notes.append(f"That the samples are the {side} is a guess. {option('samples_in')} settles it.")
     return side

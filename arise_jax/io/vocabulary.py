@@ -18,9 +18,13 @@ PATIENT = _any_of(rf"({_PATIENT}){_ID}", r"bcr_patient_barcode")
 ID = _any_of(rf"#?(sample|{_PATIENT}){_ID}", r"id", r".+[ _.]id")
 SAMPLE = _any_of(rf"#?(sample|specimen|run|file|{_PATIENT}){_ID}", r"id")
 ROW_NUMBER = _any_of(r"", r"unnamed: \d+", r"\.\.\.\d+", r"x|v1|#|no\.?|nr\.?|index|idx|row(.?(names?|number|no))?")
-BOOKKEEPING = _any_of(r"unnamed: \d+", r"index|idx|batch|plate|replicate", r"(run|injection)?.?order")
+BOOKKEEPING = _any_of(r"unnamed: \d+", r"index|idx|batch|plate|replicate", r"(run|injection)?.?order", r"qc.deviation.*")
 BOOKKEEPING_OR_GENE = _any_of(r"run|row")
 CLASS = _any_of(r"(label|class|group)s?")
+OUTCOME = _any_of(
+    r"(.*[\W_])?(sample)?(label|class|group|condition|diagnosis|disease|status|outcome|phenotype|treatment|response"
+    r"|subtype|genotype|tissue)s?([\W_].*)?"
+)
 TOTAL = _any_of(r"(grand )?totals?:?", r"sum")
 SUMMARY = _any_of(TOTAL.pattern, r"mean|average|median|st\.?dev|lod|[lu]?loq")
 

@@ -47,7 +47,7 @@ def samples_as_rows(table: Table, request: Request, ids: int | None) -> Assay:
             )
 
     body = table.body.part(columns=candidates)
-    numbers = body.numbers(request.decimal, [*request.missing, *table.missing])
+    numbers = body.numbers(request.decimal, [*request.missing, *table.missing], last_use=True)
     numbers.words["place"] = _places(body, numbers.words["row"], by_row=True)
     features = list(compress(names, candidates))
     flags = _describing(features, numbers, "column", table)
@@ -62,6 +62,7 @@ def samples_as_rows(table: Table, request: Request, ids: int | None) -> Assay:
         text_frame(table.body.part(columns=describes).text(), list(compress(table.names, describes))),
         [table.body.place(row) for row in range(len(body))],
         table.format,
+        "rows",
     )
     flags += [flag._replace(marked=flag.marked[candidates]) for flag in table.flags]
     return _completed(assay, table, numbers, flags, list(compress(names, ~candidates)))
@@ -88,13 +89,15 @@ def samples_as_columns(table: Table, request: Request) -> Assay:
     if not is_sample.any():
         raise InputError(f"No column holds a sample's numbers. There are {some(table.names, 8)}.")
 
+    _leave_out_total(table, describing)
     names = names_from(table, naming, describing, table.notes)
     is_reserved = np.fromiter((name in request.reserved for name in names), bool)
     candidates = ~is_reserved & (request.wanted(names) if request.features else ~matching(names, request.drop))
     body = table.body.part(rows=candidates, columns=is_sample)
-    numbers = body.numbers(request.decimal, [*request.missing, *table.missing])
+    numbers = body.numbers(request.decimal, [*request.missing, *table.missing], last_use=True)
     numbers.words["place"] = _places(body, numbers.words["column"], by_row=False)
-    numbers = Numbers(numbers.values.T, numbers.words.rename(columns={"row": "column", "column": "row"}))
+    turned_words = numbers.words.rename(columns={"row": "column", "column": "row"})
+    numbers = numbers._replace(values=numbers.values.T, words=turned_words)
     features = list(compress(names, candidates))
     flags = _describing(features, numbers, "row", table)
     describes = is_reserved.copy()
@@ -115,7 +118,7 @@ def samples_as_columns(table: Table, request: Request) -> Assay:
 def _completed(assay: Assay, table: Table, numbers: Numbers, flags: list[Flag], other_names: list[str]) -> Assay:
     return replace(
         assay,
-        notes=table.notes,
+        notes=[*table.notes, *numbers.warnings],
         aliases=table.aliases,
         controls=table.controls,
         words=numbers.words,
@@ -134,7 +137,9 @@ def _describing(names: list[str], numbers: Numbers, noun: str, table: Table) -> 
     is_text = np.zeros(len(names), bool)
     with_words = numbers.words["column"].unique()
     is_text[with_words] = np.isnan(numbers.values[:, with_words]).all(axis=0)
-    flags = [Flag(is_text, f"text {noun}", overridable=False)]
+    is_void = np.fromiter((name == UNNAMED for name in names), bool)
+    is_void[is_void] = np.isnan(numbers.values[:, is_void]).all(axis=0)
+    flags = [Flag(is_text | is_void, f"text {noun}", overridable=False)]
     if table.measured is None:
         flags.append(Flag(is_bookkeeping(names, numbers.values) & ~is_text, f"ID or bookkeeping {noun}"))
     return flags
@@ -164,6 +169,14 @@ def _may_describe(table: Table) -> np.ndarray:
     return words.any(axis=0) | vocabulary.are(vocabulary.ID, table.names)
 
 
+def _leave_out_total(table: Table, describing: list[int]) -> None:
+    """The word Total in the last row may stand in another column than the features' names."""
+    last_cells = table.body.part(rows=[-1], columns=describing).row(0)
+    is_total = np.zeros(len(table.body), bool)
+    is_total[-1] = vocabulary.are(vocabulary.TOTAL, last_cells).any() and len(describing) > 1
+    table.leave_out_rows(is_total, "a total")
+
+
 def _leave_out_other_measures(table: Table, request: Request, ids: int | None) -> None:
     """A table that was turned over has the measures of a sample as rows."""
     if ids is not None and table.measured is None:
@@ -172,11 +185,11 @@ def _leave_out_other_measures(table: Table, request: Request, ids: int | None) -
 
 def _holds_values(table: Table, request: Request) -> np.ndarray:
     """Which columns could be samples. One with a few words is a sample with a mistake, to be reported later."""
-    if table.measured is not None:
-        return table.measured & ~vocabulary.are(re.compile(""), table.names)
     numbers, words = table.body.part(rows=slice(_ROWS_STUDIED)).kinds([*request.missing, *table.missing])
     n_numbers, n_words = numbers.sum(axis=0), words.sum(axis=0)
     is_text = n_words > 0.9 * (n_numbers + n_words)
+    if table.measured is not None:
+        return table.measured & ~is_text & ~vocabulary.are(_FLAG_COLUMN, table.names)
     # A column may be empty at the top, as MaxQuant's flags are.
     unseen = (n_numbers + n_words == 0) & ~table.body.empty_columns()
     later_numbers, later_words = table.body.part(columns=unseen).kinds([*request.missing, *table.missing])
@@ -215,11 +228,10 @@ def _apart_from_names(table: Table, request: Request, holds_values: np.ndarray, 
         return holds_values
     if (holds_values & (positions > naming)).sum() >= (holds_values & (positions < naming)).sum():
         return holds_values & ((positions > naming) | _claimed(table.names, request))
-    has_clue = request.sheet is not None or request.label_pattern
     first_numbers, _ = table.body.part(rows=slice(_ROWS_STUDIED), columns=[0]).kinds()
     first = table.names[0]
     is_named_otherwise = vocabulary.ROW_NUMBER.fullmatch(first) or vocabulary.ANNOTATION.fullmatch(first)
-    if not has_clue and first_numbers.mean() > 0.5 and not is_named_otherwise:
+    if not request.label_pattern and first_numbers.mean() > 0.5 and not is_named_otherwise:
         holds_values[0] = True
     return holds_values
 

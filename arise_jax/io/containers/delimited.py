@@ -138,10 +138,10 @@ class _Reader:
             content, is_text = _widened(*self._arrays(), width)
             self.content, self.is_text, self.width = bytearray(content), bytearray(is_text), width
         content, is_text = _widened(cells.content, cells.is_text, self.width)
-        if self.texts:
-            content = np.add(content, len(self.texts), out=content.copy(), where=is_text)
+        start = len(self.content)
         self.content += content.ravel().data
         self.is_text += is_text.ravel().data
+        np.frombuffer(self.content, offset=start)[np.flatnonzero(is_text)] += len(self.texts)
         self.texts += cells.texts.tolist()
         self.about_rows.append(np.stack([cells.lines, cells.widths, cells.filled]))
         self.n_rows += len(content)

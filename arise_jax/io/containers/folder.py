@@ -16,6 +16,7 @@ from arise_jax.io.containers.delimited import read_delimited
 from arise_jax.io.header import find_table, require_whole_rows
 from arise_jax.io.layout import Table
 from arise_jax.io.naming import column_named, numbered
+from arise_jax.io.numbers import is_number
 from arise_jax.io.request import Request
 from arise_jax.wording import counted, some
 
@@ -29,6 +30,7 @@ _STAR_COLUMNS = ["gene", "unstranded", "forward", "reverse"]
 class _Sample(NamedTuple):
     values: pd.Series
     measure: str
+    warnings: list[str]
 
 
 def read_folder(folder: Path, request: Request) -> Assay:
@@ -53,6 +55,7 @@ def read_folder(folder: Path, request: Request) -> Assay:
     measures = {sample.measure for sample in samples.values()}
     if len(measures) == 1 and any(measures):
         assay.notes.append(f"Read the column {measures.pop()!r} of each. {option('measure')} chooses another.")
+    assay.notes += [warning for sample in samples.values() for warning in sample.warnings][:1]
     if others:
         names = [str(path.relative_to(folder)) for path in others]
         assay.notes.append(f"Left out {counted(len(names), 'other file')}: {some(names)}.")
@@ -100,14 +103,14 @@ def _table_of(path: Path, request: Request) -> Table | None:
     numbers, _ = rows.part(rows=slice(20)).kinds()
     if not numbers[:, 1:].any():
         return None
-    width = int(rows.widths[0])
-    is_comment = rows.row(0)[0].startswith("#")
-    if is_comment or not numbers[0, width - 1] or rows.widths[-1] != width:
-        table = find_table(page, path)
-    else:
-        is_star = width == len(_STAR_COLUMNS) and rows.row(0)[0] == "N_unmapped"
-        names = _STAR_COLUMNS if is_star else [f"column {number + 1}" for number in range(width)]
-        table = Table(names, page.part(columns=slice(width)))
+    table = find_table(page, path)
+    if is_number(table.names[-1]):
+        # What was taken for the header is the first feature.
+        header = page.lines[page.lines < table.body.lines[0]].max()
+        body = page.part(rows=(page.lines >= header) & (page.lines <= table.body.lines[-1]), columns=table.body.columns)
+        is_star = len(table.names) == len(_STAR_COLUMNS) and table.names[0] == "N_unmapped"
+        names = _STAR_COLUMNS if is_star else [f"column {number + 1}" for number in range(len(table.names))]
+        table = Table(names, body)
     try:
         require_whole_rows(table)
     except InputError as error:
@@ -128,7 +131,7 @@ def _sample(table: Table, path: Path, request: Request) -> _Sample:
     ids = table.body.column(0)
     names = [name or own for name, own in zip(table.body.column(naming), ids, strict=True)]
     index = pd.MultiIndex.from_arrays([names, numbered(ids, [])])
-    return _Sample(pd.Series(numbers.values[:, 0], index), table.names[column] if is_choice else "")
+    return _Sample(pd.Series(numbers.values[:, 0], index), table.names[column] if is_choice else "", numbers.warnings)
 
 
 def _measure_column(table: Table, path: Path, request: Request) -> tuple[int, bool]:

@@ -39,6 +39,9 @@ def cut_out(page: Grid, path: Path) -> Table | None:
     page = page.part(columns=slice(width))
     table = Table(page.row(2), page.part(rows=slice(first_feature, None)), "GCT", samples_in="columns", missing=(_GAP,))
     table.measured, table.feature_ids = np.arange(width) >= first_sample, (table.names[0],)
+    numbers, words = table.body.part(rows=slice(20)).kinds()
+    if words[:, -1].all() and numbers[:, 0].all():
+        raise InputError(f"In {path.name}, the features' names must come first, and the samples last. Move them.")
     for cells in page.part(rows=slice(3, first_feature)).text().tolist():
         table.above[cells[0]] = ["" if cell.removesuffix(".0") == _GAP else cell for cell in cells]
     return table

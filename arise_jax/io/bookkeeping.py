@@ -20,7 +20,7 @@ _FEWEST_TO_COUNT = 6
 def is_bookkeeping(names: Sequence[str], values: np.ndarray) -> np.ndarray:
     """For each column of `values`, which has a row for each sample."""
     found = counts_up(values)
-    for column in np.flatnonzero(vocabulary.are(_ANY_NAME, names)):
+    for column in np.flatnonzero(vocabulary.are(_ANY_NAME, names)).tolist():
         name = names[column]
         if vocabulary.BOOKKEEPING_OR_GENE.fullmatch(name):
             found[column] |= _numbers_runs(values[:, column])

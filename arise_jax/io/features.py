@@ -22,7 +22,7 @@ _KINDS_BY_NAME = {
         r"|(?i:n_(unmapped|multimapping|nofeature|ambiguous))"
         r"|(UNMAPPED|UNINTEGRATED|UNGROUPED|READS_UNMAPPED)(\|.*)?"
     ),
-    "contaminant or decoy": r"(CON__|REV__|contam_|Cont_|cRAP[-_]|rev_(sp|tr|contam)|DECOY_|(sp|tr)\|Cont_).*",
+    "contaminant or decoy": r"(CON__|REV__|(?i:contam_)|Cont_|cRAP[-_]|rev_(sp|tr|contam)|DECOY_|(sp|tr)\|Cont_).*",
     "control probe": r"(POS_[A-F]|NEG_[A-H])( ?\([\d.]+\))?",  # NanoString's
 }
 _NO_FEATURE = re.compile("|".join(_KINDS_BY_NAME.values()))

@@ -200,9 +200,12 @@ def cells_of_text(text: np.ndarray, rows: Sequence[Row]) -> Cells:
     codes, texts = pd.factorize(text.ravel())
     is_text = text != ""
     content = np.where(is_text, codes.reshape(text.shape), np.nan)
-    lines = np.array([line for line, _ in rows], np.int64)
-    widths = np.array([len(cells) for _, cells in rows], np.int64)
-    return Cells(content, is_text, texts, lines, widths, is_text.sum(axis=1))
+    return Cells(content, is_text, texts, *extents(rows), is_text.sum(axis=1))
+
+
+def extents(rows: Sequence[Row]) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's line number and number of cells."""
+    return np.array([line for line, _ in rows], np.int64), np.array([len(cells) for _, cells in rows], np.int64)
 
 
 def grid_of_typed(rows: Sequence[Sequence[Any]]) -> Grid:

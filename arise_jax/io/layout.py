@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
@@ -37,16 +36,19 @@ class Table:
     """Over the columns if the samples are the rows, and otherwise over the rows."""
     controls: set[str] = field(default_factory=set)
     missing: tuple[str, ...] = ()
+    gap_code: float | None = None
+    """A number that some writers of the format use for a gap, and others do not."""
     may_be_ragged: bool = False
     """Whether the maker leaves out a row's last cells where they are empty."""
+    positions: dict[str, int] = field(default_factory=dict)
+    """The first column of each name, by its `letters`."""
 
-    @cached_property
-    def _positions(self) -> dict[str, int]:
-        return {letters(name): column for column, name in reversed(list(enumerate(self.names)))}
+    def __post_init__(self) -> None:
+        self.positions = self.positions or _first_positions(self.names)
 
     def find(self, *names: str) -> int | None:
         """The column of the first of these names that the table has, in any letter case and punctuation."""
-        return next((self._positions[key] for key in map(letters, names) if key in self._positions), None)
+        return next((self.positions[key] for key in map(letters, names) if key in self.positions), None)
 
     def has(self, *names: str) -> bool:
         return all(self.find(name) is not None for name in names)
@@ -91,4 +93,8 @@ def rows_starting(page: Grid, n_rows: int = 30) -> dict[str, int]:
     top = page.part(rows=slice(n_rows))
     used = np.flatnonzero(~top.is_empty().all(axis=0))
     starts = top.column(used[0]) if len(used) else []
-    return {letters(start): row for row, start in reversed(list(enumerate(starts)))}
+    return _first_positions(starts)
+
+
+def _first_positions(names: list[str]) -> dict[str, int]:
+    return {letters(name): position for position, name in reversed(list(enumerate(names)))}

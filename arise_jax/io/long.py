@@ -10,6 +10,7 @@ from arise_jax.io import limits, vocabulary
 from arise_jax.io.assay import Assay, text_frame
 from arise_jax.io.joining import best_match
 from arise_jax.io.layout import Table
+from arise_jax.io.measures import names_a_measure
 from arise_jax.io.naming import UNNAMED, column_named
 from arise_jax.io.request import Request
 from arise_jax.wording import counted, some
@@ -61,7 +62,8 @@ def _guessed_roles(
         return None
     is_text = _is_text(table, request)
     is_named = vocabulary.are(vocabulary.FEATURE, table.names)
-    offered = [*np.flatnonzero(is_named), *np.flatnonzero(is_text & ~is_named)] if feature is None else [feature]
+    is_possible = is_text & ~is_named & ~vocabulary.are(vocabulary.TIME, table.names)
+    offered = [*np.flatnonzero(is_named), *np.flatnonzero(is_possible)] if feature is None else [feature]
     offered = [int(column) for column in offered if column != sample and table.names[column] not in request.reserved]
     crossed = next((column for column in offered if _are_crossed(table, sample, column)), None)
     if crossed is None:
@@ -69,7 +71,10 @@ def _guessed_roles(
     measures = [measure] if measure is not None else _varying(table, ~is_text, sample, crossed)
     n_features = len(_levels(table, crossed)[1])
     is_sure = feature is not None or is_named[crossed]
-    if not measures or len(measures) >= n_features or (not is_sure and n_features < _FEWEST_UNNAMED_FEATURES):
+    if not measures or len(measures) >= n_features:
+        return None
+    has_value = len(measures) == 1 or any(names_a_measure(table.names[column]) for column in measures)
+    if not is_sure and not (has_value and n_features >= _FEWEST_UNNAMED_FEATURES):
         return None
     if not is_sure or len(measures) > 1:
         raise _unclear(table, sample, crossed, measures)
@@ -82,7 +87,10 @@ def _sample_columns(table: Table, request: Request, feature: int | None) -> list
     named.sort(key=lambda column: (_repeats(table, column), not table.names[column].lower().startswith("sample")))
     if named:
         return named
-    is_free = _is_text(table, request) & ~vocabulary.are(vocabulary.FEATURE, table.names)
+    is_text = _is_text(table, request)
+    if any(len(_levels(table, column)[1]) == len(table.body) for column in np.flatnonzero(is_text)[:2].tolist()):
+        return []  # each row has a name of its own
+    is_free = is_text & ~vocabulary.are(vocabulary.FEATURE, table.names)
     text = [column for column in np.flatnonzero(is_free).tolist() if column != feature]
     text = [column for column in text if table.names[column] != request.outcome]
     if request.sheet is None:
@@ -138,7 +146,7 @@ def _unclear(table: Table, sample: int | None, feature: int | None, measures: li
     return InputError(
         "This looks like a long table, with a row for each feature of each sample. Name its three columns, as in "
         f"{named('id', sample)}, {named('feature_id', feature)} and {named('measure', next(iter(measures), None))}. "
-        f"The values could be in {some(choices, 10)}. If each row is a sample, give {option('samples_in', 'rows')}."
+        f"The values could be in {some(choices, 10)}. If it is not long, give {option('samples_in')}."
     )
 
 

@@ -55,7 +55,7 @@ def one_measure(names: Sequence[str], request: Request, documented: Sequence[str
     kept = ~_repeated_quality(names)
     if not kept.all():
         notes.append(
-            f"Left out {counted(int((~kept).sum()), 'column')} of quality scores, such as {names[kept.argmin()]!r}."
+            f"Left out {counted(int((~kept).sum()), 'column')} of quality scores, such as {names[int(kept.argmin())]!r}."
         )
     measures = find_measures(list(compress(names, kept)))
     if measures is None or _are_samples(measures, names, request):
@@ -130,6 +130,10 @@ def _candidates(names: Sequence[str], trailing: bool) -> list[Measures]:
         shared = [other for other, count in n_stems.items() if count >= max(2, 0.75 * len(stems))]
         found.append(Measures(shared, trailing, len(stems)))
     return found
+
+
+def names_a_measure(name: str) -> bool:
+    return _names_measure(_words(name))
 
 
 def _words(affix: str) -> set[str]:

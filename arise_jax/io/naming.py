@@ -49,7 +49,12 @@ def _usual_column(table: Table, candidates: Sequence[int]) -> int | None:
     if _is_usable_first(table, first):
         return first
     identifying = [column for column in _in_order_of_trust(table, others) if _identifies(_top(table, column))]
-    return identifying[0] if identifying else first
+    numbering = [column for column in others if _names_ids(table.names[column]) and _is_usable_first(table, column)]
+    return [*identifying, *numbering, first][0]
+
+
+def _names_ids(name: str) -> bool:
+    return bool(vocabulary.FEATURE.fullmatch(name) or re.search("id$|entrez", name, re.IGNORECASE))
 
 
 def _is_usable_first(table: Table, column: int) -> bool:
@@ -63,7 +68,7 @@ def _is_usable_first(table: Table, column: int) -> bool:
     if not filled or not vocabulary.are(_WHOLE_NUMBER, filled).all() or len(set(filled)) <= len(filled) / 2:
         return False
     counts_rows = len(filled) > 5 and (np.diff(np.array(filled, float)) == 1).all()
-    is_quantity = vocabulary.ANNOTATION.fullmatch(name) and not re.search("id$|entrez", name, re.IGNORECASE)
+    is_quantity = vocabulary.ANNOTATION.fullmatch(name) and not _names_ids(name)
     return not (counts_rows or is_quantity or vocabulary.ROW_NUMBER.fullmatch(name))
 
 

@@ -38,7 +38,8 @@ def is_number(text: str) -> bool:
 
 def is_word(text: str) -> bool:
     """Neither a number nor a spelling of a missing value."""
-    return not is_number(text) and not _MISSING_NUMBER.fullmatch(text)
+    is_plain = text.replace(".", "", 1).isdecimal()
+    return not is_plain and not is_number(text) and not _MISSING_NUMBER.fullmatch(text)
 
 
 def parse_numbers(texts: Sequence[str], mark: str, missing: Collection[str] = ()) -> tuple[np.ndarray, np.ndarray]:

@@ -64,6 +64,9 @@ def orientation(table: Table, ids: int | None, request: Request) -> str:
     else:
         rows = columns = 0
     if min(rows, columns) > max(rows, columns) / 2 or (rows == columns and not request.features):
+        measures = find_measures(header)
+        if measures is not None and len(measures.affixes) > 1 and request.label_pattern and columns:
+            return "columns"
         raise InputError(
             f"The samples could be the rows ({some(side, 3)}) or the columns ({some(header, 3)}). "
             f"Check the IDs or the pattern, or say which with {option('samples_in')}."
@@ -72,7 +75,7 @@ def orientation(table: Table, ids: int | None, request: Request) -> str:
 
 
 def _other_sides(table: Table, ids: int | None) -> list[list[str]]:
-    named = np.flatnonzero(vocabulary.are(vocabulary.SAMPLE, table.names)) if ids is None else []
+    named = np.flatnonzero(vocabulary.are(vocabulary.SAMPLE, table.names)).tolist() if ids is None else []
     return [table.body.column(column) for column in named]
 
 
@@ -109,7 +112,7 @@ def _guess(table: Table) -> str:
     names = np.array(table.names, object)
     # These can head the samples as well as the features.
     text_names = {name.lower() for name in [names[0], *names[is_text]]} - {"id", "name"}
-    has_classes = any(len(set(top.column(column))) <= len(top) / 2 for column in np.flatnonzero(is_text))
+    has_classes = any(len(set(top.column(column))) <= len(top) / 2 for column in np.flatnonzero(is_text).tolist())
     has_row_of_classes = not numbers[0].any() and words[0, 1:].all() and len(set(top.row(0)[1:])) > 1
     names_outcome = vocabulary.are(vocabulary.OUTCOME, names[~is_text]).sum() == 1
     if vocabulary.are(vocabulary.FEATURE, text_names).any() or (has_row_of_classes and not has_classes):

@@ -28,8 +28,7 @@ def likely_ids(table: Table, allowed: np.ndarray) -> int | None:
 
 def _numbers_rows(table: Table) -> np.ndarray:
     found = counts_up(table.body.part(rows=slice(_ROWS_STUDIED)).numbers(".", ()).values)
-    is_index = vocabulary.ROW_NUMBER.fullmatch(table.names[0]) and table.names[0].lower() not in ("x", "v1", "row")
-    found[0] |= bool(is_index)
+    found[0] |= bool(vocabulary.INDEX.fullmatch(table.names[0]))
     return found
 
 

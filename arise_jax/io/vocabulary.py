@@ -17,8 +17,12 @@ _PATIENT = r"patient|subject|case|participant|donor"
 PATIENT = _any_of(rf"({_PATIENT}){_ID}", r"bcr_patient_barcode")
 ID = _any_of(rf"#?(sample|{_PATIENT}){_ID}", r"id", r".+[ _.]id")
 SAMPLE = _any_of(rf"#?(sample|specimen|run|file|{_PATIENT}){_ID}", r"id")
-ROW_NUMBER = _any_of(r"", r"unnamed: \d+", r"\.\.\.\d+", r"x|v1|#|no\.?|nr\.?|index|idx|row(.?(names?|number|no))?")
-BOOKKEEPING = _any_of(r"unnamed: \d+", r"index|idx|batch|plate|replicate", r"(run|injection)?.?order", r"qc.deviation.*")
+INDEX = _any_of(r"", r"unnamed: \d+", r"\.\.\.\d+", r"#|index|idx")
+ROW_NUMBER = _any_of(INDEX.pattern, r"x|v1|no\.?|nr\.?|row(.?(names?|number|no))?")
+TIME = _any_of(r"(time.?(point)?|visit|day|week|month|date|dose)s?")
+BOOKKEEPING = _any_of(
+    r"unnamed: \d+", r"index|idx|batch|plate|replicate", r"(run|injection)?.?order", r"qc.deviation.*"
+)
 BOOKKEEPING_OR_GENE = _any_of(r"run|row")
 CLASS = _any_of(r"(label|class|group)s?")
 OUTCOME = _any_of(

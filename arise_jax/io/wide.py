@@ -118,13 +118,25 @@ def samples_as_columns(table: Table, request: Request) -> Assay:
 def _completed(assay: Assay, table: Table, numbers: Numbers, flags: list[Flag], other_names: list[str]) -> Assay:
     return replace(
         assay,
-        notes=[*table.notes, *numbers.warnings],
+        notes=[*table.notes, *numbers.warnings, *_blank_gap_code(numbers.values, table.gap_code)],
         aliases=table.aliases,
         controls=table.controls,
         words=numbers.words,
         flags=flags,
         other_names=other_names,
     )
+
+
+def _blank_gap_code(values: np.ndarray, code: float | None) -> list[str]:
+    """The code is a gap where it stands alone. Among values of about its size, it is one of them."""
+    if code is None or not (values == code).any():
+        return []
+    is_code, reach = values == code, abs(code) / 2
+    cells = f"{counted(int(is_code.sum()), 'cell')} of {code:g}"
+    if (~is_code & (values > code - reach) & (values < code + reach)).any():
+        return [f"Read {cells} as numbers, since others are like them. If they are gaps, use {option('missing')}."]
+    values[is_code] = np.nan
+    return [f"Read {cells} as missing."]
 
 
 def _places(body: Grid, positions: pd.Series, by_row: bool) -> pd.Series:
@@ -239,6 +251,6 @@ def _apart_from_names(table: Table, request: Request, holds_values: np.ndarray, 
 def _flagged_rows(table: Table) -> Flag:
     """Search engines such as MaxQuant and Proteome Discoverer mark false hits in columns of their own."""
     marked = np.zeros(len(table.body), bool)
-    for column in np.flatnonzero(vocabulary.are(_FLAG_COLUMN, table.names)):
+    for column in np.flatnonzero(vocabulary.are(_FLAG_COLUMN, table.names)).tolist():
         marked |= vocabulary.are(_FLAG_SET, table.body.column(column))
     return Flag(marked, "row", " flagged as decoy, contaminant or only identified by site")

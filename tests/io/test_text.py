@@ -153,3 +153,28 @@ def test_any_name_stays_one_cell_of_a_tsv():
     rows = list(csv.reader(io.StringIO(text, newline=""), delimiter="\t"))
     assert rows == [["x\ry", "n"], *([name, "1"] for name in names)]
     assert text.endswith("\nplain\t1\n")
+
+
+@pytest.mark.parametrize("name", ["Aβ42", "IFN-γ", "µg", "Ã©", "TNF‑α", "白蛋白"])
+def test_utf8_is_always_utf8(read, name):
+    assert read(CLEAN.replace("Müller", name)).X.columns[0] == name
+
+
+def test_the_fly_genes_run_and_row_are_features(read):
+    rows = zip("xyxyxy", "112233", [310, 7, 0, 95, 12, 48], strict=True)
+    table = read("class,run,row\n" + "".join(f"{label},{run},{count}\n" for label, run, count in rows))
+    assert table.X.columns.tolist() == ["row"]
+    assert read("id,a,b,c\nclass,x,y,x\nrun,30,2,11\nrow,0.5,1,2\n").X.columns.tolist() == ["run", "row"]
+
+
+@pytest.mark.parametrize("name", ["2-Sep", "Mar-01", "2021-03-01", "01/03/2021", "44256"])
+def test_genes_that_became_dates_get_a_warning(read, name):
+    table = read(f"id,a,b\nclass,x,y\nTP53,1,2\n{name},3,5\nMYC,8,1\n")
+    assert f"with a date for a name: '{name}'" in table.notes[-1]
+
+
+def test_points_that_may_separate_thousands_get_a_warning(read):
+    content = "class\ta\tb\tc\nx\t23.756\t7.804\t950\ny\t110.500\t3.420\t12.001\n"
+    assert "If the point separates thousands" in read(content).notes[-1]
+    assert read(content, decimal=",").X["a"].tolist() == [23756, 110500]
+    assert len(read(content.replace("950", "0.950")).notes) == 1

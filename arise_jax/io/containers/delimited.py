@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from arise_jax.io import limits
-from arise_jax.io.containers.pieces import Plan, plan_from, with_arrow, with_numpy
+from arise_jax.io.containers.pieces import Plan, cell_by_cell, plan_from, with_arrow
 from arise_jax.io.grid import Cells, Grid, cells_of_text, padded
 from arise_jax.io.request import Request
 from arise_jax.io.text import Dialect, decode, dialect_of, split_rows, unpacked
@@ -25,7 +25,7 @@ def read_delimited(path: Path, request: Request) -> Grid:
         first = _first_piece(file, path)
         dialect = dialect_of(decode(first, path))
         reader = _Reader(path, dialect, request)
-        reader.add_as_text(_with_quotes_closed(first, file, path, dialect))
+        reader.add_slowly(_with_quotes_closed(first, file, path, dialect))
         for piece in _later_pieces(file, path, dialect):
             reader.add(piece)
             reader.check_projected_size(file)
@@ -93,26 +93,28 @@ class _Reader:
 
     def add(self, piece: bytes) -> None:
         if self.last_text is not None:
-            self.plan = plan_from(Grid.of(self.last_text, self.dialect.delimiter), self.request, self.plan)
+            self.plan = plan_from(Grid.of(self.last_text, self.dialect.delimiter), self.request)
             self.last_text = None
         is_short = len(piece) < 2 * LAST_BYTES
         cells = None if self.plan is None or is_short else with_arrow(piece, self.dialect, self.plan, self.last_line)
         if cells is None:
-            self.add_as_text(piece)
+            self.add_slowly(piece)
         else:
             self.last_line += len(cells.lines)
             self._append(cells, len(piece))
 
-    def add_as_text(self, piece: bytes) -> None:
+    def add_slowly(self, piece: bytes) -> None:
         rows, self.last_line = split_rows(decode(piece, self.path), self.dialect, self.last_line)
         width = max([self.width, *(len(cells) for _, cells in rows)])
         limits.check_size(self.path, n_cells=(self.n_rows + len(rows)) * width)
         text = padded(rows, width)
-        cells = None if self.plan is None else with_numpy(text, rows, self.plan)
-        if cells is None:
+        converted = None if self.plan is None else cell_by_cell(text, rows, self.plan)
+        if converted is None:
             self.bytes_as_text += len(piece)
             limits.check_size(self.path, n_bytes=self.bytes_as_text)
             cells = self.last_text = cells_of_text(text, rows)
+        else:
+            cells, self.plan = converted
         self._append(cells, len(piece))
 
     def check_projected_size(self, file: Any) -> None:

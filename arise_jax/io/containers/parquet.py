@@ -9,10 +9,10 @@ from arise_jax.errors import blamed_on_input
 from arise_jax.extras import import_extra
 from arise_jax.io import limits
 from arise_jax.io.grid import LARGEST_EXACT, Cells, Grid, cell_text
-from arise_jax.io.request import Request
+from arise_jax.io.request import Request, Sheet
 
 
-def read_parquet(path: Path, _: Request) -> Grid:
+def read_parquet(path: Path, request: Request) -> Grid:
     parquet = import_extra("pyarrow.parquet", "formats")
     unreadable = f"{path.name} cannot be read as Parquet: "
     with path.open("rb") as file:
@@ -21,17 +21,22 @@ def read_parquet(path: Path, _: Request) -> Grid:
         limits.check_size(path, n_cells=shape.num_rows * shape.num_columns)
         with blamed_on_input(unreadable):
             frame = parquet.read_table(file).to_pandas()
-    if _index_says_something(frame):
+    if _index_says_something(frame, request.sheet):
         names = [*(name or "" for name in frame.index.names), *frame.columns]
         frame = frame.reset_index(allow_duplicates=True).set_axis(names, axis=1)
     return _grid_of(frame)
 
 
-def _index_says_something(frame: pd.DataFrame) -> bool:
+def _index_says_something(frame: pd.DataFrame, sheet: Sheet | None) -> bool:
     """pandas stores any evenly spaced IDs as a range. Only the unnamed one from 0 is what it makes up itself."""
     index = frame.index
     is_made_up = isinstance(index, pd.RangeIndex) and (index.start, index.step, index.name) == (0, 1, None)
-    return not is_made_up
+    if not is_made_up or sheet is None:
+        return not is_made_up
+    # Even that one names the samples, if nothing else can and the sheet lists its numbers.
+    listed = {*sheet.cells.columns, *sheet.cells.to_numpy().ravel()}
+    has_names = any(cells.dtype.kind == "O" and cells.astype(str).is_unique for _, cells in frame.items())
+    return not has_names and listed.isdisjoint(frame.columns) and listed.issuperset(map(str, index))
 
 
 def _grid_of(frame: pd.DataFrame) -> Grid:

@@ -1,5 +1,6 @@
-"""Converting a piece of a large text file straight to numbers. A piece with anything unusual in it stays text."""
+"""Converting a piece of a large text file straight to numbers: with Arrow, or cell by cell if anything is unusual."""
 
+import re
 from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Any, NamedTuple
@@ -10,84 +11,90 @@ import pandas as pd
 from arise_jax.errors import InputError
 from arise_jax.extras import import_extra
 from arise_jax.io import vocabulary
-from arise_jax.io.grid import Cells, Grid, Row, cells_of_text
-from arise_jax.io.numbers import USUAL_GAPS, decimal_mark
+from arise_jax.io.grid import Cells, Grid, Row, extents
+from arise_jax.io.numbers import USUAL_GAPS, decimal_mark, parse_numbers
 from arise_jax.io.request import Request
 from arise_jax.io.text import Dialect, unquoted
 
 _ROWS_STUDIED = 50
-# Arrow spends time on each column of each piece, so NumPy is faster on very wide tables.
+_CODE = re.compile(r"0\d+|\d{16,}")
+# Arrow spends time on each column of each piece, so it is slow on very wide tables.
 _MOST_ARROW_COLUMNS = 5000
 
 
 class Plan(NamedTuple):
-    """Which columns hold plain numbers, their decimal mark, and the spellings of a gap."""
+    """Which columns hold plain numbers, and the spellings of a gap. `mark` is None while all numbers are whole."""
 
     is_numeric: np.ndarray
-    mark: str
-    gaps: list[str]
+    mark: str | None
+    gaps: frozenset[str]
 
 
-def plan_from(piece: Grid, request: Request, earlier: Plan | None) -> Plan | None:
-    """Learn from a piece that was read as text. IDs and labels stay text, since 007 is not 7."""
-    if len(piece) < 2:
-        return earlier
-    last_rows = piece.part(rows=slice(-min(_ROWS_STUDIED, len(piece) // 2), None))
-    last_rows = last_rows.part(columns=slice(int(np.median(last_rows.widths))))
-    numbers, words = last_rows.kinds(request.missing)
+def plan_from(piece: Grid, request: Request) -> Plan | None:
+    """Learn from a piece that was kept as text. None if it does not yet show how its numbers are written."""
+    n_studied = min(_ROWS_STUDIED, len(piece) // 2)
+    if not n_studied:
+        return None
+    last_rows = piece.part(rows=slice(-n_studied, None))
+    width = int(np.median(last_rows.widths))
+    last_rows = last_rows.part(columns=slice(width))
     text = last_rows.text()
-    is_numeric = (numbers.sum(axis=0) >= words.sum(axis=0)) & ~last_rows.is_empty().all(axis=0)
-    is_numeric &= ~np.vectorize(_is_code, otypes=[bool])(text).any(axis=0)
+    numbers, words = last_rows.kinds(request.missing)
+    is_numeric = numbers.sum(axis=0) >= words.sum(axis=0)
+    # IDs and labels stay text, since 007 is not 7.
+    is_numeric &= ~vocabulary.are(_CODE, text.ravel()).reshape(text.shape).any(axis=0)
+    is_numeric &= ~_named_as_describing(piece.part(rows=slice(n_studied), columns=slice(width)), request)
     is_numeric[0] = False
-    gaps = [*USUAL_GAPS, *request.missing]
-    if earlier is not None and len(earlier.is_numeric) == len(is_numeric):
-        return Plan(is_numeric & earlier.is_numeric, earlier.mark, gaps)
-
-    top = piece.part(rows=slice(min(_ROWS_STUDIED, len(piece) // 2)), columns=slice(len(is_numeric)))
-    top_text, (_, top_words) = top.text(), top.kinds()
-    named = {*request.reserved, request.id, request.feature_id}
-    for row, column in np.argwhere(top_words):
-        name = top_text[row, column]
-        if name in named or vocabulary.ID.fullmatch(name):
-            # R's header lacks a name for the first column, which shifts the others.
-            shift = top.widths[row] == len(is_numeric) - 1
-            is_numeric[column + shift] = False
     written = text[:, is_numeric].ravel().tolist()
     try:
         mark = decimal_mark(written, piece.delimiter, request.decimal)
     except InputError:
-        return earlier  # later numbers may settle it
-    is_settled = request.decimal or piece.delimiter != ";" or any(mark in cell for cell in written)
-    return Plan(is_numeric, mark, gaps) if is_settled else earlier
-
-
-def _is_code(text: str) -> bool:
-    return text.isdecimal() and len(text) > 1 and (text[0] == "0" or len(text) > 15)
-
-
-def with_numpy(text: np.ndarray, rows: Sequence[Row], plan: Plan) -> Cells | None:
-    """From a piece that is already cut into cells."""
-    if text.shape[1] < len(plan.is_numeric):
         return None
+    is_settled = request.decimal or _has_marks(written)
+    plan = Plan(is_numeric, mark if is_settled else None, frozenset([*USUAL_GAPS, *request.missing]))
+    return plan if numbers[:, is_numeric].any() else None
+
+
+def _named_as_describing(top: Grid, request: Request) -> np.ndarray:
+    width = len(top.columns)
+    named = {*request.reserved, request.id, request.feature_id}
+    found = np.zeros(width, bool)
+    text, (_, words) = top.text(), top.kinds()
+    for row, column in np.argwhere(words).tolist():
+        if text[row, column] in named or vocabulary.ID.fullmatch(text[row, column]):
+            # R's header lacks a name for the first column, which shifts the others.
+            shift = int(top.widths[row] == width - 1)
+            found[column + shift] = True
+    return found
+
+
+def _has_marks(texts: list[str]) -> bool:
+    joined = "".join(texts)
+    return "." in joined or "," in joined
+
+
+def cell_by_cell(text: np.ndarray, rows: Sequence[Row], plan: Plan) -> tuple[Cells, Plan] | None:
+    """From a piece that is already cut into cells. The new plan allows for what was unusual in it."""
     numeric = np.flatnonzero(plan.is_numeric)
-    written = text[:, numeric].ravel()
-    joined = "\n".join(written)
-    # Python would read the ID 1_2 as twelve.
-    if "_" in joined or (plan.mark == "," and "." in joined):
+    written = text[:, numeric]
+    cells = written.ravel().tolist()
+    if plan.mark is None and _has_marks(cells):
         return None
-    if plan.mark == ",":
-        written = np.array([cell.replace(",", ".") for cell in written], object)
-    written[pd.Series(written, dtype=object).isin(plan.gaps).to_numpy()] = np.nan
-    try:
-        numbers = written.astype(np.float64).reshape(len(text), len(numeric))
-    except ValueError:
-        return None
-    others = np.setdiff1d(np.arange(text.shape[1]), numeric, assume_unique=True)
-    rest = cells_of_text(text[:, others], rows)
-    content, is_text = np.empty(text.shape), np.zeros(text.shape, bool)
-    content[:, numeric] = numbers
-    content[:, others], is_text[:, others] = rest.content, rest.is_text
-    return rest._replace(content=content, is_text=is_text, filled=(text != "").sum(axis=1))
+    values, words = (part.reshape(written.shape) for part in parse_numbers(cells, plan.mark or ".", plan.gaps))
+    gaps = np.isnan(values) & ~words
+
+    stays_text = text != ""
+    filled = stays_text.sum(axis=1)
+    stays_text[:, numeric] = words
+    codes, texts = pd.factorize(text[stays_text])
+    content = np.full(text.shape, np.nan)
+    content[:, numeric] = values
+    content[stays_text] = codes
+
+    is_numeric = plan.is_numeric.copy()
+    is_numeric[numeric] = words.sum(axis=0) <= np.maximum(1, (~np.isnan(values)).sum(axis=0))
+    learnt = Plan(is_numeric, plan.mark, plan.gaps | set(written[gaps]))
+    return Cells(content, stays_text, texts, *extents(rows), filled), learnt
 
 
 def with_arrow(piece: bytes, dialect: Dialect, plan: Plan, lines_before: int) -> Cells | None:
@@ -128,12 +135,14 @@ def _arrow_table(piece: bytes, dialect: Dialect, plan: Plan) -> Any:
     arrow, csv = import_extra("pyarrow", "formats"), import_extra("pyarrow.csv", "formats")
     types = {str(number): arrow.float64() if plain else arrow.string() for number, plain in enumerate(plan.is_numeric)}
     quote = '"' if dialect.quoted else False
+    # With a mark that no file uses, the first fraction fails, and is looked at.
+    mark = plan.mark or "~"
     try:
         return csv.read_csv(
             arrow.py_buffer(piece),
             csv.ReadOptions(column_names=list(types), block_size=2**21 + 2**16),
             csv.ParseOptions(delimiter=dialect.delimiter, quote_char=quote, ignore_empty_lines=False),
-            csv.ConvertOptions(column_types=types, null_values=plan.gaps, decimal_point=plan.mark),
+            csv.ConvertOptions(column_types=types, null_values=list(plan.gaps), decimal_point=mark),
         )
     except arrow.ArrowInvalid:
         return None

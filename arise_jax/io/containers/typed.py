@@ -19,7 +19,7 @@ def assay_of(matrix: Any, samples: pd.DataFrame, features: pd.DataFrame, format:
     blank_codes(values, request.missing)
     annotations = as_text(samples)
     ids = [cell_text(name) for name in samples.index]
-    if request.id in annotations:
+    if request.sheet is None and request.id in annotations:
         ids = annotations[request.id].tolist()
     places = [f"row {row + 1}" for row in range(len(ids))]
     assay = Assay.of(values, _feature_names(features, request), ids, annotations, places, format)

@@ -3,6 +3,7 @@
 A format is known by its cells, so it is read alike from text with any separator and from a workbook.
 """
 
+from dataclasses import replace
 from pathlib import Path
 
 from arise_jax.io.grid import Grid
@@ -53,7 +54,10 @@ def cut_out(page: Grid, path: Path) -> Table | None:
 
 
 def recognise(table: Table, request: Request) -> Table:
+    """A user who says that the samples lie otherwise knows better."""
     for maker in _TABLES:
-        if maker.describe(table, request):
-            break
+        described = replace(table, notes=list(table.notes))
+        if maker.describe(described, request):
+            is_overruled = request.samples_in and described.samples_in not in (request.samples_in, "long")
+            return table if is_overruled else described
     return table

@@ -3,12 +3,10 @@
 from arise_jax.errors import option
 from arise_jax.io.layout import Table
 from arise_jax.io.request import Request
-from arise_jax.io.vocabulary import letters
 
 
 def describe(table: Table, _: Request) -> bool:
-    has_counts = any(letters(name).endswith("spectralcount") for name in table.names)
-    if not (has_counts and table.has("Protein")):
+    if not (table.has("Protein") and any(name.endswith("spectralcount") for name in table.positions)):
         return False
     table.format, table.samples_in = "FragPipe report", "columns"
     table.feature_ids = ("Modified Sequence", "Peptide Sequence", "Protein")

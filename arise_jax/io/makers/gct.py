@@ -37,7 +37,9 @@ def cut_out(page: Grid, path: Path) -> Table | None:
             f"{page.place(int(too_long.argmax())).capitalize()} of {path.name} has more cells than its header."
         )
     page = page.part(columns=slice(width))
-    table = Table(page.row(2), page.part(rows=slice(first_feature, None)), "GCT", samples_in="columns", missing=(_GAP,))
+    table = Table(
+        page.row(2), page.part(rows=slice(first_feature, None)), "GCT", samples_in="columns", gap_code=float(_GAP)
+    )
     table.measured, table.feature_ids = np.arange(width) >= first_sample, (table.names[0],)
     numbers, words = table.body.part(rows=slice(20)).kinds()
     if words[:, -1].all() and numbers[:, 0].all():

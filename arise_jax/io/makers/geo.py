@@ -5,16 +5,16 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from arise_jax.errors import InputError, option
 from arise_jax.io.grid import Grid
-from arise_jax.io.header import table_at
+from arise_jax.io.header import find_table
 from arise_jax.io.layout import Table
 from arise_jax.io.request import Sheet
 
 _CHARACTERISTICS = re.compile(r"characteristics(?:_(ch\d))?", re.IGNORECASE)
+_TABLE_END = "!series_matrix_table_end"
 _MOST_TITLES = 5
 
 
@@ -36,7 +36,7 @@ def cut_out(page: Grid, path: Path) -> Table | None:
         return None
     header = _end_of_descriptions(page)
     last_starts = [start.lower() for start in page.part(rows=slice(-_MOST_TITLES, None)).column(0)]
-    ending = last_starts.index("!series_matrix_table_end") if "!series_matrix_table_end" in last_starts else None
+    ending = last_starts.index(_TABLE_END) if _TABLE_END in last_starts else None
     end = len(page) if ending is None else len(page) - len(last_starts) + ending
     if end - header < 2:
         raise InputError(
@@ -45,7 +45,7 @@ def cut_out(page: Grid, path: Path) -> Table | None:
         )
     if ending is None:
         raise InputError(f"{path.name} stops before the end of its table. Download it again.")
-    table = table_at(page.part(rows=slice(end)), header)
+    table = find_table(page.part(rows=slice(header, end)), path)
     table.format, table.samples_in, table.measured = "GEO series matrix", "columns", table.after(0)
     fields, table.aliases = _fields(page.part(rows=slice(header), columns=table.body.columns))
     table.above = {name: ["", *cells] for name, cells in fields.items()}
@@ -65,10 +65,8 @@ def as_sheet(page: Grid) -> Sheet:
 
 
 def _end_of_descriptions(page: Grid) -> int:
-    """The row of the table's header."""
-    is_description = np.array([start.startswith("!") for start in page.part(rows=slice(10_000)).column(0)])
-    first = int(is_description.argmax())
-    return first + int(np.append(is_description[first:], False).argmin())
+    starts = [start.lower() for start in page.part(rows=slice(10_000)).column(0)]
+    return 1 + max(row for row, start in enumerate(starts) if start.startswith("!") and start != _TABLE_END)
 
 
 def _fields(descriptions: Grid) -> tuple[dict[str, list[str]], dict[str, str]]:

@@ -12,9 +12,9 @@ _CONTROL = re.compile(r"positive\d?|negative|ligation|spike.?in|binding|purifica
 
 
 def describe(table: Table, _: Request) -> bool:
-    classes = table.find("Code Class", "Class Name")
-    if classes is None or table.find("Name", "Probe Name") is None:
+    classes = table.cells_of("Code Class", "Class Name") if table.find("Name", "Probe Name") is not None else []
+    if not any(kind.lower().startswith("endogenous") for kind in classes):
         return False
     table.format, table.samples_in, table.feature_ids = "NanoString counts", "columns", ("Name", "Probe Name")
-    table.flags = [Flag(are(_CONTROL, table.body.column(classes)), "control probe")]
+    table.flags = [Flag(are(_CONTROL, classes), "control probe")]
     return True

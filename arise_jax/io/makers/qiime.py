@@ -19,7 +19,8 @@ def describe(table: Table, _: Request) -> bool:
         return False
     is_taxon = are(_TAXON, table.names)
     taxa = np.flatnonzero(is_taxon)
-    if len(taxa) < 2 or not is_taxon[taxa[0] : taxa[-1]].all():
+    has_ranks = any("__" in table.names[column] for column in taxa)
+    if not has_ranks or not is_taxon[taxa[0] : taxa[-1]].all() or not (is_taxon[1] or is_taxon[-2]):
         return False
     table.format, table.samples_in, table.sample_ids = "QIIME 2 bar plot table", "rows", ("index",)
     table.measured = is_taxon

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from arise_jax.errors import InputError
+from arise_jax.io import vocabulary
 from arise_jax.io.grid import Grid
 from arise_jax.io.layout import Table, spans
 from arise_jax.wording import counted
@@ -104,9 +105,17 @@ def _first_wide_row(page: Grid, in_table: np.ndarray) -> int:
     starts = page.part(rows=wide).column(0)
     for row, start in zip(wide.tolist(), starts, strict=True):
         # QIIME's headers start with # too, but with no space after it.
-        if not start.startswith(("# ", "##")) or _heads_numbers(page, row):
+        is_comment = start.startswith(("# ", "##")) or (start.startswith("#") and _precedes_header(page, row))
+        if not is_comment or _heads_numbers(page, row):
             return row
     return int(in_table[0])
+
+
+def _precedes_header(page: Grid, row: int) -> bool:
+    """Whether the next row has only distinct words, and heads numbers."""
+    if row + 2 >= len(page) or len(set(page.row(row + 1)) - {""}) < page.filled[row + 1]:
+        return False
+    return _could_be_header(page, row + 1) and _heads_numbers(page, row + 1)
 
 
 def _heads_numbers(page: Grid, row: int) -> bool:
@@ -118,8 +127,14 @@ def _heads_numbers(page: Grid, row: int) -> bool:
 
 
 def _row_with(page: Grid, in_table: np.ndarray, wanted: str | None) -> int | None:
-    """The fullest of the top rows that has the name, since a title may mention it too."""
-    found = [row for row in in_table[:_ROWS_COMPARED].tolist() if wanted and wanted in page.row(row)]
+    """The fullest of the top rows that has the name among mostly distinct cells: a title may mention it too."""
+    found = []
+    for row in in_table[:_ROWS_COMPARED].tolist() if wanted else []:
+        cells = page.row(row)
+        if wanted in cells and len(set(cells) - {""}) > 0.75 * page.filled[row]:
+            found.append(row)
+            if page.filled[row] >= np.median(page.filled):
+                break
     return max(found, key=lambda row: page.filled[row], default=None)
 
 
@@ -140,9 +155,10 @@ def _best_header(page: Grid, first: int) -> int:
 
 
 def _could_be_header(page: Grid, row: int) -> bool:
-    """It has no number, and no cell that occurs again in its column."""
+    """It has no cell that occurs again in its column, and no number unless it starts by naming the samples."""
     numbers, _ = page.part(rows=[row]).kinds()
-    if numbers.any():
+    # Masses can name the features, and numbers the samples.
+    if numbers.any() and not vocabulary.SAMPLE.fullmatch(page.row(row)[0]):
         return False
     names, *below = page.part(rows=slice(row, row + _ROWS_COMPARED)).text()
     recurs = (np.array(below) == names) & (names != "")

@@ -23,13 +23,14 @@ _SURE_AMOUNT = (
 _UNSURE_QUALITY = r"calls?|sd|sem?|cv|error|flags?|status|lod|quality|rt|mz|found|background|p|fdr"
 _UNSURE_AMOUNT = (
     r"beta|m|u|(un)?meth(ylated)?|rpm|height|conc(entration)?|expression|value|mean|median|raw|norm|unique|total"
-    r"|corrected"
+    r"|corrected|c[tq]|[uμµn]m"
 )
 _SURE_WORD = re.compile(f"{_SURE_QUALITY}|{_SURE_AMOUNT}")
 _QUALITY_WORD = re.compile(f"{_SURE_QUALITY}|{_UNSURE_QUALITY}")
 _MEASURE_WORD = re.compile(f"{_SURE_QUALITY}|{_SURE_AMOUNT}|{_UNSURE_QUALITY}|{_UNSURE_AMOUNT}")
 _LONE_QUALITY = re.compile(r"(detection|detectionp|detectionpval(ue)?|[pq]val(ue)?|(abs)?call)\d*")
-_BOUNDARY = re.compile(r"(?<=[^\W_])[\W_]|(?<=[\W_])[^\W_]")
+_BOUNDARY = re.compile(r"(?<=[^\W_])[\W_]|(?<=[\W_])[^\W_]|(?<=\d)[A-Z][a-z]")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z])")
 _MOST_TRIED, _MOST_NAMES = 30, 20_000
 
 
@@ -54,9 +55,8 @@ def one_measure(names: Sequence[str], request: Request, documented: Sequence[str
     asked = request.measure
     kept = ~_repeated_quality(names)
     if not kept.all():
-        notes.append(
-            f"Left out {counted(int((~kept).sum()), 'column')} of quality scores, such as {names[int(kept.argmin())]!r}."
-        )
+        scores = list(compress(names, ~kept))
+        notes.append(f"Left out {counted(len(scores), 'column')} of quality scores, such as {scores[0]!r}.")
     measures = find_measures(list(compress(names, kept)))
     if measures is None or _are_samples(measures, names, request):
         has_asked = np.array([letters(asked or "") in letters(name) for name in names], bool)
@@ -88,7 +88,8 @@ def _are_samples(measures: Measures, names: Sequence[str], request: Request) -> 
         labels_of = defaultdict(set)
         for found in filter(None, map(compile_pattern(request.label_pattern).search, names)):
             labels_of[measures.affix_of(found.string)].add(found.groups()[:1] or found[0])
-        labels_of.pop(None, None)
+        if labels_of.pop(None, None) and len(measures.affixes) == 1:
+            return True
         labels = set().union(*labels_of.values())
         return len(labels) > 1 and all(len(own) == 1 for own in labels_of.values())
     return False
@@ -137,8 +138,12 @@ def names_a_measure(name: str) -> bool:
 
 
 def _words(affix: str) -> set[str]:
-    joined = re.sub(r"\b([pqm])[\W_](?=val)", r"\1", affix.casefold().replace("_", " "))
-    return set(re.findall(r"[^\W_]+", joined))
+    """Both DetectionPval and its two parts are words, since iBAQ and NumReads are single ones."""
+    words = set()
+    for spelling in (affix, _CAMEL_HUMP.sub(" ", affix)):
+        joined = re.sub(r"\b([pqm])\W(?=val)", r"\1", spelling.casefold().replace("_", " "))
+        words.update(re.findall(r"[^\W_]+", joined))
+    return words
 
 
 def _names_measure(words: set[str]) -> bool:

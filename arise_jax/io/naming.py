@@ -54,13 +54,13 @@ def _usual_column(table: Table, candidates: Sequence[int]) -> int | None:
 
 
 def _names_ids(name: str) -> bool:
-    return bool(vocabulary.FEATURE.fullmatch(name) or re.search("id$|entrez", name, re.IGNORECASE))
+    return bool(vocabulary.FEATURE.fullmatch(name) or re.search("id$|entrez|^#", name, re.IGNORECASE))
 
 
 def _is_usable_first(table: Table, column: int) -> bool:
     """Text or whole numbers that mostly differ, and neither row numbers nor a description."""
     name, cells = table.names[column], _top(table, column)
-    if vocabulary.DESCRIPTION.fullmatch(name):
+    if vocabulary.DESCRIPTION.fullmatch(name) or (vocabulary.ANNOTATION.fullmatch(name) and not _names_ids(name)):
         return False
     if _identifies(cells):
         return True
@@ -68,8 +68,7 @@ def _is_usable_first(table: Table, column: int) -> bool:
     if not filled or not vocabulary.are(_WHOLE_NUMBER, filled).all() or len(set(filled)) <= len(filled) / 2:
         return False
     counts_rows = len(filled) > 5 and (np.diff(np.array(filled, float)) == 1).all()
-    is_quantity = vocabulary.ANNOTATION.fullmatch(name) and not _names_ids(name)
-    return not (counts_rows or is_quantity or vocabulary.ROW_NUMBER.fullmatch(name))
+    return not (counts_rows or vocabulary.ROW_NUMBER.fullmatch(name))
 
 
 def _identifies(cells: list[str]) -> bool:

@@ -11,7 +11,7 @@ from arise_jax.errors import InputError, option
 from arise_jax.io import labels as columns_of
 from arise_jax.io import outcomes, sampling
 from arise_jax.io.assay import Assay
-from arise_jax.io.copies import warnings_of_copies
+from arise_jax.io.doubts import warnings_of_copies, warnings_of_two_scales
 from arise_jax.io.features import chosen_features, without_sheet_columns
 from arise_jax.io.joining import join
 from arise_jax.io.makers.gct import read_cls
@@ -173,7 +173,8 @@ def read_data(
 
     if y is not None:
         ways_out = f", {option('classes')} or {option('drop_unknown')}"
-        y = columns_of.categories(y[kept], assay.places, ways_out).set_axis(index)
+        named_places = [f"{place}, {name!r}" for place, name in zip(assay.places, index, strict=True)]
+        y = columns_of.categories(y[kept], named_places if label_pattern else assay.places, ways_out).set_axis(index)
     sampling.require_distinct(assay, group)
     outcome: pd.Series | pd.DataFrame | None = y
     if value:
@@ -185,6 +186,8 @@ def read_data(
     X = matrix_of(assay, Path(matrix), request, zeros_missing).set_axis(index)
     notes = [_description(X, y, outcome), *assay.notes, *warnings_of_copies(X, outcome)]
     notes += sampling.warnings_of_unknown_class(y)
+    if assay.samples_in == "columns" and samples is None and not features:
+        notes += warnings_of_two_scales(X)
     if group is None and not features:
         notes += sampling.warnings_of_repeated_patients(assay)
     return SampleData(

@@ -1,5 +1,7 @@
 """Where the samples are the rows: which column names them, and which rows are no samples."""
 
+from itertools import compress
+
 import numpy as np
 
 from arise_jax.io import vocabulary
@@ -8,7 +10,7 @@ from arise_jax.io.labels import is_unknown
 from arise_jax.io.layout import Table
 from arise_jax.io.request import Request
 
-_ROWS_STUDIED, _COLUMNS_STUDIED = 20, 500
+_ROWS_STUDIED, _COLUMNS_STUDIED, _MOST_FOOTNOTES = 20, 500, 5
 
 
 def likely_ids(table: Table, allowed: np.ndarray) -> int | None:
@@ -40,7 +42,7 @@ def _are_distinct(table: Table, column: int) -> bool:
 
 def leave_out_other_rows(table: Table, request: Request, ids: int | None) -> None:
     """Units, limits of detection and totals."""
-    table.leave_out_rows(_rows_of_units(table, request), "with words where the samples have numbers")
+    table.leave_out_rows(_rows_of_words(table, request), "with words but no numbers")
     labels = _outcome_cells(table, request)
     unlabelled = np.ones(len(table.body), bool) if labels is None else is_unknown(labels)
     is_summary = vocabulary.are(vocabulary.SUMMARY, table.body.column(ids or 0))
@@ -57,16 +59,20 @@ def _outcome_cells(table: Table, request: Request) -> list[str] | None:
     return table.body.column(table.names.index(request.outcome)) if request.outcome in table.names else None
 
 
-def _rows_of_units(table: Table, request: Request) -> np.ndarray:
-    """Rows at the top that have words in the columns of numbers, and no number."""
-    top = table.body.part(rows=slice(_ROWS_STUDIED), columns=slice(_COLUMNS_STUDIED))
-    numbers, words = top.kinds([*request.missing, *table.missing])
+def _rows_of_words(table: Table, request: Request) -> np.ndarray:
+    """Rows without a number at the top that have words for values, and at the bottom that have an unknown label."""
+    missing = [*request.missing, *table.missing]
+    numbers, words = table.body.part(rows=slice(_ROWS_STUDIED), columns=slice(_COLUMNS_STUDIED)).kinds(missing)
     found = np.zeros(len(table.body), bool)
     first_sample = int(numbers.any(axis=1).argmax())
     is_numeric = numbers[first_sample:].mean(axis=0) > 0.5
     found[:first_sample] = words[:first_sample, is_numeric].any(axis=1)
     labels = _outcome_cells(table, request)
-    for row in np.flatnonzero(found) if labels else []:
-        # A row with one of the classes is a sample whose measurement failed.
-        found[row] = not (labels and labels[row] and labels[row] in labels[first_sample:])
-    return found
+    if labels is None:
+        return found
+    last_numbers, _ = table.body.part(rows=slice(-_MOST_FOOTNOTES, None)).kinds(missing)
+    n_footnotes = int(last_numbers.any(axis=1)[::-1].argmax())
+    found[len(found) - n_footnotes :] = True
+    # A row with one of the classes is a sample whose measurement failed.
+    classes = set(compress(labels, ~found)) - {""}
+    return found & np.array([label not in classes for label in labels], bool)

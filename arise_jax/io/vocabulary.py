@@ -30,7 +30,7 @@ OUTCOME = _any_of(
     r"|subtype|genotype|tissue)s?([\W_].*)?"
 )
 TOTAL = _any_of(r"(grand )?totals?:?", r"sum")
-SUMMARY = _any_of(TOTAL.pattern, r"mean|average|median|st\.?dev|lod|[lu]?loq")
+SUMMARY = _any_of(TOTAL.pattern, r"mean|average|median|st\.?dev", r"(lod|[lu]?loq)( [(\[].*)?")
 
 FEATURE = _any_of(
     r"#? ?(gene|protein|peptide|feature|analyte|assay|metabolite|compound|lipid|molecule|(bio)?marker|target|probe"

@@ -15,7 +15,7 @@ from arise_jax.io.grid import Grid, Numbers
 from arise_jax.io.joining import best_match
 from arise_jax.io.labels import compile_pattern
 from arise_jax.io.layout import Table
-from arise_jax.io.measures import one_measure
+from arise_jax.io.measures import find_measures, one_measure
 from arise_jax.io.naming import UNNAMED, column_named, names_from, naming_column
 from arise_jax.io.request import Request, matching
 from arise_jax.io.sample_rows import leave_out_other_rows, likely_ids
@@ -191,8 +191,10 @@ def _leave_out_total(table: Table, describing: list[int]) -> None:
 
 def _leave_out_other_measures(table: Table, request: Request, ids: int | None) -> None:
     """A table that was turned over has the measures of a sample as rows."""
-    if ids is not None and table.measured is None:
-        table.body = table.body.part(rows=one_measure(table.body.column(ids), request, (), table.notes))
+    names = table.body.column(ids) if ids is not None and table.measured is None else []
+    measures = find_measures(names)
+    if names and (request.measure or (measures is not None and len(measures.affixes) > 1)):
+        table.body = table.body.part(rows=one_measure(names, request, (), table.notes))
 
 
 def _holds_values(table: Table, request: Request) -> np.ndarray:

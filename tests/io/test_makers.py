@@ -58,6 +58,8 @@ EXPORTS = {
     f"¦C2¦ALB¦9606¦{ALB}\nCRP¦C3¦other¦9606¦{CRP}\n",
     "HUMAnN": f"# Gene Family¦{each('{}_Abundance-RPKs')}\nUNMAPPED¦{OTHER}\nALB¦{ALB}\nALB|g__A.s__B¦{OTHER}\n"
     f"CRP¦{CRP}\nCRP|unclassified¦{OTHER}\n",
+    "a wide comment": f"#a¦b¦c¦d¦e\ngene¦{NAMES}\nALB¦{ALB}\nCRP¦{CRP}\n",
+    "positions first": f"chr¦start¦name¦{NAMES}\nchr1¦50¦ALB¦{ALB}\nchr2¦70¦CRP¦{CRP}\n",
     "R's row numbers": f"¦gene¦{NAMES}\n4¦ALB¦{ALB}\n17¦CRP¦{CRP}\n",
     "units": "sample¦ALB¦CRP\n¦g/L¦mg/L\n" + lines("{}¦{}¦{}", ROWS) + "Total¦19.5¦20.25\n",
     "groups above": "Blood¦Blood¦Blood\nsample¦ALB¦CRP\n" + lines("{}¦{}¦{}", ROWS),
@@ -125,6 +127,12 @@ def test_two_amounts_of_each_sample_get_a_question(saved, with_sheet):
 )
 def test_paired_samples_are_not_taken_for_measures(saved, names, pattern):
     assert read_data(saved(f"gene¦{names}\nALB¦{ALB}\nCRP¦{CRP}\n"), label_pattern=pattern).X.to_dict("list") == VALUES
+
+
+def test_a_measure_of_unknown_name_is_noticed_by_its_size(saved):
+    names = "¦".join(f"{kind}{number}_{measure}" for kind in "ab" for number in "12" for measure in ("foo", "bar"))
+    data = read_data(saved(f"gene¦{names}\nALB{'¦900¦0.1' * 4}\nCRP{'¦70¦0.3' * 4}\n"), label_pattern="^(a|b)")
+    assert "If they are different measures" in data.notes[-1]
 
 
 def test_maxquant_28(with_sheet):
@@ -239,7 +247,8 @@ def test_gcts_gaps_and_quotes(with_sheet):
 
 
 def test_a_calibrator_needs_no_label(saved):
-    text = "^HEADER\n^TABLE_BEGIN\n¦¦¦SeqId¦1-1\nSampleId¦SampleType¦kind¦¦\n1¦Sample¦x¦¦5\n2¦Sample¦y¦¦6\n3¦Calibrator¦¦¦7\n"
+    text = "^HEADER\n^TABLE_BEGIN\n¦¦¦SeqId¦1-1\nSampleId¦SampleType¦kind¦¦\n"
+    text += "1¦Sample¦x¦¦5\n2¦Sample¦y¦¦6\n3¦Calibrator¦¦¦7\n"
     assert read_data(saved(text), "kind").y.to_dict() == {"1": "x", "2": "y"}
     with pytest.raises(InputError, match="missing for 1 sample"):
         read_data(saved(text.replace("Calibrator", "Sample")), "kind")

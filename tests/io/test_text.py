@@ -178,3 +178,7 @@ def test_points_that_may_separate_thousands_get_a_warning(read):
     assert "If the point separates thousands" in read(content).notes[-1]
     assert read(content, decimal=",").X["a"].tolist() == [23756, 110500]
     assert len(read(content.replace("950", "0.950")).notes) == 1
+
+
+def test_a_footnote_is_no_sample_but_a_failed_measurement_is(read):
+    assert read(CLEAN + "s4,y,,\nNote,see the log,,\n").y.tolist() == ["x", "y", "x", "y"]

@@ -1,4 +1,4 @@
-"""Features that are the outcome under another name, such as a class coded as 0 and 1."""
+"""Signs in the values that a table is not what it was taken for."""
 
 import numpy as np
 import pandas as pd
@@ -8,9 +8,29 @@ from arise_jax.wording import some
 
 # With fewer samples, real features match by chance.
 _FEWEST_SAMPLES, _FIRST_LOOK = 6, 8
+_FEATURES_STUDIED, _LARGE_STEP = 1000, 10
+
+
+def warnings_of_two_scales(X: pd.DataFrame) -> list[str]:
+    """Columns that no rule knew for a second measure, such as P values beside intensities, differ in size."""
+    if len(X) < _FEWEST_SAMPLES:
+        return []
+    studied = np.abs(X.to_numpy()[:, :: max(1, X.shape[1] // _FEATURES_STUDIED)])
+    known = np.isfinite(studied)
+    sizes = np.where(known, studied, 0).sum(axis=1) / np.maximum(known.sum(axis=1), 1)
+    order = np.argsort(sizes)
+    is_step = sizes[order[1:]] > _LARGE_STEP * sizes[order[:-1]]
+    quarter = -(-len(X) // 4)
+    if not is_step[quarter - 1 : len(X) - quarter].any():
+        return []
+    return [
+        f"Warning: some samples, such as {X.index[order[-1]]!r}, have values over {_LARGE_STEP} times those of many "
+        f"others, such as {X.index[order[0]]!r}. If they are different measures, choose one with {option('columns')}."
+    ]
 
 
 def warnings_of_copies(X: pd.DataFrame, outcome: pd.Series | pd.DataFrame | None) -> list[str]:
+    """Features that are the outcome under another name, such as a class coded as 0 and 1."""
     if outcome is None or len(X) < _FEWEST_SAMPLES:
         return []
     warnings = []

@@ -3,19 +3,29 @@
     python -m bench.coverage [--studies N] [--method auto] [--outcome survival]
 
 Each has 500 features that share five latent factors, of which ten go with the outcome. The truth is the model's score
-on 3,000 new patients. Fails if a score is covered less than 93% of the time.
+on 2,000 new patients. Fails if a score is covered less than 93% of the time.
 """
 
 import argparse
 import sys
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from arise_jax import StudyResult, run_study, validate_model
+from arise_jax import validate_model
+from arise_jax.compute.runtime import Runtime
+from arise_jax.data.cohort import Cohort
+from arise_jax.data.splits import Split
+from arise_jax.evaluation.folds import OuterFold
+from arise_jax.evaluation.jobs import Job, run_jobs
+from arise_jax.workflows.study.evidence import final_scores
+from arise_jax.workflows.study.held_out import HeldOut
+from arise_jax.workflows.study.jobs import Design
+from arise_jax.workflows.study.methods import chosen_selector, study_methods, usual_classifier
 
 
 class Scenario(NamedTuple):
@@ -76,12 +86,20 @@ def simulate(scenario: Scenario, n: int, rng: np.random.Generator) -> tuple[pd.D
     return pd.DataFrame(X).add_prefix("f"), y
 
 
-def study_and_truth(scenario: Scenario, outcome: str, method: str, seed: int) -> tuple[StudyResult, pd.Series]:
+def study_and_truth(scenario: Scenario, outcome: str, method: str, seed: int) -> tuple[pd.DataFrame, pd.Series]:
+    """The scores of a study, without the comparison and the curve by size that are most of its work."""
     rng = np.random.default_rng(seed)
-    own, new = simulate(scenario, scenario.n_samples, rng), simulate(scenario, 3000, rng)
-    quiet = {"compare": False, "learning_curve": False, "progress": False}
-    study = run_study(*own, outcome=outcome, selector=method, seed=seed, **quiet)
-    return study, validate_model(study.model, *new).scores["estimate"]
+    (X, y), new = simulate(scenario, scenario.n_samples, rng), simulate(scenario, 2000, rng)
+    cohort = Cohort.of(X, y, kind=outcome)
+    folds = Design(5, 5, 0, seed).outer_folds(cohort)
+    selector, classifier = chosen_selector(method, 10, cohort), usual_classifier(method, outcome == "classes")
+    methods = study_methods(cohort, folds, selector, classifier, compare=False, specificity=None)
+    procedure = replace(methods.for_calls, learner=methods.alone.learner)
+    everything = OuterFold(0, 0, Split.without_test(cohort.all_rows), seed)
+    with Runtime() as runtime:
+        *records, final = run_jobs(cohort, [Job("", "", procedure, fold) for fold in [*folds, everything]], runtime)
+    scores = final_scores(HeldOut(cohort, folds, records), final)
+    return scores, validate_model(final.model, *new).scores["estimate"]
 
 
 def assess(scores: pd.DataFrame, truth: pd.Series) -> pd.DataFrame:
@@ -100,7 +118,7 @@ if __name__ == "__main__":
     for name, scenario in SCENARIOS[arguments.outcome].items():
         settings = scenario, arguments.outcome, arguments.method
         studies = (study_and_truth(*settings, seed) for seed in range(arguments.studies))
-        means = pd.concat(assess(study.scores, truth) for study, truth in studies).groupby(level=0, sort=False).mean()
+        means = pd.concat(assess(*study) for study in studies).groupby(level=0, sort=False).mean()
         print(name, means.round(3).to_string(), sep="\n", flush=True)
         least = min(least, means["covered"].min())
     sys.exit(int(least < 0.93))

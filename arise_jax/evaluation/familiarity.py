@@ -15,7 +15,7 @@ _FAR, _VERY_FAR = 0.5, 3.0
 _FEWEST_FAR_FEATURES = 3
 _FEWEST_IN_BATCH = 8
 # A batch is in other units if it varies this much less than any class did; or where that is unknown, than all did.
-_COLLAPSED, _COLLAPSED_OF_ALL = 0.1, 0.006
+_COLLAPSED, _COLLAPSED_OF_ALL = 0.2, 0.012
 _LEAST_MISSING, _MOST_MISSING, _MISSING_MARGIN = 0.35, 0.75, 0.2
 # A sample gets a fingerprint only if another would match it by chance less often than this.
 _CHANCE_OF_MATCH = 1e-7
@@ -32,7 +32,7 @@ class Familiarity(Stored):
     usual: Table
     """Between these two rows lies the central 80% of every class, or of every third of the outcome."""
     narrowest: Vector
-    """The least width that the central 80% of a batch may have, unless it is one value."""
+    """The least range that a batch may have, unless it is all one value."""
     most_missing: Probability
     """The share of the panel that a sample may lack."""
     highest_in: Positions
@@ -117,7 +117,7 @@ class Familiarity(Stored):
 
     def _has_moved(self, values: np.ndarray) -> bool:
         is_judged = (~np.isnan(values)).sum(axis=0) >= _FEWEST_IN_BATCH
-        lower, medians, upper = pd.DataFrame(values).quantile([0.1, 0.5, 0.9]).to_numpy()
+        lower, medians, upper = pd.DataFrame(values).quantile([0, 0.5, 1]).to_numpy()
         has_collapsed = (upper > lower) & (upper - lower < self.narrowest)
         has_moved = (medians < self.usual[0]) | (medians > self.usual[1]) | has_collapsed
         return bool(is_judged.any() and has_moved[is_judged].mean() >= 0.5)

@@ -13,7 +13,7 @@ from arise_jax.data.outcome import Outcome
 
 _Z = float(stats.norm.ppf(0.975))
 # The folds' errors are correlated through their shared training samples, so a patient counts for less than one.
-_VARIANCE_FACTOR = 2.0
+_VARIANCE_FACTOR = 1.5
 # One split may hold out all of a subgroup, but no model is trained on nothing.
 _FEWEST_FOLDS = 1.1
 _NEARLY_ONE = 1 - 1e-9
@@ -116,13 +116,20 @@ class Measured:
         return float(self.by_repeat.mean())
 
     @property
+    def _sampling_variance(self) -> float:
+        return float((self.influence**2).sum(axis=1).mean())
+
+    @property
     def variance(self) -> float:
-        """The larger of two: that of sampling the patients, and Nadeau and Bengio's (2003) between the folds."""
-        of_patients = self.variance_factor * float((self.influence**2).sum(axis=1).mean())
+        """That of sampling the patients, with that between models; or if it is larger, Nadeau and Bengio's (2003)."""
+        of_sampling = self._sampling_variance
         if len(self.by_fold) < 2 or np.isnan(self.by_fold).any():
-            return of_patients
-        of_folds = (1 / len(self.by_fold) + self.growth - 1) * float(np.var(self.by_fold, ddof=1))
-        return max(of_patients, of_folds)
+            return self.variance_factor * of_sampling
+        of_folds, n_folds = float(np.var(self.by_fold, ddof=1)), self.growth / (self.growth - 1)
+        # Where the folds differ by more than their few samples explain, the final model may differ from them as much.
+        of_models = max(0.0, of_folds - n_folds * of_sampling)
+        corrected = (1 / len(self.by_fold) + self.growth - 1) * of_folds
+        return max(self.variance_factor * of_sampling + of_models, corrected)
 
     def as_difference(self) -> Interval:
         reach = _Z * np.sqrt(self.variance)
@@ -140,12 +147,16 @@ class Measured:
             n = min(n, estimate * (1 - estimate) / self.variance)
         return Interval(estimate, *_wilson(estimate, n))
 
-    def as_share(self, n_patients: float, chance: float) -> Interval:
+    def as_share(self, n_patients: float, chance: float, steepness: float = 1) -> Interval:
         """For such a score where higher is better."""
         estimate, lower, upper = self.as_plain_share(n_patients)
         reached, start = stats.norm.ppf([upper, chance])
-        hoped = float(stats.norm.cdf(start + self.growth * (reached - start)))
+        hoped = float(stats.norm.cdf(start + self.growth**steepness * (reached - start)))
         return Interval(estimate, lower, _raised(estimate, upper, hoped))
+
+    def as_auc(self, n_patients: float) -> Interval:
+        """On weak signal, the AUC gains more from further samples than the other scores do."""
+        return self.as_share(n_patients, chance=0.5, steepness=2)
 
     def as_brier(self, n_patients: float, chance: float, worst: float) -> Interval:
         """For a mean squared error from 0 to `worst`."""
@@ -167,9 +178,15 @@ class Measured:
         return Interval(self.estimate, *np.tanh(self._limits(np.arctanh(correlation), variance, chance=0)).tolist())
 
     def as_explained(self) -> Interval:
-        """For R², on the scale of the logarithm of what is unexplained."""
+        """For R², on the scale of the logarithm of what is unexplained.
+
+        A small fold's own R² is too unsteady to give a variance, so in its place that of sampling counts double.
+        """
+        variance = self._sampling_variance
+        if self.growth > 1:
+            variance = np.fmax(2 * self.variance_factor * variance, np.var(self.by_fold) / len(self.by_fold))
         left = np.maximum(1 - self.estimate, 1 - _NEARLY_ONE)
-        limits = self._limits(-np.log(left), self.variance / left**2, chance=0)
+        limits = self._limits(-np.log(left), variance / left**2, chance=0, steepness=2)
         return Interval(self.estimate, *(1 - np.exp(-limits)).tolist())
 
     def as_error(self, chance: float) -> Interval:
@@ -179,11 +196,12 @@ class Measured:
         limits = self._limits(-np.log(self.estimate), self.variance / self.estimate**2, -np.log(chance))
         return Interval(self.estimate, *np.exp(-limits[::-1]).tolist())
 
-    def _limits(self, estimate: float, variance: float, chance: float) -> np.ndarray:
+    def _limits(self, estimate: float, variance: float, chance: float, steepness: float = 1) -> np.ndarray:
         """On a scale without bounds, where higher is better."""
         reach = _Z * np.sqrt(variance)
         upper = estimate + reach
-        return np.array([estimate - reach, _raised(estimate, upper, chance + self.growth * (upper - chance))])
+        hoped = chance + self.growth**steepness * (upper - chance)
+        return np.array([estimate - reach, _raised(estimate, upper, hoped)])
 
 
 def _wilson(estimate: float, n: float) -> tuple[float, float]:

@@ -22,13 +22,13 @@ def accuracy_interval(correct, folds, y, groups):
     return tuple(scores.loc["balanced_accuracy", ["lower", "upper"]])
 
 
-def test_with_no_errors_the_interval_is_wilsons_for_half_the_patients():
-    y, correct, folds = np.arange(40) % 2, np.ones((1, 40), bool), np.arange(40)[None] // 8
+def test_with_no_errors_the_interval_is_wilsons_for_two_thirds_of_the_patients():
+    y, correct, folds = np.arange(30) % 2, np.ones((1, 30), bool), np.arange(30)[None] // 6
     assert accuracy_interval(correct, folds, y, None) == pytest.approx(
         tuple(stats.binomtest(20, 20).proportion_ci(method="wilson"))
     )
-    assert accuracy_interval(correct, folds, y, np.arange(40) % 20) == pytest.approx(
-        tuple(stats.binomtest(10, 10).proportion_ci(method="wilson"))
+    assert accuracy_interval(correct, folds, y, np.arange(30) % 6) == pytest.approx(
+        tuple(stats.binomtest(4, 4).proportion_ci(method="wilson"))
     )
 
 
@@ -40,20 +40,20 @@ def test_folds_that_disagree_widen_the_interval():
     assert unlike > 2 * alike
 
 
-@pytest.mark.parametrize(("n_classes", "n_folds", "upper"), [(2, 5, 0.733), (2, 2, 0.782), (4, 10, 0.735)])
+@pytest.mark.parametrize(("n_classes", "n_folds", "upper"), [(2, 5, 0.720), (2, 2, 0.759), (4, 10, 0.723)])
 def test_the_upper_limit_allows_for_the_final_models_larger_training_set(n_classes, n_folds, upper):
-    # 60% of 200 are right in every class and fold. Wilson's limits for half as many are 0.502 and 0.691 = Φ(0.498).
-    # The upper becomes Φ(0.498 × 5/4); twice the margin, which is less than Φ(0.498 × 2); or, with chance at
-    # Φ(-0.674), Φ(-0.674 + 1.172 × 10/9).
+    # 60% of 200 are right in every class and fold. Wilson's limits for 2/3 as many are 0.515 and 0.679 = Φ(0.466).
+    # The upper becomes Φ(0.466 × 5/4); twice the margin, which is less than Φ(0.466 × 2); or, with chance at
+    # Φ(-0.674), Φ(-0.674 + 1.141 × 10/9).
     row = np.arange(200)
     found = accuracy_interval(row[None] < 120, row[None] // n_classes % n_folds, row % n_classes, None)
-    assert found == pytest.approx((0.502, upper), abs=1e-3)
+    assert found == pytest.approx((0.515, upper), abs=1e-3)
 
 
 def test_with_many_samples_the_interval_closes_in():
     row = np.arange(3000)
     assert accuracy_interval(row[None] < 2640, row[None] // 2 % 5, row % 2, None) == pytest.approx(
-        (0.863, 0.911), abs=1e-3
+        (0.865, 0.907), abs=1e-3
     )
 
 
@@ -70,7 +70,7 @@ def test_influences_give_the_sampling_variance(name, n_classes):
 
 
 def test_an_upper_limit_below_chance_is_not_lowered():
-    y, correct, folds = np.arange(40) % 2, np.zeros((1, 40), bool), np.arange(40)[None] // 8
+    y, correct, folds = np.arange(30) % 2, np.zeros((1, 30), bool), np.arange(30)[None] // 6
     assert accuracy_interval(correct, folds, y, None) == pytest.approx(
         tuple(stats.binomtest(0, 20).proportion_ci(method="wilson")), abs=1e-12
     )

@@ -124,3 +124,13 @@ def test_a_covariate_that_knows_the_labels_gets_a_warning():
     y, nuisance, _ = linked(40, "age", np.random.default_rng(0))
     with pytest.warns(UserWarning, match="confounded with the covariate 'age'"):
         study(np.random.default_rng(1).normal(size=(40, 50)), y, **nuisance)
+
+
+def test_new_ties_do_not_show_the_covariate_and_each_sample_keeps_its_place():
+    rng = np.random.default_rng(0)
+    ages = pd.DataFrame({"age": rng.normal(size=2100)})
+    X = np.maximum(0, np.round(rng.normal(size=(2100, 50)) + ages.to_numpy()))
+    adjustment, _ = Adjustment.learn(X[:100], ages[:100])
+    adjusted = adjustment.apply(X[100:], ages[100:])
+    assert np.corrcoef(adjusted.T, ages["age"][100:])[-1, :-1].mean() == pytest.approx(0, abs=0.04)
+    assert np.array_equal(adjustment.apply(X[[107]], ages.iloc[[107]]), adjusted[[7]])

@@ -25,7 +25,7 @@ def class_metrics(tested: Classes, patients: np.ndarray) -> dict[str, Metric]:
     share, chance = Measured.as_share, tested.chance
     return {
         "balanced_accuracy": Metric(balanced_accuracy, partial(share, n_patients=n_balanced, chance=chance)),
-        "auc": Metric(auc, partial(share, n_patients=n_balanced, chance=0.5)),
+        "auc": Metric(auc, partial(Measured.as_auc, n_patients=n_balanced)),
         "sensitivity": Metric(sensitivity, partial(share, n_patients=n_positive, chance=chance)),
         "specificity": Metric(specificity, partial(share, n_patients=n_negative, chance=1 - chance)),
         "brier": Metric(brier, partial(Measured.as_brier, n_patients=n_all, chance=uninformed, worst=worst)),

@@ -110,11 +110,13 @@ class Analysis:
 
         comparison = tables.comparison_table(by_method)
         estimate, lower, upper = comparison.loc[methods.chosen, [cohort.outcome.metric, "lower", "upper"]].tolist()
-        scores = chosen.scores
+        scores, values = (
+            evidence.final_scores(chosen, final),
+            training_values(model, cohort, final.panel, cohort.all_rows),
+        )
         if self.prevalence is not None:
             scores = pd.concat([scores, predictive_values(scores, self.prevalence)])
         frequencies = tables.feature_frequencies(chosen)
-        values = training_values(model, cohort, final.panel, cohort.all_rows)
         samples = pd.MultiIndex.from_frame(
             pd.DataFrame({"sample": cohort.samples.to_flat_index(), **cohort.outcome.columns})
         )

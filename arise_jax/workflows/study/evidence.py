@@ -8,11 +8,25 @@ import pandas as pd
 from arise_jax.compute.cautions import caution
 from arise_jax.data.cohort import Cohort
 from arise_jax.evaluation.interval import UNKNOWN
-from arise_jax.evaluation.jobs import BOTH, CLINICAL, PANEL, Job
+from arise_jax.evaluation.jobs import BOTH, CLINICAL, PANEL, FoldRecord, Job, training_values
 from arise_jax.evaluation.runner import MemoryStore
 from arise_jax.evaluation.scores import interval_table, score_table
 from arise_jax.workflows.study.held_out import HeldOut
 from arise_jax.workflows.study.methods import only
+
+
+def final_scores(held_out: HeldOut, final: FoldRecord) -> pd.DataFrame:
+    """The held-out scores, widened if the final model gives all samples one of two classes, as that of noise may."""
+    cohort, model, scores = held_out.cohort, final.model, held_out.scores.copy()
+    if model is None or model.threshold is None:
+        return scores
+    calls = model.predictor.forecast(training_values(model, cohort, final.panel, cohort.all_rows)).calls
+    is_positive = calls == cohort.labels.positive
+    if is_positive.all():
+        scores.at["sensitivity", "upper"], scores.at["specificity", "lower"] = 1.0, 0.0
+    elif not is_positive.any():
+        scores.at["sensitivity", "lower"], scores.at["specificity", "upper"] = 0.0, 1.0
+    return scores
 
 
 def difference_table(by_method: Mapping[str, HeldOut], chosen: str) -> pd.DataFrame:

@@ -25,11 +25,16 @@ class ForestClassifier(PanelClassifier):
 
     Parameters
     ----------
-    n_estimators : the number of trees.
-    max_features : the features tried at a node, among those that vary in it: a number, "sqrt", or None for all.
-    bootstrap : whether each tree gets n samples drawn with replacement, rather than all samples.
-    random_state : the seed of the bootstraps and of the features tried.
-    device : where the kernels run, as for `ARISESelector`.
+    n_estimators : int, default 120
+        The number of trees.
+    max_features : int, "sqrt" or None, default "sqrt"
+        The features tried at a node, among those that vary in it: a number, "sqrt", or None for all.
+    bootstrap : bool, default True
+        Whether each tree gets n samples drawn with replacement, rather than all samples.
+    random_state : int, NumPy generator or None, default 0
+        The seed of the bootstraps and of the features tried.
+    device : str, optional
+        Where the kernels run, as for `ARISESelector`.
 
     Examples
     --------

@@ -19,8 +19,10 @@ class KNNClassifier(PanelClassifier):
 
     Parameters
     ----------
-    n_neighbors : the number of voters, or all samples if there are fewer.
-    device : where the kernel runs, as for `ARISESelector`.
+    n_neighbors : int, default 5
+        The number of voters, or all samples if there are fewer.
+    device : str, optional
+        Where the kernel runs, as for `ARISESelector`.
 
     Examples
     --------

@@ -22,12 +22,18 @@ class MLPClassifier(PanelClassifier):
 
     Parameters
     ----------
-    hidden_units : the width of the hidden layer.
-    weight_decay : the strength of the penalty. The biases have none.
-    learning_rate : the first step's learning rate.
-    n_steps : the number of steps.
-    random_state : the seed of the first weights.
-    device : where it is trained, as for `ARISESelector`.
+    hidden_units : int, default 16
+        The width of the hidden layer.
+    weight_decay : float, default 0.01
+        The strength of the penalty. The biases have none.
+    learning_rate : float, default 0.03
+        The first step's learning rate.
+    n_steps : int, default 200
+        The number of steps.
+    random_state : int, NumPy generator or None, default 0
+        The seed of the first weights.
+    device : str, optional
+        Where it is trained, as for `ARISESelector`.
 
     Examples
     --------

@@ -45,9 +45,12 @@ class SVMClassifier(PanelClassifier):
 
     Parameters
     ----------
-    C : the cost of a violated margin, before it is multiplied by the class weight.
-    gamma : the kernel's coefficient; by default 1 over the number of features.
-    tol : the solver's tolerance.
+    C : float, default 1.0
+        The cost of a violated margin, before it is multiplied by the class weight.
+    gamma : float, optional
+        The kernel's coefficient; by default 1 over the number of features.
+    tol : float, default 1e-3
+        The solver's tolerance.
 
     Examples
     --------

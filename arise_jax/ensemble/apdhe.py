@@ -44,32 +44,48 @@ class APDHEClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    candidates : a dict from names to classifiers, pipelines or (classifier, grid) pairs; or a list of them, or of
-        (name, classifier, grid). By default `default_candidates()`.
-    selector : a feature selector, refitted on every training part. Do not put it before this classifier in a
-        Pipeline: the out-of-fold probabilities, calibration and threshold would then be too good, even on noise.
-    random_state : the seed of the folds, and of the candidates and selector whose own is None.
-    positive_class : with two classes; by default the later in sorted order.
-    cv : the number of folds, lowered for a small class; or a splitter or list that holds out each sample once.
-    inner_cv : the number of folds for tuning and calibration inside each training part, lowered likewise.
-    tuning_metric : a function of (is the class, score) to maximise instead of the AUC, such as average precision.
-    calibration : "sigmoid"; "rising_sigmoid", which never inverts a candidate; or "isotonic".
-    preprocess : whether candidates get encoded, imputed and scaled columns. With "auto", all but Pipelines do.
-    min_members, max_members, thresholds, divide_by_prior, undefined_q, q_weight, q_transform, stability_ddof :
-        as for `choose_ensemble`.
-    refit_all : whether to refit every candidate, not only the members, for `predict_candidates`.
-    n_jobs : the number of worker processes, as in scikit-learn. It changes no result.
-    verbose : whether to show progress bars on standard error.
+    candidates : dict or list, optional
+        A dict from names to classifiers, pipelines or (classifier, grid) pairs; or a list of them, or of (name,
+        classifier, grid). By default `default_candidates()`.
+    selector : estimator, optional
+        A feature selector, refitted on every training part. Do not put it before this classifier in a Pipeline: the
+        out-of-fold probabilities, calibration and threshold would then be too good, even on noise.
+    random_state : int, NumPy generator or None, default 0
+        The seed of the folds, and of the candidates and selector whose own is None.
+    positive_class : label, optional
+        With two classes; by default the later in sorted order.
+    cv : int, splitter or list of (train, test) positions, default 5
+        The number of folds, lowered for a small class; or a splitter or list that holds out each sample once.
+    inner_cv : int, default 3
+        The number of folds for tuning and calibration inside each training part, lowered likewise.
+    tuning_metric : callable, optional
+        A function of (is the class, score) to maximise instead of the AUC, such as average precision.
+    calibration : str, default "sigmoid"
+        "sigmoid"; "rising_sigmoid", which never inverts a candidate; or "isotonic".
+    preprocess : bool or "auto", default "auto"
+        Whether candidates get encoded, imputed and scaled columns. With "auto", all but Pipelines do.
+    min_members, max_members, thresholds, divide_by_prior, undefined_q, q_weight, q_transform, stability_ddof
+        As for `choose_ensemble`.
+    refit_all : bool, default False
+        Whether to refit every candidate, not only the members, for `predict_candidates`.
+    n_jobs : int, optional
+        The number of worker processes, as in scikit-learn. It changes no result.
+    verbose : bool, default False
+        Whether to show progress bars on standard error.
 
     Attributes
     ----------
-    choice_ : the `EnsembleChoice`. Its parts are also here as `members_`, `threshold_`, `ranking_`, `diversity_`,
-        `sizes_`, `best_single_`, `comparison_` and `oof_probabilities_`.
-    candidate_probabilities_, folds_ : each candidate's out-of-fold probabilities, and each sample's fold.
-    failures_ : the reason for each candidate that was left out.
-    estimators_, best_params_, calibrations_ : each refitted candidate, the setting chosen from its grid, and its
-        calibration curves.
-    selector_ : the selector fitted on all samples, or None.
+    choice_ : EnsembleChoice
+        The `EnsembleChoice`. Its parts are also here as `members_`, `threshold_`, `ranking_`, `diversity_`, `sizes_`,
+        `best_single_`, `comparison_` and `oof_probabilities_`.
+    candidate_probabilities_, folds_
+        Each candidate's out-of-fold probabilities, and each sample's fold.
+    failures_ : dict
+        The reason for each candidate that was left out.
+    estimators_, best_params_, calibrations_ : dict
+        Each refitted candidate, the setting chosen from its grid, and its calibration curves.
+    selector_ : estimator or None
+        The selector fitted on all samples, or None.
 
     Examples
     --------
@@ -133,9 +149,12 @@ class APDHEClassifier(ClassifierMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : samples × features. NaN and infinity are missing; a DataFrame may have text and categorical columns.
-        y : one class label per sample.
-        groups : one label per sample, such as the patient. No split at any level parts a group.
+        X : DataFrame or array of shape (n_samples, n_features)
+            NaN and infinity are missing; a DataFrame may have text and categorical columns.
+        y : array of shape (n_samples,)
+            One class label per sample.
+        groups : array of shape (n_samples,), optional
+            One label per sample, such as the patient. No split at any level parts a group.
         """
         self.__dict__.pop("choice_", None)
         trainer = trainer_of(self)

@@ -22,15 +22,24 @@ class EnsembleChoice:
 
     Attributes
     ----------
-    members : the names of the chosen candidates, in the order of the ranking.
-    threshold : the probability from which a sample is called positive; None beyond two classes.
-    ranking : the result of `rank_candidates`.
-    diversity : the result of `pairwise_diversity`, in the order of the ranking.
-    sizes : for each size tried, the member that it adds, its scores and threshold, and whether it was chosen.
-    best_single : the candidate that the same rule would choose on its own.
-    comparison : the scores of the ensemble and of that candidate.
-    probabilities : the ensemble's out-of-fold probabilities, with a column for each class.
-    labels, positive_class : the true labels, and the positive class or None.
+    members : list of str
+        The names of the chosen candidates, in the order of the ranking.
+    threshold : float or None
+        The probability from which a sample is called positive; None beyond two classes.
+    ranking : DataFrame
+        The result of `rank_candidates`.
+    diversity : DataFrame
+        The result of `pairwise_diversity`, in the order of the ranking.
+    sizes : DataFrame
+        For each size tried, the member that it adds, its scores and threshold, and whether it was chosen.
+    best_single : str
+        The candidate that the same rule would choose on its own.
+    comparison : DataFrame
+        The scores of the ensemble and of that candidate.
+    probabilities : DataFrame
+        The ensemble's out-of-fold probabilities, with a column for each class.
+    labels, positive_class
+        The true labels, and the positive class or None.
     """
 
     members: list[str]
@@ -66,15 +75,23 @@ def choose_ensemble(
 
     Parameters
     ----------
-    probabilities : each candidate's calibrated out-of-fold probabilities, by name: samples × classes in sorted order.
-        With two classes, the positive class's alone will do, and so will a DataFrame with a column for each candidate.
-    y : one label per sample.
-    folds : the fold in which each sample was held out.
-    positive_class : with two classes; by default the later in sorted order.
-    min_members, max_members : the sizes tried, as far as the candidates reach.
-    thresholds : as for `youden_threshold`.
-    divide_by_prior : beyond two classes, whether a decision divides each probability by its class's frequency.
-    undefined_q, q_weight, q_transform, stability_ddof : as for `pairwise_diversity` and `rank_candidates`.
+    probabilities : dict or DataFrame
+        Each candidate's calibrated out-of-fold probabilities, by name: samples × classes in sorted order. With two
+        classes, the positive class's alone will do, and so will a DataFrame with a column for each candidate.
+    y : array of shape (n_samples,)
+        One label per sample.
+    folds : array of shape (n_samples,)
+        The fold in which each sample was held out.
+    positive_class : label, optional
+        With two classes; by default the later in sorted order.
+    min_members, max_members
+        The sizes tried, as far as the candidates reach.
+    thresholds : list of float, optional
+        As for `youden_threshold`.
+    divide_by_prior : bool, default True
+        Beyond two classes, whether a decision divides each probability by its class's frequency.
+    undefined_q, q_weight, q_transform, stability_ddof
+        As for `pairwise_diversity` and `rank_candidates`.
 
     Examples
     --------

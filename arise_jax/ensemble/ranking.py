@@ -44,10 +44,14 @@ def pairwise_diversity(
 
     Parameters
     ----------
-    probabilities, y, positive_class : as for `choose_ensemble`.
-    undefined_q : Yule's Q where it is 0/0, as it is beside a perfect candidate.
-    q_weight : the share of the transformed Q in the average.
-    q_transform : a function to use instead of (1 − Q)/2.
+    probabilities, y, positive_class
+        As for `choose_ensemble`.
+    undefined_q : float, default 0.0
+        Yule's Q where it is 0/0, as it is beside a perfect candidate.
+    q_weight : float, default 0.5
+        The share of the transformed Q in the average.
+    q_transform : callable, optional
+        A function to use instead of (1 − Q)/2.
     """
     check_diversity_rules(undefined_q, q_weight, q_transform)
     task, checked = check_predictions(probabilities, y, positive_class)
@@ -77,9 +81,12 @@ def rank_candidates(
 
     Parameters
     ----------
-    probabilities, y, folds, positive_class : as for `choose_ensemble`.
-    diversity : the result of `pairwise_diversity`, to use other settings than its defaults.
-    stability_ddof : the standard deviation of the folds' AUCs divides by their number less this, 0 or 1.
+    probabilities, y, folds, positive_class
+        As for `choose_ensemble`.
+    diversity : DataFrame, optional
+        The result of `pairwise_diversity`, to use other settings than its defaults.
+    stability_ddof : int, default 1
+        The standard deviation of the folds' AUCs divides by their number less this, 0 or 1.
     """
     check_stability_rule(stability_ddof)
     task, checked = check_predictions(probabilities, y, positive_class)

@@ -54,13 +54,18 @@ def load_paper_set(
 ) -> tuple[pd.DataFrame, pd.Series]:
     """X and y of "hccframe", "nutrimouse", "yeoh", "su" or "burczynski". Needs the extra 'data'.
 
+    The file's hash is checked at every call.
+
     Parameters
     ----------
-    folder : read the R file from here, and download nothing.
-    cache : where downloads are kept; by default `arise-jax-data` in the user's cache folder.
-    base_url : a mirror that serves OWNER/REPOSITORY/COMMIT/data/FILE.
-
-    The file's hash is checked at every call.
+    name : str
+        The data set.
+    folder : str or Path, optional
+        Read the R file from here, and download nothing.
+    cache : str or Path, optional
+        Where downloads are kept; by default `arise-jax-data` in the user's cache folder.
+    base_url : str, default "https://raw.githubusercontent.com"
+        A mirror that serves OWNER/REPOSITORY/COMMIT/data/FILE.
     """
     if name not in _SOURCES:
         raise InputError(f"The paper has no data set {name!r}. Choose from {some(_SOURCES)}.")

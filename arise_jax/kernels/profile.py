@@ -17,11 +17,16 @@ class Profile(eqx.Module):
     ----------
     weights : seven numbers, or a mapping from component names to numbers
         For pos, fisher, snr, welch, bhattacharyya, rank_auc and mi. They are divided by their sum.
-    stability : α, the share of the base score that comes from subsample stability.
-    redundancy : λ0, the penalty at the first step on correlation with a chosen feature.
-    decay : the share of that penalty that is gone by the last step.
-    coverage : η, the reward for separating a pair of classes better than the chosen features do.
-    screen : the number of candidates, as a multiple of the screen size.
+    stability : float, default 0.25
+        α, the share of the base score that comes from subsample stability.
+    redundancy : float, default 0.18
+        λ0, the penalty at the first step on correlation with a chosen feature.
+    decay : float, default 0.55
+        The share of that penalty that is gone by the last step.
+    coverage : float, default 0.08
+        η, the reward for separating a pair of classes better than the chosen features do.
+    screen : float, default 0.9
+        The number of candidates, as a multiple of the screen size.
 
     Examples
     --------

@@ -32,43 +32,76 @@ class ARISESelector(PathSelector):
 
     Parameters
     ----------
-    n_features : the size of the panel; or "auto", for the smallest within one standard error of the best.
-    profile : "race", or without the race a name from `PROFILES` or a `Profile`.
-    subsample_fraction : the share of the smallest class that a stability draw takes from every class.
-    random_state : the seed of the folds, the draws and the race's classifiers.
-    include : features that open the path, in this order; the rest are chosen given them. Names, or positions.
-    exclude : features to leave out, as if X did not have them.
-    max_features : the largest panel that "auto" considers.
-    size_cv : the folds of "auto", as for `cv`. Each reruns the whole selection. A small class lowers their number.
-    size_classifiers : the judges of "auto", as for `classifiers`; by default those of the race's first stage.
-    classifiers : the race's judges: "batched" for this package's kNN, SVM and forest, "sklearn" for scikit-learn's,
-        or your own as a list or a dict. They get standardised panels, and their `random_state` from the race.
-    cv : the race's number of folds, a scikit-learn splitter, or a list of (train, test) rows.
-    n_draws : the number of stability draws.
-    whisker : how many interquartile ranges a class's interval reaches beyond its quartiles, for POS.
-    n_bins : the number of bins for mutual information.
-    path_length : the least length of the path. All panels up to this size are prefixes of one path.
-    screen_size : the number of candidates of a profile whose screen is 1, or `n_features` if that is more.
-    workspace_factor : the workspace holds at least this many features per step of the path.
-    race_profiles : the entrants, as names or a dict of named Profiles; by default all fifteen.
-    screening_budgets, budgets : the panel sizes scored in the race's first and second stage.
-    screening_classifiers : the names of the first stage's classifiers; by default "knn" and "svm", or all your own.
-    n_finalists : the number of profiles that reach the second stage.
-    worst_regret_weight : the share of a fold's loss that comes from the worst of the three metrics.
-    temperature : the loss over which a finalist's weight falls by a factor of e.
-    min_candidates : the least number of candidates of the consensus profile.
-    device : "cpu", "gpu", "gpu:1", "gpu:0,1" or "gpu:all"; by default JAX's default device.
-    batch_size : the most tasks in one kernel call on a device. It changes time and memory, never the panel.
+    n_features : int or "auto", default 10
+        The size of the panel; or "auto", for the smallest within one standard error of the best.
+    profile : str or Profile, default "race"
+        "race", or without the race a name from `PROFILES` or a `Profile`.
+    subsample_fraction : float, default 0.7
+        The share of the smallest class that a stability draw takes from every class.
+    random_state : int, NumPy generator or None, default 0
+        The seed of the folds, the draws and the race's classifiers.
+    include : list, optional
+        Features that open the path, in this order; the rest are chosen given them. Names, or positions.
+    exclude : list, optional
+        Features to leave out, as if X did not have them.
+    max_features : int, default 35
+        The largest panel that "auto" considers.
+    size_cv : int, splitter or list of (train, test) positions, default 5
+        The folds of "auto", as for `cv`. Each reruns the whole selection. A small class lowers their number.
+    size_classifiers : str, list or dict, optional
+        The judges of "auto", as for `classifiers`; by default those of the race's first stage.
+    classifiers : str, list or dict, default "batched"
+        The race's judges: "batched" for this package's kNN, SVM and forest, "sklearn" for scikit-learn's, or your own
+        as a list or a dict. They get standardised panels, and their `random_state` from the race.
+    cv : int, splitter or list of (train, test) positions, default 3
+        The race's number of folds, a scikit-learn splitter, or a list of (train, test) rows.
+    n_draws : int, default 8
+        The number of stability draws.
+    whisker : float, default 1.5
+        How many interquartile ranges a class's interval reaches beyond its quartiles, for POS.
+    n_bins : int, default 3
+        The number of bins for mutual information.
+    path_length : int, default 35
+        The least length of the path. All panels up to this size are prefixes of one path.
+    screen_size : int, default 700
+        The number of candidates of a profile whose screen is 1, or `n_features` if that is more.
+    workspace_factor : int, default 15
+        The workspace holds at least this many features per step of the path.
+    race_profiles : list or dict, optional
+        The entrants, as names or a dict of named Profiles; by default all fifteen.
+    screening_budgets, budgets
+        The panel sizes scored in the race's first and second stage.
+    screening_classifiers : list of str, optional
+        The names of the first stage's classifiers; by default "knn" and "svm", or all your own.
+    n_finalists : int, default 3
+        The number of profiles that reach the second stage.
+    worst_regret_weight : float, default 0.7
+        The share of a fold's loss that comes from the worst of the three metrics.
+    temperature : float, default 0.02
+        The loss over which a finalist's weight falls by a factor of e.
+    min_candidates : int, default 100
+        The least number of candidates of the consensus profile.
+    device : str, optional
+        "cpu", "gpu", "gpu:1", "gpu:0,1" or "gpu:all"; by default JAX's default device.
+    batch_size : int, optional
+        The most tasks in one kernel call on a device. It changes time and memory, never the panel.
 
     Attributes
     ----------
-    path_ : the whole path, as positions among X's columns. The panel is its first `n_selected_`.
-    size_curve_ : a DataFrame of each size's balanced accuracy and its standard error, with "auto"; else None.
-    components_ : features × 7 mean percentiles, in the order of `COMPONENTS`; NaN for dropped columns.
-    profile_ : the `Profile` that built the path: the consensus, after a race.
-    profile_weights_ : a Series of each eligible finalist's weight in the consensus; None without the race.
-    race_ : a DataFrame of each stage's profiles, best first, with their mean loss and its standard error; or None.
-    race_cells_ : a DataFrame of the metrics of every stage, fold, profile, budget and classifier; or None.
+    path_ : ndarray
+        The whole path, as positions among X's columns. The panel is its first `n_selected_`.
+    size_curve_ : DataFrame or None
+        A DataFrame of each size's balanced accuracy and its standard error, with "auto"; else None.
+    components_ : ndarray
+        Features × 7 mean percentiles, in the order of `COMPONENTS`; NaN for dropped columns.
+    profile_ : Profile
+        The `Profile` that built the path: the consensus, after a race.
+    profile_weights_ : Series or None
+        A Series of each eligible finalist's weight in the consensus; None without the race.
+    race_ : DataFrame or None
+        A DataFrame of each stage's profiles, best first, with their mean loss and its standard error; or None.
+    race_cells_ : DataFrame or None
+        A DataFrame of the metrics of every stage, fold, profile, budget and classifier; or None.
 
     Examples
     --------

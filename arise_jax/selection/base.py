@@ -64,9 +64,12 @@ class PathSelector(SelectorMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : samples × features; NumPy, JAX, pandas, SciPy sparse, torch or CuPy. NaN and infinity are missing values.
-        y : one class label per sample; or for `CorrelationPathSelector`, a number or a survival outcome.
-        groups : one label per sample, such as the patient. A group is never split between inner folds.
+        X : DataFrame or array of shape (n_samples, n_features)
+            It may be from NumPy, JAX, pandas, SciPy sparse, torch or CuPy. NaN and infinity are missing values.
+        y : array of shape (n_samples,), optional
+            One class label per sample; or for `CorrelationPathSelector`, a number or a survival outcome.
+        groups : array of shape (n_samples,), optional
+            One label per sample, such as the patient. A group is never split between inner folds.
         """
         # A fit that fails must not leave the previous panel beside the new feature names.
         self.__dict__.pop("path_", None)

@@ -32,19 +32,27 @@ class FilterSelector(PathSelector):
 
     Parameters
     ----------
-    method : "pos", "fisher", "snr", "welch", "bhattacharyya", "rank_auc" or "mi".
-    n_features : the size of the panel, or "auto".
-    whisker, n_bins : the values to choose from, of which the first wins a tie; or one value, for no tuning.
-    tuning_budget : the panel size at which those values are compared.
-    include, exclude, max_features, size_cv, size_classifiers, cv, path_length, random_state, device, batch_size :
-        as for `ARISESelector`.
+    method : str, default "snr"
+        "pos", "fisher", "snr", "welch", "bhattacharyya", "rank_auc" or "mi".
+    n_features : int or "auto", default 10
+        The size of the panel, or "auto".
+    whisker, n_bins : number or list of numbers
+        The values to choose from, of which the first wins a tie; or one value, for no tuning.
+    tuning_budget : int, default 15
+        The panel size at which those values are compared.
+    include, exclude, max_features, size_cv, size_classifiers, cv, path_length, random_state, device, batch_size
+        As for `ARISESelector`.
 
     Attributes
     ----------
-    path_, n_selected_, size_curve_, components_ : as for `ARISESelector`.
-    scores_ : the method's column of `components_`.
-    best_params_ : the whisker or number of bins used, as a dict; empty for the other methods.
-    tuning_ : a DataFrame of each value's mean loss and its standard error; None where nothing was tuned.
+    path_, n_selected_, size_curve_, components_
+        As for `ARISESelector`.
+    scores_ : ndarray
+        The method's column of `components_`.
+    best_params_ : dict
+        The whisker or number of bins used, as a dict; empty for the other methods.
+    tuning_ : DataFrame or None
+        A DataFrame of each value's mean loss and its standard error; None where nothing was tuned.
 
     Examples
     --------

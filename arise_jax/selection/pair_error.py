@@ -28,20 +28,28 @@ class PairErrorSelector(PathSelector):
 
     Parameters
     ----------
-    n_features : the size of the panel, or "auto".
-    tau : τ. With ½ a term is a linear discriminant's error; less allows for the optimism of training distances.
-    correlation_weight : the factor, below 1, on the correlations within classes.
-    shrinkage : an effect d with standard error s counts as d · d²/(d² + shrinkage · s²).
-    screen_size : the least number of features, the strongest for each pair, among which the path searches.
-    include, exclude, max_features, size_cv, size_classifiers, path_length, random_state, device, batch_size :
-        as for `ARISESelector`. The seed matters only to "auto".
+    n_features : int or "auto", default 10
+        The size of the panel, or "auto".
+    tau : float, default 0.3
+        τ. With ½ a term is a linear discriminant's error; less allows for the optimism of training distances.
+    correlation_weight : float, default 0.25
+        The factor, below 1, on the correlations within classes.
+    shrinkage : float, default 3.0
+        An effect d with standard error s counts as d · d²/(d² + shrinkage · s²).
+    screen_size : int, default 1000
+        The least number of features, the strongest for each pair, among which the path searches.
+    include, exclude, max_features, size_cv, size_classifiers, path_length, random_state, device, batch_size
+        As for `ARISESelector`. The seed matters only to "auto".
 
     Attributes
     ----------
-    path_, n_selected_, size_curve_ : as for `ARISESelector`.
-    effects_ : features × pairs of classes: the shrunken effects, positive where the pair's second class is higher.
-        NaN for dropped columns.
-    pair_errors_ : a DataFrame of each pair's Φ(−τ·D) after each step. These are no estimates of accuracy.
+    path_, n_selected_, size_curve_
+        As for `ARISESelector`.
+    effects_ : ndarray
+        Features × pairs of classes: the shrunken effects, positive where the pair's second class is higher. NaN for
+        dropped columns.
+    pair_errors_ : DataFrame
+        A DataFrame of each pair's Φ(−τ·D) after each step. These are no estimates of accuracy.
 
     Examples
     --------

@@ -25,12 +25,18 @@ class BenchmarkResult:
 
     Attributes
     ----------
-    results : the three metrics of each data set, repeat, fold, selector, budget and classifier.
-    paths : each selector's features in each fold, step by step.
-    splits : the samples that each fold held out.
-    folds : each fold's seed, and the versions of the libraries that ran it.
-    failures : the cause, for each selector that failed in a fold.
-    manifest : the format's version, and the configuration.
+    results : DataFrame
+        The three metrics of each data set, repeat, fold, selector, budget and classifier.
+    paths : DataFrame
+        Each selector's features in each fold, step by step.
+    splits : DataFrame
+        The samples that each fold held out.
+    folds : DataFrame
+        Each fold's seed, and the versions of the libraries that ran it.
+    failures : DataFrame
+        The cause, for each selector that failed in a fold.
+    manifest : dict
+        The format's version, and the configuration.
     """
 
     results: pd.DataFrame

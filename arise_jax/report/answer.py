@@ -8,6 +8,7 @@ from arise_jax.report.numbers import amount, number, percent, score, span
 from arise_jax.wording import METRIC_NAMES, counted
 
 _LEADERS = 3
+_MOST_CLASSES_NAMED = 5
 
 
 def outcome_name(result: Any) -> str:
@@ -25,10 +26,12 @@ def task(result: Any) -> str:
         return "predict the time to the event"
     if model.outcome == "continuous":
         return f"predict {outcome_name(result)}"
+    if len(model.classes) > _MOST_CLASSES_NAMED:
+        return f"tell apart {len(model.classes)} classes"
     if model.threshold is None:
         return f"tell apart the classes {listed(model.classes)}"
     [other] = [label for label in model.classes if label != model.positive_class]
-    return f"tell class {listed([model.positive_class])} from class {listed([other])}"
+    return f"tell class {model.positive_class} from class {other}"
 
 
 def study_finding(result: Any) -> str:

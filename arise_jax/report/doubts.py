@@ -110,6 +110,9 @@ def _absent_classes(result: Any) -> Iterator[str]:
 def _changed_features(result: Any) -> Iterator[str]:
     features = result.features
     of_all = f"of the panel's {counted(len(features), 'feature')}"
+    unmeasured = features.index[features["missing"] > 0.5]
+    if len(unmeasured):
+        yield f"Most values of {listed(unmeasured)} are missing here, so this does not test the whole panel."
     n_shifted = int((features["shift"].abs() > _LARGEST_SHIFT).sum())
     if n_shifted and not result.settings["standardised"]:
         yield (

@@ -66,7 +66,7 @@ class PathSelector(SelectorMixin, BaseEstimator):
         ----------
         X : DataFrame or array of shape (n_samples, n_features)
             It may be from NumPy, JAX, pandas, SciPy sparse, torch or CuPy. NaN and infinity are missing values.
-        y : array of shape (n_samples,), optional
+        y : array of shape (n_samples,)
             One class label per sample; or for `CorrelationPathSelector`, a number or a survival outcome.
         groups : array of shape (n_samples,), optional
             One label per sample, such as the patient. A group is never split between inner folds.

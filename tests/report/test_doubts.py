@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from arise_jax import run_study, validate_model
-from arise_jax.report.doubts import GRAVE_WARNINGS, study_doubts
+from arise_jax.report.doubts import GRAVE_WARNINGS, study_doubts, validation_doubts
 from tests.report.data import QUICK, N, cohort
 
 pytestmark = pytest.mark.xdist_group("report")
@@ -46,6 +46,16 @@ def shuffled(n_shuffles, n_better):
 )
 def test_the_largest_doubt(sound, changes, largest):
     assert largest in study_doubts(replace(sound, **changes))[0]
+
+
+def test_the_doubts_about_a_validations_features(reports):
+    features = pd.DataFrame({"effect": [0.3, -0.1, np.nan], "shift": [2, 0, np.nan], "missing": [0, 0, 1]}, list("abc"))
+    result = replace(reports["validation"].result, features=features, warnings=[])
+    missing, shifted, reversed_, _ = validation_doubts(result)
+    assert "Most values of c are missing" in missing
+    assert "For 1 of the panel's 3 features, the mean" in shifted
+    assert "For 1 of the panel's 3 features, the link" in reversed_
+    assert shifted not in validation_doubts(replace(result, settings={"standardised": True}))
 
 
 def test_grave_warnings_are_known_by_their_present_words(reports):

@@ -18,3 +18,18 @@ def _scratch_compilation_cache(tmp_path_factory):
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
     jax.config.update("jax_compilation_cache_dir", folder)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+@pytest.fixture(scope="module")
+def _one_figure():
+    """For a module that writes many reports. Drawing would be most of its time, and tests/report covers it."""
+    from arise_jax.report.figures import catalogue
+
+    draw_all = catalogue.draw_all
+
+    def draw_roc(drawings, result):
+        return draw_all({name: drawing for name, drawing in drawings.items() if name == "roc"}, result)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(catalogue, "draw_all", draw_roc)
+        yield

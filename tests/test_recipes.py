@@ -11,11 +11,10 @@ import pytest
 from typer.testing import CliRunner
 
 from arise_jax.cli import app
-from arise_jax.workflows.study import output
 from tests.data import SHARED
-from tests.workflows.cluster import two_workers
+from tests.workflows.cluster import ON_THIS_MACHINE
 
-pytestmark = pytest.mark.xdist_group("report")
+pytestmark = [pytest.mark.xdist_group("report"), pytest.mark.usefixtures("_one_figure")]
 
 ROOT = Path(__file__).parents[1]
 WORKBOOK = "GastricCancer_NMR.xlsx"
@@ -27,8 +26,6 @@ LESS_WORK = ["--folds", "3", "--repeats", "1", "--permutations", "0", "--no-comp
 def _practice_files(tmp_path, monkeypatch):
     runpy.run_path(str(ROOT / "examples/practice.py"))["write_files"](tmp_path)
     monkeypatch.chdir(tmp_path)
-    # Drawing would be most of the time, and tests/report covers it.
-    monkeypatch.setattr(output, "study_figures", lambda result: {})
 
 
 def run_page(name, replacements=None):
@@ -73,9 +70,13 @@ def test_a_recipe_finds_the_markers(page, folders):
     assert min(map(n_markers, folders)) >= 3
 
 
-def test_the_recipes_for_more_machines_give_one_result(tmp_path):
-    with two_workers(tmp_path) as (address, _):
-        # joblib's processes take seconds to start, and are tested in tests/workflows.
+def test_the_recipes_for_more_machines_give_one_result():
+    from distributed import LocalCluster
+
+    # Worker processes take seconds to start, and are tested in tests/workflows.
+    one_thread = {"n_workers": 1, "threads_per_worker": 1, "processes": False, "protocol": "tcp://"}
+    with LocalCluster(**one_thread, **ON_THIS_MACHINE, worker_dashboard_address="127.0.0.1:0") as cluster:
+        address = cluster.scheduler_address
         run_page("how-to/cluster.md", {"$ADDRESS": address, "--device gpu": "--device cpu", "--jobs 2": "--jobs 1"})
     assert len({Path(folder, "scores.tsv").read_text("utf-8") for folder in ("cores", "cluster", "gpu")}) == 1
 

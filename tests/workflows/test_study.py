@@ -64,7 +64,9 @@ def test_the_folder(full, tmp_path):
         assert not any(cell.startswith("=") for cell in file.read_text("utf-8").split())
     with pytest.raises(ValueError, match="`overwrite`"):
         write_study(full, tmp_path)
+    figures = {file: file.read_bytes() for file in [*tmp_path.glob("*.svg"), *tmp_path.glob("*.pdf")]}
     write_study(full, tmp_path, overwrite=True)
+    assert figures == {file: file.read_bytes() for file in figures}
 
 
 def test_noise_is_at_chance():

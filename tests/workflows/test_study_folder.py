@@ -21,7 +21,11 @@ from arise_jax.workflows.study.progress import FolderStore
 from tests.data import planted
 from tests.workflows.cluster import two_workers
 
-pytestmark = [pytest.mark.xdist_group("folder"), pytest.mark.skipif(os.name != "posix", reason="needs signals")]
+pytestmark = [
+    pytest.mark.usefixtures("_one_figure"),
+    pytest.mark.xdist_group("folder"),
+    pytest.mark.skipif(os.name != "posix", reason="needs signals"),
+]
 
 OPTIONS = "--label kind --method pair-error -k 3 --folds 3 --repeats 2 --permutations 3 --no-compare"
 N_PLACES = 3 * 2 * (1 + 3)
@@ -33,6 +37,14 @@ def stored(folder):
 
 def snapshot(folder, pattern="[!.]*.*"):
     return {file.name: file.read_bytes() for file in folder.glob(pattern)}
+
+
+def results(folder):
+    """But for the report's lines on the input file and the command, which a study from Python lacks."""
+    files = snapshot(folder)
+    lines = files["report.html"].splitlines()
+    kept = [line for line in lines if line and b"table.csv" not in line and b"Source of the data" not in line]
+    return files | {"report.html": kept}
 
 
 class Study:
@@ -77,7 +89,7 @@ def test_after_a_kill_the_same_command_resumes(study, tmp_path, fitted):
     assert (process.returncode, snapshot(tmp_path)) == (-signal.SIGKILL, {})
     assert CliRunner().invoke(app, study.arguments(tmp_path)).exit_code == 0
     assert len(fitted) == 1 + N_PLACES - n_kept
-    assert snapshot(tmp_path) == snapshot(study.finished)
+    assert results(tmp_path) == results(study.finished)
 
 
 def test_damaged_folds_are_computed_again(study, tmp_path, fitted):
@@ -99,7 +111,7 @@ def test_a_dask_cluster_with_one_worker_killed(study, tmp_path, monkeypatch):
         result = CliRunner().invoke(app, study.arguments(tmp_path / "out", "--scheduler", address))
         assert result.exit_code == 0, result.output
         assert [one.poll() for one in workers] == [-signal.SIGKILL, None]
-    assert snapshot(tmp_path / "out") == snapshot(study.finished)
+    assert results(tmp_path / "out") == results(study.finished)
 
 
 @pytest.mark.filterwarnings("ignore:The classes are confounded")

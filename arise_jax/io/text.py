@@ -86,7 +86,7 @@ def split_rows(text: str, dialect: Dialect, lines_before: int = 0) -> tuple[list
     rows = []
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row]
+            cells = list(map(str.strip, row))
             if any(cells):
                 rows.append((lines_before + reader.line_num, cells if dialect.quoted else list(map(unquoted, cells))))
     except csv.Error as error:

@@ -55,9 +55,9 @@ FILES = {
 }
 
 
-def read(name, **options):
-    sheet = {"samples": shared_file(f"data/formats/{options['samples']}")} if "samples" in options else {}
-    return read_data(shared_file(f"data/formats/{name}"), **options | sheet)
+def read(name, folder="formats", **options):
+    sheet = {"samples": shared_file(f"data/{folder}/{options['samples']}")} if "samples" in options else {}
+    return read_data(shared_file(f"data/{folder}/{name}"), **options | sheet)
 
 
 @pytest.mark.filterwarnings("ignore:::anndata", "ignore::FutureWarning", "ignore::PendingDeprecationWarning")
@@ -75,3 +75,44 @@ def test_the_rest_get_their_message():
         read("GSE99709_series_matrix.txt.gz", label="title")
     with pytest.raises(ValueError, match=r"columns='LFQ intensity \*'"):
         read("maxquant_proteinGroups.txt", label_pattern="(AC|UT)")
+
+
+DIANN = {"samples": "diann_samples.txt", "label": "group"}
+EXPORTS = {
+    "biocrates.xlsx": ({"label": "Tissue", "drop_unknown": True}, (72, 862), "C0", 203),
+    "diann_pg_matrix.tsv": (DIANN, (6, 12261), "A0A024RBG1", 2.15687e6),
+    "diann_report.tsv": (DIANN, (6, 72), "P36578", 1.91008e8),
+    "fragpipe_combined_protein.tsv": (
+        {"samples": "maxquant_samples.txt", "label": "group"},
+        (9, 453 - 37),
+        "sp|A2A791|ZMYM4_MOUSE",
+        39356256,
+    ),
+    "hdf5.biom": ({"label": "BODY_SITE"}, (6, 5), "GG_OTU_2", 5),
+    "json.biom": ({"label": "BODY_SITE"}, (6, 5), "GG_OTU_2", 5),
+    "meth_GSE46573_test.txt": (
+        {"label_pattern": "(CD|Placenta|Pancreas|Sperm|Buccal)", "measure": "Methylated Signal"},
+        (22, 200),
+        "cg00050873",
+        9366,
+    ),
+    "nanostring_counts.txt": ({"samples": "nanostring_strain.txt", "label": "strain1"}, (25, 54), "Ahrr", 10),
+    "olink_long.csv.gz": ({"label": "Treatment"}, (156, 184), "CHL1", 12.956143),
+    "olink_wide.xlsx": ({"samples": "olink_meta.csv", "label": "Treatment"}, (156, 184), "CHL1", 12.956143),
+    "somascan.adat": ({"label": "Sex"}, (9, 5207), "10000-28", 476.5),
+    "spectronaut_pivot.tsv": ({"label_pattern": "_(A|B)_0"}, (6, 200), "P38738", 496.65643),
+    "table.qza": (
+        {"samples": "q2_metadata.tsv", "label": "donor_status"},
+        (48, 287),
+        "04c8be5a3a6ba2d70446812e99318905",
+        64,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_exports_of_instruments(name):
+    options, shape, feature, first_value = EXPORTS[name]
+    X = read(name, "exports", **options).X
+    assert X.shape == shape
+    assert X[feature].iloc[0] == pytest.approx(first_value)

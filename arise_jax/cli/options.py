@@ -21,7 +21,7 @@ def _text(metavar: str, meaning: str, *flags: str) -> Any:
     return Option(*flags, metavar=metavar, help=meaning)
 
 
-Matrix = Annotated[Path, Argument(help="Text, Excel, Parquet, .h5ad, GEO series matrix, GCT or ARFF.")]
+Matrix = Annotated[Path, Argument(help="Text, Excel, Parquet, .h5ad, BIOM, .qza, ARFF, or a folder of counts.")]
 Model = Annotated[Path, Argument(help="The model.json of a study, or its folder.")]
 Samples = Annotated[Path | None, _text("SHEET", "A sample sheet, joined by sample ID; or a CLS file.")]
 Label = Annotated[str | None, _text("NAME", "The column of class labels.")]

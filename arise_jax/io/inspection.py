@@ -62,7 +62,7 @@ def inspect_files(matrix: Path, **given: Any) -> Inspection:
     request = replace(request_of(**given), outcome=label, reserved=set(filter(None, [label, group])), guesses=guesses)
     assay = open_files(matrix, samples, given.get("samples_sheet"), request)
     labels = labels_of(assay, label, request.label_pattern, samples)
-    X = matrix_of(assay, matrix, request, bool(given.get("zeros_missing"))).set_axis(assay.sample_names)
+    X = matrix_of(assay, matrix, request, bool(given.get("zeros_missing")))
     if labels is None:
         candidates = _candidates(assay, X)
     elif request.label_pattern:

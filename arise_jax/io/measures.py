@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arise_jax.errors import InputError, option
+from arise_jax.io.joining import best_match
 from arise_jax.io.labels import compile_pattern
 from arise_jax.io.request import Request
 from arise_jax.io.vocabulary import letters
@@ -82,7 +83,7 @@ def _are_samples(measures: Measures, names: Sequence[str], request: Request) -> 
     if request.measure:
         return False
     if request.sheet is not None:
-        listed = set(request.sheet.cells.to_numpy().ravel())
+        listed = best_match(names, request.sheet, request.id).pairing.ids
         return len({measures.affix_of(name) for name in names if name in listed}) > 1
     if request.label_pattern:
         labels_of = defaultdict(set)
@@ -141,7 +142,7 @@ def _words(affix: str) -> set[str]:
     """Both DetectionPval and its two parts are words, since iBAQ and NumReads are single ones."""
     words = set()
     for spelling in (affix, _CAMEL_HUMP.sub(" ", affix)):
-        joined = re.sub(r"\b([pqm])\W(?=val)", r"\1", spelling.casefold().replace("_", " "))
+        joined = re.sub(r"\b([pqm](?=\Wval)|signal(?=\W[ab]\b))\W", r"\1", spelling.casefold().replace("_", " "))
         words.update(re.findall(r"[^\W_]+", joined))
     return words
 
@@ -153,11 +154,14 @@ def _names_measure(words: set[str]) -> bool:
 def _differ_in_measure(measures: Measures) -> bool:
     """In P1_tumour_counts and P1_normal_counts, what differs is the sample."""
     words = [_words(affix) for affix in measures.affixes]
-    every_word = set.union(*words)
-    if not _names_measure(every_word - set.intersection(*words)):
-        return False
-    is_sure = any(map(_SURE_WORD.fullmatch, every_word))
-    return is_sure or (measures.trailing and all(map(_names_measure, words)))
+    shared = set.intersection(*words)
+    own_words = [own - shared for own in words]
+    if any(map(_SURE_WORD.fullmatch, set.union(*own_words))):
+        return True
+    # Alpha and beta may be cell types, but beta and M can only be measures.
+    if any(map(_SURE_WORD.fullmatch, shared)):
+        return any(own_words) and all(_names_measure(own) for own in own_words if own)
+    return measures.trailing and all(map(_names_measure, own_words))
 
 
 def _repeated_quality(names: Sequence[str]) -> np.ndarray:

@@ -159,7 +159,7 @@ def read_data(
     kept = sampling.chosen_samples(assay, y, listed(classes), listed(drop_samples))
     kept = sampling.with_known_outcome(assay, kept, outcome_cells if y is None else [y], drop_unknown)
     assay = assay.of_samples(kept)
-    index = pd.Index(np.array(assay.sample_names, object), name="sample")
+    index = _index_of(assay)
 
     def column(name: str, parameter: str) -> pd.Series:
         return columns_of.text_column(assay, name, parameter)
@@ -183,7 +183,7 @@ def read_data(
         had_event = outcomes.events(column(event, "event"), assay.places, listed(event_values))
         times = outcomes.quantity(column(time, "time"), assay.places, decimal, "time")
         outcome = pd.DataFrame({event: had_event, time: times.to_numpy()}, index)
-    X = matrix_of(assay, Path(matrix), request, zeros_missing).set_axis(index)
+    X = matrix_of(assay, Path(matrix), request, zeros_missing)
     notes = [_description(X, y, outcome), *assay.notes, *warnings_of_copies(X, outcome)]
     notes += sampling.warnings_of_unknown_class(y)
     if assay.samples_in == "columns" and samples is None and not features:
@@ -229,7 +229,11 @@ def matrix_of(assay: Assay, path: Path, request: Request, zeros_missing: bool) -
     if request.features:
         as_asked = {composed(name): name for name in request.features}
         names = [as_asked.get(name, name) for name in names]
-    return pd.DataFrame(values, columns=names, copy=False)
+    return pd.DataFrame(values, _index_of(assay), names, copy=False)
+
+
+def _index_of(assay: Assay) -> pd.Index:
+    return pd.Index(np.array(assay.sample_names, object), name="sample")
 
 
 def labels_of(assay: Assay, label: str | None, pattern: str | None, samples: str | Path | None) -> pd.Series | None:

@@ -121,6 +121,8 @@ def test_two_amounts_of_each_sample_get_a_question(saved, with_sheet):
     [
         ("P1_tumour¦P1_normal¦P2_tumour¦P2_normal", "_(.*)"),
         ("D1_alpha¦D1_beta¦D2_alpha¦D2_beta", r"D(\d)"),
+        ("D1_alpha_TPM¦D1_beta_TPM¦D2_alpha_TPM¦D2_beta_TPM", r"D(\d)"),
+        ("A_Alpha.mzML¦A_Beta.mzML¦B_Alpha.mzML¦B_Beta.mzML", "^(A|B)"),
         ("SD_1_counts¦PD_1_counts¦SD_2_counts¦PD_2_counts", "(SD|PD)"),
         ("P1_high_TPM¦P1_low_TPM¦P2_high_TPM¦P2_low_TPM", r"P(\d)"),
     ],

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from typer import Context, echo
 
 from arise_jax.cli import options
-from arise_jax.cli.console import plain_messages
+from arise_jax.cli.console import plain_messages, printable
 from arise_jax.errors import current_spellings
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def inspect(
         }
         for heading, lines in sections.items():
             for number, line in enumerate(lines):
-                echo(f"{'' if number else heading:<10}{line}".encode(errors="backslashreplace"))
+                echo(f"{'' if number else heading:<10}{printable(line)}".encode())
 
 
 def _contents(found: "Inspection") -> dict[str, list[str]]:
@@ -96,9 +96,7 @@ def _commands(found: "Inspection", given: dict[str, Any]) -> Iterator[str]:
         words += ["-k", str(max(1, found.X.shape[1] // 2))]
     transform = [] if found.scale.transform == "none" else ["--transform", found.scale.transform]
     for command in (["select", *words], ["study", *words, *transform, "--out", "results"]):
-        line = shlex.join(["arise-jax", *command])
-        # Names from a file must not steer the terminal.
-        yield line if line.isprintable() else ascii(line)
+        yield shlex.join(["arise-jax", *command])
 
 
 def _spelled(flag: str, value: Any) -> list[str]:

@@ -84,7 +84,8 @@ def _are_samples(measures: Measures, names: Sequence[str], request: Request) -> 
         return False
     if request.sheet is not None:
         listed = best_match(names, request.sheet, request.id).pairing.ids
-        return len({measures.affix_of(name) for name in names if name in listed}) > 1
+        is_listed_in_full = len(measures.affixes) > 1 and any(name == one for name, one in listed.items())
+        return is_listed_in_full or len({measures.affix_of(name) for name in listed}) > 1
     if request.label_pattern:
         labels_of = defaultdict(set)
         for found in filter(None, map(compile_pattern(request.label_pattern).search, names)):

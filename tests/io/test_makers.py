@@ -114,6 +114,8 @@ def test_two_amounts_of_each_sample_get_a_question(saved, with_sheet):
     assert with_sheet(text, measure="methylated signal").X.to_dict("list") == VALUES
     with pytest.raises(InputError, match="several measures"):
         with_sheet(text, columns="*Signal")
+    sheet = "id,group\n" + lines("{} Methylated Signal,a", ROWS)
+    assert with_sheet(text, sheet).X.to_dict("list") == VALUES
 
 
 @pytest.mark.parametrize(

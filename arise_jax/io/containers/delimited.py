@@ -122,7 +122,8 @@ class _Reader:
         on_disk = getattr(file, "fileobj", file)
         share_read = max(on_disk.tell(), 1) / max(self.path.stat().st_size, 1)
         growth = max(1, 0.5 / share_read)
-        n_bytes = int(growth * self.bytes_read / limits.STREAMED_FACTOR)
+        allowance = 1 if self.plan is None else limits.STREAMED_FACTOR
+        n_bytes = int(growth * self.bytes_read / allowance)
         limits.check_size(self.path, n_bytes=n_bytes, n_cells=int(growth * self.n_rows * self.width))
 
     def grid(self) -> Grid:

@@ -20,7 +20,7 @@ _LIBRARY_NAMES = {"jobs": "n_jobs", "positive": "positive_class", "data": "folde
 
 
 def note(message: str) -> None:
-    print(_printable(message), file=sys.stderr)
+    print(printable(message), file=sys.stderr)
 
 
 @contextmanager
@@ -115,10 +115,10 @@ def show_table(table: "pd.DataFrame") -> None:
             name.replace("_", "\n"), justify="right" if is_numeric_dtype(column) else "left", overflow="fold"
         )
     for row in table.itertuples(index=False):
-        shown.add_row(*(Text(f"{cell:z.3f}" if isinstance(cell, float) else _printable(str(cell))) for cell in row))
+        shown.add_row(*(Text(f"{cell:z.3f}" if isinstance(cell, float) else printable(str(cell))) for cell in row))
     Console().print(shown)
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Names from a file must not steer the terminal."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -49,7 +49,7 @@ def with_blocks(
 def _read_block(path: Path, request: Request, zeros_missing: bool) -> tuple[pd.DataFrame, list[str]]:
     assert request.sheet is not None
     assay = join(chosen_features(open_matrix(path, request), request), request.sheet, None)
-    X = matrix_of(assay, path, request, zeros_missing).set_axis(assay.sample_names)
+    X = matrix_of(assay, path, request, zeros_missing)
     # The join calls the first matrix a sheet, and says that the samples which only it has are left out.
     notes = [note for note in assay.notes if "in the sheet but not in the matrix" not in note]
     return X, [note.replace("the sheet", "the first matrix") for note in notes]

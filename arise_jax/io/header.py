@@ -48,14 +48,15 @@ def table_at(page: Grid, header: int) -> Table:
     if end < len(body):
         notes.append(f"Left out {spans(body.lines[end:], body.unit)} below the table.")
         body = body.part(rows=slice(end))
-    if _lacks_first_name(page.widths[header], body):
+    lacks_first_name = _lacks_first_name(page.widths[header], body)
+    if lacks_first_name:
         names = ["", *names[:-1]]
     has_name = np.array(names, object) != ""
     used = has_name.copy()
     used[~has_name] = ~body.part(columns=~has_name).empty_columns()
     table = Table(np.array(names, object)[used].tolist(), body.part(columns=used), notes=notes)
     _leave_out_comments(table)
-    _refuse_long_rows(table, page.widths[header] + _lacks_first_name(page.widths[header], body))
+    _refuse_long_rows(table, page.widths[header] + lacks_first_name)
     return table
 
 

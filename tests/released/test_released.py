@@ -31,6 +31,7 @@ def test_a_seeded_benchmark_gives_what_the_release_gave(tmp_path):
     assert_as_recorded(cases.of_benchmark(tmp_path), "benchmark")
 
 
+@pytest.mark.filterwarnings("ignore:These 39 samples are standardised")
 @pytest.mark.parametrize("folder", sorted((HERE / "models").iterdir()), ids=lambda folder: folder.name)
 def test_a_stored_model_predicts_what_it_did(folder):
     model = load_model(folder / "model.json")

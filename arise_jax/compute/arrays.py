@@ -12,7 +12,8 @@ from sklearn.utils import _safe_indexing  # public, despite its name
 
 def is_device_array(values: Any) -> bool:
     """Whether this is an array of JAX, torch, CuPy or another library that speaks DLPack."""
-    return isinstance(values, jax.Array) or (hasattr(values, "__dlpack__") and not isinstance(values, np.ndarray))
+    is_on_host = isinstance(values, np.ndarray) or hasattr(values, "to_pylist")  # pyarrow's may hold text
+    return isinstance(values, jax.Array) or (hasattr(values, "__dlpack__") and not is_on_host)
 
 
 def to_host(values: Any) -> Any:
@@ -27,7 +28,7 @@ def to_host(values: Any) -> Any:
     if hasattr(values, "detach"):
         # torch exports neither tensors that require gradients nor, to NumPy, bfloat16.
         values = values.detach().cpu()
-        values = values.float() if values.is_floating_point() and values.element_size() < 4 else values
+        return (values.float() if values.is_floating_point() and values.element_size() < 4 else values).numpy()
     return np.from_dlpack(values, device="cpu")
 
 

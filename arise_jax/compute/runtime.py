@@ -1,8 +1,10 @@
 """The one door to JAX: kernels run here, in float64, on the chosen devices, and return NumPy arrays."""
 
 import functools
+import multiprocessing
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
@@ -16,7 +18,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from arise_jax.compute.cache import traced_once
 from arise_jax.compute.parameters import check_count
-from arise_jax.errors import InputError
+from arise_jax.errors import InputError, option
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -37,6 +39,7 @@ class Runtime:
         self.devices = find_devices(device)
         self.on_cpu = self.devices[0].platform == "cpu"
         self.batch_size = batch_size
+        self._most_per_device = sys.maxsize
         self.budget = _budget(self.devices[0])
         self.n_threads = _host_threads()
         self._host_pool = ThreadPoolExecutor(self.n_threads)
@@ -67,7 +70,7 @@ class Runtime:
         kernel = traced_once(kernel) if self.on_cpu and size == 1 else kernel
 
         def run(start: int) -> list[Any]:
-            return self._call(kernel, [arguments(task) for task in tasks[start : start + size]], size, static)
+            return self._call_in_memory(kernel, [arguments(task) for task in tasks[start : start + size]], size, static)
 
         return chain.from_iterable(self._pool.map(run, range(0, len(tasks), size)))
 
@@ -99,7 +102,7 @@ class Runtime:
         return self._host_pool.map(function, tasks)
 
     def run(self, kernel: Callable[..., Any], *arguments: Any, **static: int) -> Any:
-        return self._call(kernel, [arguments], 1, static)[0]
+        return self._call_in_memory(kernel, [arguments], 1, static)[0]
 
     def sorting_order(self, X: np.ndarray) -> np.ndarray | None:
         """The kernels' `order` argument. NumPy sorts faster than XLA's CPU code; a GPU sorts for itself."""
@@ -113,6 +116,28 @@ class Runtime:
             return min(self.batch_size, enough)
         # On the CPU one task at a time stays in the cache, and no loop waits for another task's.
         return 1 if self.on_cpu else min(enough, max(1, self.budget // footprint))
+
+    def _call_in_memory(
+        self, kernel: Callable[..., Any], batch: list[Any], size: int, static: dict[str, int]
+    ) -> list[Any]:
+        """A batch that does not fit on the device is halved, and so are all later ones."""
+        n_devices = len(self.devices)
+        while True:
+            size = min(size, self._most_per_device * n_devices)
+            try:
+                starts = range(0, len(batch), size)
+                return [
+                    one for start in starts for one in self._call(kernel, batch[start : start + size], size, static)
+                ]
+            except jax.errors.JaxRuntimeError as error:
+                if "RESOURCE_EXHAUSTED" not in str(error):
+                    raise
+                if size <= n_devices:
+                    raise MemoryError(
+                        "The device has no memory left for even one task. Stop other programs on it, or use "
+                        f"{option('device', 'cpu')}."
+                    ) from error
+                self._most_per_device = size // n_devices // 2
 
     def _call(self, kernel: Callable[..., Any], batch: list[Any], size: int, static: dict[str, int]) -> list[Any]:
         # A CPU's products have full precision anyway, and asking for it keeps XLA from its fast routines.
@@ -157,6 +182,9 @@ def _compiled(kernel: Callable[..., Any], mesh: Mesh | None, **static: int) -> C
 
 def find_devices(device: str | None) -> list[Any]:
     """The devices named by 'cpu', 'gpu', 'gpu:1', 'gpu:0,2' or 'gpu:all'; JAX's default device for None."""
+    if multiprocessing.parent_process() is not None:
+        # Otherwise the first of several workers, ours or the user's, takes most of a GPU that they share.
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     if device is None:
         default = jax.config.jax_default_device  # type: ignore[attr-defined]
         return [default] if isinstance(default, jax.Device) else jax.local_devices(backend=default)[:1]

@@ -1,0 +1,67 @@
+"""Memory: the device's, and that of a container."""
+
+import os
+
+import jax
+import joblib
+import numpy as np
+import pytest
+
+from arise_jax.compute import memory
+from arise_jax.compute.runtime import Runtime, find_devices
+from arise_jax.data.inputs import check_labels
+
+
+@pytest.mark.parametrize("room", [5, 0])
+def test_a_batch_that_does_not_fit_is_halved(monkeypatch, room):
+    sizes = []
+
+    def call(self, kernel, batch, size, static):
+        sizes.append(size)
+        if size > room:
+            raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory while trying to allocate 8 bytes.")
+        return [kernel(*arguments) for arguments in batch]
+
+    monkeypatch.setattr(Runtime, "_call", call)
+    with Runtime("cpu", batch_size=16) as runtime:
+        results = runtime.map(np.negative, lambda task: (task,), range(15), footprint=1)
+        if room:
+            assert (list(results), sizes) == ([-task for task in range(15)], [16, 8, 4, 4, 4, 4])
+        else:
+            with pytest.raises(MemoryError, match="even one task"):
+                list(results)
+
+
+def test_a_users_own_workers_do_not_reserve_a_gpu(monkeypatch):
+    monkeypatch.delenv("XLA_PYTHON_CLIENT_PREALLOCATE", raising=False)
+
+    def setting():
+        find_devices("cpu")
+        return os.environ.get("XLA_PYTHON_CLIENT_PREALLOCATE")
+
+    assert joblib.Parallel(2)([joblib.delayed(setting)()]) == ["false"]
+
+
+@pytest.mark.parametrize(
+    ("folder", "files"),
+    [
+        ("job", {"memory.max": 1000, "memory.current": 700, "memory.stat": "anon 600\ninactive_file 100"}),
+        (
+            "memory/job",
+            {"memory.limit_in_bytes": 1000, "memory.usage_in_bytes": 700, "memory.stat": "total_inactive_file 100"},
+        ),
+    ],
+)
+def test_the_free_memory_allows_for_a_groups_other_processes(tmp_path, monkeypatch, folder, files):
+    (tmp_path / folder).mkdir(parents=True)
+    for name, content in files.items():
+        (tmp_path / folder / name).write_text(f"{content}\n")
+    (tmp_path / "own").write_text("0::/job/step\n")
+    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
+    monkeypatch.setattr(memory, "_OWN_CGROUPS", tmp_path / "own")
+    assert memory.free_memory() == 400
+
+
+def test_labels_may_be_an_arrow_array():
+    arrow = pytest.importorskip("pyarrow")
+    assert check_labels(arrow.array(["b", "a", "b"]), np.zeros((3, 1)))[1].tolist() == [1, 0, 1]

@@ -48,13 +48,21 @@ def views_within_sites(values: np.ndarray, sites: np.ndarray) -> np.ndarray:
     return views
 
 
-def _as_assayed(cohort: Cohort, train: np.ndarray) -> Cohort:
-    """Normalised, and with 0 throughout in the columns that may not be chosen."""
-    assay, training, values = cohort.assay, cohort.X[train], cohort.X.copy()
-    is_allowed, prices = assay.is_common(training), assay.prices
-    for normalising, normaliser in zip(assay.normalisings, assay.normalisers(training), strict=True):
+def normalised(cohort: Cohort, train: np.ndarray) -> tuple[np.ndarray, list[Normaliser]]:
+    """A copy of the values in which the rows `train` are normalised, and what did that."""
+    training, values = cohort.X[train], cohort.X.copy()
+    normalisers = cohort.assay.normalisers(training)
+    for normalising, normaliser in zip(cohort.assay.normalisings, normalisers, strict=True):
         own = normaliser.apply(training[:, normalising.columns], training[:, normaliser.reference])
         values[np.ix_(train, normalising.columns)] = own
+    return values, normalisers
+
+
+def _as_assayed(cohort: Cohort, train: np.ndarray) -> Cohort:
+    """Normalised, and with 0 throughout in the columns that may not be chosen."""
+    assay, (values, normalisers) = cohort.assay, normalised(cohort, train)
+    is_allowed, prices = assay.is_common(cohort.X[train]), assay.prices
+    for normaliser in normalisers:
         if normaliser.kind != "clr":
             is_allowed[normaliser.reference] = False
             prices = None if prices is None else prices.after_buying(normaliser.reference)

@@ -1,5 +1,6 @@
 """A first look at the samples: their principal components, their gaps, and those that lie apart."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy import stats
 from sklearn.utils.extmath import randomized_svd
 
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.preparation import normalised
 from arise_jax.data.values import standard_scores
 
 _COLUMNS_AT_ONCE = 4096
@@ -24,6 +26,8 @@ class Overview(NamedTuple):
 
 def overview_of(cohort: Cohort) -> Overview:
     """Of the standardised features; of evenly spaced ones if they are very many. Nothing fitted uses it."""
+    if cohort.assay.normalisings:
+        cohort = replace(cohort, X=normalised(cohort, cohort.all_rows)[0])
     columns = np.unique(np.linspace(0, cohort.n_features - 1, _MOST_FEATURES).round().astype(int))
     values = standard_scores(cohort.columns(columns, cohort.all_rows))
     components, explained = _two_components(values)

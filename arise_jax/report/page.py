@@ -11,6 +11,8 @@ from arise_jax.report.doubts import study_doubts, validation_doubts
 from arise_jax.report.figures.drawing import Picture
 from arise_jax.wording import METRIC_NAMES, counted
 
+_WARNING = "Warning: "
+
 
 def study_page(result: Any, pictures: Mapping[str, Picture], notes: Sequence[str]) -> str:
     selector = " ".join(repr(result.settings["selector"]).split())
@@ -23,13 +25,16 @@ def validation_page(result: Any, pictures: Mapping[str, Picture], notes: Sequenc
     return _render("validation.html", result, pictures, notes=notes, **opening)
 
 
-def _render(template: str, result: Any, pictures: Mapping[str, Picture], **more: Any) -> str:
+def _render(template: str, result: Any, pictures: Mapping[str, Picture], notes: Sequence[str], **more: Any) -> str:
+    of_reading = [note.removeprefix(_WARNING) for note in notes if note.startswith(_WARNING)]
     page = _environment().get_template(template)
     return page.render(
         result=result,
         model=result.model,
         run=result.settings,
         pictures=pictures,
+        notes=notes,
+        warnings=[*(line[:1].upper() + line[1:] for line in of_reading), *result.warnings],
         outcome_name=answer.outcome_name(result),
         task=answer.task(result),
         expectation=answer.expectation(result),

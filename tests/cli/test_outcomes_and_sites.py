@@ -10,6 +10,7 @@ from tests.cli.test_study import run
 from tests.data import MARKER_NAMES, graded
 from tests.workflows.test_sites import SITES, collection, site
 
+pytestmark = pytest.mark.usefixtures("_one_figure")
 QUICK = ["-k", 3, "--folds", 3, "--repeats", 1, "--no-compare", "--no-learning-curve"]
 
 

@@ -60,6 +60,8 @@ def test_the_free_memory_allows_for_a_groups_other_processes(tmp_path, monkeypat
     monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
     monkeypatch.setattr(memory, "_OWN_CGROUPS", tmp_path / "own")
     assert memory.free_memory() == 400
+    (tmp_path / folder / next(iter(files))).write_text("max\n")
+    assert memory.free_memory() > 10**6
 
 
 def test_labels_may_be_an_arrow_array():

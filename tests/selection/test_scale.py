@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 from arise_jax import ARISESelector, FilterSelector, PairErrorSelector
-from arise_jax.compute import memory, runtime
+from arise_jax.compute import runtime
 from arise_jax.selection import scoring
 from tests.accelerator import recorded_calls
 from tests.data import planted
@@ -52,18 +52,6 @@ def test_a_job_that_cannot_fit_is_refused_before_any_kernel(selector):
 def test_so_is_a_race_on_too_many_samples():
     with pytest.raises(MemoryError, match="profile='balanced'"):
         ARISESelector().fit(np.zeros((10**6, 1)), np.arange(10**6) % 2)
-
-
-@pytest.mark.parametrize("file", ["job/memory.max", "memory/job/memory.limit_in_bytes"])
-def test_a_cluster_jobs_limit_counts(file, tmp_path, monkeypatch):
-    (tmp_path / "own").write_text("0::/job/step\n")
-    (tmp_path / file).parent.mkdir(parents=True)
-    monkeypatch.setattr(memory, "_CGROUPS", tmp_path)
-    monkeypatch.setattr(memory, "_OWN_CGROUPS", tmp_path / "own")
-    (tmp_path / file).write_text("max\n")
-    assert memory.free_memory() > 0
-    (tmp_path / file).write_text("1000\n")
-    assert memory.free_memory() == 0
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs signals")

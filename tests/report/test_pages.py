@@ -106,6 +106,11 @@ def test_a_score_that_is_unknown_is_a_dash(reports):
     assert "Lower is better. – –" in words(study_page(replace(result, scores=scores), {}, []))
 
 
+def test_a_warning_of_the_reader_stands_at_the_top(reports):
+    page = words(study_page(reports["survival"].result, {}, ["Read 3 samples.", "Warning: few IDs match."]))
+    assert "Also keep in mind Few IDs match." in page
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_result_in_a_notebook(reports, kind):
     result = reports[kind].result

@@ -91,7 +91,8 @@ class Familiarity(Stored):
         return by_itself | self._has_moved(values)
 
     def lacks_much(self, values: np.ndarray) -> np.ndarray:
-        return np.isnan(values).mean(axis=1) > self.most_missing
+        n_gaps = np.isnan(values).sum(axis=1)
+        return (n_gaps > 1) & (n_gaps > self.most_missing * values.shape[1])
 
     def was_trained_on(self, values: np.ndarray) -> np.ndarray:
         return np.isin(_fingerprints(values), self.fingerprints or [])

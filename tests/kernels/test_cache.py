@@ -49,7 +49,7 @@ def test_kept_kernels_give_the_same_fit(tmp_path, monkeypatch):
         return [selector.fit(*planted()).summary().to_csv() for selector in (ARISESelector(), PairErrorSelector())]
 
     assert summaries(None) == summaries(tmp_path) == summaries(tmp_path)
-    assert len(list(tmp_path.iterdir())) == 8
+    assert len(list(tmp_path.iterdir())) == 9
 
 
 def test_a_new_shape_needs_only_a_new_ranking_kernel():

@@ -1,55 +1,19 @@
 """What our classifiers share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from arise_jax.compute.padding import padded_samples, padded_size
 from arise_jax.compute.ties import first_argmax
 from arise_jax.data.cohort import check_training_data
 from arise_jax.data.inputs import check_feature_names, check_matrix
-from arise_jax.data.values import dense, fill_gaps, finite_medians, standardise
+from arise_jax.data.values import dense, fill_gaps, finite_medians
 
-# Every panel of the default race fits one width, and so one compilation.
-_PANEL_UNIT = 36
 _QUERIES_AT_ONCE = 1024
-
-
-@dataclass(frozen=True)
-class Trial:
-    """One panel of one fold, without gaps. `y` holds every class from 0 upwards."""
-
-    train: np.ndarray
-    y: np.ndarray
-    test: np.ndarray
-    seed: int = 0
-
-    @cached_property
-    def standardised(self) -> tuple[np.ndarray, np.ndarray]:
-        return standardise(self.train, self.test)
-
-
-class TrialShape(NamedTuple):
-    """The padded sizes that hold each of a list of trials."""
-
-    train: int
-    test: int
-    features: int
-
-    @classmethod
-    def of(cls, trials: Sequence[Trial]) -> "TrialShape":
-        return cls(
-            padded_samples(max(len(trial.train) for trial in trials)),
-            padded_samples(max(len(trial.test) for trial in trials)),
-            padded_size(max(trial.train.shape[1] for trial in trials), _PANEL_UNIT),
-        )
 
 
 class GapFillingClassifier(ClassifierMixin, BaseEstimator, ABC):
@@ -84,7 +48,7 @@ class PanelClassifier(GapFillingClassifier):
     """A classifier that needs no folds of its own.
 
     It may also offer `score_trials(trials, runtime)`, which yields for each trial what a clone with the trial's seed
-    would give from `fit` and `predict_proba`.
+    would give from `fit` and `predict_proba`, within the tolerance of its solver if it has one.
     """
 
     def fit(self, X: Any, y: Any) -> Self:

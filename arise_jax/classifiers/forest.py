@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from jaxtyping import Array
 
-from arise_jax.classifiers.base import PanelClassifier, Trial, TrialShape
+from arise_jax.classifiers.base import PanelClassifier
 from arise_jax.classifiers.trees import HostForest, suits_kernel
+from arise_jax.classifiers.trials import Trial, TrialShape
 from arise_jax.compute.padding import pad
 from arise_jax.compute.parameters import RandomState, check_count, random_generator
 from arise_jax.compute.runtime import Runtime
@@ -92,7 +93,7 @@ class ForestClassifier(PanelClassifier):
             check_count("max_features, unless it is 'sqrt' or None,", self.max_features)
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
-        rng, shape = random_generator(self.random_state), TrialShape.of([Trial(X, y, X)])
+        rng, shape = random_generator(self.random_state), TrialShape.of([Trial.of(X, y, X)])
         with Runtime(self.device) as runtime:
             if suits_kernel(X):
                 padded, drawn = pad(X, (shape.train, shape.features)), self._draws(y, X.shape[1], shape, rng)
@@ -104,7 +105,7 @@ class ForestClassifier(PanelClassifier):
     def _scores(self, X: np.ndarray) -> np.ndarray:
         if isinstance(self._forest, HostForest):
             return self._forest.votes(X)
-        shape = TrialShape.of([Trial(X, X, X)])
+        shape = TrialShape.of([Trial.of(X, X, X)])
         with Runtime(self.device) as runtime:
             queries = pad(X, (shape.test, shape.features))
             return runtime.run(forest_votes, self._forest, queries, n_classes=len(self.classes_))[: len(X)].copy()

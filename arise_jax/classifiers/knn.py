@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from arise_jax.classifiers.base import PanelClassifier, Trial, TrialShape
-from arise_jax.compute.padding import pad
+from arise_jax.classifiers.base import PanelClassifier
+from arise_jax.classifiers.trials import Trial, map_panels
 from arise_jax.compute.parameters import check_count
 from arise_jax.compute.runtime import Runtime
-from arise_jax.data.values import class_weights
-from arise_jax.kernels.neighbours import neighbour_votes
+from arise_jax.kernels.neighbours import panel_neighbour_votes
 
 
 class KNNClassifier(PanelClassifier):
@@ -36,20 +35,8 @@ class KNNClassifier(PanelClassifier):
 
     def score_trials(self, trials: Sequence[Trial], runtime: Runtime) -> Iterator[np.ndarray]:
         self._check_parameters()
-        shape = TrialShape.of(trials)
-
-        def arguments(trial: Trial) -> tuple[np.ndarray, ...]:
-            train, test = trial.standardised
-            return (
-                pad(train, (shape.train, shape.features)),
-                pad(trial.y, (shape.train,), -1),
-                class_weights(trial.y),
-                pad(test, (shape.test, shape.features)),
-            )
-
-        footprint = shape.train * shape.test * 4
-        votes = runtime.map_brief(neighbour_votes, arguments, trials, footprint=footprint, n_neighbors=self.n_neighbors)
-        return (shares[: len(trial.test)] for shares, trial in zip(votes, trials, strict=True))
+        batches = map_panels(panel_neighbour_votes, trials, runtime, n_neighbors=int(self.n_neighbors))
+        return (votes[number, : len(trial.fold.test)] for batch, votes in batches for number, trial in enumerate(batch))
 
     def _check_parameters(self) -> None:
         check_count("n_neighbors", self.n_neighbors)
@@ -59,4 +46,4 @@ class KNNClassifier(PanelClassifier):
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         with Runtime(self.device) as runtime:
-            return next(self.score_trials([Trial(self._train, self._y, X)], runtime))
+            return next(self.score_trials([Trial.of(self._train, self._y, X)], runtime))

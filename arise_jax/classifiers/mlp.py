@@ -7,7 +7,8 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float, Int
 
-from arise_jax.classifiers.base import PanelClassifier, Trial, TrialShape
+from arise_jax.classifiers.base import PanelClassifier
+from arise_jax.classifiers.trials import Trial, TrialShape
 from arise_jax.compute.padding import pad
 from arise_jax.compute.parameters import RandomState, check_count, check_number, random_generator
 from arise_jax.compute.runtime import Runtime
@@ -65,7 +66,7 @@ class MLPClassifier(PanelClassifier):
         check_number("learning_rate", self.learning_rate)
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
-        self._scaling, shape = Scaling.of(X), TrialShape.of([Trial(X, y, X)])
+        self._scaling, shape = Scaling.of(X), TrialShape.of([Trial.of(X, y, X)])
         rng, width, n_classes = random_generator(self.random_state), self.hidden_units, len(self.classes_)
         first = pad(rng.normal(scale=X.shape[1] ** -0.5, size=(X.shape[1], width)), (shape.features, width))
         second = rng.normal(scale=width**-0.5, size=(width, n_classes))
@@ -78,7 +79,7 @@ class MLPClassifier(PanelClassifier):
             raise InputError(f"The network's training diverged. Lower learning_rate from {self.learning_rate}.")
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
-        shape = TrialShape.of([Trial(X, X, X)])
+        shape = TrialShape.of([Trial.of(X, X, X)])
         with Runtime(self.device) as runtime:
             queries = pad(self._scaling.apply(X), (shape.test, shape.features))
             return runtime.run(_probabilities, self._network, queries)[: len(X)]

@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
-from arise_jax.classifiers.base import Trial
+from arise_jax.classifiers.trials import FoldValues, Trial
 from arise_jax.compute.foreign import nested_parameters
 from arise_jax.compute.plans import Plan, Request
 from arise_jax.compute.runtime import Runtime
@@ -55,10 +57,7 @@ class PrefixScorer:
         self, paths: Sequence[Sequence[np.ndarray]], budgets: Sequence[int], classifiers: Mapping[str, BaseEstimator]
     ) -> Plan[list[np.ndarray]]:
         """For each fold, the classes called, as path × budget × classifier × held-out sample."""
-        by_fold = [
-            [self._enter(fold, path, budget) for path in fold_paths for budget in budgets]
-            for fold, fold_paths in enumerate(paths)
-        ]
+        by_fold = [self._enter(fold, fold_paths, budgets) for fold, fold_paths in enumerate(paths)]
         yield from self._call_new_panels(classifiers)
         results = []
         for fold_paths, panels in zip(paths, by_fold, strict=True):
@@ -66,15 +65,24 @@ class PrefixScorer:
             results.append(calls.reshape(len(fold_paths), len(budgets), len(classifiers), -1))
         return results
 
-    def _enter(self, fold: int, path: np.ndarray, budget: int) -> _Panel:
+    def _enter(self, fold: int, paths: Sequence[np.ndarray], budgets: Sequence[int]) -> list[_Panel]:
+        """The fold's panels, as path × budget."""
         (train, test), fold_seed = self._splits[fold], self._seeds[fold]
-        columns = tuple(sorted(path[:budget].tolist()))
-        panel = _Panel(fold_seed, id(self._cohort), train.tobytes(), test.tobytes(), int(budget), columns)
-        if panel not in self._trials:
-            values = self._cohort.columns(np.array(columns), train)
-            seed = int(np.random.SeedSequence([fold_seed, panel.budget]).generate_state(1)[0])
-            self._trials[panel] = Trial(values[train], self._cohort.labels.y[train], values[test], seed)
-        return panel
+        prefixes = [path[: max(budgets)].tolist() for path in paths]
+        used = sorted(set().union(*prefixes))
+        place_of = {column: place for place, column in enumerate(used)}
+        values = self._cohort.columns(np.array(used), train)
+        fold_values = FoldValues(values[train], self._cohort.labels.y[train], values[test])
+        fold_key = fold_seed, id(self._cohort), train.tobytes(), test.tobytes()
+
+        panels = []
+        for prefix, budget in product(prefixes, map(int, budgets)):
+            panel = _Panel(*fold_key, budget, tuple(sorted(prefix[:budget])))
+            if panel not in self._trials:
+                places = [place_of[column] for column in panel.columns]
+                self._trials[panel] = Trial(fold_values, places, _trial_seed(fold_seed, budget))
+            panels.append(panel)
+        return panels
 
     def _call_new_panels(self, classifiers: Mapping[str, BaseEstimator]) -> Plan[None]:
         orders = []
@@ -85,6 +93,11 @@ class PrefixScorer:
         answers = yield _Calling(orders, self._cohort.labels.classes)
         for name, calls in zip(classifiers, answers, strict=True):
             self._calls[name] |= calls
+
+
+@lru_cache(maxsize=64)
+def _trial_seed(fold_seed: int, budget: int) -> int:
+    return int(np.random.SeedSequence([fold_seed, budget]).generate_state(1)[0])
 
 
 class _Order(NamedTuple):
@@ -131,7 +144,7 @@ def _call_all(
     started = {}
     for identity, (classifier, trials) in orders.items():
         started[identity] = _start(classifier, [trials[panel] for panel in sorted(trials)], classes, runtime)
-    on_host_first = sorted(orders, key=lambda identity: hasattr(orders[identity].classifier, "device"))
+    on_host_first = sorted(orders, key=lambda identity: _is_batched(orders[identity].classifier))
     return {one: dict(zip(sorted(orders[one].trials), started[one], strict=True)) for one in on_host_first}
 
 

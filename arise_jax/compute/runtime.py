@@ -18,7 +18,9 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from arise_jax.compute.cache import traced_once
 from arise_jax.compute.parameters import check_count
+from arise_jax.compute.threads import ONE_BLAS_THREAD
 from arise_jax.errors import InputError, option
+from arise_jax.kernels.portable import is_portable
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -46,6 +48,11 @@ class Runtime:
         # Of a device's two threads, one prepares a batch while the other's runs.
         self._pool = self._host_pool if self.on_cpu and len(self.devices) == 1 else ThreadPoolExecutor(2)
 
+    @property
+    def uses_numpy(self) -> bool:
+        """Whether portable kernels run without compiling, so that their arguments need no padding."""
+        return self.on_cpu and len(self.devices) == 1 and self.batch_size is None
+
     def __enter__(self) -> Self:
         return self
 
@@ -67,7 +74,7 @@ class Runtime:
         All tasks' arguments must have the same shapes. `footprint` is about the size of one task's largest temporary.
         """
         size = self._tasks_per_device(len(tasks), footprint) * len(self.devices)
-        kernel = traced_once(kernel) if self.on_cpu and size == 1 else kernel
+        kernel = traced_once(kernel) if self.on_cpu and size == 1 and not is_portable(kernel) else kernel
 
         def run(start: int) -> list[Any]:
             return self._call_in_memory(kernel, [arguments(task) for task in tasks[start : start + size]], size, static)
@@ -140,6 +147,10 @@ class Runtime:
                 self._most_per_device = size // n_devices // 2
 
     def _call(self, kernel: Callable[..., Any], batch: list[Any], size: int, static: dict[str, int]) -> list[Any]:
+        if self.uses_numpy and is_portable(kernel):
+            # As in XLA, padding may overflow in silence. The threads are this runtime's to spend, not BLAS's.
+            with np.errstate(all="ignore"), ONE_BLAS_THREAD.held():
+                return [kernel(*arguments, **static) for arguments in batch]
         # A CPU's products have full precision anyway, and asking for it keeps XLA from its fast routines.
         precision = None if self.on_cpu else "highest"
         with jax.enable_x64(True), jax.default_matmul_precision(precision), jax.default_device(self.devices[0]):

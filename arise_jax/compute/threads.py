@@ -37,12 +37,12 @@ def _libraries(kind: str) -> ThreadpoolController:
     return ThreadpoolController().select(user_api=kind)
 
 
-_ONE_BLAS_THREAD = SharedSetting(lambda: _libraries("blas").limit(limits=1))
+ONE_BLAS_THREAD = SharedSetting(lambda: _libraries("blas").limit(limits=1))
 
 
 @contextmanager
 def single_threaded_libraries() -> Iterator[None]:
     """As in a worker process, so that the number of workers changes no rounding."""
     # BLAS's limit is the process's, whereas OpenMP's is this thread's own.
-    with _ONE_BLAS_THREAD.held(), _libraries("openmp").limit(limits=1):
+    with ONE_BLAS_THREAD.held(), _libraries("openmp").limit(limits=1):
         yield

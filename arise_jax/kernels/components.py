@@ -9,8 +9,9 @@ from jax import lax
 from jax.scipy.special import xlogy
 from jaxtyping import Array, Bool, Float, Int
 
+from arise_jax.kernels.portable import library_of
 from arise_jax.kernels.sorted_scan import summarise_order
-from arise_jax.kernels.ties import percentile
+from arise_jax.kernels.ties import percentiles
 
 COMPONENTS = ("pos", "fisher", "snr", "welch", "bhattacharyya", "rank_auc", "mi")
 EPSILON = 1e-12
@@ -91,9 +92,16 @@ def rank_scores(scores: RawScores, valid: Bool[Array, " feature"] | None = None)
     n_features = len(scores.mi)
     rows = jnp.vstack([scores.pairwise.reshape(-1, n_features), scores.mi])
     at_once = min(len(rows), max(1, _SCORES_RANKED_AT_ONCE // n_features))
-    ranked = lax.map(lambda row: percentile(row, valid), rows, batch_size=at_once)
-    pairwise = ranked[:-1].reshape(scores.pairwise.shape)
-    return Percentiles(jnp.vstack([pairwise.mean(axis=1), ranked[-1]]).T, pairwise)
+    valid = jnp.ones(n_features, bool) if valid is None else valid
+    ranked = lax.map(lambda row: percentiles(row, valid), rows, batch_size=at_once)
+    return Percentiles(components_of(ranked), ranked[:-1].reshape(scores.pairwise.shape))
+
+
+def components_of(ranked: Float[Array, "*batch score feature"]) -> Float[Array, "*batch feature 7"]:
+    """From the percentiles of the six pairwise scores, each for all pairs, and then of MI."""
+    xp = library_of(ranked)
+    pairwise = ranked[..., :-1, :].reshape(*ranked.shape[:-2], 6, -1, ranked.shape[-1])
+    return xp.concatenate([pairwise.mean(axis=-2), ranked[..., -1:, :]], axis=-2).mT
 
 
 def _class_moments(

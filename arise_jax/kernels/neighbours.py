@@ -5,7 +5,9 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from arise_jax.kernels.ties import TOLERANCE, above_level
+from arise_jax.kernels.panels import Panels, squared_distances
+from arise_jax.kernels.portable import library_of, portable
+from arise_jax.kernels.ties import TOLERANCE, level_gaps
 
 
 @jax.jit(static_argnames="n_neighbors")
@@ -26,30 +28,42 @@ def neighbour_votes(
     def add_feature(total: Array, columns: tuple[Array, Array]) -> tuple[Array, None]:
         return total + (columns[0][:, None] - columns[1]) ** 2, None
 
-    absent = jnp.where(y[:, None] >= 0, jnp.zeros_like(queries[:, 0]), jnp.inf)
-    squared, _ = lax.scan(add_feature, absent, (X.T, queries.T), unroll=12)
-    near = _nearest(squared, n_neighbors)
+    squared, _ = lax.scan(add_feature, jnp.zeros((len(queries), len(X)), X.dtype), (queries.T, X.T), unroll=12)
+    return _votes(squared[None], y[None], class_weights[None], n_neighbors)[0]
+
+
+@portable
+def panel_neighbour_votes(panels: Panels, *, n_neighbors: int) -> Float[Array, "panel query class"]:
+    """The `neighbour_votes` of each panel."""
+    return _votes(squared_distances(panels.test, panels.train), panels.y, panels.class_weights, n_neighbors)
+
+
+def _votes(
+    squared: Float[Array, "panel query sample"],
+    y: Int[Array, "panel sample"],
+    class_weights: Float[Array, "panel class"],
+    n_neighbors: int,
+) -> Float[Array, "panel query class"]:
+    xp = library_of(squared)
+    squared = xp.where(y[:, None] >= 0, squared, xp.inf)
+    near = _nearest(squared, min(n_neighbors, y.shape[1]))
     coincide = near & (squared <= TOLERANCE)
-    closeness = jnp.where(coincide.any(axis=0), coincide, jnp.where(near, 1 / jnp.sqrt(squared), 0))
-    votes = closeness.T @ jax.nn.one_hot(y, len(class_weights), dtype=X.dtype) * class_weights
-    return votes / votes.sum(axis=1, keepdims=True)
+    closeness = xp.where(coincide.any(axis=-1, keepdims=True), coincide, near / xp.sqrt(squared))
+    own_weight = (y[..., None] == xp.arange(class_weights.shape[1])) * class_weights[:, None]
+    votes = closeness @ own_weight
+    return votes / votes.sum(axis=-1, keepdims=True)
 
 
-def _nearest(squared: Float[Array, "sample query"], n_neighbors: int) -> Bool[Array, "sample query"]:
+def _nearest(squared: Float[Array, "panel query sample"], n_neighbors: int) -> Bool[Array, "panel query sample"]:
     """Mark the nearest samples by levels of distance, the earlier sample first within a level."""
-    sample = jnp.arange(len(squared), dtype=jnp.int32)[:, None]
-
-    def climb(heights: tuple[Array, Array]) -> tuple[Array, Array]:
-        _, top = heights
-        return top, jnp.where(above_level(squared, top), top, jnp.maximum(squared, top)).max(axis=0)
-
-    def take_next(_: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
-        taken, top = state
-        top = jnp.maximum(top, jnp.where(taken, jnp.inf, squared).min(axis=0))
-        # Levels chain, so the top of this one is found by climbing until nothing more is within reach.
-        _, top = lax.while_loop(lambda heights: (heights[1] > heights[0]).any(), climb, climb((top, top)))
-        earliest = jnp.where(~taken & (squared <= top), sample, len(squared)).min(axis=0)
-        return taken | (sample == earliest), top
-
-    start = jnp.zeros(squared.shape, bool), jnp.zeros_like(squared[0])
-    return lax.fori_loop(0, n_neighbors, take_next, start)[0]
+    xp = library_of(squared)
+    ascending = xp.sort(squared, axis=-1)
+    no_sample = xp.ones_like(ascending[..., :1], bool)
+    # At each sorted position, whether a level starts there; and once more after the last.
+    starts_level = xp.concatenate([no_sample, level_gaps(ascending), no_sample], axis=-1)
+    # The level of the last neighbour may hold more samples than there are places left.
+    n_nearer = n_neighbors - 1 - starts_level[..., n_neighbors - 1 :: -1].argmax(axis=-1, keepdims=True)
+    last_of_level = n_neighbors - 1 + starts_level[..., n_neighbors:].argmax(axis=-1, keepdims=True)
+    nearer = squared < xp.take_along_axis(ascending, n_nearer, axis=-1)
+    in_level = ~nearer & (squared <= xp.take_along_axis(ascending, last_of_level, axis=-1))
+    return nearer | (in_level & (xp.cumsum(in_level, axis=-1, dtype=xp.int32) <= n_neighbors - n_nearer))

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from arise_jax.kernels.components import EPSILON, Percentiles
+from arise_jax.kernels.portable import library_of, scan, with_values
 from arise_jax.kernels.profile import Profile
-from arise_jax.kernels.stability import subsample_stability
+from arise_jax.kernels.stability import stabilities
 from arise_jax.kernels.ties import TOLERANCE, level_ranks
 
 
@@ -21,6 +21,17 @@ class Workspace(eqx.Module):
     draw_components: Float[Array, "draw feature 7"]
     residuals: Float[Array, "sample feature"]
     valid: Bool[Array, " feature"]
+
+
+class ProfileTerms(NamedTuple):
+    """The fields of several profiles, and each one's number of candidates."""
+
+    weights: Float[Array, "profile 7"]
+    stability: Float[Array, " profile"]
+    redundancy: Float[Array, " profile"]
+    decay: Float[Array, " profile"]
+    coverage: Float[Array, " profile"]
+    n_candidates: Int[Array, " profile"]
 
 
 class Path(NamedTuple):
@@ -39,13 +50,21 @@ def unit_residuals(
     X: Float[Array, "sample feature"], y: Int[Array, " sample"], *, n_classes: int
 ) -> Float[Array, "sample feature"]:
     """Deviations from the class means, scaled so that the product of two columns is their correlation."""
-    members = (y == jnp.arange(n_classes)[:, None]).astype(X.dtype)
+    return residuals_within(X, y, n_classes)
+
+
+def residuals_within(
+    X: Float[Array, "sample feature"], y: Int[Array, " sample"], n_classes: int
+) -> Float[Array, "sample feature"]:
+    """The portable form of `unit_residuals`."""
+    xp = library_of(X)
+    members = (y == xp.arange(n_classes)[:, None]).astype(X.dtype)
     # Measuring from one of its own samples leaves a constant class exactly 0, however large its value.
-    shifted = jnp.where(y[:, None] >= 0, X - X[members.argmax(axis=1)][y], 0)
+    shifted = xp.where(y[:, None] >= 0, X - X[members.argmax(axis=1)][y], 0)
     residuals = shifted - members.T @ (members @ shifted / members.sum(axis=1, keepdims=True))
     freedom = members.sum() - n_classes
-    spread = jnp.sqrt((residuals**2).sum(axis=0) / freedom)
-    return residuals / (jnp.where(spread < EPSILON, 1, spread) * jnp.sqrt(freedom))
+    spread = xp.sqrt((residuals**2).sum(axis=0) / freedom)
+    return residuals / (xp.where(spread < EPSILON, 1, spread) * xp.sqrt(freedom))
 
 
 @jax.jit(static_argnames="n_steps")
@@ -63,45 +82,61 @@ def greedy_path(
     workspace has fewer valid features than steps, the later steps choose −1. A step whose entry of `forced` is not −1
     takes that feature.
     """
-    weights = jnp.asarray(profile.weights, workspace.residuals.dtype)
-    relevance = workspace.percentiles.components @ weights
-    stability = subsample_stability(workspace.draw_components, weights, workspace.valid)
-    base = (1 - profile.stability) * relevance + profile.stability * stability
-    utility = _pair_utility(workspace.percentiles.pairwise, weights[:6])
-    place = _places(base, workspace.valid)
-    length = jnp.minimum(workspace.valid.sum(), n_steps)
-    penalties = profile.redundancy * (1 - profile.decay * jnp.arange(n_steps) / jnp.maximum(length - 1, 1))
+    fields = profile.weights, profile.stability, profile.redundancy, profile.decay, profile.coverage
+    as_batch = (jnp.asarray(field, workspace.residuals.dtype)[None] for field in fields)
+    terms = ProfileTerms._make([*as_batch, jnp.asarray(n_candidates)[None]])
+    paths = paths_of_profiles(workspace, terms, jnp.full(n_steps, -1) if forced is None else forced)
+    return Path._make(values[0] for values in paths)
+
+
+def paths_of_profiles(workspace: Workspace, terms: ProfileTerms, forced: Int[Array, " step"]) -> Path:
+    """The `greedy_path` of each profile, with the profiles on the first axis. It is portable."""
+    xp, valid, residuals = library_of(workspace.residuals), workspace.valid, workspace.residuals
+    n_steps, profile = len(forced), xp.arange(len(terms.weights))
+    relevance = terms.weights @ workspace.percentiles.components.T
+    stability = stabilities(workspace.draw_components, terms.weights, valid)
+    base = (1 - terms.stability[:, None]) * relevance + terms.stability[:, None] * stability
+    utility = _pair_utility(workspace.percentiles.pairwise, terms.weights[:, :6])
+    place = _places(base, valid)
+    length = xp.minimum(valid.sum(), n_steps)
+    penalties = terms.redundancy * (1 - terms.decay * xp.arange(n_steps)[:, None] / xp.maximum(length - 1, 1))
 
     def step(state: tuple[Array, Array, Array], turn: tuple[Array, Array]) -> tuple[tuple[Array, Array, Array], Path]:
         (available, cover, redundancy), (penalty, given) = state, turn
-        gain = jnp.maximum(utility - cover[:, None], 0).mean(axis=0)
-        criterion = base + profile.coverage * gain - penalty * redundancy
-        best = available & (criterion >= criterion.max(where=available, initial=-jnp.inf) - TOLERANCE)
-        chosen = jnp.where(given >= 0, given, jnp.where(best, place, len(place)).argmin())
-        correlation = jnp.minimum(1, jnp.abs(workspace.residuals[:, chosen] @ workspace.residuals))
-        terms = (term[chosen] for term in (relevance, stability, gain, redundancy, criterion))
+        gain = xp.maximum(utility - cover[..., None], 0).sum(axis=1) / utility.shape[1]
+        criterion = base + terms.coverage[:, None] * gain - penalty[:, None] * redundancy
+        offered = xp.where(available, criterion, -xp.inf)
+        highest = offered.max(axis=1)
+        best = offered >= highest[:, None] - TOLERANCE
+        chosen = xp.where(given >= 0, given, xp.where(best, place, len(valid)).argmin(axis=1))
+        correlation = xp.minimum(1, xp.abs(residuals[:, chosen].T @ residuals))
+        won_with = (term[profile, chosen] for term in (relevance, stability, gain, redundancy, criterion))
         return (
             (
-                available.at[chosen].set(False),
-                jnp.maximum(cover, utility[:, chosen]),
-                jnp.maximum(redundancy, correlation),
+                with_values(available, (profile, chosen), False),
+                xp.maximum(cover, utility[profile, :, chosen]),
+                xp.maximum(redundancy, correlation),
             ),
-            Path(jnp.where(available.any(), chosen, -1), *terms),
+            Path(xp.where(highest > -xp.inf, chosen, -1), *won_with),
         )
 
-    candidates = workspace.valid & (place < jnp.maximum(n_candidates, n_steps))
-    start = candidates, jnp.zeros_like(utility[:, 0]), jnp.zeros_like(base)
-    return lax.scan(step, start, (penalties.astype(base.dtype), jnp.full(n_steps, -1) if forced is None else forced))[1]
+    candidates = valid & (place < xp.maximum(terms.n_candidates, n_steps)[:, None])
+    start = candidates, xp.zeros_like(utility[..., 0]), xp.zeros_like(base)
+    return Path._make(values.T for values in scan(step, start, (penalties.astype(base.dtype), forced)))
 
 
-def _pair_utility(pairwise: Float[Array, "6 pair feature"], weights: Float[Array, "6"]) -> Float[Array, "pair feature"]:
+def _pair_utility(
+    pairwise: Float[Array, "6 pair feature"], weights: Float[Array, "profile 6"]
+) -> Float[Array, "profile pair feature"]:
     """How well each feature separates each pair; 0 where there is one pair only, or no weight on pairwise scores."""
+    xp = library_of(pairwise)
     if pairwise.shape[1] == 1:
-        return jnp.zeros_like(pairwise[0])
-    total = weights.sum()
-    return jnp.tensordot(weights / jnp.where(total > 0, total, 1), pairwise, axes=1)
+        return xp.zeros((len(weights), *pairwise.shape[1:]), pairwise.dtype)
+    total = weights.sum(axis=1, keepdims=True)
+    return xp.tensordot(weights / xp.where(total > 0, total, 1), pairwise, axes=1)
 
 
-def _places(base: Float[Array, " feature"], valid: Bool[Array, " feature"]) -> Int[Array, " feature"]:
+def _places(base: Float[Array, "profile feature"], valid: Bool[Array, " feature"]) -> Int[Array, "profile feature"]:
     """Each feature's place, from 0, by falling level of the base score and then by position."""
-    return jnp.argsort(jnp.argsort(level_ranks(-base, valid), stable=True))
+    xp = library_of(base)
+    return xp.argsort(xp.argsort(level_ranks(-base, valid), axis=1, stable=True), axis=1)

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from arise_jax.kernels.components import rank_scores, raw_scores
-from arise_jax.kernels.ties import percentile
+from arise_jax.kernels.ties import percentiles
 
 
 @jax.jit(static_argnames=("n_classes", "n_bins"))
@@ -37,4 +37,12 @@ def subsample_stability(
     valid: Bool[Array, " feature"] | None = None,
 ) -> Float[Array, " feature"]:
     """The mean, over the draws, of a feature's percentile under one profile's weights."""
-    return jax.vmap(percentile, in_axes=(0, None))(components @ weights, valid).mean(axis=0)
+    valid = jnp.ones(components.shape[1], bool) if valid is None else valid
+    return stabilities(components, weights[None], valid)[0]
+
+
+def stabilities(
+    components: Float[Array, "draw feature 7"], weights: Float[Array, "profile 7"], valid: Bool[Array, " feature"]
+) -> Float[Array, "profile feature"]:
+    """The `subsample_stability` under each profile's weights."""
+    return percentiles(weights @ components.mT, valid).mean(axis=0)

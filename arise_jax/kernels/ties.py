@@ -1,24 +1,22 @@
 """Ranks and maxima that rounding cannot decide, so that a panel is the same on every device."""
 
-from collections.abc import Callable
-from functools import partial
-
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jaxtyping import Array, Bool, Float, Int, Shaped
+from jaxtyping import Array, Bool, Float, Int
+
+from arise_jax.kernels.portable import library_of, portable, put_in_rows, running_maximum, take_in_rows
 
 TOLERANCE = 1e-9
 FLAT_RANGE = 2.0**-26
 
-# Overwriting 22 of a float64's 52 fraction bits moves it by at most 2^-30 < TOLERANCE of its size.
-_MAX_INDEX_BITS = 22
 
-
-def above_level(higher: Float[Array, "*#shape"], lower: Float[Array, "*#shape"]) -> Bool[Array, "*shape"]:
-    """Whether `higher` exceeds the finite `lower` by more than rounding could explain."""
-    scale = jnp.maximum(1, jnp.maximum(jnp.abs(higher), jnp.abs(lower)))
-    return (higher - lower > TOLERANCE * scale) | (higher == jnp.inf)
+def level_gaps(ascending: Float[Array, "*batch item"]) -> Bool[Array, "*batch item-1"]:
+    """Whether each next value exceeds a finite one by more than rounding could explain."""
+    xp = library_of(ascending)
+    lower, higher = ascending[..., :-1], ascending[..., 1:]
+    scale = xp.maximum(xp.maximum(higher, -lower), 1)
+    return (higher - lower > TOLERANCE * scale) | (higher == xp.inf)
 
 
 def first_argmax(scores: Float[Array, "..."], axis: int = -1) -> Int[Array, "..."]:
@@ -29,21 +27,18 @@ def first_argmax(scores: Float[Array, "..."], axis: int = -1) -> Int[Array, "...
 
 
 def level_ranks(
-    scores: Float[Array, " feature"], valid: Bool[Array, " feature"], order: Int[Array, " feature"] | None = None
-) -> Float[Array, " feature"]:
+    scores: Float[Array, "*batch feature"],
+    valid: Bool[Array, " feature"],
+    order: Int[Array, "*batch feature"] | None = None,
+) -> Float[Array, "*batch feature"]:
     """Ranks from 0 for the lowest finite score, averaged within each level. Invalid features rank above the rest."""
-    scores = jnp.where(valid, scores, jnp.finfo(scores.dtype).max)
-    if order is None:
-        order = _nearly_sorting_order(scores)
-        # The running extremes are the true neighbours of each gap, even where the order is off within a level.
-        higher, lower = _least_to_come(scores[order]), _greatest_so_far(scores[order])
-    else:
-        higher = lower = scores[order]
-    gap = above_level(higher[1:], lower[:-1])
-    position = jnp.arange(len(scores), dtype=jnp.int32)
-    first = _greatest_so_far(jnp.where(jnp.pad(gap, (1, 0)), position, 0))
-    last = _least_to_come(jnp.where(jnp.pad(gap, (0, 1)), position, len(scores) - 1))
-    return jnp.zeros_like(scores).at[order].set((first + last).astype(scores.dtype) / 2, unique_indices=True)
+    xp = library_of(scores)
+    scores = xp.where(valid, scores, xp.finfo(scores.dtype).max)
+    order = xp.argsort(scores, axis=-1) if order is None else order
+    gaps = level_gaps(take_in_rows(scores, order))
+    first = _level_starts(gaps)
+    last = gaps.shape[-1] - _level_starts(gaps[..., ::-1])[..., ::-1]
+    return put_in_rows(first + last, order).astype(scores.dtype) / 2
 
 
 @jax.jit
@@ -62,45 +57,26 @@ def percentile(
     >>> percentile(jnp.array([7.0, 1.0, 7.0])).tolist()
     [0.75, 0.0, 0.75]
     """
-    valid = jnp.ones(scores.shape, bool) if valid is None else valid
-    scores = jnp.where(jnp.isfinite(scores), scores, 0)
-    span = jnp.max(scores, where=valid, initial=-jnp.inf) - jnp.min(scores, where=valid, initial=jnp.inf)
+    return percentiles(scores, jnp.ones(scores.shape, bool) if valid is None else valid, order)
+
+
+@portable
+def percentiles(
+    scores: Float[Array, "*batch feature"],
+    valid: Bool[Array, " feature"],
+    order: Int[Array, "*batch feature"] | None = None,
+) -> Float[Array, "*batch feature"]:
+    """The `percentile` of each row."""
+    xp = library_of(scores)
+    scores = xp.where(xp.isfinite(scores), scores, 0)
+    highest = xp.where(valid, scores, -xp.inf).max(axis=-1, keepdims=True)
+    lowest = xp.where(valid, scores, xp.inf).min(axis=-1, keepdims=True)
     ranks = level_ranks(scores, valid, order)
-    return jnp.where(valid & (span > FLAT_RANGE), ranks / jnp.maximum(valid.sum() - 1, 1), 0)
+    return ranks / xp.maximum(valid.sum() - 1, 1) * (valid & (highest - lowest > FLAT_RANGE))
 
 
-def _greatest_so_far(values: Shaped[Array, " feature"]) -> Shaped[Array, " feature"]:
-    return lax.platform_dependent(values, cpu=partial(_running, jnp.maximum, False), default=lax.cummax)
-
-
-def _least_to_come(values: Shaped[Array, " feature"]) -> Shaped[Array, " feature"]:
-    in_parallel = partial(lax.cummin, reverse=True)
-    return lax.platform_dependent(values, cpu=partial(_running, jnp.minimum, True), default=in_parallel)
-
-
-def _running(
-    extreme: Callable[[Array, Array], Array], reverse: bool, values: Shaped[Array, " feature"]
-) -> Shaped[Array, " feature"]:
-    """On a CPU, one plain loop is three times as fast as XLA's parallel scan."""
-
-    def step(so_far: Array, value: Array) -> tuple[Array, Array]:
-        so_far = extreme(so_far, value)
-        return so_far, so_far
-
-    return lax.scan(step, values[-1 if reverse else 0], values, reverse=reverse)[1]
-
-
-def _nearly_sorting_order(scores: Float[Array, " feature"]) -> Int[Array, " feature"]:
-    """An ascending order, up to swaps among scores of one level.
-
-    XLA sorts one array of integers several times faster than floats with their indices. So each index rides in the
-    lowest bits of an integer that sorts as its score does.
-    """
-    index_bits = (len(scores) - 1).bit_length()
-    if scores.dtype != jnp.float64 or index_bits > _MAX_INDEX_BITS:
-        return jnp.argsort(scores)
-    bits = lax.bitcast_convert_type(scores, jnp.int64)
-    keys = jnp.where(bits < 0, bits ^ jnp.iinfo(jnp.int64).max, bits)
-    index_mask = (1 << index_bits) - 1
-    packed = lax.sort((keys & ~index_mask) | jnp.arange(len(scores)), is_stable=False)
-    return (packed & index_mask).astype(jnp.int32)
+def _level_starts(gaps: Bool[Array, "*batch gap"]) -> Int[Array, "*batch gap+1"]:
+    """For each sorted position, the first position of its level."""
+    xp = library_of(gaps)
+    after_gap = gaps * xp.arange(1, gaps.shape[-1] + 1, dtype=xp.int32)
+    return running_maximum(xp.concatenate([xp.zeros((*gaps.shape[:-1], 1), xp.int32), after_gap], axis=-1))

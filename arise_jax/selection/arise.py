@@ -16,7 +16,8 @@ from arise_jax.data.splits import FoldRule, TooFewSamplesError, make_splits
 from arise_jax.errors import InputError, option
 from arise_jax.kernels.profile import Profile
 from arise_jax.selection.base import FoundPath, PathSelector
-from arise_jax.selection.paths import Pathfinding, PathSettings, PathTask, draw_subsamples
+from arise_jax.selection.draws import draw_subsamples
+from arise_jax.selection.paths import Pathfinding, PathSettings, PathTask
 from arise_jax.selection.profiles import find_entrants, find_profile
 from arise_jax.selection.race import RaceRules, Stage, consensus, run_race
 from arise_jax.selection.scoring import ScoredSet, ScoreOption, Scoring

@@ -1,14 +1,12 @@
 """From scored training sets to the greedy paths of a list of profiles."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle, islice
 from typing import Any, Self
 
-import jax
 import numpy as np
-from jaxtyping import Array
+from jaxtyping import Array, Int
 
 from arise_jax.compute.padding import FEATURE_UNIT, pad, padded_samples, padded_size
 from arise_jax.compute.plans import Request
@@ -16,13 +14,14 @@ from arise_jax.compute.runtime import Runtime
 from arise_jax.compute.ties import best_first
 from arise_jax.data.cohort import Cohort
 from arise_jax.kernels.components import EPSILON, Percentiles
-from arise_jax.kernels.path import Path, Workspace, greedy_path, unit_residuals
+from arise_jax.kernels.path import Path, ProfileTerms, Workspace, paths_of_profiles, residuals_within
+from arise_jax.kernels.portable import portable
 from arise_jax.kernels.profile import Profile
-from arise_jax.kernels.stability import draw_components
-from arise_jax.selection.scoring import ScoredSet
+from arise_jax.selection.draws import DrawnWorkspace, components_in_draws
+from arise_jax.selection.scoring import ScoredSet, ScoreOption
 
-# The race's fifteen profiles and the final one then share a compilation.
-_PROFILES_AT_ONCE = 5
+# Profiles × pairs × features, which each step of a path passes over.
+_UTILITIES_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True)
@@ -72,16 +71,6 @@ class Pathfinding(Request):
         return [list(islice(paths, len(request.tasks))) for request in requests]
 
 
-def draw_subsamples(
-    y: np.ndarray, rows: np.ndarray, n_draws: int, fraction: float, rng: np.random.Generator
-) -> list[np.ndarray]:
-    """Each draw takes the same number of `rows` from every class, without replacement."""
-    classes = [rows[y[rows] == label] for label in np.unique(y[rows])]
-    smallest = min(map(len, classes))
-    size = min(smallest, max(2, math.floor(fraction * smallest)))
-    return [np.concatenate([rng.permutation(members)[:size] for members in classes]) for _ in range(n_draws)]
-
-
 def workspace_columns(scored: ScoredSet, profiles: Sequence[Profile], settings: PathSettings) -> np.ndarray:
     """Each profile's most relevant columns in turn, then the others by their mean relevance."""
     kept = scored.kept
@@ -104,51 +93,53 @@ def greedy_paths(
     )
 
     n, width = padded_samples(cohort.n_samples), padded_size(widest, FEATURE_UNIT)
-    pair_scores = len(tasks[0].scored.pairwise) * tasks[0].scored.pairwise.shape[1]
+    drawn = [_drawn_workspace(cohort, task, chosen, (n, width)) for task, chosen in zip(tasks, columns, strict=True)]
+    components = components_in_draws(cohort, drawn, ScoreOption(settings.whisker, settings.n_bins), runtime)
 
-    def draw_arguments(number: int) -> tuple[Any, ...]:
-        rows, valid = tasks[number].scored.rows, np.arange(width) < len(columns[number])
-        X = pad(cohort.columns(columns[number], rows)[rows], (n, width))
-        draws = pad(np.array([np.isin(rows, drawn) for drawn in tasks[number].draws]), (len(tasks[number].draws), n))
-        return (
-            X,
-            pad(cohort.labels.y[rows], (n,), -1),
-            draws,
-            valid,
-            np.float64(settings.whisker),
-            runtime.sorting_order(X),
-        )
+    profiles, n_pairs = tasks[0].profiles, cohort.labels.n_pairs
+    at_once = min(len(profiles), max(1, _UTILITIES_AT_ONCE // (n_pairs * width)))
 
-    footprint = len(tasks[0].draws) * width * max(n, pair_scores) * 4
-    static = {"n_classes": cohort.labels.n_classes, "n_bins": int(settings.n_bins)}
-    measured = list(runtime.map(_measure_workspace, draw_arguments, range(len(tasks)), footprint=footprint, **static))
-
-    def path_arguments(batch: tuple[int, int]) -> tuple[Any, ...]:
+    def arguments(batch: tuple[int, int]) -> tuple[Any, ...]:
         number, start = batch
         scored, chosen = tasks[number].scored, columns[number]
-        profiles = list(islice(cycle(tasks[number].profiles), start, start + _PROFILES_AT_ONCE))
-        percentiles = Percentiles(
-            pad(scored.components[chosen], (width, 7)),  # type: ignore[arg-type]
-            pad(scored.pairwise[..., chosen], (*scored.pairwise.shape[:2], width)),  # type: ignore[arg-type]
+        percentiles = Percentiles._make(
+            [pad(scored.components[chosen], (width, 7)), pad(scored.pairwise[..., chosen], (6, n_pairs, width))]
         )
-        stacked = jax.tree.map(lambda *values: np.array(values), *profiles)
-        caps, forced = (
-            np.array([settings.cap(one) for one in profiles]),
-            np.searchsorted(chosen, settings.forced(scored)),
-        )
+        n_rows = len(scored.rows) if runtime.uses_numpy else n
+        forced = np.searchsorted(chosen, settings.forced(scored))
         return (
-            Workspace(percentiles, *measured[number]),
-            stacked,
-            caps,
+            Workspace(percentiles, components[number], drawn[number].X[:n_rows], drawn[number].valid),  # type: ignore[arg-type]
+            pad(cohort.labels.y[scored.rows], (n_rows,), -1),
+            _terms(list(islice(cycle(tasks[number].profiles), start, start + at_once)), settings),
             pad(forced, (min(settings.n_steps, width),), -1),
         )
 
-    batches = [(i, start) for i, task in enumerate(tasks) for start in range(0, len(task.profiles), _PROFILES_AT_ONCE)]
-    found = runtime.map(_all_paths, path_arguments, batches, footprint=footprint)
+    batches = [(i, start) for i, task in enumerate(tasks) for start in range(0, len(task.profiles), at_once)]
+    footprint = 4 * width * max(n, (at_once + 6) * n_pairs, at_once * len(tasks[0].draws))
+    found = runtime.map(_all_paths, arguments, batches, footprint=footprint, n_classes=cohort.labels.n_classes)
     by_task: list[list[Path]] = [[] for _ in tasks]
     for (number, _), paths in zip(batches, found, strict=True):
         by_task[number] += _by_profile(paths, columns[number])
     return [paths[: len(task.profiles)] for paths, task in zip(by_task, tasks, strict=True)]
+
+
+def _drawn_workspace(cohort: Cohort, task: PathTask, columns: np.ndarray, shape: tuple[int, int]) -> DrawnWorkspace:
+    rows = task.scored.rows
+    labels = np.full((len(task.draws), cohort.n_samples), -1, np.int32)
+    for label, drawn in zip(labels, task.draws, strict=True):
+        label[drawn] = cohort.labels.y[drawn]
+    return DrawnWorkspace(
+        X=pad(cohort.columns(columns, rows)[rows], shape),
+        labels=pad(labels[:, rows], (len(labels), shape[0]), -1),
+        valid=np.arange(shape[1]) < len(columns),
+    )
+
+
+def _terms(profiles: Sequence[Profile], settings: PathSettings) -> ProfileTerms:
+    rows = [
+        (one.weights, one.stability, one.redundancy, one.decay, one.coverage, settings.cap(one)) for one in profiles
+    ]
+    return ProfileTerms._make(map(np.array, zip(*rows, strict=True)))
 
 
 def _by_profile(paths: Path, columns: np.ndarray) -> list[Path]:
@@ -156,15 +147,10 @@ def _by_profile(paths: Path, columns: np.ndarray) -> list[Path]:
     return [path._replace(features=columns[path.features]) for path in trimmed]
 
 
-def _measure_workspace(
-    X: Array, y: Array, draws: Array, valid: Array, whisker: Array, order: Array | None, *, n_classes: int, n_bins: int
-) -> tuple[Array, Array, Array]:
-    """The costly part, which all profiles share."""
-    components = draw_components(X, y, draws, valid, n_classes=n_classes, whisker=whisker, n_bins=n_bins, order=order)
-    return components, unit_residuals(X, y, n_classes=n_classes), valid
-
-
-def _all_paths(workspace: Workspace, profiles: Profile, caps: Array, forced: Array) -> Path:
-    return jax.vmap(lambda profile, cap: greedy_path(workspace, profile, cap, forced, n_steps=len(forced)))(
-        profiles, caps
-    )
+@portable
+def _all_paths(
+    values: Workspace, y: Int[Array, " sample"], terms: ProfileTerms, forced: Int[Array, " step"], *, n_classes: int
+) -> Path:
+    """`values` holds the features' values in place of their residuals."""
+    workspace = replace(values, residuals=residuals_within(values.residuals, y, n_classes))
+    return paths_of_profiles(workspace, terms, forced)

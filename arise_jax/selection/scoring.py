@@ -15,12 +15,12 @@ from arise_jax.compute.padding import FEATURE_UNIT, pad, padded_samples, padded_
 from arise_jax.compute.plans import Request
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
-from arise_jax.kernels.components import EPSILON, raw_scores
-from arise_jax.kernels.ties import percentile
-from arise_jax.selection.footprint import SETS_PER_SORT, block_width, column_footprint, require_room, score_bytes
+from arise_jax.kernels.components import EPSILON, components_of, raw_scores
+from arise_jax.kernels.ties import percentiles
+from arise_jax.selection.footprint import SETS_PER_SORT, column_footprint, require_room, score_bytes, scoring_width
 
 # Scores are ranked in pieces of about this size, which then replace them.
-_SCORES_AT_ONCE = 2**16
+SCORES_AT_ONCE = 2**16
 
 
 class ScoreOption(NamedTuple):
@@ -77,7 +77,7 @@ def score_sets(
     scored = []
     for rows, variance, ranked in zip(row_sets, variances, scores, strict=True):
         pairwise = ranked[:-1].reshape(6, cohort.labels.n_pairs, -1)
-        scored.append(ScoredSet(rows, variance, np.vstack([pairwise.mean(axis=1), ranked[-1]]).T, pairwise))
+        scored.append(ScoredSet(rows, variance, np.asarray(components_of(ranked)), pairwise))
     return scored
 
 
@@ -85,7 +85,7 @@ def _raw_scores(
     cohort: Cohort, row_sets: Sequence[np.ndarray], runtime: Runtime, option: ScoreOption
 ) -> tuple[np.ndarray, np.ndarray]:
     """Sets × scores × features, with the pairwise scores first and MI last; and sets × features of variances."""
-    n, p, width = padded_samples(cohort.n_samples), cohort.n_features, block_width(cohort, runtime)
+    n, p, width = padded_samples(cohort.n_samples), cohort.n_features, scoring_width(cohort, runtime)
     # With gaps each set fills in its own medians, and so cannot share a sort.
     sharing = 1 if cohort.has_gaps or len(row_sets) == 1 else SETS_PER_SORT
     labels = np.full((len(row_sets), n), -1, np.int32)
@@ -100,7 +100,7 @@ def _raw_scores(
 
     tasks = list(product(range(0, len(row_sets), sharing), range(0, p, width)))
     static = {"n_classes": cohort.labels.n_classes, "n_bins": int(option.n_bins)}
-    blocks = runtime.map(_score_block, arguments, tasks, footprint=sharing * width * column_footprint(cohort), **static)
+    blocks = runtime.map(score_block, arguments, tasks, footprint=sharing * width * column_footprint(cohort), **static)
     scores, variances = np.empty((len(row_sets), 6 * cohort.labels.n_pairs + 1, p)), np.empty((len(row_sets), p))
     for (first, start), block in zip(tasks, blocks, strict=True):
         for whole, part in zip((scores, variances), block, strict=True):
@@ -110,26 +110,25 @@ def _raw_scores(
 
 
 def _rank_in_place(scores: np.ndarray, valid: np.ndarray, runtime: Runtime) -> None:
-    (n_sets, n_scores, p), width = scores.shape, padded_size(scores.shape[-1], FEATURE_UNIT)
-    height = -(-n_scores // -(-n_scores * width // _SCORES_AT_ONCE))
+    n_sets, n_scores, p = scores.shape
+    width = p if runtime.uses_numpy else padded_size(p, FEATURE_UNIT)
+    height = -(-n_scores // -(-n_scores * width // SCORES_AT_ONCE))
 
     def arguments(task: tuple[int, int]) -> tuple[Any, ...]:
-        piece, counted = pad(scores[task[0], task[1] :][:height], (height, width)), pad(valid[task[0]], (width,))
-        piece[~np.isfinite(piece)] = 0
-        piece[:, ~counted] = np.inf
-        order = runtime.sorting_order(piece.T)
-        return piece, counted, None if order is None else order.T
+        number, start = task
+        piece = scores[number, start : start + height]
+        return (
+            (piece, valid[number])
+            if runtime.uses_numpy
+            else (pad(piece, (height, width)), pad(valid[number], (width,)))
+        )
 
     tasks = list(product(range(n_sets), range(0, n_scores, height)))
-    pieces = runtime.map(_percentiles, arguments, tasks, footprint=4 * height * width)
+    pieces = runtime.map(percentiles, arguments, tasks, footprint=4 * height * width)
     for (number, start), piece in zip(tasks, pieces, strict=True):
         scores[number, start : start + height] = piece[: n_scores - start, :p]
 
 
-def _score_block(X: Array, labels: Array, whisker: Array, order: Array | None, **static: int) -> tuple[Array, Array]:
+def score_block(X: Array, labels: Array, whisker: Array, order: Array | None, **static: int) -> tuple[Array, Array]:
     scores = jax.vmap(lambda y: raw_scores(X, y, whisker=whisker, order=order, **static))(labels)
     return jnp.hstack([scores.pairwise.reshape(len(labels), -1, X.shape[1]), scores.mi[:, None]]), scores.variance
-
-
-def _percentiles(scores: Array, valid: Array, order: Array | None) -> Array:
-    return jax.vmap(lambda row, ascending: percentile(row, valid, order=ascending))(scores, order)

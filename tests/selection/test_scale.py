@@ -35,7 +35,7 @@ def test_the_size_of_blocks_and_pieces_changes_no_percentile(monkeypatch):
     X, y = planted(n_features=200)
     expected = FilterSelector().fit(X, y).components_
     monkeypatch.setattr(runtime, "_CPU_BUDGET", 1)
-    monkeypatch.setattr(scoring, "_SCORES_AT_ONCE", 1)
+    monkeypatch.setattr(scoring, "SCORES_AT_ONCE", 1)
     with recorded_calls() as calls:
         np.testing.assert_array_equal(FilterSelector().fit(X, y).components_, expected)
     assert len(calls) > 20

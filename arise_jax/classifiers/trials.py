@@ -1,0 +1,131 @@
+"""Trials: the panels of many folds, which a classifier trains on and scores in batches."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, groupby
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from arise_jax.compute.padding import padded_samples, padded_size
+from arise_jax.compute.runtime import Runtime
+from arise_jax.data.values import class_weights, standardise
+from arise_jax.kernels.panels import Panels
+
+# Every panel of the default race fits one width, and so one compilation.
+_PANEL_UNIT = 36
+# The numbers in a batch's largest array: enough that the interpreter's share is small.
+_BATCH_FOOTPRINT = 2**21
+_PANELS_IN_COMPILED_BATCH = 32
+
+
+@dataclass(frozen=True, eq=False)
+class FoldValues:
+    """The columns that a fold's panels are taken from, without gaps. `y` holds every class from 0 upwards."""
+
+    train: np.ndarray
+    y: np.ndarray
+    test: np.ndarray
+
+    @property
+    def as_given(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.train, self.test
+
+    @cached_property
+    def standardised(self) -> tuple[np.ndarray, np.ndarray]:
+        return standardise(self.train, self.test)
+
+    @cached_property
+    def class_weights(self) -> np.ndarray:
+        return class_weights(self.y)
+
+    @cached_property
+    def largest_pair(self) -> int:
+        """The number of training samples in the two largest classes."""
+        return int(np.sort(np.bincount(self.y))[-2:].sum())
+
+
+class Trial(NamedTuple):
+    """One panel of one fold."""
+
+    fold: FoldValues
+    columns: Sequence[int]
+    seed: int = 0
+
+    @classmethod
+    def of(cls, train: np.ndarray, y: np.ndarray, test: np.ndarray, seed: int = 0) -> "Trial":
+        return cls(FoldValues(train, y, test), range(train.shape[1]), seed)
+
+    @property
+    def train(self) -> np.ndarray:
+        return self.fold.train.take(self.columns, axis=1)
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.fold.y
+
+    @property
+    def test(self) -> np.ndarray:
+        return self.fold.test.take(self.columns, axis=1)
+
+
+class TrialShape(NamedTuple):
+    """Sizes that hold each of a list of trials."""
+
+    train: int
+    test: int
+    features: int
+
+    @classmethod
+    def least(cls, trials: Sequence[Trial]) -> "TrialShape":
+        folds = {trial.fold for trial in trials}
+        n_features = max(len(trial.columns) for trial in trials)
+        return cls(max(len(fold.train) for fold in folds), max(len(fold.test) for fold in folds), n_features)
+
+    @classmethod
+    def of(cls, trials: Sequence[Trial]) -> "TrialShape":
+        """Padded, for a kernel that is compiled."""
+        train, test, features = cls.least(trials)
+        return cls(padded_samples(train), padded_samples(test), padded_size(features, _PANEL_UNIT))
+
+
+def stack_panels(trials: Sequence[Trial], shape: TrialShape, *, standardised: bool = True) -> Panels:
+    n_trials, n_classes = len(trials), len(trials[0].fold.class_weights)
+    n_features = np.array([len(trial.columns) for trial in trials])
+    # With the features before the samples, a column is copied in one piece.
+    train, test = (np.zeros((n_trials, shape.features, n_rows)) for n_rows in (shape.train, shape.test))
+    y, weights = np.full((n_trials, shape.train), -1, np.int32), np.empty((n_trials, n_classes))
+    start = 0
+    for fold, group in groupby(trials, attrgetter("fold")):
+        panels = [trial.columns for trial in group]
+        own = slice(start, start + len(panels))
+        columns, is_used = np.fromiter(chain(*panels), np.intp), np.arange(shape.features) < n_features[own, None]
+        for stacked, values in zip((train, test), fold.standardised if standardised else fold.as_given, strict=True):
+            stacked[own, :, : len(values)][is_used] = values.T[columns]
+        y[own, : len(fold.y)], weights[own] = fold.y, fold.class_weights
+        start = own.stop
+    return Panels._make([train.mT, y, test.mT, weights, n_features])
+
+
+def map_panels(
+    kernel: Callable[..., Any], trials: Sequence[Trial], runtime: Runtime, *settings: Any, **static: int
+) -> Iterator[tuple[Sequence[Trial], Any]]:
+    """Start a portable `kernel(panels, *settings, **static)` on all trials, and yield each batch with its result."""
+    shape = TrialShape.least(trials) if runtime.uses_numpy else TrialShape.of(trials)
+    n_pairs = math.comb(len(trials[0].fold.class_weights), 2)
+    footprint = (shape.train + shape.test) * max(shape.train, shape.features, 4 * n_pairs)
+    most = max(1, _BATCH_FOOTPRINT // footprint)
+    if runtime.uses_numpy:
+        size = math.ceil(len(trials) / math.ceil(len(trials) / most))
+    else:
+        size = min(most, _PANELS_IN_COMPILED_BATCH) if len(trials) > 1 else 1
+    batches = [trials[start : start + size] for start in range(0, len(trials), size)]
+
+    def arguments(batch: Sequence[Trial]) -> tuple[Any, ...]:
+        filler = [] if runtime.uses_numpy else [batch[-1]] * (size - len(batch))
+        return stack_panels([*batch, *filler], shape), *settings
+
+    return zip(batches, runtime.map(kernel, arguments, batches, footprint=4 * size * footprint, **static), strict=True)

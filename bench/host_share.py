@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from arise_jax import SVMClassifier, run_benchmark
+from arise_jax import run_benchmark
 from arise_jax.compute.runtime import Runtime
 from bench.common import load_set, machine
 
@@ -51,7 +51,6 @@ if __name__ == "__main__":
         patch("arise_jax.compute.runtime.ThreadPoolExecutor", InThisThread),
         timed(Runtime, "_call", "device"),
         timed(Runtime, "sorting_order", "device"),
-        timed(SVMClassifier, "_joint_scores", "SVMs"),
     ):
         for seed in range(2):
             seconds.clear()
@@ -59,7 +58,7 @@ if __name__ == "__main__":
                 start = time.perf_counter()
                 count = len(run_benchmark(sets, out, repeats=1, seed=seed, device="cpu", progress=False).results)
                 total = time.perf_counter() - start
-    seconds["the rest"] = total - seconds.total()
+    seconds["host"] = total - seconds.total()
     print(f"{count} assessments in {total:.1f} s, on one of {machine()}")
     for name, spent in seconds.items():
         print(f"{name}: {spent:.1f} s, {spent / total:.0%}")

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import compress
+from operator import not_
 from typing import Any
 
 import numpy as np
@@ -60,29 +62,31 @@ class ForestClassifier(PanelClassifier):
 
     def score_trials(self, trials: Sequence[Trial], runtime: Runtime) -> Iterator[np.ndarray]:
         self._check_parameters()
-        small = self._kernel_votes([trial for trial in trials if suits_kernel(trial.train)], runtime)
-        large = runtime.map_on_host(self._host_votes, [trial for trial in trials if not suits_kernel(trial.train)])
-        return (next(small if suits_kernel(trial.train) else large) for trial in trials)
+        suits = [suits_kernel(len(trial.y), len(trial.columns)) for trial in trials]
+        small = self._kernel_votes(list(compress(trials, suits)), runtime)
+        large = runtime.map_on_host(self._host_votes, list(compress(trials, map(not_, suits))))
+        return (next(small if is_small else large) for is_small in suits)
 
     def _kernel_votes(self, trials: Sequence[Trial], runtime: Runtime) -> Iterator[np.ndarray]:
         if not trials:
             return iter(())
-        shape = TrialShape.of(trials)
+        shape, n_classes = TrialShape.of(trials), len(trials[0].fold.class_weights)
 
         # A fold's panels of one size come one after another, and have one seed.
         @lru_cache(maxsize=1)
-        def draws(seed: int, labels: tuple[int, ...], n_features: int) -> tuple[Any, ...]:
-            return self._draws(np.array(labels, np.int32), n_features, shape, np.random.default_rng(seed))
+        def draws(seed: int, labels: bytes, n_features: int) -> tuple[Any, ...]:
+            return self._draws(np.frombuffer(labels, np.int32), n_features, shape, np.random.default_rng(seed))
 
         def arguments(trial: Trial) -> tuple[Any, ...]:
             X = pad(trial.train, (shape.train, shape.features))
-            drawn = draws(trial.seed, tuple(trial.y.tolist()), trial.train.shape[1])
+            drawn = draws(trial.seed, trial.y.astype(np.int32).tobytes(), len(trial.columns))
             return pad(trial.test, (shape.test, shape.features)), X, *drawn, runtime.sorting_order(X)
 
-        footprint = shape.train * self.n_estimators * shape.features
-        n_classes = int(trials[0].y.max()) + 1
-        votes = runtime.map_brief(_grow_and_vote, arguments, trials, footprint=footprint, n_classes=n_classes)
-        return (shares[: len(trial.test)] for shares, trial in zip(votes, trials, strict=True))
+        dense = not runtime.on_cpu
+        footprint = shape.train * self.n_estimators * max(shape.features, 4 * n_classes * dense)
+        static = {"n_classes": n_classes, "dense": dense}
+        votes = runtime.map_brief(_grow_and_vote, arguments, trials, footprint=footprint, **static)
+        return (shares[: len(trial.fold.test)] for shares, trial in zip(votes, trials, strict=True))
 
     def _host_votes(self, trial: Trial) -> np.ndarray:
         return self._grow_on_host(trial.train, trial.y, np.random.default_rng(trial.seed)).votes(trial.test)
@@ -95,10 +99,11 @@ class ForestClassifier(PanelClassifier):
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
         rng, shape = random_generator(self.random_state), TrialShape.of([Trial.of(X, y, X)])
         with Runtime(self.device) as runtime:
-            if suits_kernel(X):
+            if suits_kernel(*X.shape):
                 padded, drawn = pad(X, (shape.train, shape.features)), self._draws(y, X.shape[1], shape, rng)
                 order = runtime.sorting_order(padded)
-                self._forest = runtime.run(_grow, padded, *drawn, order, n_classes=len(self.classes_))
+                static = {"n_classes": len(self.classes_), "dense": not runtime.on_cpu}
+                self._forest = runtime.run(_grow, padded, *drawn, order, **static)
             else:
                 self._forest = self._grow_on_host(X, y, rng)
 
@@ -140,11 +145,9 @@ class ForestClassifier(PanelClassifier):
         )
 
 
-def _grow(
-    X: Array, y: Array, weights: Array, choices: Array, n_tried: Array, order: Array, *, n_classes: int
-) -> Forest:
-    return grow_forest(X, y, weights, choices, n_tried, n_classes=n_classes, order=order)
+def _grow(X: Array, y: Array, weights: Array, choices: Array, n_tried: Array, order: Array, **static: Any) -> Forest:
+    return grow_forest(X, y, weights, choices, n_tried, order=order, **static)
 
 
-def _grow_and_vote(queries: Array, *growing: Array, n_classes: int) -> Array:
-    return forest_votes(_grow(*growing, n_classes=n_classes), queries, n_classes=n_classes)
+def _grow_and_vote(queries: Array, *growing: Array, n_classes: int, dense: bool) -> Array:
+    return forest_votes(_grow(*growing, n_classes=n_classes, dense=dense), queries, n_classes=n_classes)

@@ -1,6 +1,7 @@
 """The support vector classifier."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,12 +9,17 @@ from scipy.spatial.distance import cdist
 from sklearn.svm import SVC
 
 from arise_jax.classifiers.base import PanelClassifier
-from arise_jax.classifiers.trials import Trial, map_panels
-from arise_jax.compute.padding import padded_samples
+from arise_jax.classifiers.trials import Trial, TrialShape, map_panels
+from arise_jax.compute.padding import padded_size
 from arise_jax.compute.parameters import check_number
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.values import class_weights, standardise
+from arise_jax.kernels.portable import portable
 from arise_jax.kernels.svm import Machines, SVMSettings, class_scores, panel_svm_scores, scaled_machines
+
+_MEMBER_UNIT = 8
+# Compiled, the solver takes half the time, but compiling takes as long as twenty races would save.
+_uncompiled_scores = portable(partial(panel_svm_scores))
 
 
 class _Margins(NamedTuple):
@@ -60,8 +66,11 @@ class SVMClassifier(PanelClassifier):
         gamma = None if self.gamma is None else np.float64(self.gamma)
         settings = SVMSettings._make([np.float64(self.C), np.float64(self.tol), gamma])
         n_members = max(trial.fold.largest_pair for trial in trials)
-        n_members = n_members if runtime.uses_numpy else padded_samples(n_members)
-        batches = map_panels(panel_svm_scores, trials, runtime, settings, n_members=n_members)
+        padded = padded_size(n_members, _MEMBER_UNIT)
+        if runtime.is_worth_compiling((TrialShape.of(trials), len(trials[0].fold.class_weights), padded), len(trials)):
+            batches = map_panels(panel_svm_scores, trials, runtime, settings, n_members=padded)
+        else:
+            batches = map_panels(_uncompiled_scores, trials, runtime, settings, n_members=n_members)
         # A large C can take very many steps, which libsvm makes faster for one machine than a batch would.
         return (
             scores[number, : len(trial.fold.test)] if settled[number] else self._scores_by_libsvm(trial)

@@ -10,8 +10,8 @@ from arise_jax.data.values import Scaling
 _MOST_SAMPLES, _MOST_CELLS = 1024, 2**17
 
 
-def suits_kernel(X: np.ndarray) -> bool:
-    return len(X) <= _MOST_SAMPLES and X.size <= _MOST_CELLS
+def suits_kernel(n_samples: int, n_features: int) -> bool:
+    return n_samples <= _MOST_SAMPLES and n_samples * n_features <= _MOST_CELLS
 
 
 class HostForest(NamedTuple):

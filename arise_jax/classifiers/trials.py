@@ -19,7 +19,7 @@ from arise_jax.kernels.panels import Panels
 _PANEL_UNIT = 36
 # The numbers in a batch's largest array: enough that the interpreter's share is small.
 _BATCH_FOOTPRINT = 2**21
-_PANELS_IN_COMPILED_BATCH = 32
+_PANELS_IN_COMPILED_BATCH = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,19 +113,20 @@ def stack_panels(trials: Sequence[Trial], shape: TrialShape, *, standardised: bo
 def map_panels(
     kernel: Callable[..., Any], trials: Sequence[Trial], runtime: Runtime, *settings: Any, **static: int
 ) -> Iterator[tuple[Sequence[Trial], Any]]:
-    """Start a portable `kernel(panels, *settings, **static)` on all trials, and yield each batch with its result."""
-    shape = TrialShape.least(trials) if runtime.uses_numpy else TrialShape.of(trials)
+    """Start `kernel(panels, *settings, **static)` on all trials, and yield each batch with its result."""
+    is_compiled = not runtime.runs_on_numpy(kernel)
+    shape = TrialShape.of(trials) if is_compiled else TrialShape.least(trials)
     n_pairs = math.comb(len(trials[0].fold.class_weights), 2)
     footprint = (shape.train + shape.test) * max(shape.train, shape.features, 4 * n_pairs)
     most = max(1, _BATCH_FOOTPRINT // footprint)
-    if runtime.uses_numpy:
-        size = math.ceil(len(trials) / math.ceil(len(trials) / most))
-    else:
+    if is_compiled:
         size = min(most, _PANELS_IN_COMPILED_BATCH) if len(trials) > 1 else 1
+    else:
+        size = math.ceil(len(trials) / math.ceil(len(trials) / most))
     batches = [trials[start : start + size] for start in range(0, len(trials), size)]
 
     def arguments(batch: Sequence[Trial]) -> tuple[Any, ...]:
-        filler = [] if runtime.uses_numpy else [batch[-1]] * (size - len(batch))
+        filler = [batch[-1]] * (size - len(batch)) if is_compiled else []
         return stack_panels([*batch, *filler], shape), *settings
 
     return zip(batches, runtime.map(kernel, arguments, batches, footprint=4 * size * footprint, **static), strict=True)

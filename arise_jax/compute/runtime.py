@@ -5,7 +5,8 @@ import multiprocessing
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from operator import itemgetter
@@ -17,6 +18,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from arise_jax.compute.cache import traced_once
+from arise_jax.compute.compiled import call_compiled
 from arise_jax.compute.parameters import check_count
 from arise_jax.compute.threads import ONE_BLAS_THREAD
 from arise_jax.errors import InputError, option
@@ -29,7 +31,10 @@ Result = TypeVar("Result")
 _CPU_BUDGET, _DEVICE_SHARE = 2**23, 1 / 16
 _BATCH_SIZES = (1, 4, 16, 64, 256)
 _BRIEF_FOOTPRINT = 2**20
+_SMALL_FOOTPRINT = 2**18 + 2**17
 _TASKS_IN_TURN = 8
+_MANY_TASKS = 256
+_SHAPES_OF_EARLIER_JOBS: deque[Hashable] = deque(maxlen=16)
 
 
 class Runtime:
@@ -41,6 +46,7 @@ class Runtime:
         self.devices = find_devices(device)
         self.on_cpu = self.devices[0].platform == "cpu"
         self.batch_size = batch_size
+        self._shapes_seen: set[Hashable] = set()
         self._most_per_device = sys.maxsize
         self.budget = _budget(self.devices[0])
         self.n_threads = _host_threads()
@@ -57,8 +63,17 @@ class Runtime:
         return self
 
     def __exit__(self, *_: object) -> None:
+        _SHAPES_OF_EARLIER_JOBS.extend(self._shapes_seen.difference(list(_SHAPES_OF_EARLIER_JOBS)))
         for pool in (self._pool, self._host_pool):
             pool.shutdown(cancel_futures=True)
+
+    def runs_on_numpy(self, kernel: Callable[..., Any]) -> bool:
+        return self.uses_numpy and is_portable(kernel)
+
+    def is_worth_compiling(self, shape: Hashable, n_tasks: int) -> bool:
+        """For a portable kernel that runs faster compiled. Only a small first job of its shape goes without."""
+        self._shapes_seen.add(shape)
+        return not self.uses_numpy or n_tasks >= _MANY_TASKS or shape in _SHAPES_OF_EARLIER_JOBS
 
     def map(
         self,
@@ -74,12 +89,14 @@ class Runtime:
         All tasks' arguments must have the same shapes. `footprint` is about the size of one task's largest temporary.
         """
         size = self._tasks_per_device(len(tasks), footprint) * len(self.devices)
-        kernel = traced_once(kernel) if self.on_cpu and size == 1 and not is_portable(kernel) else kernel
+        kernel = traced_once(kernel) if self.on_cpu and size == 1 and not self.runs_on_numpy(kernel) else kernel
 
         def run(start: int) -> list[Any]:
             return self._call_in_memory(kernel, [arguments(task) for task in tasks[start : start + size]], size, static)
 
-        return chain.from_iterable(self._pool.map(run, range(0, len(tasks), size)))
+        # NumPy's steps on small arrays hold the interpreter's lock, so threads would only wait for each other.
+        is_small = self.runs_on_numpy(kernel) and footprint <= _SMALL_FOOTPRINT
+        return chain.from_iterable((map if is_small else self._pool.map)(run, range(0, len(tasks), size)))
 
     def map_brief(
         self,
@@ -147,7 +164,7 @@ class Runtime:
                 self._most_per_device = size // n_devices // 2
 
     def _call(self, kernel: Callable[..., Any], batch: list[Any], size: int, static: dict[str, int]) -> list[Any]:
-        if self.uses_numpy and is_portable(kernel):
+        if self.runs_on_numpy(kernel):
             # As in XLA, padding may overflow in silence. The threads are this runtime's to spend, not BLAS's.
             with np.errstate(all="ignore"), ONE_BLAS_THREAD.held():
                 return [kernel(*arguments, **static) for arguments in batch]
@@ -157,10 +174,10 @@ class Runtime:
             if size == 1:
                 # On the CPU an explicit transfer would take longer than a small kernel.
                 arguments = batch[0] if self.on_cpu else jax.device_put(batch[0], self.devices[0])
-                return [jax.device_get(_compiled(kernel, None, **static)(*arguments))]
+                return [jax.device_get(call_compiled(kernel, None, arguments, static))]
             mesh = Mesh(np.array(self.devices), ("task",))
             placed = jax.device_put(_stack(batch, size), NamedSharding(mesh, PartitionSpec("task")))
-            results = jax.device_get(_compiled(kernel, mesh, **static)(*placed))
+            results = jax.device_get(call_compiled(kernel, mesh, placed, static))
         return [jax.tree.map(itemgetter(task), results) for task in range(len(batch))]
 
 
@@ -180,15 +197,6 @@ def _in_turn(kernel: Callable[..., Any]) -> Callable[..., Any]:
 
     loop.__qualname__ = f"{kernel.__module__}.{kernel.__qualname__} in turn"
     return loop
-
-
-@functools.cache
-def _compiled(kernel: Callable[..., Any], mesh: Mesh | None, **static: int) -> Callable[..., Any]:
-    bound = functools.partial(kernel, **static)
-    if mesh is None:
-        return jax.jit(bound)
-    by_task = PartitionSpec("task")
-    return jax.jit(jax.shard_map(jax.vmap(bound), mesh=mesh, in_specs=by_task, out_specs=by_task, check_vma=False))
 
 
 def find_devices(device: str | None) -> list[Any]:

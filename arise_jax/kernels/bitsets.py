@@ -27,6 +27,12 @@ def where_true(mask: Bool[Array, "number ..."]) -> Bitset:
     return (bits << lax.broadcasted_iota(jnp.uint32, bits.shape, 1)).sum(axis=1, dtype=jnp.uint32)
 
 
+def as_mask(numbers: Bitset, size: int) -> Bool[Array, "number ..."]:
+    """The inverse of `where_true`."""
+    places = lax.broadcasted_iota(jnp.uint32, (1, _WORD, *numbers.shape[1:]), 1)
+    return ((numbers[:, None] >> places) & 1).reshape(-1, *numbers.shape[1:])[:size] == 1
+
+
 def count(numbers: Bitset) -> Int[Array, "..."]:
     return reduce(jnp.add, lax.population_count(numbers)).astype(jnp.int32)
 

@@ -14,7 +14,7 @@ from jax import lax
 from jaxtyping import Array, Float, Int, UInt32
 
 from arise_jax.kernels import bitsets
-from arise_jax.kernels.splitting import best_split, list_members, look_up, prepare
+from arise_jax.kernels.splitting import best_split, look_up, prepare
 from arise_jax.kernels.ties import first_argmax
 
 _Tables = TypeVar("_Tables")
@@ -42,7 +42,7 @@ class _Leaves(NamedTuple):
     label: Int[Array, "*node tree"]
 
 
-@jax.jit(static_argnames="n_classes")
+@jax.jit(static_argnames=("n_classes", "dense"))
 def grow_forest(
     X: Float[Array, "sample feature"],
     y: Int[Array, " sample"],
@@ -52,13 +52,16 @@ def grow_forest(
     *,
     n_classes: int,
     order: Int[Array, "sample feature"] | None = None,
+    dense: bool | None = None,
 ) -> Forest:
     """Grow Gini trees to purity.
 
     `weights` is each sample's bootstrap count times its class weight, and 0 for padding. `choices` are uniform
     numbers in [0, 1) that pick the `n_tried` features of each turn among those that vary in the node. `order` is
-    `argsort(X, axis=0)`, for callers who have it already.
+    `argsort(X, axis=0)`, for callers who have it already. `dense` picks the form for a GPU, which grows the same trees
+    without inner loops that depend on the data; by default it is used unless JAX's default device is a CPU.
     """
+    dense = jax.default_backend() != "cpu" if dense is None else dense
     order = (jnp.argsort(X, axis=0) if order is None else order).astype(jnp.int32)
     roots, other_class = bitsets.where_true(weights > 0), bitsets.where_true(y[:, None] != y)
     training, tree = prepare(X, y, weights, order, len(roots)), jnp.arange(weights.shape[1], dtype=jnp.int32)
@@ -73,13 +76,12 @@ def grow_forest(
         turn, urgency, leaves, splits = state
         number = (urgency % len(X)).astype(jnp.int32)
         members = jnp.where(urgency > 0, look_up(leaves.members, number, slice(None), tree).T, 0)
-        node = list_members(training, members, n_classes)
-        feature, cut = best_split(training, node, choices[turn], n_tried)
+        feature, cut, totals = best_split(training, members, choices[turn], n_tried, n_classes=n_classes, dense=dense)
         found = cut[0] >= 0
         right = jnp.where(found, members & look_up(training.higher, cut[0], slice(None), feature).T, 0)
         left = leaf(number, members ^ right)
         # A node that no feature can split settles on its heaviest class. A finished tree writes out of bounds.
-        label, target = first_argmax(node.totals, axis=0), jnp.where(urgency > 0, number, len(X))
+        label, target = first_argmax(totals, axis=0), jnp.where(urgency > 0, number, len(X))
         leaves = _Leaves(
             leaves.members.at[target, :, tree].set(left.members.T, mode="drop"),
             leaves.urgency.at[target, tree].set(jnp.where(found, left.urgency, 0), mode="drop"),

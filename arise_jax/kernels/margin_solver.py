@@ -58,7 +58,7 @@ def solve_duals(
         problem = xp.arange(len(duals.settled))
         rising = (duals.residuals - duals.rise_bar).argmax(axis=1)
         violations = duals.residuals[problem, rising][:, None] - (duals.residuals + duals.fall_bar)
-        settled = violations[problem, violations.argmax(axis=1)] < tolerance
+        settled = violations.max(axis=1) < tolerance
 
         rising_row = kernel_rows(duals, duals.members[problem, rising])
         curvatures = xp.maximum(2 - 2 * rising_row, _LEAST_CURVATURE)

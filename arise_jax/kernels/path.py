@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from arise_jax.kernels.components import EPSILON, Percentiles
-from arise_jax.kernels.portable import library_of, scan, with_values
+from arise_jax.kernels.portable import library_of, put_in_rows, scan, with_values
 from arise_jax.kernels.profile import Profile
 from arise_jax.kernels.stability import stabilities
 from arise_jax.kernels.ties import TOLERANCE, level_ranks
@@ -99,30 +99,34 @@ def paths_of_profiles(workspace: Workspace, terms: ProfileTerms, forced: Int[Arr
     utility = _pair_utility(workspace.percentiles.pairwise, terms.weights[:, :6])
     place = _places(base, valid)
     length = xp.minimum(valid.sum(), n_steps)
-    penalties = terms.redundancy * (1 - terms.decay * xp.arange(n_steps)[:, None] / xp.maximum(length - 1, 1))
+    progress = (xp.arange(n_steps)[:, None] / xp.maximum(length - 1, 1)).astype(base.dtype)
+    penalties = terms.redundancy * (1 - terms.decay * progress)
+    by_feature, precedence = residuals.T.copy(), (len(valid) - place).astype(xp.int32)
+    gain_weight = terms.coverage[:, None] / utility.shape[1]
 
-    def step(state: tuple[Array, Array, Array], turn: tuple[Array, Array]) -> tuple[tuple[Array, Array, Array], Path]:
-        (available, cover, redundancy), (penalty, given) = state, turn
-        gain = xp.maximum(utility - cover[..., None], 0).sum(axis=1) / utility.shape[1]
-        criterion = base + terms.coverage[:, None] * gain - penalty[:, None] * redundancy
-        offered = xp.where(available, criterion, -xp.inf)
-        highest = offered.max(axis=1)
-        best = offered >= highest[:, None] - TOLERANCE
-        chosen = xp.where(given >= 0, given, xp.where(best, place, len(valid)).argmin(axis=1))
-        correlation = xp.minimum(1, xp.abs(residuals[:, chosen].T @ residuals))
-        won_with = (term[profile, chosen] for term in (relevance, stability, gain, redundancy, criterion))
-        return (
-            (
-                with_values(available, (profile, chosen), False),
-                xp.maximum(cover, utility[profile, :, chosen]),
-                xp.maximum(redundancy, correlation),
-            ),
-            Path(xp.where(highest > -xp.inf, chosen, -1), *won_with),
-        )
+    def step(
+        state: tuple[Array, Array, Array], turn: tuple[Array, Array]
+    ) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
+        (open_base, cover, redundancy), (penalty, given) = state, turn
+        # This is the criterion but for a term that all of a profile's features share, which spares a pass.
+        offered = open_base + gain_weight * xp.maximum(utility, cover[..., None]).sum(axis=1) - penalty * redundancy
+        highest = offered.max(axis=1, keepdims=True)
+        winner = ((offered >= highest - TOLERANCE) * precedence).argmax(axis=1)
+        chosen = xp.where(given >= 0, given, winner)
+        new_cover = xp.maximum(cover, utility[profile, :, chosen])
+        new_redundancy = xp.maximum(redundancy, xp.abs(by_feature[chosen] @ residuals))
+        state = with_values(open_base, (profile, chosen), -xp.inf), new_cover, new_redundancy
+        return state, (chosen, highest[:, 0], new_cover - cover, redundancy[profile, chosen])
 
     candidates = valid & (place < xp.maximum(terms.n_candidates, n_steps)[:, None])
-    start = candidates, xp.zeros_like(utility[..., 0]), xp.zeros_like(base)
-    return Path._make(values.T for values in scan(step, start, (penalties.astype(base.dtype), forced)))
+    start = xp.where(candidates, base, -xp.inf), xp.zeros_like(utility[..., 0]), xp.zeros_like(base)
+    chosen, highest, pair_gains, correlations = scan(step, start, (penalties[..., None], forced))
+
+    gain, redundancy = pair_gains.mean(axis=-1), xp.minimum(1, correlations)
+    criterion = base[profile, chosen] + terms.coverage * gain - penalties * redundancy
+    features = xp.where(highest > -xp.inf, chosen, -1)
+    by_step = features, relevance[profile, chosen], stability[profile, chosen], gain, redundancy, criterion
+    return Path._make(values.T for values in by_step)
 
 
 def _pair_utility(
@@ -139,4 +143,5 @@ def _pair_utility(
 def _places(base: Float[Array, "profile feature"], valid: Bool[Array, " feature"]) -> Int[Array, "profile feature"]:
     """Each feature's place, from 0, by falling level of the base score and then by position."""
     xp = library_of(base)
-    return xp.argsort(xp.argsort(level_ranks(-base, valid), axis=1, stable=True), axis=1)
+    position = xp.broadcast_to(xp.arange(len(valid)), base.shape)
+    return put_in_rows(position, xp.argsort(level_ranks(-base, valid), axis=1, stable=True))

@@ -21,6 +21,8 @@ Carry = TypeVar("Carry")
 # A GPU waits for the host whenever a loop asks if it is done.
 _STEPS_BETWEEN_CHECKS = 16
 _RUNNING_SHARE_TO_DROP_AT = 0.7
+# Overwriting 22 of a float64's 52 fraction bits moves it by at most 2^-30 of its size, which is within a tie.
+_MOST_INDEX_BITS = 22
 _PORTABLE: set[Callable[..., Any]] = set()
 
 
@@ -69,6 +71,23 @@ def put_in_rows(values: Shaped[Array, "*batch item"], order: Int[Array, "*batch 
     placed = np.empty(values.size, values.dtype)
     placed[_flat_places(values, order)] = values
     return placed.reshape(values.shape)
+
+
+def sort_rows(rows: Float[Array, "*batch item"]) -> tuple[Any, Any]:
+    """Finite rows in ascending order, and where each value came from, up to swaps of nearly equal values."""
+    index_bits = (rows.shape[-1] - 1).bit_length()
+    if library_of(rows) is jnp or rows.dtype != np.float64 or index_bits > _MOST_INDEX_BITS:
+        order = library_of(rows).argsort(rows, axis=-1)
+        return take_in_rows(rows, order), order
+    # NumPy's sort is three times as fast as its argsort. So each index rides in the lowest bits of its value.
+    index_mask = (1 << index_bits) - 1
+    packed = rows.view(np.int64) & ~index_mask
+    packed |= np.arange(rows.shape[-1])
+    packed.view(np.float64).sort(axis=-1)
+    order = packed & index_mask
+    ascending = take_in_rows(rows, order)
+    ascending.sort(axis=-1, kind="stable")  # one pass, since it is nearly sorted
+    return ascending, order
 
 
 def running_maximum(values: Int[Array, "*batch item"]) -> Any:

@@ -1,9 +1,17 @@
-"""The best split of one node in each tree. A node is a bitset of samples, and only its members are visited."""
+"""The best split of one node in each tree. A node is a bitset of samples.
 
+There are two ways to the same split. A CPU visits the node's members alone, in loops as long as the node is large. A
+GPU would wait for the host at each step of those, so its dense form looks at all samples at once.
+"""
+
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import lax
+from jax.experimental.xla_metadata import set_xla_metadata
 from jaxtyping import Array, Float, Int, UInt32
 
 from arise_jax.kernels import bitsets
@@ -23,13 +31,23 @@ class Training(NamedTuple):
     unequal: UInt32[Array, "sample word feature"]
 
 
-class Node(NamedTuple):
-    """The first `n_steps` rows of `samples` list the members, and −1 where a node has run out of them."""
+class Split(NamedTuple):
+    feature: Int[Array, " tree"]
+    cut: Int[Array, "2 tree"]
+    """The positions on either side of the cut; −1 if no feature varies in the node."""
+    totals: Float[Array, "class tree"]
 
-    members: UInt32[Array, "word tree"]
+
+class _Listed(NamedTuple):
+    """The first `n_steps` rows of `samples` list a node's members, and −1 where it has run out of them."""
+
     samples: Int[Array, "step tree"]
     n_steps: Int[Array, ""]
     totals: Float[Array, "class tree"]
+
+
+_Cut = tuple[Float[Array, " tree"], Int[Array, "2 tree"]]
+"""The purest cut along each tree's feature, and of equals the lowest: its purity, and its two positions."""
 
 
 def look_up(table: Array, *index: Any) -> Array:
@@ -58,58 +76,94 @@ def prepare(
     return Training(y, weights, order, positions, bitsets.count(lower.swapaxes(0, 1)), higher, unequal)
 
 
-def list_members(training: Training, members: UInt32[Array, "word tree"], n_classes: int) -> Node:
-    def take(step: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:
-        waiting, samples, totals = state
-        sample = bitsets.highest(waiting)
-        waiting ^= bitsets.only(sample, len(waiting))
-        return waiting, samples.at[step].set(sample), totals + _mass(training, sample, n_classes)
-
-    n_steps, totals = bitsets.count(members).max(), jnp.zeros((n_classes, members.shape[1]), training.weights.dtype)
-    start = members, jnp.zeros(training.weights.shape, jnp.int32), totals
-    _, samples, totals = lax.fori_loop(jnp.int32(0), n_steps, take, start)
-    return Node(members, samples, n_steps, totals)
-
-
 def best_split(
-    training: Training, node: Node, choices: Float[Array, "tried tree"], n_tried: int | Int[Array, ""]
-) -> tuple[Int[Array, " tree"], Int[Array, "2 tree"]]:
-    """The feature, and the positions on either side of its cut; −1 if no feature varies in the node.
-
-    Features that vary are tried at random, without replacement. The one tried earlier wins a tie.
-    """
+    training: Training,
+    members: UInt32[Array, "word tree"],
+    choices: Float[Array, "tried tree"],
+    n_tried: int | Int[Array, ""],
+    *,
+    n_classes: int,
+    dense: bool,
+) -> Split:
+    """Features that vary are tried at random, without replacement. The one tried earlier wins a tie."""
+    unequal = look_up(training.unequal, bitsets.highest(members)).transpose(1, 2, 0)
+    varying = ~bitsets.is_empty(members[:, None] & unequal)
+    none = jnp.full(members.shape[1], -1, jnp.int32)
+    if dense:
+        weights = training.weights * bitsets.as_mask(members, len(training.y))
+        totals = jax.nn.one_hot(training.y, n_classes, dtype=weights.dtype).T @ weights
+        best_cut = partial(_best_cut_at_once, training, weights, totals)
+        counted = jnp.cumsum(varying, axis=0, dtype=jnp.int32)
+    else:
+        listed = _list_members(training, members, n_classes)
+        totals, best_cut = listed.totals, partial(_best_cut_in_steps, training, listed, len(members))
+        # A scan, because XLA's cumsum is several times slower on the CPU.
+        _, counted = lax.scan(lambda total, row: (total + row, total + row), none + 1, varying)
 
     def try_feature(tried: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:
-        counted, best_purity, best_feature, best_cut = state
+        counted, best_purity, best_feature, chosen_cut = state
         drawn = (counted <= choices[tried].astype(best_purity.dtype) * counted[-1]).sum(axis=0, dtype=jnp.int32)
         feature = jnp.minimum(drawn, len(counted) - 1)
-        purity, cut = _best_cut(training, node, feature)
-        better = (counted[-1] > 0) & (purity > best_purity + TOLERANCE)
+        purity, cut = best_cut(feature)
+        better = (tried < n_tried) & (counted[-1] > 0) & (purity > best_purity + TOLERANCE)
         return (
             counted - (jnp.arange(len(counted), dtype=jnp.int32)[:, None] >= feature),
             jnp.where(better, purity, best_purity),
             jnp.where(better, feature, best_feature),
-            jnp.where(better, cut, best_cut),
+            jnp.where(better, cut, chosen_cut),
         )
 
-    unequal = look_up(training.unequal, node.samples[0]).transpose(1, 2, 0)
-    varying = ~bitsets.is_empty(node.members[:, None] & unequal)
-    none = jnp.full_like(node.samples[0], -1)
-    # A scan, because XLA's cumsum is several times slower on the CPU.
-    _, counted = lax.scan(lambda total, row: (total + row, total + row), none + 1, varying)
-    start = counted, jnp.zeros_like(node.totals[0]), none + 1, jnp.stack([none, none])
-    _, _, feature, cut = lax.fori_loop(0, n_tried, try_feature, start)
-    return feature, cut
+    start = counted, jnp.zeros_like(totals[0]), none + 1, jnp.stack([none, none])
+    if dense:
+        _, _, feature, cut = lax.fori_loop(0, len(choices), try_feature, start)
+    else:
+        _, _, feature, cut = _loop_in_one_piece(n_tried, try_feature, start)
+    return Split(feature, cut, totals)
 
 
-def _best_cut(
-    training: Training, node: Node, feature: Int[Array, " tree"]
-) -> tuple[Float[Array, " tree"], Int[Array, "2 tree"]]:
-    """The purest cut along each tree's feature; of equals, the lowest. Marking positions in a bitset sorts them."""
-    n_words = len(node.members)
+def _best_cut_at_once(
+    training: Training,
+    weights: Float[Array, "sample tree"],
+    totals: Float[Array, "class tree"],
+    feature: Int[Array, " tree"],
+) -> _Cut:
+    """`weights` are 0 outside the node."""
+    n_samples, samples = len(weights), look_up(training.order, slice(None), feature)
+    weight = jnp.take_along_axis(weights, samples, axis=0, mode="clip")
+    classes = jnp.arange(len(totals), dtype=jnp.int32)[:, None, None]
+    left = jnp.cumsum(jnp.where(look_up(training.y, samples) == classes, weight, 0), axis=1)
+    purity = _purity(left) + _purity(totals[:, None] - left)
+
+    position = jnp.arange(n_samples, dtype=jnp.int32)[:, None]
+    from_here = lax.cummin(jnp.where(weight > 0, position, n_samples), axis=0, reverse=True)
+    following = jnp.vstack([from_here[1:], jnp.full_like(feature, n_samples)])
+    parts = (weight > 0) & (following < n_samples) & (position < look_up(training.n_lower, following, feature))
+
+    best = jnp.where(parts, purity, 0).max(axis=0)
+    lowest = jnp.where(parts & (purity > best - TOLERANCE), position, n_samples).min(axis=0)
+    cut = jnp.stack([lowest, look_up(following, lowest, jnp.arange(len(feature), dtype=jnp.int32))])
+    return best, jnp.where(lowest < n_samples, cut, -1)
+
+
+def _list_members(training: Training, members: UInt32[Array, "word tree"], n_classes: int) -> _Listed:
+    # Here and below, the loop's state holds the sample to come. XLA would otherwise find it again for each use.
+    def take(step: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:
+        waiting, sample, samples, totals = state
+        waiting ^= bitsets.only(sample, len(waiting))
+        samples = lax.dynamic_update_index_in_dim(samples, sample, step, axis=0, allow_negative_indices=False)
+        return waiting, bitsets.highest(waiting), samples, totals + _mass(training, sample, n_classes)
+
+    n_steps, totals = bitsets.count(members).max(), jnp.zeros((n_classes, members.shape[1]), training.weights.dtype)
+    start = members, bitsets.highest(members), jnp.zeros(training.weights.shape, jnp.int32), totals
+    *_, samples, totals = _loop_in_one_piece(n_steps, take, start)
+    return _Listed(samples, n_steps, totals)
+
+
+def _best_cut_in_steps(training: Training, node: _Listed, n_words: int, feature: Int[Array, " tree"]) -> _Cut:
+    """Marking the members' positions in a bitset sorts them."""
 
     def mark(step: Array, positions: Bitset) -> Bitset:
-        sample = node.samples[step]
+        sample = lax.dynamic_index_in_dim(node.samples, step, keepdims=False, allow_negative_indices=False)
         position = jnp.where(sample >= 0, look_up(training.positions, sample, feature), -1)
         return positions | bitsets.only(position, n_words)
 
@@ -128,11 +182,24 @@ def _best_cut(
             jnp.where(better, jnp.stack([position, previous]), cut),
         )
 
-    positions = lax.fori_loop(jnp.int32(0), node.n_steps, mark, jnp.zeros_like(node.members))
+    positions = lax.fori_loop(jnp.int32(0), node.n_steps, mark, jnp.zeros((n_words, len(feature)), jnp.uint32))
     none, empty = jnp.full_like(feature, -1), jnp.zeros_like(node.totals)
     start = positions, bitsets.highest(positions), none, empty, empty[0], jnp.stack([none, none])
     *_, purity, cut = lax.fori_loop(jnp.int32(0), node.n_steps, move_right, start)
     return purity, cut
+
+
+def _loop_in_one_piece(
+    n_steps: int | Int[Array, ""], step: Callable[..., tuple[Array, ...]], start: tuple[Array, ...]
+) -> tuple[Array, ...]:
+    """`fori_loop`, with a hint to compile it as one function for the CPU, as JAX 0.12 does unasked.
+
+    Older versions would dispatch each operation of each step, which takes as long as the operation itself.
+    """
+    *others, last = jax.jit(lambda n_steps, start: lax.fori_loop(jnp.int32(0), n_steps, step, start))(
+        jnp.int32(n_steps), start
+    )
+    return *others, set_xla_metadata(last, xla_cpu_small_call="true", inlineable="false")
 
 
 def _mass(training: Training, sample: Int[Array, " tree"], n_classes: int) -> Float[Array, "class tree"]:
@@ -140,7 +207,7 @@ def _mass(training: Training, sample: Int[Array, " tree"], n_classes: int) -> Fl
     return jnp.where(look_up(training.y, sample) == jnp.arange(n_classes, dtype=jnp.int32)[:, None], weight, 0)
 
 
-def _purity(side: Float[Array, "class tree"]) -> Float[Array, " tree"]:
+def _purity(side: Float[Array, "class *rest"]) -> Float[Array, "*rest"]:
     """A side's weight × (1 − its Gini index)."""
     # Python's sum over the few classes fuses into one loop, which XLA's reduction does not.
     return jnp.divide(sum(side**2), sum(side))

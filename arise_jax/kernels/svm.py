@@ -7,7 +7,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from arise_jax.kernels.margin_solver import solve_duals
 from arise_jax.kernels.panels import Panels, squared_distances
-from arise_jax.kernels.portable import library_of, portable, take_in_rows, with_values
+from arise_jax.kernels.portable import library_of, take_in_rows, with_values
 
 _LEAST_SPREAD = 1e-8
 
@@ -26,7 +26,6 @@ class SVMSettings(NamedTuple):
     """None stands for 1 over a panel's number of features."""
 
 
-@portable
 def panel_svm_scores(
     panels: Panels, settings: SVMSettings, *, n_members: int
 ) -> tuple[Float[Array, "panel query class"], Bool[Array, " panel"]]:

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
-from arise_jax.kernels.portable import library_of, portable, put_in_rows, running_maximum, take_in_rows
+from arise_jax.kernels.portable import library_of, portable, put_in_rows, running_maximum, sort_rows, take_in_rows
 
 TOLERANCE = 1e-9
 FLAT_RANGE = 2.0**-26
@@ -15,8 +15,8 @@ def level_gaps(ascending: Float[Array, "*batch item"]) -> Bool[Array, "*batch it
     """Whether each next value exceeds a finite one by more than rounding could explain."""
     xp = library_of(ascending)
     lower, higher = ascending[..., :-1], ascending[..., 1:]
-    scale = xp.maximum(xp.maximum(higher, -lower), 1)
-    return (higher - lower > TOLERANCE * scale) | (higher == xp.inf)
+    gaps = higher - lower
+    return (gaps > TOLERANCE) & (gaps > TOLERANCE * xp.maximum(higher, -lower)) | (higher == xp.inf)
 
 
 def first_argmax(scores: Float[Array, "..."], axis: int = -1) -> Int[Array, "..."]:
@@ -27,18 +27,11 @@ def first_argmax(scores: Float[Array, "..."], axis: int = -1) -> Int[Array, "...
 
 
 def level_ranks(
-    scores: Float[Array, "*batch feature"],
-    valid: Bool[Array, " feature"],
-    order: Int[Array, "*batch feature"] | None = None,
+    scores: Float[Array, "*batch feature"], valid: Bool[Array, " feature"]
 ) -> Float[Array, "*batch feature"]:
     """Ranks from 0 for the lowest finite score, averaged within each level. Invalid features rank above the rest."""
-    xp = library_of(scores)
-    scores = xp.where(valid, scores, xp.finfo(scores.dtype).max)
-    order = xp.argsort(scores, axis=-1) if order is None else order
-    gaps = level_gaps(take_in_rows(scores, order))
-    first = _level_starts(gaps)
-    last = gaps.shape[-1] - _level_starts(gaps[..., ::-1])[..., ::-1]
-    return put_in_rows(first + last, order).astype(scores.dtype) / 2
+    ascending, order = _sort_valid(scores, valid, None)
+    return _doubled_ranks(ascending, order).astype(scores.dtype) / 2
 
 
 @jax.jit
@@ -68,11 +61,30 @@ def percentiles(
 ) -> Float[Array, "*batch feature"]:
     """The `percentile` of each row."""
     xp = library_of(scores)
-    scores = xp.where(xp.isfinite(scores), scores, 0)
-    highest = xp.where(valid, scores, -xp.inf).max(axis=-1, keepdims=True)
-    lowest = xp.where(valid, scores, xp.inf).min(axis=-1, keepdims=True)
-    ranks = level_ranks(scores, valid, order)
-    return ranks / xp.maximum(valid.sum() - 1, 1) * (valid & (highest - lowest > FLAT_RANGE))
+    ascending, order = _sort_valid(xp.where(xp.isfinite(scores), scores, 0), valid, order)
+    last_valid = xp.maximum(valid.sum() - 1, 0)
+    is_flat = ascending[..., last_valid] - ascending[..., 0] <= FLAT_RANGE
+    # One division both halves and scales the ranks, and by infinity it makes them 0.
+    divisor = xp.where(is_flat, xp.inf, 2 * last_valid).astype(scores.dtype)
+    return (_doubled_ranks(ascending, order) * valid).astype(scores.dtype) / divisor[..., None]
+
+
+def _sort_valid(
+    scores: Float[Array, "*batch feature"], valid: Bool[Array, " feature"], order: Int[Array, "*batch feature"] | None
+) -> tuple[Float[Array, "*batch feature"], Int[Array, "*batch feature"]]:
+    xp = library_of(scores)
+    scores = xp.where(valid, scores, xp.finfo(scores.dtype).max)
+    return sort_rows(scores) if order is None else (take_in_rows(scores, order), order)
+
+
+def _doubled_ranks(
+    ascending: Float[Array, "*batch feature"], order: Int[Array, "*batch feature"]
+) -> Int[Array, "*batch feature"]:
+    """The first position of each score's level plus its last, in the order before sorting."""
+    gaps = level_gaps(ascending)
+    first = _level_starts(gaps)
+    last = gaps.shape[-1] - _level_starts(gaps[..., ::-1])[..., ::-1]
+    return put_in_rows(first + last, order)
 
 
 def _level_starts(gaps: Bool[Array, "*batch gap"]) -> Int[Array, "*batch gap+1"]:

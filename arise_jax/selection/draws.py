@@ -1,8 +1,8 @@
 """Stability draws: subsamples of a training set, and the components of a workspace's features in each."""
 
 import math
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,7 +38,7 @@ def draw_subsamples(
 
 def components_in_draws(
     cohort: Cohort, workspaces: Sequence[DrawnWorkspace], option: ScoreOption, runtime: Runtime
-) -> list[np.ndarray]:
+) -> Iterator[np.ndarray]:
     """For each workspace, draw × feature × 7. This is `kernels.draw_components`, by the kernel that scored X."""
     n_draws, width = len(workspaces[0].labels), len(workspaces[0].valid)
     firsts = range(0, n_draws, SETS_PER_SORT)
@@ -49,16 +49,15 @@ def components_in_draws(
     # With many classes the raw scores are large, so only some groups hold theirs at a time.
     n_raw_scores = SETS_PER_SORT * 6 * cohort.labels.n_pairs * width
     at_once = max(1, runtime.budget // n_raw_scores)
-    components = []
-    for start in range(0, len(groups), at_once):
-        components += _score_and_rank(cohort, groups[start : start + at_once], option, runtime)
-    by_workspace = np.reshape(components, (len(workspaces), -1, width, 7))
-    return list(by_workspace[:, :n_draws])
+    parts = (groups[start : start + at_once] for start in range(0, len(groups), at_once))
+    by_draw = chain.from_iterable(_score_and_rank(cohort, part, option, runtime) for part in parts)
+    for _ in workspaces:
+        yield np.array(list(islice(by_draw, len(firsts) * SETS_PER_SORT))[:n_draws])
 
 
 def _score_and_rank(
     cohort: Cohort, groups: Sequence[DrawnWorkspace], option: ScoreOption, runtime: Runtime
-) -> list[np.ndarray]:
+) -> Iterator[np.ndarray]:
     """Feature × 7, for each draw of each group."""
     n, n_features = groups[0].X.shape
     width = min(scoring_width(cohort, runtime), n_features)
@@ -83,7 +82,7 @@ def _score_and_rank(
 
     tasks = list(product(range(len(groups)), range(0, SETS_PER_SORT, draws_at_once)))
     ranked = runtime.map(_components, ranking_arguments, tasks, footprint=4 * draws_at_once * n_scores * n_features)
-    return [draw for draws in ranked for draw in draws]
+    return chain.from_iterable(ranked)
 
 
 @portable

@@ -94,7 +94,7 @@ def greedy_paths(
 
     n, width = padded_samples(cohort.n_samples), padded_size(widest, FEATURE_UNIT)
     drawn = [_drawn_workspace(cohort, task, chosen, (n, width)) for task, chosen in zip(tasks, columns, strict=True)]
-    components = components_in_draws(cohort, drawn, ScoreOption(settings.whisker, settings.n_bins), runtime)
+    components = list(components_in_draws(cohort, drawn, ScoreOption(settings.whisker, settings.n_bins), runtime))
 
     profiles, n_pairs = tasks[0].profiles, cohort.labels.n_pairs
     at_once = min(len(profiles), max(1, _UTILITIES_AT_ONCE // (n_pairs * width)))

@@ -20,7 +20,7 @@ from arise_jax.kernels.ties import percentiles
 from arise_jax.selection.footprint import SETS_PER_SORT, column_footprint, require_room, score_bytes, scoring_width
 
 # Scores are ranked in pieces of about this size, which then replace them.
-SCORES_AT_ONCE = 2**16
+SCORES_AT_ONCE = 2**17
 
 
 class ScoreOption(NamedTuple):

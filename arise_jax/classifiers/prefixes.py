@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import product
+from itertools import groupby, product
+from operator import attrgetter
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -157,8 +158,13 @@ def _start(
     classifier: BaseEstimator, trials: Sequence[Trial], classes: np.ndarray, runtime: Runtime
 ) -> Iterator[np.ndarray]:
     if trials and _is_batched(classifier):
-        return map(first_argmax, classifier.score_trials(trials, runtime))
+        return _calls_by_fold(trials, classifier.score_trials(trials, runtime))
     return (_calls_of_clone(classifier, trial, classes) for trial in trials)
+
+
+def _calls_by_fold(trials: Sequence[Trial], scores: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
+    for _, of_fold in groupby(trials, attrgetter("fold")):
+        yield from first_argmax(np.array([next(scores) for _ in of_fold]))
 
 
 def _calls_of_clone(classifier: BaseEstimator, trial: Trial, classes: np.ndarray) -> np.ndarray:

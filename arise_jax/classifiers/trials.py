@@ -30,10 +30,6 @@ class FoldValues:
     y: np.ndarray
     test: np.ndarray
 
-    @property
-    def as_given(self) -> tuple[np.ndarray, np.ndarray]:
-        return self.train, self.test
-
     @cached_property
     def standardised(self) -> tuple[np.ndarray, np.ndarray]:
         return standardise(self.train, self.test)
@@ -92,7 +88,7 @@ class TrialShape(NamedTuple):
         return cls(padded_samples(train), padded_samples(test), padded_size(features, _PANEL_UNIT))
 
 
-def stack_panels(trials: Sequence[Trial], shape: TrialShape, *, standardised: bool = True) -> Panels:
+def stack_panels(trials: Sequence[Trial], shape: TrialShape) -> Panels:
     n_trials, n_classes = len(trials), len(trials[0].fold.class_weights)
     n_features = np.array([len(trial.columns) for trial in trials])
     # With the features before the samples, a column is copied in one piece.
@@ -103,7 +99,7 @@ def stack_panels(trials: Sequence[Trial], shape: TrialShape, *, standardised: bo
         panels = [trial.columns for trial in group]
         own = slice(start, start + len(panels))
         columns, is_used = np.fromiter(chain(*panels), np.intp), np.arange(shape.features) < n_features[own, None]
-        for stacked, values in zip((train, test), fold.standardised if standardised else fold.as_given, strict=True):
+        for stacked, values in zip((train, test), fold.standardised, strict=True):
             stacked[own, :, : len(values)][is_used] = values.T[columns]
         y[own, : len(fold.y)], weights[own] = fold.y, fold.class_weights
         start = own.stop

@@ -16,6 +16,6 @@ def padded_samples(n_samples: int) -> int:
 
 
 def pad(array: np.ndarray, shape: tuple[int, ...], fill: float = 0) -> np.ndarray:
-    padded = np.full(shape, fill, array.dtype)
-    padded[tuple(slice(size) for size in array.shape)] = array
+    padded = np.full(shape, fill, array.dtype) if fill else np.zeros(shape, array.dtype)
+    padded[tuple(map(slice, array.shape))] = array
     return padded

@@ -31,7 +31,7 @@ Result = TypeVar("Result")
 _CPU_BUDGET, _DEVICE_SHARE = 2**23, 1 / 16
 _BATCH_SIZES = (1, 4, 16, 64, 256)
 _BRIEF_FOOTPRINT = 2**20
-_SMALL_FOOTPRINT = 2**18 + 2**17
+_SMALL_FOOTPRINT = 2**17
 _TASKS_IN_TURN = 8
 _MANY_TASKS = 256
 _SHAPES_OF_EARLIER_JOBS: deque[Hashable] = deque(maxlen=16)
@@ -182,7 +182,7 @@ class Runtime:
 
 
 def _stack(batch: list[Any], size: int) -> Any:
-    return jax.tree.map(lambda *leaves: np.stack(leaves), *batch, *[batch[-1]] * (size - len(batch)))
+    return jax.tree.map(lambda *leaves: np.array(leaves), *batch, *[batch[-1]] * (size - len(batch)))
 
 
 @functools.cache

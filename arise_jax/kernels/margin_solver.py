@@ -65,7 +65,7 @@ def solve_duals(
         falling = (violations * xp.abs(violations) / curvatures).argmax(axis=1)
         falling_row = kernel_rows(duals, duals.members[problem, falling])
 
-        pair = problem, xp.stack([rising, falling])
+        pair = problem, xp.asarray([rising, falling])
         before, pair_bounds = duals.coefficients[pair], duals.bounds[pair]
         moved = _moved(before, pair_bounds, violations[problem, falling] / curvatures[problem, falling])
         after = xp.where(settled, before, moved)
@@ -96,7 +96,7 @@ def _moved(
     ceiling_is_nearer = total > ceiling + floor
     at_ceiling = ceiling_is_nearer & (risen > ceiling)
     at_floor = ~ceiling_is_nearer & (fallen < floor)
-    return xp.stack(
+    return xp.asarray(
         [
             xp.where(at_ceiling, ceiling, xp.where(at_floor, total - floor, risen)),
             xp.where(at_ceiling, total - ceiling, xp.where(at_floor, floor, fallen)),

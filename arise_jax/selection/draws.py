@@ -30,7 +30,8 @@ def draw_subsamples(
     y: np.ndarray, rows: np.ndarray, n_draws: int, fraction: float, rng: np.random.Generator
 ) -> list[np.ndarray]:
     """Each draw takes the same number of `rows` from every class, without replacement."""
-    classes = [rows[y[rows] == label] for label in np.unique(y[rows])]
+    labels = y[rows]
+    classes = [rows[labels == label] for label in np.unique(labels)]
     smallest = min(map(len, classes))
     size = min(smallest, max(2, math.floor(fraction * smallest)))
     return [np.concatenate([rng.permutation(members)[:size] for members in classes]) for _ in range(n_draws)]

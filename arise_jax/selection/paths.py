@@ -115,7 +115,7 @@ def greedy_paths(
         )
 
     batches = [(i, start) for i, task in enumerate(tasks) for start in range(0, len(task.profiles), at_once)]
-    footprint = 4 * width * max(n, (at_once + 6) * n_pairs, at_once * len(tasks[0].draws))
+    footprint = width * max(n, at_once * n_pairs, 6 * n_pairs, at_once * len(tasks[0].draws))
     found = runtime.map(_all_paths, arguments, batches, footprint=footprint, n_classes=cohort.labels.n_classes)
     by_task: list[list[Path]] = [[] for _ in tasks]
     for (number, _), paths in zip(batches, found, strict=True):

@@ -9,14 +9,14 @@ from unittest.mock import patch
 import pandas as pd
 
 from arise_jax import ForestClassifier
-from arise_jax.classifiers.base import Trial
+from arise_jax.classifiers.trials import Trial
 from arise_jax.compute.runtime import Runtime
 from bench.common import machine, simulate
 
 
 def milliseconds(n_samples: int, n_features: int, on_host: bool) -> float:
     X, y = simulate(n_samples, n_features, 5)
-    trials, times = [Trial(X, y, X[: n_samples // 2], seed) for seed in range(16)], []
+    trials, times = [Trial.of(X, y, X[: n_samples // 2], seed) for seed in range(16)], []
     with patch("arise_jax.classifiers.forest.suits_kernel", return_value=not on_host), Runtime() as runtime:
         for _ in range(2):
             start = time.perf_counter()

@@ -10,6 +10,7 @@ import pytest
 
 from arise_jax import COMPONENTS, PROFILES, KNNClassifier, Profile, SVMClassifier, kernels
 from arise_jax.classifiers.prefixes import PrefixScorer
+from arise_jax.classifiers.trials import Trial
 from arise_jax.compute.plans import run_plan
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
@@ -99,6 +100,8 @@ def test_classifiers(case, name, tolerance):
         X = case.data.columns(np.array(panel["columns"]), case.whole.rows)
         model = type(JUDGES[name])().fit(X[train], y[train])
         assert_close(model.predict_proba(X[test]), panel[name]["scores"], tolerance)
+        [in_batch] = model.score_trials([Trial.of(X[train], y[train], X[test])], case.runtime)
+        assert_close(in_batch, panel[name]["scores"], tolerance)
         assert_close(
             classification_metrics(y[test], model.predict(X[test]), case.data.labels.n_classes), panel[name]["metrics"]
         )

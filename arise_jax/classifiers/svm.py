@@ -1,7 +1,6 @@
 """The support vector classifier."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +13,17 @@ from arise_jax.compute.padding import padded_size
 from arise_jax.compute.parameters import check_number
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.values import class_weights, standardise
+from arise_jax.kernels.panels import Panels
 from arise_jax.kernels.portable import portable
 from arise_jax.kernels.svm import Machines, SVMSettings, class_scores, panel_svm_scores, scaled_machines
 
 _MEMBER_UNIT = 8
-# Compiled, the solver takes half the time, but compiling takes as long as twenty races would save.
-_uncompiled_scores = portable(partial(panel_svm_scores))
+
+
+@portable
+def _uncompiled_scores(panels: Panels, settings: SVMSettings, *, n_members: int) -> tuple[Any, Any]:
+    """Compiled, the solver takes half the time. But a single fit would spend longer compiling than it saves."""
+    return panel_svm_scores(panels, settings, n_members=n_members)
 
 
 class _Margins(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Context, Exit, Option
 
 from arise_jax.cli import options
-from arise_jax.cli.console import note, plain_messages, resumable, show_table, use_compilation_cache
+from arise_jax.cli.console import note, plain_messages, prepare_jax, resumable, show_table
 
 
 def benchmark(
@@ -36,7 +36,7 @@ def benchmark(
 
         import_extra("matplotlib", "benchmark").use("Agg")
         arguments = read_config(config, note, only=dataset or (), data_folder=data)
-        use_compilation_cache()
+        prepare_jax(device)
         with resumable():
             result = run_benchmark(
                 out=out,

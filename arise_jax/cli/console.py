@@ -61,9 +61,13 @@ def resumable() -> Iterator[None]:
         raise typer.Exit(130) from None
 
 
-def use_compilation_cache() -> None:
+def prepare_jax(device: str | None) -> None:
+    """Settings of the whole process, which the library leaves to its owner."""
     from arise_jax.compute.cache import enable_compilation_cache
+    from arise_jax.compute.devices import leave_gpus_alone, names_cpu
 
+    if names_cpu(device):
+        leave_gpus_alone()
     try:
         enable_compilation_cache()
     except OSError as error:

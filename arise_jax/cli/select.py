@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Context, Option
 
 from arise_jax.cli import options
-from arise_jax.cli.console import note, phases_shown, plain_messages, show_table, use_compilation_cache
+from arise_jax.cli.console import note, phases_shown, plain_messages, prepare_jax, show_table
 from arise_jax.wording import METRIC_NAMES
 
 
@@ -53,7 +53,7 @@ def select(
     with plain_messages(context):
         with phases_shown("Reading"):
             selector, (data, _) = options.chosen_selector(context.params), options.read_files(context.params)
-            use_compilation_cache()
+            prepare_jax(device)
             selector.fit(data.X, data.y, data.groups)
         if (weights := getattr(selector, "profile_weights_", None)) is not None:
             note(

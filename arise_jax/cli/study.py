@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Context, Option
 
 from arise_jax.cli import options
-from arise_jax.cli.console import note, plain_messages, resumable, show_table, use_compilation_cache
+from arise_jax.cli.console import note, plain_messages, prepare_jax, resumable, show_table
 from arise_jax.wording import METRIC_NAMES
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ def study(
         selector, (data, block_of) = options.chosen_selector(context.params), options.read_files(context.params)
         for_classes = options.is_for_classes(context.params)
         labels = {str(one): one for one in data.y.tolist()} if for_classes else {}
-        use_compilation_cache()
+        prepare_jax(device)
         with resumable():
             result = run_study(
                 data.X,

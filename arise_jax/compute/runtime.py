@@ -1,9 +1,7 @@
 """The one door to JAX: kernels run here, in float64, on the chosen devices, and return NumPy arrays."""
 
 import functools
-import multiprocessing
 import os
-import re
 import sys
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -19,9 +17,10 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from arise_jax.compute.cache import traced_once
 from arise_jax.compute.compiled import call_compiled
+from arise_jax.compute.devices import find_devices
 from arise_jax.compute.parameters import check_count
 from arise_jax.compute.threads import ONE_BLAS_THREAD
-from arise_jax.errors import InputError, option
+from arise_jax.errors import option
 from arise_jax.kernels.portable import is_portable
 
 Task = TypeVar("Task")
@@ -197,31 +196,6 @@ def _in_turn(kernel: Callable[..., Any]) -> Callable[..., Any]:
 
     loop.__qualname__ = f"{kernel.__module__}.{kernel.__qualname__} in turn"
     return loop
-
-
-def find_devices(device: str | None) -> list[Any]:
-    """The devices named by 'cpu', 'gpu', 'gpu:1', 'gpu:0,2' or 'gpu:all'; JAX's default device for None."""
-    if multiprocessing.parent_process() is not None:
-        # Otherwise the first of several workers, ours or the user's, takes most of a GPU that they share.
-        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    if device is None:
-        default = jax.config.jax_default_device  # type: ignore[attr-defined]
-        return [default] if isinstance(default, jax.Device) else jax.local_devices(backend=default)[:1]
-    match = re.fullmatch(r"([a-z]+)(?::(all|\d+(?:,\d+)*))?", device) if isinstance(device, str) else None
-    if match is None:
-        raise InputError(f"device must be None or a name such as 'cpu', 'gpu', 'gpu:1' or 'gpu:all', not {device!r}.")
-    platform, numbers = match.groups()
-    try:
-        available = jax.local_devices(backend=platform)
-    except RuntimeError as error:
-        raise InputError(
-            f"JAX finds no {platform!r} device. Use device 'cpu', or for an NVIDIA GPU install the extra "
-            "'cuda12' or 'cuda13'."
-        ) from error
-    chosen = range(len(available)) if numbers == "all" else sorted({int(n) for n in (numbers or "0").split(",")})
-    if max(chosen) >= len(available):
-        raise InputError(f"There is no device {device!r}: JAX finds {len(available)} of that kind, numbered from 0.")
-    return [available[number] for number in chosen]
 
 
 def _budget(device: Any) -> int:

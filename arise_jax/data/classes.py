@@ -5,7 +5,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
 
 from arise_jax.compute.ties import first_argmax, levels
 from arise_jax.data.inputs import check_labels
@@ -153,6 +152,8 @@ class Classes(Outcome):
         """By a ridge logistic regression."""
         # Widening the columns weakens the default penalty tenfold, so that it hardly weakens the link.
         widened = np.sqrt(10) * design
+        from sklearn.linear_model import LogisticRegression  # slow to import, and selection does without
+
         model = LogisticRegression(max_iter=1000).fit(widened, self.y)
         log_chances = np.log(np.maximum(model.predict_proba(widened), np.finfo(float).tiny))
         return Link(log_chances, self.indicators[:, model.classes_])

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import joblib
 
+from arise_jax.compute.devices import find_devices, names_cpu, worker_options
 from arise_jax.compute.parameters import check_count, check_jobs, check_number
-from arise_jax.compute.runtime import find_devices
 from arise_jax.data.cohort import Cohort
 from arise_jax.errors import InputError, blamed_on_input, cause, option
 from arise_jax.evaluation.jobs import FoldRecord
@@ -44,7 +44,7 @@ class Executor(ABC):
         self.cohorts = cohorts
         self.placement = placement
         if placement.device is not None:
-            self._on_cpu = placement.device.startswith("cpu")
+            self._on_cpu = names_cpu(placement.device)
         else:
             # Asking JAX would make the caller claim a GPU that only the workers need.
             self._on_cpu = is_remote or find_devices(None)[0].platform == "cpu"
@@ -107,7 +107,8 @@ class _LocalExecutor(Executor):
         self._n_jobs = n_jobs
 
     def finish(self, batches: Iterable[Batch]) -> Generator[Finished, None, None]:
-        parallel = joblib.Parallel(self._n_jobs, return_as="generator_unordered", batch_size=1)
+        options = worker_options(self.placement.device)
+        parallel = joblib.Parallel(self._n_jobs, return_as="generator_unordered", batch_size=1, **options)
         calls = (joblib.delayed(run_batch)(self.cohorts[batch[0].dataset], batch, self.placement) for batch in batches)
         try:
             yield from parallel(calls)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arise_jax.classifiers.judges import fitting_score
+from arise_jax.classifiers.score_judge import fitting_score
 from arise_jax.compute.plans import Plan, side_by_side
 from arise_jax.data.cohort import Cohort
 from arise_jax.ensemble.parts import PreparedPart

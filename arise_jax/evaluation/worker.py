@@ -73,7 +73,5 @@ def current_versions() -> dict[str, str]:
 
 def _prepare_worker_process() -> None:
     """Settings that must not reach the user's own process."""
-    # Otherwise the first worker takes most of a GPU that several share.
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     with suppress(OSError):
         enable_compilation_cache()

@@ -104,9 +104,7 @@ def paths_of_profiles(workspace: Workspace, terms: ProfileTerms, forced: Int[Arr
     by_feature, precedence = residuals.T.copy(), (len(valid) - place).astype(xp.int32)
     gain_weight = terms.coverage[:, None] / utility.shape[1]
 
-    def step(
-        state: tuple[Array, Array, Array], turn: tuple[Array, Array]
-    ) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
+    def step(state: tuple[Array, ...], turn: tuple[Array, Array]) -> tuple[tuple[Array, ...], tuple[Array, ...]]:
         (open_base, cover, redundancy), (penalty, given) = state, turn
         # This is the criterion but for a term that all of a profile's features share, which spares a pass.
         offered = open_base + gain_weight * xp.maximum(utility, cover[..., None]).sum(axis=1) - penalty * redundancy
@@ -119,7 +117,7 @@ def paths_of_profiles(workspace: Workspace, terms: ProfileTerms, forced: Int[Arr
         return state, (chosen, highest[:, 0], new_cover - cover, redundancy[profile, chosen])
 
     candidates = valid & (place < xp.maximum(terms.n_candidates, n_steps)[:, None])
-    start = xp.where(candidates, base, -xp.inf), xp.zeros_like(utility[..., 0]), xp.zeros_like(base)
+    start: tuple[Array, ...] = xp.where(candidates, base, -xp.inf), xp.zeros_like(utility[..., 0]), xp.zeros_like(base)
     chosen, highest, pair_gains, correlations = scan(step, start, (penalties[..., None], forced))
 
     gain, redundancy = pair_gains.mean(axis=-1), xp.minimum(1, correlations)

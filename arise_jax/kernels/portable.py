@@ -75,19 +75,30 @@ def put_in_rows(values: Shaped[Array, "*batch item"], order: Int[Array, "*batch 
 
 def sort_rows(rows: Float[Array, "*batch item"]) -> tuple[Any, Any]:
     """Finite rows in ascending order, and where each value came from, up to swaps of nearly equal values."""
-    index_bits = (rows.shape[-1] - 1).bit_length()
-    if library_of(rows) is jnp or rows.dtype != np.float64 or index_bits > _MOST_INDEX_BITS:
-        order = library_of(rows).argsort(rows, axis=-1)
+    if library_of(rows) is jnp:
+        order = jnp.argsort(rows, axis=-1)
         return take_in_rows(rows, order), order
-    # NumPy's sort is three times as fast as its argsort. So each index rides in the lowest bits of its value.
-    index_mask = (1 << index_bits) - 1
-    packed = rows.view(np.int64) & ~index_mask
-    packed |= np.arange(rows.shape[-1])
-    packed.view(np.float64).sort(axis=-1)
-    order = packed & index_mask
+    order = _nearly_sorting_order(rows)
     ascending = take_in_rows(rows, order)
     ascending.sort(axis=-1, kind="stable")  # one pass, since it is nearly sorted
     return ascending, order
+
+
+def _nearly_sorting_order(rows: Any) -> Any:
+    """NumPy sorts three times as fast as it argsorts. So each index rides in the lowest bits of its value's key."""
+    index_bits = (rows.shape[-1] - 1).bit_length()
+    if rows.dtype != np.float64 or index_bits > _MOST_INDEX_BITS:
+        return np.argsort(rows, axis=-1)
+    bits, index_mask = rows.view(np.int64), (1 << index_bits) - 1
+    # As integers, negative floats would sort backwards.
+    keys = bits >> 63
+    keys &= np.iinfo(np.int64).max
+    keys ^= bits
+    keys &= ~index_mask
+    keys |= np.arange(rows.shape[-1])
+    keys.sort(axis=-1)
+    keys &= index_mask
+    return keys
 
 
 def running_maximum(values: Int[Array, "*batch item"]) -> Any:

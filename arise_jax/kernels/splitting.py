@@ -55,6 +55,11 @@ def look_up(table: Array, *index: Any) -> Array:
     return table.at[index].get(mode="clip", wrap_negative_indices=False)
 
 
+def _cell(table: Array, row: Array, column: Array) -> Array:
+    """One flat index is faster than two. Row −1 reads the first entry."""
+    return look_up(table.ravel(), row * table.shape[1] + column)
+
+
 def prepare(
     X: Float[Array, "sample feature"],
     y: Int[Array, " sample"],
@@ -164,29 +169,30 @@ def _best_cut_in_steps(training: Training, node: _Listed, n_words: int, feature:
 
     def mark(step: Array, positions: Bitset) -> Bitset:
         sample = lax.dynamic_index_in_dim(node.samples, step, keepdims=False, allow_negative_indices=False)
-        position = jnp.where(sample >= 0, look_up(training.positions, sample, feature), -1)
+        position = jnp.where(sample >= 0, _cell(training.positions, sample, feature), -1)
         return positions | bitsets.only(position, n_words)
 
     def move_right(_: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:
-        waiting, position, previous, right, best, cut = state
+        waiting, position, previous, right, best, below, above = state
         purity = _purity(right) + _purity(node.totals - right)
-        parts = (position >= 0) & (position < look_up(training.n_lower, previous, feature))
+        parts = (position >= 0) & (position < _cell(training.n_lower, previous, feature))
         better = parts & (purity > best - TOLERANCE)
         waiting ^= bitsets.only(position, n_words)
         return (
             waiting,
             bitsets.highest(waiting),
             position,
-            right + _mass(training, look_up(training.order, position, feature), len(right)),
+            right + _mass(training, _cell(training.order, position, feature), len(right)),
             jnp.where(better, purity, best),
-            jnp.where(better, jnp.stack([position, previous]), cut),
+            jnp.where(better, position, below),
+            jnp.where(better, previous, above),
         )
 
     positions = lax.fori_loop(jnp.int32(0), node.n_steps, mark, jnp.zeros((n_words, len(feature)), jnp.uint32))
     none, empty = jnp.full_like(feature, -1), jnp.zeros_like(node.totals)
-    start = positions, bitsets.highest(positions), none, empty, empty[0], jnp.stack([none, none])
-    *_, purity, cut = lax.fori_loop(jnp.int32(0), node.n_steps, move_right, start)
-    return purity, cut
+    start = positions, bitsets.highest(positions), none, empty, empty[0], none, none
+    *_, purity, below, above = lax.fori_loop(jnp.int32(0), node.n_steps, move_right, start)
+    return purity, jnp.stack([below, above])
 
 
 def _loop_in_one_piece(
@@ -203,7 +209,7 @@ def _loop_in_one_piece(
 
 
 def _mass(training: Training, sample: Int[Array, " tree"], n_classes: int) -> Float[Array, "class tree"]:
-    weight = jnp.where(sample >= 0, look_up(training.weights, sample, jnp.arange(len(sample), dtype=jnp.int32)), 0)
+    weight = jnp.where(sample >= 0, _cell(training.weights, sample, jnp.arange(len(sample), dtype=jnp.int32)), 0)
     return jnp.where(look_up(training.y, sample) == jnp.arange(n_classes, dtype=jnp.int32)[:, None], weight, 0)
 
 

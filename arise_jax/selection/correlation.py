@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from jaxtyping import Array
 
-from arise_jax.classifiers.judges import Judge, ScoreJudge
+from arise_jax.classifiers.judges import Judge
+from arise_jax.classifiers.score_judge import ScoreJudge
 from arise_jax.compute.parameters import RandomState
 from arise_jax.compute.plans import Plan
 from arise_jax.compute.progress import phase

@@ -74,11 +74,15 @@ class Pathfinding(Request):
 def workspace_columns(scored: ScoredSet, profiles: Sequence[Profile], settings: PathSettings) -> np.ndarray:
     """Each profile's most relevant columns in turn, then the others by their mean relevance."""
     kept = scored.kept
-    relevance = np.array([profile.weights for profile in profiles]) @ scored.components[kept].T
-    taken = dict.fromkeys(np.concatenate([best_first(row, settings.n_steps) for row in relevance]).tolist())
+    weights = np.array([profile.weights for profile in profiles])
+
+    def most_relevant(weights: np.ndarray, count: int) -> np.ndarray:
+        return best_first((scored.components @ weights).take(kept), count)
+
+    taken = dict.fromkeys(np.concatenate([most_relevant(own, settings.n_steps) for own in weights]).tolist())
     taken |= dict.fromkeys(np.searchsorted(kept, settings.forced(scored)).tolist())
     size = settings.workspace_size(len(kept), len(taken))
-    taken |= dict.fromkeys(best_first(relevance.mean(axis=0), size).tolist())
+    taken |= dict.fromkeys(most_relevant(weights.mean(axis=0), size).tolist())
     return kept[list(taken)[:size]]
 
 

@@ -1,15 +1,22 @@
+from functools import partial
+from unittest.mock import patch
+
+import jax
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from arise_jax import ForestClassifier, KNNClassifier, MLPClassifier, SVMClassifier
-from arise_jax.classifiers.base import Trial
+from arise_jax import ForestClassifier, KNNClassifier, MLPClassifier, SVMClassifier, kernels
+from arise_jax.classifiers import svm
 from arise_jax.classifiers.logistic import BalancedLogistic
 from arise_jax.classifiers.trees import HostForest
+from arise_jax.classifiers.trials import Trial
 from arise_jax.compute.runtime import Runtime
+from arise_jax.data.values import standardise
 from tests import oracle
 from tests.data import MARKERS, awkward, planted
 
@@ -28,7 +35,7 @@ def test_scores_equal_the_oracles(model, plain, tolerance, seed):
 @pytest.mark.parametrize("model", [KNNClassifier(), SVMClassifier(), ForestClassifier(random_state=5)])
 def test_a_batch_of_trials_scores_as_separate_fits_do(model):
     X, y = awkward(0, [9, 14, 13], 30)
-    trials = [Trial(X[:n, :q], y[:n], X[n:, :q], 5) for n, q in [(24, 1), (16, 30), (21, 7)]]
+    trials = [Trial.of(X[:n, :q], y[:n], X[n:, :q], 5) for n, q in [(24, 1), (16, 30), (21, 7)]]
     with Runtime() as runtime:
         for trial, scores in zip(trials, model.score_trials(trials, runtime), strict=True):
             assert_allclose(scores, clone(model).fit(trial.train, trial.y).predict_proba(trial.test), atol=1e-12)
@@ -101,19 +108,45 @@ def test_the_mlp_learns_what_no_line_can_and_weight_decay_flattens_it():
     assert_allclose(flat[:, 1], y[:150].mean(), atol=1e-3)
 
 
-def test_svms_solved_together_equal_those_solved_alone():
+@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.parametrize("model", [SVMClassifier(), SVMClassifier(0.01, gamma=2), SVMClassifier(5, tol=0.1)])
+def test_svms_solved_together_take_libsvms_steps(model, compiled, monkeypatch):
+    """Another pair chosen at any step would show from the third digit on. So does libsvm's shrinking, now and then."""
+    monkeypatch.setattr(Runtime, "is_worth_compiling", lambda *_: compiled)
     X, y = awkward(0, [9, 14, 13], 30)
-    trials = [Trial(X[:24, :size], y[:24], X[24:, :size]) for size in range(1, 30, 2)]
+    X[20:24] = X[:4]
+    trials = [Trial.of(X[:24, :size], y[:24], X[24:, :size]) for size in range(1, 30, 2)]
+    with Runtime() as runtime, patch.object(SVMClassifier, "_solve", side_effect=AssertionError):
+        found = list(model.score_trials(trials, runtime))
+    for shrinking, tolerance in [(True, 2 * model.tol), (False, 1e-10)]:
+        monkeypatch.setattr(svm, "SVC", partial(SVC, shrinking=shrinking))
+        expected = [clone(model).fit(trial.train, trial.y).predict_proba(trial.test) for trial in trials]
+        assert_allclose(found, expected, atol=tolerance, rtol=0)
+
+
+def test_a_machine_that_takes_too_many_steps_goes_to_libsvm():
+    X, y = np.random.default_rng(0).normal(size=(60, 2)), np.arange(60) % 2
+    model = SVMClassifier(1e5)
     with Runtime() as runtime:
-        for trial, scores in zip(trials, SVMClassifier().score_trials(trials, runtime), strict=True):
-            assert_allclose(scores, SVMClassifier().fit(trial.train, trial.y).predict_proba(trial.test), atol=1e-12)
+        [scores] = model.score_trials([Trial.of(X[:40], y[:40], X[40:])], runtime)
+    assert_array_equal(scores, model.fit(X[:40], y[:40]).predict_proba(X[40:]))
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_public_neighbour_kernel_votes_as_the_classifier(seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.integers(3, size=(40, 2)).astype(float), np.arange(40) % 3
+    train, test = standardise(X[:30], X[30:] + seed % 2 / 2)
+    with jax.enable_x64(True):
+        votes = kernels.neighbour_votes(train + 1e3, y[:30], np.ones(3), test + 1e3)
+    assert_allclose(votes, KNNClassifier().fit(train, y[:30]).predict_proba(test), atol=1e-9)
 
 
 def test_a_forest_too_large_for_the_kernel_learns_despite_an_offset_and_batches_as_it_fits():
     X = np.random.default_rng(0).normal(size=(1300, 2))
     y, X = (X[:, 0] * X[:, 1] > 0).astype(np.int32), X + 1e9
     model = ForestClassifier(10, random_state=5)
-    trials = [Trial(X[:n], y[:n], X[1100:], 5) for n in (1100, 30, 1099)]
+    trials = [Trial.of(X[:n], y[:n], X[1100:], 5) for n in (1100, 30, 1099)]
     with Runtime() as runtime:
         for trial, scores in zip(trials, model.score_trials(trials, runtime), strict=True):
             assert_allclose(scores, model.fit(trial.train, trial.y).predict_proba(trial.test), atol=1e-12)

@@ -1,9 +1,10 @@
+import gc
+
 import jax
 import numpy as np
 
 from arise_jax import ARISESelector, PairErrorSelector, enable_compilation_cache
-from arise_jax.compute import cache, runtime
-from tests.accelerator import recorded_calls
+from arise_jax.compute import cache, compiled, runtime
 from tests.data import planted
 
 
@@ -45,18 +46,34 @@ def test_a_url_is_no_local_folder_and_empty_entries_go(tmp_path, monkeypatch):
 def test_kept_kernels_give_the_same_fit(tmp_path, monkeypatch):
     def summaries(folder):
         monkeypatch.setattr(cache, "_traced_folder", folder)
-        runtime._compiled.cache_clear()
+        compiled._kept.cache_clear()
+        runtime._SHAPES_OF_EARLIER_JOBS.clear()
         return [selector.fit(*planted()).summary().to_csv() for selector in (ARISESelector(), PairErrorSelector())]
 
     assert summaries(None) == summaries(tmp_path) == summaries(tmp_path)
-    assert len(list(tmp_path.iterdir())) == 9
+    assert len(list(tmp_path.iterdir())) == 5
 
 
-def test_a_new_shape_needs_only_a_new_ranking_kernel():
-    def kernels(X, y):
-        with recorded_calls() as calls:
-            ARISESelector().fit(X, y)
-        return {(kernel.__name__, repr(shapes)) for kernel, shapes, _ in calls}
+def test_a_first_fit_compiles_two_kernels_a_second_one_more_and_a_similar_shape_none():
+    def newly_compiled(X, y):
+        before = compiled._kept.cache_info().misses
+        cells = ARISESelector().fit(X, y).race_cells_
+        return compiled._kept.cache_info().misses - before, cells.to_csv()
 
-    X, y = planted(n_features=1500)
-    assert {name for name, _ in kernels(X[1:, :900], y[1:]) - kernels(X, y)} == {"_percentiles"}
+    compiled._kept.cache_clear()
+    runtime._SHAPES_OF_EARLIER_JOBS.clear()
+    X, y = planted(n_features=1500, shift=1)
+    (first, uncompiled), (second, by_compiled_solver) = newly_compiled(X, y), newly_compiled(X, y)
+    assert (first, second, newly_compiled(X[1:, :900], y[1:])[0]) == (2, 1, 0)
+    assert uncompiled == by_compiled_solver
+
+
+def test_a_process_keeps_only_its_recent_kernels():
+    client = jax.devices()[0].client
+    with runtime.Runtime() as running:
+        counts = []
+        for sizes in (range(1, 42), range(42, 60)):
+            assert all(running.run(jax.lax.neg, np.ones(size)).sum() == -size for size in sizes)
+            gc.collect()
+            counts.append(len(client.live_executables()))
+    assert counts[1] <= counts[0]

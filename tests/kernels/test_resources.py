@@ -1,6 +1,9 @@
 """Memory: the device's, and that of a container."""
 
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import jax
 import joblib
@@ -8,7 +11,8 @@ import numpy as np
 import pytest
 
 from arise_jax.compute import memory
-from arise_jax.compute.runtime import Runtime, find_devices
+from arise_jax.compute.devices import find_devices, worker_options
+from arise_jax.compute.runtime import Runtime
 from arise_jax.data.inputs import check_labels
 
 
@@ -32,7 +36,7 @@ def test_a_batch_that_does_not_fit_is_halved(monkeypatch, room):
                 list(results)
 
 
-def test_a_users_own_workers_do_not_reserve_a_gpu(monkeypatch):
+def test_neither_a_process_nor_its_workers_reserve_a_gpu(monkeypatch):
     monkeypatch.delenv("XLA_PYTHON_CLIENT_PREALLOCATE", raising=False)
 
     def setting():
@@ -40,6 +44,25 @@ def test_a_users_own_workers_do_not_reserve_a_gpu(monkeypatch):
         return os.environ.get("XLA_PYTHON_CLIENT_PREALLOCATE")
 
     assert joblib.Parallel(2)([joblib.delayed(setting)()]) == ["false"]
+    assert setting() == "false"
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "true")
+    assert setting() == "true"
+
+
+def test_workers_for_the_cpu_start_no_other_platform_and_are_not_reused_for_one():
+    def platforms(device):
+        return joblib.Parallel(2, **worker_options(device))([joblib.delayed(lambda: jax.config.jax_platforms)()])[0]
+
+    assert (platforms("cpu"), platforms("gpu")) == ("cpu", os.environ.get("JAX_PLATFORMS"))
+
+
+def test_the_command_line_starts_no_other_platform_for_the_cpu():
+    """JAX fails if it tries to start a platform that it is told of and does not have."""
+    table = Path(__file__).parents[2] / "examples/simulated.csv"
+    command = [sys.executable, "-m", "arise_jax", "select", table, "--label", "subtype", "--method", "auto"]
+    told = os.environ | {"JAX_PLATFORMS": "absent,cpu"}
+    assert subprocess.run([*command, "--device", "cpu"], env=told, capture_output=True).returncode == 0
+    assert b"absent" in subprocess.run(command, env=told, capture_output=True).stderr
 
 
 @pytest.mark.parametrize(

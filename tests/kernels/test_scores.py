@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from arise_jax import kernels
+from arise_jax import PROFILES, ARISESelector, kernels
 from arise_jax.compute.ties import best_first
 from arise_jax.kernels import percentile, raw_scores
+from arise_jax.kernels.ties import percentiles
 from tests import oracle
 from tests.data import awkward, planted
 
@@ -47,6 +48,7 @@ def test_percentiles_and_orders_follow_chained_levels(seed):
     found = np.asarray(percentile(scores, valid))
     assert_allclose(found[valid], oracle.percentile(scores[valid]), atol=1e-15)
     assert not found[~valid].any()
+    assert_allclose(percentiles(scores, valid), found, atol=1e-15)
     assert best_first(scores, count := int(rng.integers(1, 310))).tolist() == oracle.falling(scores)[:count].tolist()
 
 
@@ -61,6 +63,8 @@ def test_percentiles_and_orders_follow_chained_levels(seed):
 )
 def test_percentile_by_hand(scores, expected):
     assert percentile(np.array(scores, float)).tolist() == expected
+    with np.errstate(all="ignore"):
+        assert percentiles(np.array(scores, float), np.ones(3, bool)).tolist() == expected
 
 
 @pytest.mark.parametrize("x64", [False, True])
@@ -71,3 +75,21 @@ def test_kernels_keep_float32(x64):
     assert ranked.components.dtype == jnp.float32
     # Rank AUC and MI have ties, which float32 is too coarse to keep.
     assert_allclose(ranked.components[:, :5], oracle.components(X, y)[0][:, :5], atol=1e-6)
+
+
+@pytest.mark.parametrize("x64", [False, True])
+def test_the_public_kernels_find_the_selectors_path(x64):
+    X, y = planted(n_features=40)
+    selector = ARISESelector(8, "maximin", subsample_fraction=1, path_length=8).fit(X, y)
+
+    @jax.jit
+    def path(X):
+        ranked = kernels.rank_scores(kernels.raw_scores(X, y, n_classes=3))
+        residuals = kernels.unit_residuals(X, y, n_classes=3)
+        workspace = kernels.Workspace(ranked, ranked.components[None], residuals, jnp.ones(40, bool))
+        return kernels.greedy_path(workspace, PROFILES["maximin"], 700, n_steps=8)
+
+    with jax.enable_x64(x64):
+        found = path(X)
+    assert found.features[:3].tolist() == selector.path_[:3].tolist()
+    assert_allclose(found.criterion, selector.summary()["criterion"], atol=1e-12 if x64 else 0.02)

@@ -12,7 +12,6 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.naive_bayes import GaussianNB
 
 from arise_jax import ARISESelector, FilterSelector, KNNClassifier, load_benchmark, paper_selectors, run_benchmark
-from arise_jax.compute.runtime import Runtime
 from arise_jax.selection import scoring
 from tests import oracle
 from tests.data import awkward, planted
@@ -81,9 +80,11 @@ def test_summaries(paper):
 
 
 def test_selectors_share_scores_and_folds_share_calls(tmp_path, monkeypatch):
-    scored, batches, score_sets, start = [], [], scoring.score_sets, Runtime.map_brief
+    scored, batches, score_sets, start = [], [], scoring.score_sets, KNNClassifier.score_trials
     monkeypatch.setattr(scoring, "score_sets", lambda *given: scored.append(len(given[1])) or score_sets(*given))
-    monkeypatch.setattr(Runtime, "map_brief", lambda *given, **rest: batches.append(1) or start(*given, **rest))
+    monkeypatch.setattr(
+        KNNClassifier, "score_trials", lambda *given, **rest: batches.append(1) or start(*given, **rest)
+    )
     race = ARISESelector(classifiers=[KNNClassifier()])
     selectors = {"race": race, "snr": FilterSelector("snr"), "welch": FilterSelector("welch")}
     together = quick(tmp_path / "a", {"plain": SETS["plain"]}, selectors=selectors)

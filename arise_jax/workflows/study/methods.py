@@ -8,7 +8,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from sklearn.base import clone
 
-from arise_jax.classifiers.judges import Judge, ScoreJudge
+from arise_jax.classifiers.judges import Judge
+from arise_jax.classifiers.score_judge import ScoreJudge
 from arise_jax.compute.cautions import caution, collecting
 from arise_jax.compute.parameters import check_count
 from arise_jax.data.classes import Classes

@@ -1,0 +1,51 @@
+"""Finding JAX's devices, without claiming more of a GPU than the work needs."""
+
+import os
+import re
+from typing import Any
+
+import jax
+
+from arise_jax.errors import InputError
+
+
+def find_devices(device: str | None) -> list[Any]:
+    """The devices named by 'cpu', 'gpu', 'gpu:1', 'gpu:0,2' or 'gpu:all'; JAX's default device for None."""
+    # JAX would reserve 75% of a GPU. Any process may come to share it: with our workers, or with the user's.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    if device is None:
+        default = jax.config.jax_default_device  # type: ignore[attr-defined]
+        return [default] if isinstance(default, jax.Device) else jax.local_devices(backend=default)[:1]
+    match = re.fullmatch(r"([a-z]+)(?::(all|\d+(?:,\d+)*))?", device) if isinstance(device, str) else None
+    if match is None:
+        raise InputError(f"device must be None or a name such as 'cpu', 'gpu', 'gpu:1' or 'gpu:all', not {device!r}.")
+    platform, numbers = match.groups()
+    try:
+        available = jax.local_devices(backend=platform)
+    except RuntimeError as error:
+        raise InputError(
+            f"JAX finds no {platform!r} device. Use device 'cpu', or for an NVIDIA GPU install the extra "
+            "'cuda12' or 'cuda13'."
+        ) from error
+    chosen = range(len(available)) if numbers == "all" else sorted({int(n) for n in (numbers or "0").split(",")})
+    if max(chosen) >= len(available):
+        raise InputError(f"There is no device {device!r}: JAX finds {len(available)} of that kind, numbered from 0.")
+    return [available[number] for number in chosen]
+
+
+def names_cpu(device: str | None) -> bool:
+    return isinstance(device, str) and device.partition(":")[0] == "cpu"
+
+
+def leave_gpus_alone() -> None:
+    """Keep JAX from starting CUDA, which it otherwise does even to find the CPU, here and in child processes.
+
+    It lasts for the life of the process, so it is only for those of our own: the command line's and the workers.
+    """
+    os.environ["JAX_PLATFORMS"] = "cpu"
+    jax.config.update("jax_platforms", "cpu")
+
+
+def worker_options(device: str | None) -> dict[str, Any]:
+    """For `joblib.Parallel`, which starts new workers when these change."""
+    return {"initializer": leave_gpus_alone} if names_cpu(device) else {}

@@ -18,6 +18,7 @@ from arise_jax.kernels.portable import portable
 from arise_jax.kernels.svm import Machines, SVMSettings, class_scores, panel_svm_scores, scaled_machines
 
 _MEMBER_UNIT = 8
+_CELLS_WORTH_COMPILING = 2**24
 
 
 @portable
@@ -70,8 +71,9 @@ class SVMClassifier(PanelClassifier):
         gamma = None if self.gamma is None else np.float64(self.gamma)
         settings = SVMSettings._make([np.float64(self.C), np.float64(self.tol), gamma])
         n_members = max(trial.fold.largest_pair for trial in trials)
-        padded = padded_size(n_members, _MEMBER_UNIT)
-        if runtime.is_worth_compiling((TrialShape.of(trials), len(trials[0].fold.class_weights), padded), len(trials)):
+        padded, shape = padded_size(n_members, _MEMBER_UNIT), TrialShape.of(trials)
+        is_long = len(trials) * shape.train**2 >= _CELLS_WORTH_COMPILING
+        if runtime.is_worth_compiling((shape, len(trials[0].fold.class_weights), padded), is_long=is_long):
             batches = map_panels(panel_svm_scores, trials, runtime, settings, n_members=padded)
         else:
             batches = map_panels(_uncompiled_scores, trials, runtime, settings, n_members=n_members)

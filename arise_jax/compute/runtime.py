@@ -32,7 +32,6 @@ _BATCH_SIZES = (1, 4, 16, 64, 256)
 _BRIEF_FOOTPRINT = 2**20
 _SMALL_FOOTPRINT = 2**17
 _TASKS_IN_TURN = 8
-_MANY_TASKS = 256
 _SHAPES_OF_EARLIER_JOBS: deque[Hashable] = deque(maxlen=16)
 
 
@@ -69,10 +68,10 @@ class Runtime:
     def runs_on_numpy(self, kernel: Callable[..., Any]) -> bool:
         return self.uses_numpy and is_portable(kernel)
 
-    def is_worth_compiling(self, shape: Hashable, n_tasks: int) -> bool:
-        """For a portable kernel that runs faster compiled. Only a small first job of its shape goes without."""
+    def is_worth_compiling(self, shape: Hashable, *, is_long: bool) -> bool:
+        """For a portable kernel that runs faster compiled. A shape that comes again is likely to come many times."""
         self._shapes_seen.add(shape)
-        return not self.uses_numpy or n_tasks >= _MANY_TASKS or shape in _SHAPES_OF_EARLIER_JOBS
+        return is_long or not self.uses_numpy or shape in _SHAPES_OF_EARLIER_JOBS
 
     def map(
         self,

@@ -2,7 +2,7 @@
 
     python -m bench.host_share SET.npz ...
 
-One repeat of the paper's protocol runs in one thread, after another that compiles. Sorting counts as the device's
+One repeat of the paper's protocol runs in one thread, after two that compile. Sorting counts as the device's
 work, since a GPU sorts for itself.
 """
 
@@ -52,7 +52,7 @@ if __name__ == "__main__":
         timed(Runtime, "_call", "device"),
         timed(Runtime, "sorting_order", "device"),
     ):
-        for seed in range(2):
+        for seed in range(3):
             seconds.clear()
             with tempfile.TemporaryDirectory() as out:
                 start = time.perf_counter()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from jaxtyping import Array, Bool, Float, Int
 
-from arise_jax.kernels.portable import library_of, rounded, until_settled, with_values
+from arise_jax.kernels.portable import first_highest, library_of, rounded, until_settled, with_values
 
 _LEAST_CURVATURE = 1e-12
 
@@ -56,13 +56,13 @@ def solve_duals(
 
     def step(duals: _Duals) -> _Duals:
         problem = xp.arange(len(duals.settled))
-        rising = (duals.residuals - duals.rise_bar).argmax(axis=1)
+        rising = first_highest(duals.residuals - duals.rise_bar)
         violations = duals.residuals[problem, rising][:, None] - (duals.residuals + duals.fall_bar)
         settled = violations.max(axis=1) < tolerance
 
         rising_row = kernel_rows(duals, duals.members[problem, rising])
         curvatures = xp.maximum(2 - 2 * rising_row, _LEAST_CURVATURE)
-        falling = (violations * xp.abs(violations) / curvatures).argmax(axis=1)
+        falling = first_highest(violations * xp.abs(violations) / curvatures)
         falling_row = kernel_rows(duals, duals.members[problem, falling])
 
         pair = problem, xp.asarray([rising, falling])

@@ -101,6 +101,14 @@ def _nearly_sorting_order(rows: Any) -> Any:
     return keys
 
 
+def first_highest(rows: Float[Array, "*batch item"]) -> Any:
+    """Each row's argmax. XLA runs two plain reductions several times faster than one that carries an index."""
+    if library_of(rows) is np:
+        return rows.argmax(axis=-1)
+    places = jnp.arange(rows.shape[-1], dtype=jnp.float32)
+    return jnp.where(rows == rows.max(axis=-1, keepdims=True), places, places[-1]).min(axis=-1).astype(jnp.int32)
+
+
 def running_maximum(values: Int[Array, "*batch item"]) -> Any:
     if library_of(values) is np:
         return np.maximum.accumulate(values, axis=-1)

@@ -4,18 +4,17 @@ There are two ways to the same split. A CPU visits the node's members alone, in 
 GPU would wait for the host at each step of those, so its dense form looks at all samples at once.
 """
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import lax
-from jax.experimental.xla_metadata import set_xla_metadata
 from jaxtyping import Array, Float, Int, UInt32
 
 from arise_jax.kernels import bitsets
 from arise_jax.kernels.bitsets import Bitset
+from arise_jax.kernels.loops import loop_in_one_piece, scan_in_one_piece
 from arise_jax.kernels.ties import TOLERANCE
 
 
@@ -75,7 +74,7 @@ def prepare(
     ascending, features = jnp.take_along_axis(X, order, axis=0), jnp.arange(X.shape[1], dtype=jnp.int32)
     nobody = bitsets.only(jnp.full_like(features, -1), n_words)
     start: tuple[Array, ...] = X[0], nobody, nobody
-    lower, higher = (lax.scan(visit, start, (ascending, order), reverse=back)[1] for back in (False, True))
+    lower, higher = (scan_in_one_piece(visit, start, (ascending, order), reverse=back)[1] for back in (False, True))
     positions = jnp.zeros_like(order).at[order, features].set(jnp.arange(len(X), dtype=jnp.int32)[:, None])
     unequal = jnp.take_along_axis(lower | higher, positions[:, None], axis=0, mode="clip")
     return Training(y, weights, order, positions, bitsets.count(lower.swapaxes(0, 1)), higher, unequal)
@@ -91,8 +90,9 @@ def best_split(
     dense: bool,
 ) -> Split:
     """Features that vary are tried at random, without replacement. The one tried earlier wins a tie."""
-    unequal = look_up(training.unequal, bitsets.highest(members)).transpose(1, 2, 0)
-    varying = ~bitsets.is_empty(members[:, None] & unequal)
+    unequal = look_up(training.unequal, bitsets.highest(members)).swapaxes(0, 1)
+    # The barrier keeps XLA from transposing the words, which are many more than the answers.
+    varying = lax.optimization_barrier(~bitsets.is_empty(members[..., None] & unequal)).T
     none = jnp.full(members.shape[1], -1, jnp.int32)
     if dense:
         weights = training.weights * bitsets.as_mask(members, len(training.y))
@@ -103,7 +103,7 @@ def best_split(
         listed = _list_members(training, members, n_classes)
         totals, best_cut = listed.totals, partial(_best_cut_in_steps, training, listed, len(members))
         # A scan, because XLA's cumsum is several times slower on the CPU.
-        _, counted = lax.scan(lambda total, row: (total + row, total + row), none + 1, varying)
+        _, counted = scan_in_one_piece(lambda total, row: (total + row, total + row), none + 1, varying)
 
     def try_feature(tried: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:
         counted, best_purity, best_feature, chosen_cut = state
@@ -122,7 +122,7 @@ def best_split(
     if dense:
         _, _, feature, cut = lax.fori_loop(0, len(choices), try_feature, start)
     else:
-        _, _, feature, cut = _loop_in_one_piece(n_tried, try_feature, start)
+        _, _, feature, cut = loop_in_one_piece(jnp.int32(n_tried), try_feature, start)
     return Split(feature, cut, totals)
 
 
@@ -160,7 +160,7 @@ def _list_members(training: Training, members: UInt32[Array, "word tree"], n_cla
 
     n_steps, totals = bitsets.count(members).max(), jnp.zeros((n_classes, members.shape[1]), training.weights.dtype)
     start = members, bitsets.highest(members), jnp.zeros(training.weights.shape, jnp.int32), totals
-    *_, samples, totals = _loop_in_one_piece(n_steps, take, start)
+    *_, samples, totals = loop_in_one_piece(n_steps, take, start)
     return _Listed(samples, n_steps, totals)
 
 
@@ -193,19 +193,6 @@ def _best_cut_in_steps(training: Training, node: _Listed, n_words: int, feature:
     start = positions, bitsets.highest(positions), none, empty, empty[0], none, none
     *_, purity, below, above = lax.fori_loop(jnp.int32(0), node.n_steps, move_right, start)
     return purity, jnp.stack([below, above])
-
-
-def _loop_in_one_piece(
-    n_steps: int | Int[Array, ""], step: Callable[..., tuple[Array, ...]], start: tuple[Array, ...]
-) -> tuple[Array, ...]:
-    """`fori_loop`, with a hint to compile it as one function for the CPU, as JAX 0.12 does unasked.
-
-    Older versions would dispatch each operation of each step, which takes as long as the operation itself.
-    """
-    *others, last = jax.jit(lambda n_steps, start: lax.fori_loop(jnp.int32(0), n_steps, step, start))(
-        jnp.int32(n_steps), start
-    )
-    return *others, set_xla_metadata(last, xla_cpu_small_call="true", inlineable="false")
 
 
 def _mass(training: Training, sample: Int[Array, " tree"], n_classes: int) -> Float[Array, "class tree"]:

@@ -33,9 +33,10 @@ def scoring_width(cohort: Cohort, runtime: Runtime) -> int:
     return min(width, _CPU_SCORING_BLOCK if runtime.on_cpu else width)
 
 
-def score_bytes(cohort: Cohort) -> int:
-    """The scores and components of one training set."""
-    return 8 * (6 * cohort.outcome.n_effects + 9) * cohort.n_features
+def score_bytes(cohort: Cohort, *, on_disk: bool = False) -> int:
+    """The memory for one training set's components, and for its scores unless they are on disk."""
+    n_scores = 0 if on_disk else 6 * cohort.outcome.n_effects
+    return 8 * (n_scores + 9) * cohort.n_features
 
 
 def search_bytes(cohort: Cohort) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import cycle, islice
 from typing import Any, Self
 
@@ -103,16 +104,21 @@ def greedy_paths(
     profiles, n_pairs = tasks[0].profiles, cohort.labels.n_pairs
     at_once = min(len(profiles), max(1, _UTILITIES_AT_ONCE // (n_pairs * width)))
 
+    # A task's batches come one after another.
+    @lru_cache(maxsize=2)
+    def percentiles_of(number: int) -> Percentiles:
+        scored, chosen = tasks[number].scored, columns[number]
+        return Percentiles._make(
+            [pad(scored.components[chosen], (width, 7)), pad(scored.pairwise(chosen), (6, n_pairs, width))]
+        )
+
     def arguments(batch: tuple[int, int]) -> tuple[Any, ...]:
         number, start = batch
         scored, chosen = tasks[number].scored, columns[number]
-        percentiles = Percentiles._make(
-            [pad(scored.components[chosen], (width, 7)), pad(scored.pairwise[..., chosen], (6, n_pairs, width))]
-        )
         n_rows = len(scored.rows) if runtime.uses_numpy else n
         forced = np.searchsorted(chosen, settings.forced(scored))
         return (
-            Workspace(percentiles, components[number], drawn[number].X[:n_rows], drawn[number].valid),  # type: ignore[arg-type]
+            Workspace(percentiles_of(number), components[number], drawn[number].X[:n_rows], drawn[number].valid),  # type: ignore[arg-type]
             pad(cohort.labels.y[scored.rows], (n_rows,), -1),
             _terms(list(islice(cycle(tasks[number].profiles), start, start + at_once)), settings),
             pad(forced, (min(settings.n_steps, width),), -1),

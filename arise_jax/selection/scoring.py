@@ -14,13 +14,15 @@ from jaxtyping import Array
 from arise_jax.compute.padding import FEATURE_UNIT, pad, padded_samples, padded_size
 from arise_jax.compute.plans import Request
 from arise_jax.compute.runtime import Runtime
+from arise_jax.compute.tables import Table, empty_tables, go_to_disk, take_columns
 from arise_jax.data.cohort import Cohort
-from arise_jax.kernels.components import EPSILON, components_of, raw_scores
+from arise_jax.kernels.components import COMPONENTS, EPSILON, components_of, raw_scores
 from arise_jax.kernels.ties import percentiles
 from arise_jax.selection.footprint import SETS_PER_SORT, column_footprint, require_room, score_bytes, scoring_width
 
 # Scores are ranked in pieces of about this size, which then replace them.
 SCORES_AT_ONCE = 2**17
+_SCORES_MOVED_AT_ONCE = 2**19
 
 
 class ScoreOption(NamedTuple):
@@ -34,7 +36,12 @@ class ScoredSet(NamedTuple):
     rows: np.ndarray
     variance: np.ndarray
     components: np.ndarray
-    pairwise: np.ndarray
+    ranked: Table
+    """Score × feature: the six pairwise scores, each for all pairs, and then MI."""
+
+    def pairwise(self, columns: np.ndarray) -> np.ndarray:
+        """6 × pair × column."""
+        return take_columns(self.ranked, columns)[:-1].reshape(6, -1, len(columns))
 
     @property
     def kept(self) -> np.ndarray:
@@ -59,7 +66,9 @@ class Scoring(Request):
             for option in request.options:
                 wanted[option] |= {rows.tobytes(): rows for rows in request.row_sets}
         cohort, judged = requests[0].cohort, any(len(request.row_sets) > 1 for request in requests)
-        require_room(cohort, runtime, sum(map(len, wanted.values())) * score_bytes(cohort), judged=judged)
+        n_sets = sum(map(len, wanted.values()))
+        n_bytes = n_sets * score_bytes(cohort, on_disk=go_to_disk(n_sets, _table_shape(cohort)))
+        require_room(cohort, runtime, n_bytes, judged=judged)
         scored = {
             option: dict(zip(sets, score_sets(cohort, list(sets.values()), runtime, option), strict=True))
             for option, sets in wanted.items()
@@ -72,19 +81,19 @@ class Scoring(Request):
 def score_sets(
     cohort: Cohort, row_sets: Sequence[np.ndarray], runtime: Runtime, option: ScoreOption | None = None
 ) -> list[ScoredSet]:
-    scores, variances = _raw_scores(cohort, row_sets, runtime, option or ScoreOption())
-    _rank_in_place(scores, variances > EPSILON, runtime)
-    scored = []
-    for rows, variance, ranked in zip(row_sets, variances, scores, strict=True):
-        pairwise = ranked[:-1].reshape(6, cohort.labels.n_pairs, -1)
-        scored.append(ScoredSet(rows, variance, np.asarray(components_of(ranked)), pairwise))
-    return scored
+    tables, variances = _raw_scores(cohort, row_sets, runtime, option or ScoreOption())
+    _rank_in_place(tables, variances > EPSILON, runtime)
+    return list(map(ScoredSet, row_sets, variances, map(_components, tables), tables))
+
+
+def _table_shape(cohort: Cohort) -> tuple[int, int]:
+    return 6 * cohort.labels.n_pairs + 1, cohort.n_features
 
 
 def _raw_scores(
     cohort: Cohort, row_sets: Sequence[np.ndarray], runtime: Runtime, option: ScoreOption
-) -> tuple[np.ndarray, np.ndarray]:
-    """Sets × scores × features, with the pairwise scores first and MI last; and sets × features of variances."""
+) -> tuple[list[Table], np.ndarray]:
+    """Each set's table of score × feature, and set × feature of variances."""
     n, p, width = padded_samples(cohort.n_samples), cohort.n_features, scoring_width(cohort, runtime)
     # With gaps each set fills in its own medians, and so cannot share a sort.
     sharing = 1 if cohort.has_gaps or len(row_sets) == 1 else SETS_PER_SORT
@@ -101,32 +110,46 @@ def _raw_scores(
     tasks = list(product(range(0, len(row_sets), sharing), range(0, p, width)))
     static = {"n_classes": cohort.labels.n_classes, "n_bins": int(option.n_bins)}
     blocks = runtime.map(score_block, arguments, tasks, footprint=sharing * width * column_footprint(cohort), **static)
-    scores, variances = np.empty((len(row_sets), 6 * cohort.labels.n_pairs + 1, p)), np.empty((len(row_sets), p))
-    for (first, start), block in zip(tasks, blocks, strict=True):
-        for whole, part in zip((scores, variances), block, strict=True):
-            whole[first : first + sharing, ..., start : start + width] = part[: len(whole) - first, ..., : p - start]
+    tables, variances = empty_tables(len(row_sets), _table_shape(cohort)), np.empty((len(row_sets), p))
+    # A file is best written in long pieces.
+    span = width * max(1, _SCORES_MOVED_AT_ONCE // (tables[0].shape[0] * width))
+    for first, start in product(range(0, len(row_sets), sharing), range(0, p, span)):
+        stop = min(start + span, p)
+        score_parts, variance_parts = zip(*(next(blocks) for _ in range(start, stop, width)), strict=True)
+        for place, table in enumerate(tables[first : first + sharing]):
+            table[:, start:stop] = np.hstack([part[place] for part in score_parts])[:, : stop - start]
+            variances[first + place, start:stop] = np.hstack([part[place] for part in variance_parts])[: stop - start]
     variances[:, cohort.excluded] = 0
-    return scores, variances
+    return tables, variances
 
 
-def _rank_in_place(scores: np.ndarray, valid: np.ndarray, runtime: Runtime) -> None:
-    n_sets, n_scores, p = scores.shape
+def _rank_in_place(tables: list[Table], valid: np.ndarray, runtime: Runtime) -> None:
+    n_scores, p = tables[0].shape
     width = p if runtime.uses_numpy else padded_size(p, FEATURE_UNIT)
     height = -(-n_scores // -(-n_scores * width // SCORES_AT_ONCE))
 
     def arguments(task: tuple[int, int]) -> tuple[Any, ...]:
         number, start = task
-        piece = scores[number, start : start + height]
+        piece = tables[number][start : start + height, :]
         return (
             (piece, valid[number])
             if runtime.uses_numpy
             else (pad(piece, (height, width)), pad(valid[number], (width,)))
         )
 
-    tasks = list(product(range(n_sets), range(0, n_scores, height)))
+    tasks = list(product(range(len(tables)), range(0, n_scores, height)))
     pieces = runtime.map(percentiles, arguments, tasks, footprint=4 * height * width)
     for (number, start), piece in zip(tasks, pieces, strict=True):
-        scores[number, start : start + height] = piece[: n_scores - start, :p]
+        tables[number][start : start + height, :] = piece[: n_scores - start, :p]
+
+
+def _components(ranked: Table) -> np.ndarray:
+    n_scores, p = ranked.shape
+    span, by_component = max(1, _SCORES_MOVED_AT_ONCE // n_scores), np.empty((len(COMPONENTS), p))
+    for start in range(0, p, span):
+        piece: Any = ranked[:, start : start + span]
+        by_component[:, start : start + span] = components_of(piece).T
+    return by_component.T
 
 
 def score_block(X: Array, labels: Array, whisker: Array, order: Array | None, **static: int) -> tuple[Array, Array]:

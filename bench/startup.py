@@ -1,6 +1,6 @@
-"""Time `arise-jax select` as a whole process: with an empty compilation cache, again, and on data of another shape.
+"""Time whole processes: `arise-jax select` with an empty compilation cache and again, and a script of one fit.
 
-python -m bench.startup SET.npz
+python -m bench.startup SET.npz ...
 """
 
 import argparse
@@ -10,28 +10,47 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 import pandas as pd
 
 from bench.common import load_set, machine
 
+ONE_FIT = """
+import sys
+import numpy as np
+from arise_jax import ARISESelector, enable_compilation_cache
+enable_compilation_cache()
+data = np.load(sys.argv[1])
+ARISESelector(35).fit(data["X"], data["y"])
+"""
 
-def seconds(cache: Path, *arguments: str) -> float:
-    environment, start = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(cache)}, time.perf_counter()
-    subprocess.run([sys.executable, "-m", "arise_jax", *arguments], env=environment, check=True, capture_output=True)
-    return time.perf_counter() - start
+
+def seconds(cache: Path, *arguments: str, runs: int = 1) -> float:
+    def once() -> float:
+        environment, start = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(cache)}, time.perf_counter()
+        subprocess.run([sys.executable, *arguments], env=environment, check=True, capture_output=True)
+        return time.perf_counter() - start
+
+    return median(once() for _ in range(runs))
+
+
+def measure(file: Path) -> dict[str, float]:
+    X, y = load_set(file)
+    with tempfile.TemporaryDirectory() as scratch:
+        cache, table = Path(scratch, "cache"), Path(scratch, "table.csv")
+        pd.DataFrame(X).add_prefix("f").assign(label=y).to_csv(table, index=False)
+        select = "-m", "arise_jax", "select", str(table), "--label", "label"
+        return {
+            "--help": seconds(cache, "-m", "arise_jax", "--help", runs=3),
+            "select, first run ever": seconds(cache, *select),
+            "select, again": seconds(cache, *select, runs=3),
+            "import and fit, cached": seconds(cache, "-c", ONE_FIT, str(file), runs=3),
+        }
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("set", type=Path)
-    X, y = load_set(parser.parse_args().set)
-    table = pd.DataFrame(X).add_prefix("f").assign(label=y)
-    print(f"Seconds, on {machine()}")
-    with tempfile.TemporaryDirectory() as scratch:
-        cache, file = Path(scratch, "cache"), Path(scratch, "table.csv")
-        print(f"--help: {min(seconds(cache, '--help') for _ in range(3)):.2f}")
-        for name, part, runs in [("first", table, 1), ("again", table, 3), ("new shape", table.iloc[2:, 1000:], 1)]:
-            part.to_csv(file, index=False)
-            times = sorted(seconds(cache, "select", str(file), "--label", "label") for _ in range(runs))
-            print(f"{name}: {times[runs // 2]:.2f}")
+    parser.add_argument("sets", type=Path, nargs="+")
+    times = pd.DataFrame({file.stem: measure(file) for file in parser.parse_args().sets})
+    print(f"Seconds, on {machine()}\n{times.round(2).to_string()}")

@@ -28,4 +28,5 @@ def _in_one_piece(function: Callable[..., Any], *arguments: Any) -> Any:
     if jax.default_backend() != "cpu":
         return function(*arguments)
     (*others, last), structure = jax.tree.flatten(jax.jit(function)(*arguments))
-    return structure.unflatten([*others, set_xla_metadata(last, xla_cpu_small_call="true", inlineable="false")])
+    hinted = set_xla_metadata(last, xla_cpu_small_call="true", inlineable="false")
+    return jax.tree.unflatten(structure, [*others, hinted])

@@ -8,11 +8,14 @@ import jax
 
 from arise_jax.errors import InputError
 
+_EXTRA_OPTIONS = "--xla_backend_extra_options"
+# As JAX 0.12 does unasked. Older ones dispatch each operation of each step, which takes as long as the operation.
+_LOOPS_IN_ONE_PIECE = "xla_cpu_small_while_loop_byte_threshold=64000000"
+
 
 def find_devices(device: str | None) -> list[Any]:
     """The devices named by 'cpu', 'gpu', 'gpu:1', 'gpu:0,2' or 'gpu:all'; JAX's default device for None."""
-    # JAX would reserve 75% of a GPU. Any process may come to share it: with our workers, or with the user's.
-    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    _set_defaults()
     if device is None:
         default = jax.config.jax_default_device  # type: ignore[attr-defined]
         return [default] if isinstance(default, jax.Device) else jax.local_devices(backend=default)[:1]
@@ -31,6 +34,17 @@ def find_devices(device: str | None) -> list[Any]:
     if max(chosen) >= len(available):
         raise InputError(f"There is no device {device!r}: JAX finds {len(available)} of that kind, numbered from 0.")
     return [available[number] for number in chosen]
+
+
+def _set_defaults() -> None:
+    """JAX reads these when it starts its devices. What the user has set is kept."""
+    # JAX would reserve 75% of a GPU. Any process may come to share it: with our workers, or with the user's.
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    flags = os.environ.get("XLA_FLAGS", "")
+    # The variable may also name a file of flags, which cannot be added to.
+    takes_more = not flags or flags.lstrip().startswith("--")
+    if jax.__version_info__ < (0, 12) and takes_more and _EXTRA_OPTIONS not in flags:
+        os.environ["XLA_FLAGS"] = f"{flags} {_EXTRA_OPTIONS}={_LOOPS_IN_ONE_PIECE}".strip()
 
 
 def names_cpu(device: str | None) -> bool:

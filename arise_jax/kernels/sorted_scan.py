@@ -6,9 +6,8 @@ The order belongs to the whole column. A fold or a draw only changes which sampl
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
+from jax import lax
 from jaxtyping import Array, Float, Int
-
-from arise_jax.kernels.loops import scan_in_one_piece
 
 
 class OrderSummary(NamedTuple):
@@ -51,7 +50,7 @@ def summarise_order(
 
     shapes = [(n_classes,), (n_classes,), (n_classes, n_classes), class_ranks.shape, cut_ranks.shape]
     start = tuple(jnp.zeros((*shape, X.shape[1]), count_type) for shape in shapes)
-    (_, _, lower_pairs, class_positions, cut_positions), _ = scan_in_one_piece(visit, start, (y[order], new_value))
+    (_, _, lower_pairs, class_positions, cut_positions), _ = lax.scan(visit, start, (y[order], new_value))
 
     def interpolate(positions: Array, fractions: Array) -> Array:
         lower, upper = ascending[positions, jnp.arange(X.shape[1])]

@@ -14,7 +14,6 @@ from jaxtyping import Array, Float, Int, UInt32
 
 from arise_jax.kernels import bitsets
 from arise_jax.kernels.bitsets import Bitset
-from arise_jax.kernels.loops import loop_in_one_piece, scan_in_one_piece
 from arise_jax.kernels.ties import TOLERANCE
 
 
@@ -74,7 +73,7 @@ def prepare(
     ascending, features = jnp.take_along_axis(X, order, axis=0), jnp.arange(X.shape[1], dtype=jnp.int32)
     nobody = bitsets.only(jnp.full_like(features, -1), n_words)
     start: tuple[Array, ...] = X[0], nobody, nobody
-    lower, higher = (scan_in_one_piece(visit, start, (ascending, order), reverse=back)[1] for back in (False, True))
+    lower, higher = (lax.scan(visit, start, (ascending, order), reverse=back)[1] for back in (False, True))
     positions = jnp.zeros_like(order).at[order, features].set(jnp.arange(len(X), dtype=jnp.int32)[:, None])
     unequal = jnp.take_along_axis(lower | higher, positions[:, None], axis=0, mode="clip")
     return Training(y, weights, order, positions, bitsets.count(lower.swapaxes(0, 1)), higher, unequal)
@@ -103,7 +102,7 @@ def best_split(
         listed = _list_members(training, members, n_classes)
         totals, best_cut = listed.totals, partial(_best_cut_in_steps, training, listed, len(members))
         # A scan, because XLA's cumsum is several times slower on the CPU.
-        _, counted = scan_in_one_piece(lambda total, row: (total + row, total + row), none + 1, varying)
+        _, counted = lax.scan(lambda total, row: (total + row, total + row), none + 1, varying)
 
     def try_feature(tried: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:
         counted, best_purity, best_feature, chosen_cut = state
@@ -119,10 +118,9 @@ def best_split(
         )
 
     start = counted, jnp.zeros_like(totals[0]), none + 1, jnp.stack([none, none])
-    if dense:
-        _, _, feature, cut = lax.fori_loop(0, len(choices), try_feature, start)
-    else:
-        _, _, feature, cut = loop_in_one_piece(jnp.int32(n_tried), try_feature, start)
+    # A fixed number of turns spares a GPU the wait for the host.
+    n_turns = len(choices) if dense else jnp.int32(n_tried)
+    _, _, feature, cut = lax.fori_loop(0, n_turns, try_feature, start)
     return Split(feature, cut, totals)
 
 
@@ -160,7 +158,7 @@ def _list_members(training: Training, members: UInt32[Array, "word tree"], n_cla
 
     n_steps, totals = bitsets.count(members).max(), jnp.zeros((n_classes, members.shape[1]), training.weights.dtype)
     start = members, bitsets.highest(members), jnp.zeros(training.weights.shape, jnp.int32), totals
-    *_, samples, totals = loop_in_one_piece(n_steps, take, start)
+    *_, samples, totals = lax.fori_loop(jnp.int32(0), n_steps, take, start)
     return _Listed(samples, n_steps, totals)
 
 

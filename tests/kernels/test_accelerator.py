@@ -76,3 +76,11 @@ def test_the_dense_form_grows_the_same_trees(seed):
     assert_array_equal(dense.splits.node, in_steps.splits.node)
     assert_array_equal(dense.leaf_classes, in_steps.leaf_classes)
     assert_array_equal(np.asarray(dense.splits)[:, is_split], np.asarray(in_steps.splits)[:, is_split])
+
+
+def test_forests_grow_under_a_users_own_vmap():
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.normal(size=(40, 6)), np.arange(40) % 3, rng.poisson(1, (2, 40, 50)).astype(float)
+    grow = partial(grow_forest, X, y, choices=rng.random((40, 3, 50)), n_tried=2, n_classes=3, dense=False)
+    with jax.enable_x64(True):
+        assert_array_equal(jax.jit(jax.vmap(grow))(weights).leaf_classes[1], grow(weights[1]).leaf_classes)

@@ -49,6 +49,26 @@ def test_neither_a_process_nor_its_workers_reserve_a_gpu(monkeypatch):
     assert setting() == "true"
 
 
+@pytest.mark.parametrize(
+    ("version", "flags", "is_added_to"),
+    [
+        ((0, 10, 2), "", True),
+        ((0, 10, 2), "--xla_dump_to=there", True),
+        ((0, 10, 2), "--xla_backend_extra_options=own=1", False),
+        ((0, 10, 2), "flags.txt", False),
+        ((0, 12, 0), "", False),
+    ],
+)
+def test_older_jax_is_asked_for_whole_loops_beside_the_users_flags(version, flags, is_added_to, monkeypatch):
+    find_devices("cpu")  # so that JAX has started, and reads none of these
+    monkeypatch.setattr(jax, "__version_info__", version)
+    monkeypatch.setenv("XLA_FLAGS", flags)
+    for _ in range(2):
+        find_devices("cpu")
+    assert os.environ["XLA_FLAGS"].startswith(flags)
+    assert os.environ["XLA_FLAGS"].count("small_while_loop") == is_added_to
+
+
 def test_workers_for_the_cpu_start_no_other_platform_and_are_not_reused_for_one():
     def platforms(device):
         return joblib.Parallel(2, **worker_options(device))([joblib.delayed(lambda: jax.config.jax_platforms)()])[0]

@@ -36,7 +36,7 @@ _SHAPES_OF_EARLIER_JOBS: deque[Hashable] = deque(maxlen=16)
 
 
 class Runtime:
-    """Runs kernels from background threads, so that the caller is free to fit SVMs meanwhile."""
+    """Runs kernels from background threads, so that the caller is free to prepare more work meanwhile."""
 
     def __init__(self, device: str | None = None, batch_size: int | None = None) -> None:
         if batch_size is not None:

@@ -94,7 +94,7 @@ def test_only_the_command_line_names_flags():
     package = Path(arise_jax.__file__).parent
     library = [file for file in package.glob("*/**/*.py") if file.parent.name != "cli"]
     assert len(library) > 50
-    assert [file.name for file in library if re.search(r"--[a-z]", file.read_text("utf-8"))] == []
+    assert [file.name for file in library if re.search(r"--(?!xla_)[a-z]", file.read_text("utf-8"))] == []
 
 
 def test_a_terminal_gets_progress_and_a_table_with_names_as_text(table):

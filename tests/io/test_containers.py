@@ -61,9 +61,13 @@ def test_an_artifact_of_another_type(tmp_path):
         read_data(tmp_path / "tree.qza", "a")
 
 
-def test_anndatas_layers(with_sheet, tmp_path):
+@pytest.mark.parametrize("null_x", [False, True])
+def test_anndatas_layers(null_x, with_sheet, tmp_path):
     samples, features = (pd.DataFrame(index=names.astype(object)) for names in (X.index, X.columns))
     anndata.AnnData(obs=samples, var=features, layers={"counts": X.to_numpy()}).write_h5ad(tmp_path / "a.h5ad")
+    if null_x:
+        with h5py.File(tmp_path / "a.h5ad", "a") as file:
+            anndata.io.write_elem(file, "X", None)
     with pytest.raises(InputError, match=r"no matrix X.*measure='counts'"):
         with_sheet(tmp_path / "a.h5ad")
     assert with_sheet(tmp_path / "a.h5ad", measure="counts").X.to_dict("list") == VALUES

@@ -21,10 +21,12 @@ def read_h5ad(path: Path, request: Request) -> Assay:
         if "obs" not in file or "var" not in file:
             raise InputError(f"{path.name} cannot be read as AnnData: it lacks obs or var.")
         layers = list(file.get("layers", []))
+        # Some releases of anndata write an element of the type "null" for a missing X.
+        has_x = "X" in file and file["X"].attrs.get("encoding-type") != "null"
         asked = request.measure
-        if request.guesses is not None and layers and "X" not in file and not asked:
+        if request.guesses is not None and layers and not has_x and not asked:
             asked = request.guesses["measure"] = layers[0]
-        layer = _chosen_layer(path, "X" in file, layers, asked)
+        layer = _chosen_layer(path, has_x, layers, asked)
         with blamed_on_input(f"{path.name} cannot be read as AnnData: "):
             samples, features, matrix = _parts(anndata, file, path, layer)
     assay = assay_of(matrix, samples, features, "AnnData", request)

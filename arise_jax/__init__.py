@@ -1,6 +1,9 @@
 """Small biomarker panels from few samples and many features."""
 
 import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -77,16 +80,30 @@ _HOMES = {
 }
 __all__ = list(_HOMES)
 
+# Python 3.12 itself starts with a few hundred frozen objects. What a program has frozen must stay so.
+_FROZEN_BY_A_PROGRAM = 2000
+
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    # Importing JAX and scikit-learn makes a million lasting objects, which the collector would search again and again.
+    module = f"{__name__}.{_HOMES[name]}"
+    with _sparing_the_collector() if module not in sys.modules else nullcontext():
+        return getattr(import_module(module), name)
+
+
+@contextmanager
+def _sparing_the_collector() -> Iterator[None]:
+    """Importing JAX and scikit-learn makes a million lasting objects, which it would search again and again."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        yield
     finally:
+        if gc.get_freeze_count() < _FROZEN_BY_A_PROGRAM:
+            # Together these move every object to the oldest generation, which is seldom searched.
+            gc.freeze()
+            gc.unfreeze()
         if was_collecting:
             gc.enable()
 

@@ -17,12 +17,13 @@ import pandas as pd
 from bench.common import load_set, machine
 
 ONE_FIT = """
-import sys
+import os, sys
 import numpy as np
 from arise_jax import ARISESelector, enable_compilation_cache
 enable_compilation_cache()
 data = np.load(sys.argv[1])
 ARISESelector(35).fit(data["X"], data["y"])
+os._exit(0)  # the clock stops with the fit, as R's did
 """
 
 

@@ -110,3 +110,11 @@ def test_the_free_memory_allows_for_a_groups_other_processes(tmp_path, monkeypat
 def test_labels_may_be_an_arrow_array():
     arrow = pytest.importorskip("pyarrow")
     assert check_labels(arrow.array(["b", "a", "b"]), np.zeros((3, 1)))[1].tolist() == [1, 0, 1]
+
+
+def test_importing_leaves_the_collector_as_the_program_set_it():
+    script = "import gc; gc.freeze(); gc.disable(); from arise_jax import InputError; "
+    script += "assert gc.get_freeze_count() > 2000 and not gc.isenabled(); "
+    script += "gc.unfreeze(); gc.enable(); from arise_jax import COMPONENTS; "
+    script += "assert gc.get_freeze_count() < 2000 and gc.isenabled()"
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -61,7 +61,7 @@ if __name__ == "__main__":
     parser.add_argument("shapes", type=lambda text: tuple(map(int, text.split("x"))), nargs="*")
     parser.add_argument("--plot", type=Path)
     arguments = parser.parse_args()
-    shapes = arguments.shapes or [*BY_FEATURES, *BY_SAMPLES, (300, 10_000, 20)]
+    shapes = arguments.shapes or [*BY_FEATURES, *BY_SAMPLES, (300, 10_000, 20), (400, 2_000, 40)]
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         index = pd.MultiIndex.from_tuples(shapes, names=["samples", "features", "classes"])
         table = pd.DataFrame([pool.apply(measure, [shape]) for shape in shapes], index)

@@ -16,7 +16,7 @@ _LOOKING_UP = threading.Lock()
 
 def call_compiled(kernel: Callable[..., Any], mesh: Mesh | None, arguments: Any, static: Mapping[str, int]) -> Any:
     """With a mesh, the arguments hold a batch of tasks, which is spread over its devices."""
-    shapes = tuple((np.shape(leaf), np.result_type(leaf)) for leaf in jax.tree.leaves(arguments))
+    shapes = tuple((np.shape(leaf), getattr(leaf, "dtype", None)) for leaf in jax.tree.leaves(arguments))
     with _LOOKING_UP:
         compiled = _kept(kernel, mesh, shapes, **static)
     return compiled(*arguments)

@@ -3,7 +3,7 @@
 import gc
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -88,8 +88,10 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     module = f"{__name__}.{_HOMES[name]}"
-    with _sparing_the_collector() if module not in sys.modules else nullcontext():
-        return getattr(import_module(module), name)
+    if module not in sys.modules:
+        with _sparing_the_collector():
+            import_module(module)
+    return getattr(import_module(module), name)
 
 
 @contextmanager

@@ -66,7 +66,7 @@ def empty_tables(n_tables: int, shape: tuple[int, int]) -> list[Table]:
     return [make(shape) for _ in range(n_tables)]
 
 
-def take_columns(table: Table, columns: np.ndarray) -> np.ndarray:
+def read_columns(table: Table, columns: np.ndarray) -> np.ndarray:
     if isinstance(table, np.ndarray):
         return table.take(columns, axis=1)
     return np.vstack([table[row : row + 1, :].take(columns, axis=1) for row in range(table.shape[0])])

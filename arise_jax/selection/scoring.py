@@ -14,7 +14,7 @@ from jaxtyping import Array
 from arise_jax.compute.padding import FEATURE_UNIT, pad, padded_samples, padded_size
 from arise_jax.compute.plans import Request
 from arise_jax.compute.runtime import Runtime
-from arise_jax.compute.tables import Table, empty_tables, go_to_disk, take_columns
+from arise_jax.compute.tables import Table, empty_tables, go_to_disk, read_columns
 from arise_jax.data.cohort import Cohort
 from arise_jax.kernels.components import COMPONENTS, EPSILON, components_of, raw_scores
 from arise_jax.kernels.ties import percentiles
@@ -41,7 +41,7 @@ class ScoredSet(NamedTuple):
 
     def pairwise(self, columns: np.ndarray) -> np.ndarray:
         """6 × pair × column."""
-        return take_columns(self.ranked, columns)[:-1].reshape(6, -1, len(columns))
+        return read_columns(self.ranked, columns)[:-1].reshape(6, -1, len(columns))
 
     @property
     def kept(self) -> np.ndarray:
@@ -83,7 +83,8 @@ def score_sets(
 ) -> list[ScoredSet]:
     tables, variances = _raw_scores(cohort, row_sets, runtime, option or ScoreOption())
     _rank_in_place(tables, variances > EPSILON, runtime)
-    return list(map(ScoredSet, row_sets, variances, map(_components, tables), tables))
+    by_set = zip(row_sets, variances, tables, strict=True)
+    return [ScoredSet(rows, variance, _components(ranked), ranked) for rows, variance, ranked in by_set]
 
 
 def _table_shape(cohort: Cohort) -> tuple[int, int]:

@@ -37,7 +37,7 @@ def option(parameter: str, value: str | None = None) -> str:
         return f"`{parameter}`" if value is None else f"{parameter}={value!r}"
     if value is None:
         return spelling
-    return f"{spelling} {value}" if value.isalnum() else f"{spelling} {value!r}"
+    return f"{spelling} {value}" if value.replace("-", "").isalnum() else f"{spelling} {value!r}"
 
 
 def current_spellings() -> Mapping[str, str]:

@@ -11,6 +11,7 @@ import typer
 
 from arise_jax.errors import InputError, options_spelled
 from arise_jax.extras import MissingExtraError
+from arise_jax.findings import FindingWarning
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -31,7 +32,7 @@ def plain_messages(context: typer.Context) -> Iterator[None]:
     """
     with warnings.catch_warnings(), options_spelled(_flags(context)):
         warnings.simplefilter("default", UserWarning)
-        warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+        warnings.showwarning = _show_warning
         try:
             yield
         except (InputError, OSError, MemoryError, MissingExtraError) as error:
@@ -40,6 +41,10 @@ def plain_messages(context: typer.Context) -> Iterator[None]:
             else:
                 note(f"Error: {error}")
             raise typer.Exit(2) from error
+
+
+def _show_warning(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
+    note(str(message) if category is FindingWarning else f"Warning: {message}")
 
 
 def _flags(context: typer.Context) -> dict[str, str]:

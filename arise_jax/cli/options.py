@@ -38,6 +38,7 @@ Standardise = Annotated[
     bool | None, Option(help="Standardise a new site on its own samples. By default, if that helped in the study.")
 ]
 Controls = Annotated[list[str] | None, _text("PATTERN", "Known controls to standardise on. Repeatable.", "--control")]
+Accept = Annotated[list[str] | None, _text("CODE", "Take the data as they are for this finding. Repeatable.")]
 Group = Annotated[str | None, _text("NAME", "The column of patients, who then stay on one side of every split.")]
 Classes = Annotated[list[str] | None, _text("LABEL", "Keep only this class. Repeatable.", "--class")]
 DropSamples = Annotated[list[str] | None, _text("PATTERN", "Samples to leave out. Repeatable.", "--drop-sample")]

@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from typing import NamedTuple, TextIO
 
 from arise_jax.compute.threads import SharedSetting
+from arise_jax.findings import Finding, FindingWarning
 
 
 class Caution(NamedTuple):
@@ -27,6 +28,12 @@ def caution(message: str, category: type[Warning] = UserWarning) -> None:
         warnings.warn(message, category, stacklevel=3)
     else:
         collected.append(Caution(message, category))
+
+
+def announce(findings: Iterable[Finding]) -> None:
+    """Tell the user of each finding at once."""
+    for finding in findings:
+        caution(str(finding), FindingWarning)
 
 
 def pass_on(cautions: Iterable[Caution]) -> None:

@@ -38,7 +38,7 @@ def study_doubts(result: Any) -> list[str]:
 
 def validation_doubts(result: Any) -> list[str]:
     """There is always one."""
-    checks = (_near_chance, _grave_warnings, _absent_classes, _changed_features, _wide)
+    checks = (_findings, _near_chance, _absent_classes, _changed_features, _wide)
     doubts = [doubt for check in checks for doubt in check(result)]
     return [*doubts, "This is one cohort, and another population or laboratory may give another result."]
 
@@ -59,6 +59,11 @@ def _grave_warnings(result: Any) -> Iterator[str]:
     for words, meaning in GRAVE_WARNINGS.items():
         if any(words in warning for warning in result.warnings):
             yield meaning
+
+
+def _findings(result: Any) -> Iterator[str]:
+    findings = result.findings
+    yield from findings.loc[findings["action"] == "doubted", "message"]
 
 
 def _clinical(result: Any) -> Iterator[str]:

@@ -15,8 +15,9 @@ from arise_jax.evaluation.class_predictor import Classifier, ClassPredictor, Ens
 from arise_jax.evaluation.clinical import ClinicalModel
 from arise_jax.io.models import foreign
 from arise_jax.io.models.archive import Archive
-from arise_jax.io.models.formats import Curve, StoredClinical, StoredEnsemble, StoredLogistic, StoredModel, StoredTerm
+from arise_jax.io.models.formats import Curve, StoredClinical, StoredEnsemble, StoredLogistic, StoredModel
 from arise_jax.io.models.migration import plain_members
+from arise_jax.io.models.preprocessing import StoredTerm
 from arise_jax.wording import some
 
 

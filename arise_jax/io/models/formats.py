@@ -3,18 +3,17 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
-import numpy as np
 from pydantic import Field, FiniteFloat, PositiveInt, model_validator
 
 from arise_jax.classifiers.plain.base import n_margins
 from arise_jax.classifiers.plain.conversion import AnyPlain
 from arise_jax.classifiers.plain.discriminant import FittedDiscriminant
 from arise_jax.classifiers.plain.view import LinearOnView
-from arise_jax.compute.schema import Positions, PositiveVector, Probability, Stored, Table, Vector
-from arise_jax.data.normalising import Kind
+from arise_jax.compute.schema import PositiveVector, Probability, Stored, Table, Vector
 from arise_jax.evaluation.familiarity import Familiarity
 from arise_jax.evaluation.regression import AnyRegression
 from arise_jax.evaluation.site_rule import SiteRule
+from arise_jax.io.models.preprocessing import Preprocessing, StoredTerm, require_distinct
 from arise_jax.wording import some
 
 FORMAT_VERSION = 2
@@ -66,105 +65,6 @@ class StoredEnsemble(Stored):
             raise ValueError(f"{some(sorted(unpaired))} must be in both members and calibration")
 
 
-class StoredTerm(Stored):
-    name: str
-    levels: list[str] | None
-    centre: list[FiniteFloat]
-    ascending: Annotated[list[FiniteFloat], Field(min_length=1)] | None = None
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        _require_distinct("levels", self.levels or [])
-        if len(self.centre) != (1 if self.levels is None else len(self.levels)):
-            raise ValueError("centre must hold one number for each level, or one without levels")
-        _require_ascending(np.array(self.ascending or []))
-        return self
-
-
-class StoredRanks(Stored):
-    """The arrays of an `Adjustment`. `ascending` has a list for each feature, without its gaps."""
-
-    ascending: list[Vector]
-    coefficients: Table
-    spreads: PositiveVector
-    peers: list[list[Table]]
-
-    def check(self, terms: Sequence[StoredTerm], n_features: int) -> None:
-        n_columns = 1 + sum(len(term.centre) for term in terms)
-        self.require_shapes({"coefficients": (n_columns, n_features), "spreads": (n_features,)})
-        n_levels = [len(term.levels) for term in terms if term.levels is not None] or [1]
-        tables = [table for ranking in self.peers for table in ranking]
-        if not terms or list(map(len, self.peers)) != n_levels:
-            raise ValueError("peers must hold a table for each level of the adjustment_terms")
-        if len(self.ascending) != n_features or any(table.shape[1:] != (n_features,) for table in tables):
-            raise ValueError("ascending and peers must hold values of each feature")
-        for values in [*self.ascending, *tables]:
-            _require_ascending(values)
-
-
-class StoredLimits(Stored):
-    lower: Vector
-    upper: Vector
-
-    def check(self, n_features: int) -> None:
-        self.require_shapes({"lower": (n_features,), "upper": (n_features,)})
-        if (self.lower > self.upper).any():
-            raise ValueError("a lower limit exceeds its upper limit")
-
-
-class StoredStep(Stored):
-    name: Literal["none", "log", "log-cpm", "counts"]
-    columns: Positions
-    """Among the required features."""
-
-
-class StoredNormaliser(Stored):
-    kind: Kind
-    reference: Annotated[list[str], Field(min_length=1)]
-    levels: Vector
-    applies: list[bool]
-
-    def check(self, n_features: int) -> None:
-        self.require_shapes({"levels": (1 if self.kind == "clr" else len(self.reference),)})
-        if len(self.applies) != n_features:
-            raise ValueError("applies must hold true or false for each feature")
-
-
-class Preprocessing(Stored):
-    zeros_missing: bool
-    transform: Literal["none", "log", "log-cpm", "clr", "by block"]
-    steps: list[StoredStep] = Field(default_factory=list)
-    """If there are any, they are done in place of `transform`."""
-    normalisers: list[StoredNormaliser] = Field(default_factory=list)
-    batch: str | None
-    adjustment_terms: list[StoredTerm]
-    adjustment_coefficients: Table
-    """Of the linear adjustment of format 1. Empty where there is `adjustment_by_ranks`."""
-    adjustment_by_ranks: StoredRanks | None = None
-    medians: Vector
-    limits: StoredLimits | None = None
-    means: Vector
-    scales: PositiveVector
-
-    def check(self, n_features: int) -> None:
-        names = [term.name for term in self.adjustment_terms]
-        _require_distinct("adjustment_terms", names)
-        if self.batch is not None and self.batch not in names:
-            raise ValueError(f"the batch {self.batch!r} is not among the adjustment_terms")
-        n_columns = sum(len(term.centre) for term in self.adjustment_terms)
-        if self.adjustment_by_ranks is not None:
-            self.adjustment_by_ranks.check(self.adjustment_terms, n_features)
-            n_columns = 0
-        self.require_shapes({"adjustment_coefficients": (n_columns, n_features)})
-        self.require_shapes(dict.fromkeys(["medians", "means", "scales"], (n_features,)))
-        if self.limits is not None:
-            self.limits.check(n_features)
-        for normaliser in self.normalisers:
-            normaliser.check(n_features)
-        if self.transform in ("clr", "by block") and not self.steps:
-            raise ValueError(f"the transform {self.transform!r} needs steps")
-
-
 class StoredClinical(Stored):
     terms: Annotated[list[StoredTerm], Field(min_length=1)]
     alone: Table
@@ -192,7 +92,7 @@ class StoredPanel(Version):
     @model_validator(mode="after")
     def _check_panel(self) -> Self:
         for name in ("features", "required_features"):
-            _require_distinct(name, getattr(self, name))
+            require_distinct(name, getattr(self, name))
         reference = [name for normaliser in self.preprocessing.normalisers for name in normaliser.reference]
         if not {*self.features, *reference} <= set(self.required_features):
             raise ValueError("some of its features are not among its required_features")
@@ -246,7 +146,7 @@ class StoredModel(StoredPanel):
     @model_validator(mode="after")
     def _check(self) -> Self:
         n_features, n_classes = len(self.features), len(self.classes)
-        _require_distinct("classes", self.classes)
+        require_distinct("classes", self.classes)
         if n_classes == 2 and (self.threshold is None or self.positive_class not in self.classes):
             raise ValueError("two classes need a threshold, and one of them as positive_class")
         if n_classes > 2 and (self.threshold, self.positive_class) != (None, None):
@@ -263,13 +163,3 @@ class StoredModel(StoredPanel):
 def _require_curves(curves: Sequence[Curve], n_classes: int) -> None:
     if len(curves) != n_margins(n_classes):
         raise ValueError(f"a calibration must hold {n_margins(n_classes)} curves, not {len(curves)}")
-
-
-def _require_ascending(values: np.ndarray) -> None:
-    if (np.diff(values, axis=0) < 0).any():
-        raise ValueError("the adjustment's values must be in ascending order")
-
-
-def _require_distinct(name: str, items: Sequence[Label]) -> None:
-    if len(set(items)) < len(items):
-        raise ValueError(f"{name} has repeats")

@@ -1,24 +1,119 @@
 """A model's preprocessing, to and from its stored form."""
 
+from collections.abc import Hashable, Sequence
 from itertools import islice
+from typing import Annotated, Literal, Self
 
 import numpy as np
+from pydantic import Field, FiniteFloat, model_validator
 
 from arise_jax.compute.padding import pad
+from arise_jax.compute.schema import Positions, PositiveVector, Stored, Table, Vector
 from arise_jax.data.adjustment import Adjustment, LinearAdjustment
 from arise_jax.data.extremes import Limits
-from arise_jax.data.normalising import Normaliser
+from arise_jax.data.normalising import Kind, Normaliser
 from arise_jax.data.preparation import PanelNormaliser, PanelScaling
 from arise_jax.data.terms import Term
 from arise_jax.evaluation.model import PanelModel
-from arise_jax.io.models.formats import (
-    Preprocessing,
-    StoredLimits,
-    StoredNormaliser,
-    StoredRanks,
-    StoredStep,
-    StoredTerm,
-)
+
+
+class StoredTerm(Stored):
+    name: str
+    levels: list[str] | None
+    centre: list[FiniteFloat]
+    ascending: Annotated[list[FiniteFloat], Field(min_length=1)] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require_distinct("levels", self.levels or [])
+        if len(self.centre) != (1 if self.levels is None else len(self.levels)):
+            raise ValueError("centre must hold one number for each level, or one without levels")
+        _require_ascending(np.array(self.ascending or []))
+        return self
+
+
+class StoredRanks(Stored):
+    """The arrays of an `Adjustment`. `ascending` has a list for each feature, without its gaps."""
+
+    ascending: list[Vector]
+    coefficients: Table
+    spreads: PositiveVector
+    peers: list[list[Table]]
+
+    def check(self, terms: Sequence[StoredTerm], n_features: int) -> None:
+        n_columns = 1 + sum(len(term.centre) for term in terms)
+        self.require_shapes({"coefficients": (n_columns, n_features), "spreads": (n_features,)})
+        n_levels = [len(term.levels) for term in terms if term.levels is not None] or [1]
+        tables = [table for ranking in self.peers for table in ranking]
+        if not terms or list(map(len, self.peers)) != n_levels:
+            raise ValueError("peers must hold a table for each level of the adjustment_terms")
+        if len(self.ascending) != n_features or any(table.shape[1:] != (n_features,) for table in tables):
+            raise ValueError("ascending and peers must hold values of each feature")
+        for values in [*self.ascending, *tables]:
+            _require_ascending(values)
+
+
+class StoredLimits(Stored):
+    lower: Vector
+    upper: Vector
+
+    def check(self, n_features: int) -> None:
+        self.require_shapes({"lower": (n_features,), "upper": (n_features,)})
+        if (self.lower > self.upper).any():
+            raise ValueError("a lower limit exceeds its upper limit")
+
+
+class StoredStep(Stored):
+    name: Literal["none", "log", "log-cpm", "counts"]
+    columns: Positions
+    """Among the required features."""
+
+
+class StoredNormaliser(Stored):
+    kind: Kind
+    reference: Annotated[list[str], Field(min_length=1)]
+    levels: Vector
+    applies: list[bool]
+
+    def check(self, n_features: int) -> None:
+        self.require_shapes({"levels": (1 if self.kind == "clr" else len(self.reference),)})
+        if len(self.applies) != n_features:
+            raise ValueError("applies must hold true or false for each feature")
+
+
+class Preprocessing(Stored):
+    zeros_missing: bool
+    transform: Literal["none", "log", "log-cpm", "clr", "by block"]
+    steps: list[StoredStep] = Field(default_factory=list)
+    """If there are any, they are done in place of `transform`."""
+    normalisers: list[StoredNormaliser] = Field(default_factory=list)
+    batch: str | None
+    adjustment_terms: list[StoredTerm]
+    adjustment_coefficients: Table
+    """Of the linear adjustment of format 1. Empty where there is `adjustment_by_ranks`."""
+    adjustment_by_ranks: StoredRanks | None = None
+    medians: Vector
+    limits: StoredLimits | None = None
+    means: Vector
+    scales: PositiveVector
+
+    def check(self, n_features: int) -> None:
+        names = [term.name for term in self.adjustment_terms]
+        require_distinct("adjustment_terms", names)
+        if self.batch is not None and self.batch not in names:
+            raise ValueError(f"the batch {self.batch!r} is not among the adjustment_terms")
+        n_columns = sum(len(term.centre) for term in self.adjustment_terms)
+        if self.adjustment_by_ranks is not None:
+            self.adjustment_by_ranks.check(self.adjustment_terms, n_features)
+            n_columns = 0
+        self.require_shapes({"adjustment_coefficients": (n_columns, n_features)})
+        self.require_shapes(dict.fromkeys(["medians", "means", "scales"], (n_features,)))
+        if self.limits is not None:
+            self.limits.check(n_features)
+        for normaliser in self.normalisers:
+            normaliser.check(n_features)
+        if self.transform in ("clr", "by block") and not self.steps:
+            raise ValueError(f"the transform {self.transform!r} needs steps")
 
 
 def stored_preprocessing(model: PanelModel) -> Preprocessing:
@@ -75,3 +170,13 @@ def _adjustment(steps: Preprocessing) -> Adjustment | LinearAdjustment:
     longest = max(1, *map(len, ranks.ascending))
     ascending = np.column_stack([pad(values, (longest,), np.nan) for values in ranks.ascending])
     return Adjustment(terms, ascending, ranks.coefficients, ranks.spreads, ranks.peers)
+
+
+def _require_ascending(values: np.ndarray) -> None:
+    if (np.diff(values, axis=0) < 0).any():
+        raise ValueError("the adjustment's values must be in ascending order")
+
+
+def require_distinct(name: str, items: Sequence[Hashable]) -> None:
+    if len(set(items)) < len(items):
+        raise ValueError(f"{name} has repeats")

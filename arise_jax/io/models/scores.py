@@ -4,7 +4,8 @@ from typing import Any
 
 from arise_jax.data.terms import Term
 from arise_jax.evaluation.score_predictor import ClinicalRegressions, ScorePredictor
-from arise_jax.io.models.formats import StoredClinicalRegressions, StoredScoreModel, StoredTerm
+from arise_jax.io.models.formats import StoredClinicalRegressions, StoredScoreModel
+from arise_jax.io.models.preprocessing import StoredTerm
 
 
 def stored_score(predictor: ScorePredictor, panel: dict[str, Any]) -> StoredScoreModel:

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from arise_jax.evaluation.model import PanelModel
+from arise_jax.findings import findings_table
 from arise_jax.report.notebook import in_one_line, study_summary
 
 
@@ -42,6 +43,9 @@ class StudyResult:
         Each repeat's fold for each sample, its outcome, and the columns of `PanelModel.predict`.
     panel_values : DataFrame
         The panel's standardised values, with each sample's outcome as further levels of the index.
+    findings : DataFrame
+        What was noticed in the data, with the gravest first: its `code`, the `action` taken, a `message`, whether it
+        was `accepted`, and the `samples` and `features` that it is about.
     warnings : list of str
         What could mislead.
     settings : dict
@@ -114,6 +118,7 @@ class StudyResult:
     site_effects: pd.DataFrame | None = None
     site_use: pd.DataFrame | None = None
     by_block: pd.DataFrame | None = None
+    findings: pd.DataFrame = field(default_factory=findings_table)
 
     @property
     def estimate(self) -> float:

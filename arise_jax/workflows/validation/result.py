@@ -1,11 +1,12 @@
 """What a validation found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
 from arise_jax.evaluation.model import PanelModel
+from arise_jax.findings import findings_table
 from arise_jax.report.notebook import in_one_line, validation_summary
 
 
@@ -33,6 +34,9 @@ class ValidationResult:
         Each sample's outcome, and the columns of `PanelModel.predict`.
     classes, confusion, decision_curve, risk_groups, calibration : DataFrame or None
         As in `StudyResult`.
+    findings : DataFrame
+        What was noticed in the data, with the gravest first: its `code`, the `action` taken, a `message`, whether it
+        was `accepted`, and the `samples` and `features` that it is about.
     warnings : list of str
         What could mislead.
     settings : dict
@@ -52,6 +56,7 @@ class ValidationResult:
     calibration: pd.DataFrame | None
     warnings: list[str]
     settings: dict[str, Any]
+    findings: pd.DataFrame = field(default_factory=findings_table)
 
     @property
     def estimate(self) -> float:

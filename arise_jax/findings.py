@@ -1,0 +1,125 @@
+"""What we notice in a user's data, and what we do about it."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+from arise_jax.errors import InputError, option
+from arise_jax.wording import some
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Action(StrEnum):
+    """What is done about a finding, with the gravest first."""
+
+    STOPPED = "stopped"
+    """The result would be wrong, and only the user can settle it."""
+    DOUBTED = "doubted"
+    """The estimate is honest, but may mean less than it seems."""
+    MENDED = "mended"
+    """One reading is plainly right, and we took it."""
+
+
+class Code(StrEnum):
+    """The kinds of finding, with the gravest first. Users type these names, so they never change."""
+
+    OFF_SCALE = "off-scale"
+    TRAINING_SAMPLES = "training-samples"
+    OUTCOME_COPY = "outcome-copy"
+    OTHER_OUTCOME = "other-outcome"
+    TWO_MEASURES = "two-measures"
+    REPEATS = "repeats"
+    DEPTH = "depth"
+    COUNTS = "counts"
+    MISSING_CODES = "missing-codes"
+    QC_SAMPLES = "qc-samples"
+    CONTROL_PROBES = "control-probes"
+    CONFOUNDED = "confounded"
+    UNEVEN_MISSING = "uneven-missing"
+    OVERALL_LEVEL = "overall-level"
+    ONE_SIDED = "one-sided"
+    PANEL_MISSING = "panel-missing"
+    UNKNOWN_CLASS = "unknown-class"
+    OUTLIERS = "outliers"
+    FEW_SAMPLES = "few-samples"
+    DATE_NAMES = "date-names"
+    TINY_VARIANCE = "tiny-variance"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that was noticed in the data."""
+
+    code: Code
+    action: Action
+    found: str
+    """What was seen and why it matters, in whole sentences."""
+    response: str = ""
+    """What was done about it, or the ways on."""
+    samples: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
+    accepted: bool = False
+    """Whether the user had the data taken as they are."""
+
+    @property
+    def message(self) -> str:
+        return f"{self.found} {self.response}".strip()
+
+    def overruled(self) -> "Finding":
+        """What is neither mended nor stopped remains a doubt."""
+        response = f"The data were taken as they are, because of {option('accept', self.code.value)}."
+        return replace(self, action=Action.DOUBTED, response=response, accepted=True)
+
+    def __str__(self) -> str:
+        heading = "Accepted" if self.accepted else self.action.capitalize()
+        return f"{heading} ({self.code}): {self.message}"
+
+
+class FindingWarning(UserWarning):
+    """How a program hears of a finding."""
+
+
+def accepted_codes(accept: str | Iterable[str] | None) -> frozenset[Code]:
+    """Check the codes that the user gave."""
+    given = [accept] if isinstance(accept, str) else list(accept or ())
+    unknown = [name for name in given if name not in list(Code)]
+    if unknown:
+        known = ", ".join(sorted(Code))
+        raise InputError(f"{option('accept')} has {some(unknown)}, which is no finding's code. The codes are {known}.")
+    return frozenset(map(Code, given))
+
+
+def ranked(findings: Iterable[Finding], accepted: Collection[Code] = ()) -> list[Finding]:
+    """Overrule the accepted findings, and put the gravest first."""
+
+    def gravity(finding: Finding) -> tuple[bool, int, int]:
+        return not finding.accepted, list(Action).index(finding.action), list(Code).index(finding.code)
+
+    settled = [finding.overruled() if finding.code in accepted else finding for finding in findings]
+    return sorted(dict.fromkeys(settled), key=gravity)
+
+
+def require_none_stopped(findings: Iterable[Finding]) -> None:
+    """Raise one error that has every finding which stops the work, with its ways on."""
+    lines = [
+        f"{finding.message} To take the data as they are, give {option('accept', finding.code.value)}."
+        for finding in findings
+        if finding.action is Action.STOPPED
+    ]
+    if lines:
+        raise InputError(" Besides: ".join(lines))
+
+
+def findings_table(findings: Iterable[Finding] = ()) -> "pd.DataFrame":
+    """A row for each finding, as a result holds them."""
+    import pandas as pd  # late, so that `--help` answers at once
+
+    rows = [
+        (one.code.value, one.action.value, one.message, one.accepted, list(one.samples), list(one.features))
+        for one in findings
+    ]
+    table = pd.DataFrame(rows, columns=["code", "action", "message", "accepted", "samples", "features"])
+    return table.astype({"accepted": bool})

@@ -50,12 +50,15 @@ def predict(
         import numpy as np
 
         from arise_jax.cli.new_samples import read_new_samples
+        from arise_jax.compute.cautions import announce
         from arise_jax.evaluation.assessment import assess
+        from arise_jax.findings import ranked
         from arise_jax.workflows.validation.run import frozen_repeat, outcome_for
         from arise_jax.workflows.validation.summary import score_lines
 
         fitted, data, new = read_new_samples(context.params, need_labels=False)
         found = assess(fitted, new, standardise, times or ())
+        announce(ranked(found.findings))
         table = found.table
         if data.y is not None:
             truth = outcome_for(fitted, data.y, data.X)

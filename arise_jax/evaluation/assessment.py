@@ -1,6 +1,6 @@
 """A model's predictions for new samples, with the reasons to doubt them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from arise_jax.evaluation.familiarity import Familiarity
 from arise_jax.evaluation.new_samples import NewSamples
 from arise_jax.evaluation.predictor import Forecast
 from arise_jax.evaluation.site_rule import Way
+from arise_jax.findings import Action, Code, Finding
 from arise_jax.wording import counted, some
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ class Assessment(NamedTuple):
     scaled: np.ndarray
     """And as the predictor gets them, but for a site's standardising."""
     familiarity: Familiarity
+    findings: list[Finding]
 
 
 def assess(
@@ -63,25 +65,32 @@ def assess(
     table = pd.concat(tables).iloc[as_given].set_axis(samples.X.index)
     if doubts.any(axis=None):
         table["warning"] = ["; ".join(doubts.columns[row]) for row in doubts.to_numpy()]
-        _warn(doubts.set_axis(samples.X.index), familiarity.shifts(values[doubts[OFF_SCALE]]), model.features)
+    shifts = familiarity.shifts(values[doubts[OFF_SCALE]])
+    findings = list(_findings(doubts.set_axis(samples.X.index), shifts, model.features))
     forecast = Forecast(*(np.concatenate(arrays)[as_given] for arrays in zip(*forecasts, strict=True)))
-    return Assessment(table, forecast, values, scaled, familiarity)
+    return Assessment(table, forecast, values, scaled, familiarity, findings)
 
 
-def _warn(doubts: pd.DataFrame, shifts: np.ndarray, features: list[str]) -> None:
+def _findings(doubts: pd.DataFrame, shifts: np.ndarray, features: list[str]) -> Iterator[Finding]:
     off_scale, lacking = doubts.index[doubts[OFF_SCALE]], doubts.index[doubts[MOSTLY_MISSING]]
     if len(off_scale):
         furthest = int(np.nanargmax(np.abs(shifts)))
-        caution(
+        yield Finding(
+            Code.OFF_SCALE,
+            Action.DOUBTED,
             f"The values of {counted(len(off_scale), 'sample')} lie off the training scale, so the predictions cannot "
             f"be trusted: {some(off_scale)}. Their {features[furthest]!r} is {abs(shifts[furthest]):.3g} standard "
-            f"deviations {'above' if shifts[furthest] > 0 else 'below'} its training mean. Check for counts in place "
-            "of logarithms, other units, or another platform."
+            f"deviations {'above' if shifts[furthest] > 0 else 'below'} its training mean.",
+            "Check for counts in place of logarithms, other units, or another platform.",
+            samples=tuple(map(str, off_scale)),
         )
     if len(lacking):
-        caution(
-            f"Much of the panel is missing in {counted(len(lacking), 'sample')}: {some(lacking)}. Medians stand in, "
-            "so the predictions are less sure than they look."
+        yield Finding(
+            Code.PANEL_MISSING,
+            Action.DOUBTED,
+            f"Much of the panel is missing in {counted(len(lacking), 'sample')}: {some(lacking)}.",
+            "Medians stand in, so the predictions are less sure than they look.",
+            samples=tuple(map(str, lacking)),
         )
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from arise_jax.compute.cautions import announce
 from arise_jax.data.preparation import PanelScaling
 from arise_jax.data.transform import Step
 from arise_jax.errors import InputError, option
@@ -17,6 +18,7 @@ from arise_jax.evaluation.new_samples import NewSamples
 from arise_jax.evaluation.predictor import Predictor
 from arise_jax.evaluation.regression import CoxRegression
 from arise_jax.evaluation.site_rule import Route, SiteRule, Way
+from arise_jax.findings import ranked
 
 
 class ForSites(NamedTuple):
@@ -161,7 +163,9 @@ class PanelModel:
             `warning`, says which and why.
         """
         samples = NewSamples(X, batch, covariates, clinical, sites, controls)
-        return assess(self, samples, standardise, times).table
+        found = assess(self, samples, standardise, times)
+        announce(ranked(found.findings))
+        return found.table
 
     def for_site(
         self, scaled: np.ndarray, standardise: bool | None, is_control: np.ndarray | None = None

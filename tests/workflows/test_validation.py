@@ -52,7 +52,10 @@ def test_training_samples_are_recognised_by_their_values(model):
     (old, old_y), (new, new_y) = cohort(0), cohort(1)
     X = pd.concat([new, old.head(4).astype(np.float32)], ignore_index=True)
     with pytest.warns(UserWarning, match="4 samples of 43 had the same values in the training set: 39, 40"):
-        validate_model(model, X, np.append(new_y, old_y[:4]))
+        result = validate_model(model, X, np.append(new_y, old_y[:4]))
+    [finding] = result.findings.itertuples()
+    assert (finding.code, finding.action, finding.samples) == ("training-samples", "doubted", ["39", "40", "41", "42"])
+    assert result.warnings == [finding.message]
 
 
 def test_tied_values_are_not_taken_for_training_samples():

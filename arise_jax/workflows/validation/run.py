@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arise_jax.compute.cautions import Caution, caution, collecting, pass_on
+from arise_jax.compute.cautions import Caution, announce, caution, collecting, pass_on
 from arise_jax.data.classes import Classes
 from arise_jax.data.inputs import check_groups, check_per_sample, is_survival
 from arise_jax.data.nuisance import as_text
@@ -23,6 +23,7 @@ from arise_jax.evaluation.new_samples import NewSamples
 from arise_jax.evaluation.outcome_tables import OutcomeTables
 from arise_jax.evaluation.scores import score_table
 from arise_jax.evaluation.worker import current_versions
+from arise_jax.findings import Action, Code, Finding, findings_table, ranked
 from arise_jax.wording import counted, some
 from arise_jax.workflows.origin import Origin
 from arise_jax.workflows.validation.output import write_validation
@@ -84,7 +85,9 @@ def validate_model(
     with collecting(cautions):
         found = assess(model, samples, standardise)
         outcome = outcome_for(model, y, X)
-        n_seen = _warn_of_training_samples(found, X.index)
+        seen = _training_samples(found, X.index)
+    findings = ranked([*found.findings, *_overlap(seen, len(X))])
+    announce(findings)
     pass_on(cautions)
 
     is_control = samples.is_control()
@@ -95,6 +98,7 @@ def validate_model(
     patients = np.arange(len(X)) if groups is None else pd.factorize(check_groups(groups, X, y))[0]
     repeats = [frozen_repeat(found, rows)]
     predictions = pd.concat([pd.DataFrame(outcome.columns, X.index), found.table], axis=1)
+    doubted = [one.message for one in findings if one.action is Action.DOUBTED]
     result = ValidationResult(
         model=model,
         metric=outcome.metric,
@@ -102,13 +106,14 @@ def validate_model(
         scores=score_table(tested, patients[rows], repeats, Scheme.FROZEN),
         features=_feature_table(model, found, tested, rows),
         predictions=predictions.iloc[rows].rename_axis("sample"),
-        warnings=list(dict.fromkeys(one.message for one in cautions)),
+        findings=findings_table(findings),
+        warnings=list(dict.fromkeys([*doubted, *(one.message for one in cautions)])),
         settings={
             **Origin.of(y, input_files, command)._asdict(),
             "n_samples": len(rows),
             "n_groups": None if groups is None else len(set(patients[rows])),
             "n_controls": len(X) - len(rows),
-            "n_in_training": n_seen,
+            "n_in_training": None if seen is None else len(seen),
             "standardised": bool(np.any(found.table.get("standardised", False))),
             "with_clinical": clinical is not None,
             "horizon": model.horizon,
@@ -147,18 +152,20 @@ def outcome_for(model: PanelModel, y: Any, X: pd.DataFrame) -> Outcome:
     return Classes(positions, np.array(model.classes), positive)
 
 
-def _warn_of_training_samples(found: Assessment, samples: pd.Index) -> int | None:
-    """And count them, if the model can tell."""
+def _training_samples(found: Assessment, samples: pd.Index) -> pd.Index | None:
+    """Those of the samples that trained the model, or None if it cannot tell."""
     if not found.familiarity.fingerprints:
         caution("This model cannot recognise its training samples. Make sure that none of them is in this cohort.")
         return None
-    seen = samples[found.familiarity.was_trained_on(found.values)]
-    if len(seen):
-        caution(
-            f"{counted(len(seen), 'sample')} of {len(samples)} had the same values in the training set: {some(seen)}. "
-            "The scores flatter the model. Leave those samples out."
-        )
-    return len(seen)
+    return samples[found.familiarity.was_trained_on(found.values)]
+
+
+def _overlap(seen: pd.Index | None, n_samples: int) -> list[Finding]:
+    if seen is None or seen.empty:
+        return []
+    found = f"{counted(len(seen), 'sample')} of {n_samples} had the same values in the training set: {some(seen)}."
+    response = "The scores flatter the model. Leave those samples out."
+    return [Finding(Code.TRAINING_SAMPLES, Action.DOUBTED, found, response, samples=tuple(map(str, seen)))]
 
 
 def _feature_table(model: PanelModel, found: Assessment, tested: Outcome, rows: np.ndarray) -> pd.DataFrame:

@@ -188,4 +188,4 @@ def test_a_damaged_model_is_refused(tmp_path, place, value):
 
 def test_a_later_format_asks_for_a_later_release(tmp_path):
     with pytest.raises(InputError, match="later release"):
-        load_model(changed(BY_HAND, tmp_path, ["format_version"], 3))
+        load_model(changed(BY_HAND, tmp_path, ["format_version"], 4))

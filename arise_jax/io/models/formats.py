@@ -1,4 +1,4 @@
-"""What `model.json` holds. Format 2 adds fields to format 1, so one schema reads both."""
+"""What `model.json` holds. One schema reads every format, so a field that a later format adds needs a default."""
 
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self
@@ -16,7 +16,7 @@ from arise_jax.evaluation.site_rule import SiteRule
 from arise_jax.io.models.preprocessing import Preprocessing, StoredTerm, require_distinct
 from arise_jax.wording import some
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 Label = str | bool | int | FiniteFloat
 

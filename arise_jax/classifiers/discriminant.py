@@ -25,8 +25,9 @@ _CALIBRATION_FOLDS = FoldRule("Calibration", fewest_folds=2, single_sample_train
 class DiscriminantClassifier(GapFillingClassifier):
     """A linear discriminant on a robust view of each feature, with calibrated probabilities.
 
-    The view blends a value's rank with the value clipped at 5% and 95%, so skew and wild values do little harm. The
-    correlations within classes are weakened, since few samples estimate them badly. There are no iterations.
+    The view blends a value's rank with the value clipped at 5% and 95%, so skew and wild values do little harm. It
+    is kept as a line through five knots. The correlations within classes are weakened, since few samples estimate them
+    badly. There are no iterations.
 
     Parameters
     ----------

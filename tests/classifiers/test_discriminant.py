@@ -2,23 +2,36 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import softmax
-from scipy.stats import percentileofscore
+from scipy.stats import rankdata
 from sklearn.metrics import brier_score_loss
 
 from arise_jax import DiscriminantClassifier
+from arise_jax.data.values import standard_scores
 from tests.data import awkward
+
+
+def plain_line(values):
+    """The knots and heights of docs/auto.md, for one feature that varies."""
+    ascending, cut = np.sort(values), (len(values) + 9) // 20
+    view = standard_scores(rankdata(ascending)) + standard_scores(ascending.clip(ascending[cut], ascending[-1 - cut]))
+    places, rows = np.linspace(cut, len(values) - 1 - cut, 5), np.arange(len(values))
+    line = dict(zip(np.interp(places, rows, ascending), np.interp(places, rows, view), strict=True))
+    for _ in range(5 - len(line)):
+        misses = np.abs(np.interp(ascending, *np.array(sorted(line.items())).T) - view).round(6)
+        if misses.any():
+            line[ascending[misses.argmax()]] = view[misses.argmax()]
+    knots, heights = np.array(sorted(line.items())).T
+    gaps = np.minimum(np.diff(knots, prepend=-np.inf), np.diff(knots, append=np.inf))
+    steps = 10 ** (np.floor(np.log10(gaps)) - 1)
+    return np.floor(knots / steps + 0.5) * steps, heights.round(2)
 
 
 def plain_scores(X, y, new):
     """The formulas of docs/auto.md."""
-
-    def standardised(values):
-        spread = np.where(np.ptp(values[: len(X)], axis=0) > 1e-12, values[: len(X)].std(0, ddof=1), np.inf)
-        return (values - values[: len(X)].mean(0)) / spread
-
-    both, ascending, cut, K = np.vstack([X, new]), np.sort(X, axis=0), (len(X) + 9) // 20, y.max() + 1
-    ranks = np.column_stack([percentileofscore(*pair, kind="mean") for pair in zip(X.T, both.T, strict=True)])
-    view = standardised(standardised(ranks) + standardised(both.clip(ascending[cut], ascending[-1 - cut])))
+    varies, K = np.ptp(X, axis=0) > 0, y.max() + 1
+    both = np.vstack([X, new])[:, varies]
+    view = np.column_stack([np.interp(values, *plain_line(values[: len(X)])) for values in both.T])
+    view = (view - view[: len(X)].mean(0)) / view[: len(X)].std(0, ddof=1)
     means = np.array([view[: len(X)][y == k].mean(0) for k in range(K)])
     covariance = np.cov(view[: len(X)] - means[y], rowvar=False, ddof=K)
     weakened = 0.4 * covariance

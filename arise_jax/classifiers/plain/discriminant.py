@@ -9,12 +9,12 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from arise_jax.classifiers.plain.base import Plain
-from arise_jax.classifiers.plain.view import LinearOnView, padded_panel
+from arise_jax.classifiers.plain.view import LinearOnView, fit_footprint, padded_panel
 from arise_jax.compute.padding import pad
 from arise_jax.compute.plans import Request
 from arise_jax.compute.runtime import Runtime
 from arise_jax.compute.schema import Positive, PositiveVector
-from arise_jax.kernels.discriminant import Discriminant, fit_discriminant
+from arise_jax.kernels.discriminant import Discriminant, portable_discriminant
 
 # The least keeps the scores' order where they seem to know nothing. With the most, strong panels reach certainty.
 _SHARPNESS_RANGE = 0.01, 3.0
@@ -73,7 +73,8 @@ class DiscriminantFit(Request):
             y = pad(request.y.astype(np.int32), (n,), -1)
             return pad(request.X, (n, width)), y, np.float64(request.correlation_weight), np.bool_(request.is_view)
 
-        models = runtime.map(fit_discriminant, arguments, requests, footprint=n * n * width, n_classes=n_classes)
+        footprint = fit_footprint(n, width)
+        models = runtime.map(portable_discriminant, arguments, requests, footprint=footprint, n_classes=n_classes)
         return [request._without_padding(model) for request, model in zip(requests, models, strict=True)]
 
     def _without_padding(self, model: Discriminant) -> FittedDiscriminant:

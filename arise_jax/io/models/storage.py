@@ -27,6 +27,7 @@ from arise_jax.io.models.formats import (
     StoredScoreModel,
     Version,
 )
+from arise_jax.io.models.migration import with_lines
 from arise_jax.io.models.preprocessing import scaling_of, stored_preprocessing
 from arise_jax.io.models.scores import score_predictor, stored_score
 
@@ -140,6 +141,8 @@ def _model_of(content: Any, read_skops: Callable[[], bytes]) -> PanelModel:
     version = Version.model_validate(content).format_version
     if version > FORMAT_VERSION:
         raise ValueError(f"its format, {version}, needs a later release of arise-jax")
+    if version == 2:
+        content = with_lines(content)
     stored: StoredPanel
     predictor: Predictor
     if "score" in content:

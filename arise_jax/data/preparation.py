@@ -7,12 +7,13 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from arise_jax.data.adjustment import Adjustment, LinearAdjustment
+from arise_jax.data.adjustment import Adjustment, adjusted_in_training
 from arise_jax.data.assay import Assay
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.earlier_adjustments import LinearAdjustment, RankAdjustment
 from arise_jax.data.extremes import Limits
 from arise_jax.data.normalising import Normaliser
-from arise_jax.data.terms import require_known
+from arise_jax.data.terms import curved_terms_of, require_known
 from arise_jax.data.values import fill_gaps, finite_medians, robust_views, usable_spread
 from arise_jax.errors import InputError, option
 from arise_jax.kernels.components import EPSILON
@@ -92,9 +93,10 @@ def _with_faint_columns_enlarged(cohort: Cohort, train: np.ndarray) -> Cohort:
 
 def _adjusted(cohort: Cohort, train: np.ndarray) -> Cohort:
     values, nuisance = np.zeros(cohort.X.shape), cohort.nuisance_of(train)
+    terms = curved_terms_of(nuisance)
     for start in range(0, cohort.n_features, _COLUMNS_AT_ONCE):
         block = slice(start, start + _COLUMNS_AT_ONCE)
-        _, values[train, block] = Adjustment.learn(cohort.X[train, block], nuisance)
+        values[train, block] = adjusted_in_training(cohort.X[train, block], nuisance, terms)
     return replace(cohort, X=values)
 
 
@@ -108,7 +110,7 @@ class PanelNormaliser(NamedTuple):
 class PanelScaling:
     """From a panel's transformed values to a predictor's input."""
 
-    adjustment: Adjustment | LinearAdjustment
+    adjustment: Adjustment | RankAdjustment | LinearAdjustment
     medians: np.ndarray
     means: np.ndarray
     scales: np.ndarray
@@ -154,8 +156,8 @@ class PanelScaling:
 
     def usual_values(self) -> Limits:
         """What the transformed values of samples like the training set stay within."""
-        if isinstance(self.adjustment, Adjustment):
-            return Limits.of(self.adjustment.ascending)
+        if not isinstance(self.adjustment, LinearAdjustment):
+            return self.adjustment.usual
         if self.limits is None:
             return Limits.of_normal(self.means, self.scales)
         return self.limits

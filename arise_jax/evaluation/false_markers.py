@@ -26,8 +26,8 @@ def chances_of_being_false(cohort: Cohort, panel: np.ndarray, excluded: np.ndarr
     # Distinct, and from the weakest up, so that equally strong features get one chance.
     levels, level_of, n_real = np.unique(strengths.round(12), return_inverse=True, return_counts=True)
 
-    shuffler, rng = Shuffler(cohort), np.random.default_rng(seed)
-    shuffled = [cohort.outcome.take(shuffler.sources(rng)) for _ in range(_SHUFFLES)]
+    by_shuffle = Shuffler(cohort, seed=seed).several_sources(_SHUFFLES, np.random.default_rng(seed))
+    shuffled = [cohort.outcome.take(sources) for sources in by_shuffle]
     n_shuffled = np.zeros(len(levels))
     for block in _blocks(cohort):
         by_chance = _strengths(cohort.X[:, np.setdiff1d(block, excluded)], shuffled).round(12)

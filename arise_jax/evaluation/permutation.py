@@ -9,7 +9,7 @@ from scipy.special import expit, gammaln
 
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcome import Link
-from arise_jax.data.terms import design_of, terms_of
+from arise_jax.data.terms import curved_terms_of, design_of
 from arise_jax.kernels.ties import TOLERANCE
 
 _SWEEPS = 100
@@ -23,41 +23,70 @@ class Shuffler:
     and site, or if `within` is given, of one of its values.
     """
 
-    def __init__(self, cohort: Cohort, within: np.ndarray | None = None) -> None:
-        self._cohort = cohort
-        self._pools = _pools(cohort, _batches_in_sites(cohort) if within is None else within)
-        self._units = [unit for pool in self._pools for unit in pool]
-        has_covariates = any(name != cohort.batch_name for name in cohort.nuisance)
-        self._link = _link(cohort, self._units) if has_covariates else None
+    def __init__(self, cohort: Cohort, within: np.ndarray | None = None, seed: int = 0) -> None:
+        pools = _pools(cohort, _batches_in_sites(cohort) if within is None else within)
+        units = [unit for pool in pools for unit in pool]
+        self._firsts_by_pool = [[unit[0] for unit in pool] for pool in pools]
+        self._unit_of = np.zeros(cohort.n_samples, int)
+        for number, unit in enumerate(units):
+            self._unit_of[unit] = number
+        self._sampler = None
+        if any(name != cohort.batch_name for name in cohort.nuisance):
+            pool_of = np.repeat(np.arange(len(pools)), [len(pool) for pool in pools])
+            # This key keeps its numbers apart from those that the same seed gives the shuffles themselves.
+            rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=[0, 0]))
+            self._sampler = ConditionalSampler(_link(cohort, units), pool_of, rng)
 
     def sources(self, rng: np.random.Generator) -> np.ndarray:
         """For each sample, the sample whose outcome it takes."""
-        if self._link is None:
-            givers = np.concatenate([rng.permutation([unit[0] for unit in pool]) for pool in self._pools])
+        return self.several_sources(1, rng)[0]
+
+    def several_sources(self, n_shuffles: int, rng: np.random.Generator) -> np.ndarray:
+        """The `sources` of several shuffles, as shuffle × sample."""
+        if self._sampler is None:
+            by_pool = ([rng.permutation(firsts) for firsts in self._firsts_by_pool] for _ in range(n_shuffles))
+            givers = np.array([np.concatenate(shuffle) for shuffle in by_pool])
         else:
-            givers = self._givers_given_covariates(self._link, rng)
-        sources = self._cohort.all_rows
-        for unit, giver in zip(self._units, givers, strict=True):
-            sources[unit] = giver
-        return sources
+            givers = np.concatenate(self._firsts_by_pool)[self._sampler.draw(n_shuffles, rng)]
+        return givers[:, self._unit_of]
 
-    def _givers_given_covariates(self, link: Link, rng: np.random.Generator) -> np.ndarray:
-        """The conditional permutation test.
 
-        Random pairs of units swap outcomes, as readily as the covariates make the swap likely. So the shuffled
-        outcome is linked to the covariates as the real one is, and only its link to the features is broken.
-        """
-        givers = np.array([unit[0] for unit in self._units])
-        pool_of = np.repeat(np.arange(len(self._pools)), [len(pool) for pool in self._pools])
-        for sweep in range(_SWEEPS):
-            # Starting one later by turns lets the units of every pool meet, wherever the pool begins.
-            order = np.lexsort([rng.random(len(givers)), pool_of])[sweep % 2 :]
-            one, other = order[:-1:2], order[1::2]
-            apart = link.of_covariates[one] - link.of_covariates[other]
-            log_odds = (apart * (link.of_outcomes[givers[other]] - link.of_outcomes[givers[one]])).sum(axis=1)
-            swaps = (pool_of[one] == pool_of[other]) & (rng.random(len(one)) < expit(log_odds))
-            givers[one[swaps]], givers[other[swaps]] = givers[other[swaps]], givers[one[swaps]]
+class ConditionalSampler:
+    """The shuffles of the conditional permutation test (Berrett et al. 2020, doi:10.1111/rssb.12340).
+
+    In each sweep, pairs of units swap outcomes, as readily as the covariates make the swap likely. So a shuffled
+    outcome is linked to the covariates as the real one is, and only its link to the features is broken.
+
+    The sweeps first run backwards from the real outcome to a common start. Every shuffle then runs them forwards from
+    there. The real outcome is thus one more such run, and the test is valid however slowly the swaps mix.
+    """
+
+    def __init__(self, link: Link, pool_of: np.ndarray, rng: np.random.Generator, n_sweeps: int = _SWEEPS) -> None:
+        self._link = link
+        self._sweeps = [_random_pairs(pool_of, sweep % 2, rng) for sweep in range(n_sweeps)]
+        self._start = self._swapped(np.arange(len(pool_of))[:, None], self._sweeps[::-1], rng)
+
+    def draw(self, n_shuffles: int, rng: np.random.Generator) -> np.ndarray:
+        """For each shuffle and unit, the unit whose outcome it takes."""
+        return self._swapped(np.repeat(self._start, n_shuffles, axis=1), self._sweeps, rng).T
+
+    def _swapped(self, givers: np.ndarray, sweeps: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
+        """Run the sweeps on `givers`, which is unit × shuffle, in place."""
+        of_covariates, of_outcomes = self._link
+        for one, other in sweeps:
+            first, second = givers[one], givers[other]
+            change = of_outcomes.take(second, axis=0) - of_outcomes.take(first, axis=0)
+            log_odds = np.einsum("psk,pk->ps", change, of_covariates[one] - of_covariates[other])
+            swaps = rng.random(log_odds.shape) < expit(log_odds)
+            givers[one], givers[other] = np.where(swaps, second, first), np.where(swaps, first, second)
         return givers
+
+
+def _random_pairs(pool_of: np.ndarray, n_skipped: int, rng: np.random.Generator) -> np.ndarray:
+    """Pairs of units of one pool, as 2 × pair. Skipping a unit by turns lets every pool pair up, wherever it begins."""
+    order = np.lexsort([rng.random(len(pool_of)), pool_of])[n_skipped:]
+    pairs = np.array([order[:-1:2], order[1::2]])
+    return pairs[:, pool_of[pairs[0]] == pool_of[pairs[1]]]
 
 
 def folds_to_keep(cohort: Cohort, held_out: Sequence[np.ndarray]) -> np.ndarray | None:
@@ -102,10 +131,7 @@ def _pools(cohort: Cohort, within: np.ndarray | None) -> list[list[np.ndarray]]:
 
 
 def _link(cohort: Cohort, units: list[np.ndarray]) -> Link:
-    """To the batch and covariates. `of_covariates` is by unit, and `of_outcomes` by each unit's first sample."""
-    by_sample = design_of(terms_of(cohort.nuisance), cohort.nuisance)
-    firsts = np.array([unit[0] for unit in units])
-    link = cohort.outcome.take(firsts).link(np.array([by_sample[unit].mean(axis=0) for unit in units]))
-    of_outcomes = np.zeros((cohort.n_samples, link.of_outcomes.shape[1]))
-    of_outcomes[firsts] = link.of_outcomes
-    return link._replace(of_outcomes=of_outcomes)
+    """How the units' outcomes depend on the batch and covariates, by the same kind of curves as the features do."""
+    by_sample = design_of(curved_terms_of(cohort.nuisance, len(units)), cohort.nuisance)
+    outcome = cohort.outcome.take(np.array([unit[0] for unit in units]))
+    return outcome.link(np.array([by_sample[unit].mean(axis=0) for unit in units]))

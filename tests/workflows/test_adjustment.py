@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
@@ -98,7 +98,7 @@ def test_a_new_sample_is_adjusted_by_itself_and_keeps_its_order():
     values = np.column_stack([make(rng.normal(size=60), rng) for make in NOISE.values()] + [np.full(60, np.nan)])
     adjustment, _ = Adjustment.learn(values[:40], nuisance[:40])
     together = adjustment.apply(values[40:], nuisance[40:])
-    assert_array_equal(adjustment.apply(values[[45]], nuisance.iloc[[45]]), together[[5]])
+    assert_allclose(adjustment.apply(values[[45]], nuisance.iloc[[45]]), together[[5]], atol=1e-12)
     rising = adjustment.apply(np.tile(np.linspace(-9, 9, 50)[:, None], 5), nuisance.iloc[[0] * 50])
     assert (np.diff(rising, axis=0) >= 0).all()
     assert (np.ptp(rising, axis=0) > 1).tolist() == [True] * 4 + [False]
@@ -133,4 +133,4 @@ def test_new_ties_do_not_show_the_covariate_and_each_sample_keeps_its_place():
     adjustment, _ = Adjustment.learn(X[:100], ages[:100])
     adjusted = adjustment.apply(X[100:], ages[100:])
     assert np.corrcoef(adjusted.T, ages["age"][100:])[-1, :-1].mean() == pytest.approx(0, abs=0.04)
-    assert np.array_equal(adjustment.apply(X[[107]], ages.iloc[[107]]), adjusted[[7]])
+    assert_allclose(adjustment.apply(X[[107]], ages.iloc[[107]]), adjusted[[7]], atol=1e-12)

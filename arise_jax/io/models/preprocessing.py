@@ -1,7 +1,7 @@
 """A model's preprocessing, to and from its stored form."""
 
 from collections.abc import Hashable, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -9,8 +9,10 @@ from pydantic import Field, FiniteFloat, model_validator
 
 from arise_jax.compute.padding import pad
 from arise_jax.compute.schema import Positions, PositiveVector, Stored, Table, Vector
-from arise_jax.data.adjustment import Adjustment, LinearAdjustment
+from arise_jax.data.adjustment import OUTPUT_SCORES, PEER_SCORES, Adjustment, Regression
+from arise_jax.data.earlier_adjustments import LinearAdjustment, RankAdjustment
 from arise_jax.data.extremes import Limits
+from arise_jax.data.knots import Knots
 from arise_jax.data.normalising import Kind, Normaliser
 from arise_jax.data.preparation import PanelNormaliser, PanelScaling
 from arise_jax.data.terms import Term
@@ -22,18 +24,24 @@ class StoredTerm(Stored):
     levels: list[str] | None
     centre: list[FiniteFloat]
     ascending: Annotated[list[FiniteFloat], Field(min_length=1)] | None = None
+    scores: list[FiniteFloat] | None = None
+    spline_knots: Annotated[list[FiniteFloat], Field(min_length=3)] | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         require_distinct("levels", self.levels or [])
-        if len(self.centre) != (1 if self.levels is None else len(self.levels)):
-            raise ValueError("centre must hold one number for each level, or one without levels")
-        _require_ascending(np.array(self.ascending or []))
+        require_distinct("spline_knots", self.spline_knots or [])
+        if len(self.centre) != (len(self.spline_knots or [0]) if self.levels is None else len(self.levels)):
+            raise ValueError("centre must hold one number for each level or spline knot, or one without either")
+        if self.scores is not None and len(self.scores) != len(self.ascending or []):
+            raise ValueError("scores must hold one number for each of ascending")
+        for values in (self.ascending, self.scores, self.spline_knots):
+            _require_ascending(np.array(values or []))
         return self
 
 
 class StoredRanks(Stored):
-    """The arrays of an `Adjustment`. `ascending` has a list for each feature, without its gaps."""
+    """The arrays of a `RankAdjustment`, from format 2. `ascending` has a list for each feature, without its gaps."""
 
     ascending: list[Vector]
     coefficients: Table
@@ -41,15 +49,10 @@ class StoredRanks(Stored):
     peers: list[list[Table]]
 
     def check(self, terms: Sequence[StoredTerm], n_features: int) -> None:
-        n_columns = 1 + sum(len(term.centre) for term in terms)
-        self.require_shapes({"coefficients": (n_columns, n_features), "spreads": (n_features,)})
-        n_levels = [len(term.levels) for term in terms if term.levels is not None] or [1]
-        tables = [table for ranking in self.peers for table in ranking]
-        if not terms or list(map(len, self.peers)) != n_levels:
-            raise ValueError("peers must hold a table for each level of the adjustment_terms")
-        if len(self.ascending) != n_features or any(table.shape[1:] != (n_features,) for table in tables):
-            raise ValueError("ascending and peers must hold values of each feature")
-        for values in [*self.ascending, *tables]:
+        _check_regression(self, terms, n_features)
+        if len(self.ascending) != n_features:
+            raise ValueError("ascending must hold values of each feature")
+        for values in self.ascending:
             _require_ascending(values)
 
 
@@ -61,6 +64,44 @@ class StoredLimits(Stored):
         self.require_shapes({"lower": (n_features,), "upper": (n_features,)})
         if (self.lower > self.upper).any():
             raise ValueError("a lower limit exceeds its upper limit")
+
+
+class StoredCurves(Stored):
+    """The arrays of an `Adjustment`. Each table has a column for each feature."""
+
+    knots: Table
+    lower_scores: Table
+    upper_scores: Table
+    coefficients: Table
+    spreads: PositiveVector
+    widenings: Table
+    peers: list[list[Table]]
+    outputs: Table
+    usual: StoredLimits
+
+    def check(self, terms: Sequence[StoredTerm], n_features: int) -> None:
+        _check_regression(self, terms, n_features)
+        of_knots = dict.fromkeys(["knots", "lower_scores", "upper_scores"], (max(1, len(self.knots)), n_features))
+        self.require_shapes(of_knots)
+        self.require_shapes({"widenings": self.coefficients.shape, "outputs": (len(OUTPUT_SCORES), n_features)})
+        self.usual.check(n_features)
+        _require_ascending(self.knots)
+        if (self.lower_scores > self.upper_scores).any():
+            raise ValueError("a knot's lower score exceeds its upper score")
+        if any(len(table) != len(PEER_SCORES) for ranking in self.peers for table in ranking):
+            raise ValueError(f"each table of peers must hold {len(PEER_SCORES)} rows")
+
+
+def _check_regression(stored: StoredRanks | StoredCurves, terms: Sequence[StoredTerm], n_features: int) -> None:
+    n_columns = 1 + sum(len(term.centre) for term in terms)
+    stored.require_shapes({"coefficients": (n_columns, n_features), "spreads": (n_features,)})
+    n_levels = [len(term.levels) for term in terms if term.levels is not None] or [1]
+    if not terms or list(map(len, stored.peers)) != n_levels:
+        raise ValueError("peers must hold a table for each level of the adjustment_terms")
+    for table in chain.from_iterable(stored.peers):
+        if table.shape[1:] != (n_features,):
+            raise ValueError("peers must hold values of each feature")
+        _require_ascending(table)
 
 
 class StoredStep(Stored):
@@ -90,8 +131,9 @@ class Preprocessing(Stored):
     batch: str | None
     adjustment_terms: list[StoredTerm]
     adjustment_coefficients: Table
-    """Of the linear adjustment of format 1. Empty where there is `adjustment_by_ranks`."""
+    """Of the linear adjustment of format 1. Empty where there is one of the next two."""
     adjustment_by_ranks: StoredRanks | None = None
+    adjustment_by_curves: StoredCurves | None = None
     medians: Vector
     limits: StoredLimits | None = None
     means: Vector
@@ -103,9 +145,10 @@ class Preprocessing(Stored):
         if self.batch is not None and self.batch not in names:
             raise ValueError(f"the batch {self.batch!r} is not among the adjustment_terms")
         n_columns = sum(len(term.centre) for term in self.adjustment_terms)
-        if self.adjustment_by_ranks is not None:
-            self.adjustment_by_ranks.check(self.adjustment_terms, n_features)
-            n_columns = 0
+        for adjustment in (self.adjustment_by_ranks, self.adjustment_by_curves):
+            if adjustment is not None:
+                adjustment.check(self.adjustment_terms, n_features)
+                n_columns = 0
         self.require_shapes({"adjustment_coefficients": (n_columns, n_features)})
         self.require_shapes(dict.fromkeys(["medians", "means", "scales"], (n_features,)))
         if self.limits is not None:
@@ -126,7 +169,8 @@ def stored_preprocessing(model: PanelModel) -> Preprocessing:
         batch=model.batch_name,
         adjustment_terms=[StoredTerm(**term._asdict()) for term in adjustment.terms],
         adjustment_coefficients=adjustment.coefficients if isinstance(adjustment, LinearAdjustment) else np.zeros(0),
-        adjustment_by_ranks=_stored_ranks(adjustment) if isinstance(adjustment, Adjustment) else None,
+        adjustment_by_ranks=_stored_ranks(adjustment) if isinstance(adjustment, RankAdjustment) else None,
+        adjustment_by_curves=_stored_curves(adjustment) if isinstance(adjustment, Adjustment) else None,
         medians=scaling.medians,
         limits=None if scaling.limits is None else StoredLimits(**scaling.limits._asdict()),
         means=scaling.means,
@@ -154,7 +198,19 @@ def _stored_normalisers(model: PanelModel) -> list[StoredNormaliser]:
     return stored
 
 
-def _stored_ranks(adjustment: Adjustment) -> StoredRanks:
+def _stored_curves(adjustment: Adjustment) -> StoredCurves:
+    return StoredCurves(
+        knots=adjustment.knots.values,
+        lower_scores=adjustment.knots.lower,
+        upper_scores=adjustment.knots.upper,
+        **adjustment.regression._asdict(),
+        peers=adjustment.peers,
+        outputs=adjustment.outputs,
+        usual=StoredLimits(**adjustment.usual._asdict()),
+    )
+
+
+def _stored_ranks(adjustment: RankAdjustment) -> StoredRanks:
     return StoredRanks(
         ascending=[values[~np.isnan(values)] for values in adjustment.ascending.T],
         coefficients=adjustment.coefficients,
@@ -163,13 +219,19 @@ def _stored_ranks(adjustment: Adjustment) -> StoredRanks:
     )
 
 
-def _adjustment(steps: Preprocessing) -> Adjustment | LinearAdjustment:
-    terms, ranks = [Term(**term.model_dump()) for term in steps.adjustment_terms], steps.adjustment_by_ranks
+def _adjustment(steps: Preprocessing) -> Adjustment | RankAdjustment | LinearAdjustment:
+    terms = [Term(**term.model_dump()) for term in steps.adjustment_terms]
+    curves, ranks = steps.adjustment_by_curves, steps.adjustment_by_ranks
+    if curves is not None:
+        knots = Knots(curves.knots, curves.lower_scores, curves.upper_scores)
+        regression = Regression(curves.coefficients, curves.spreads, curves.widenings)
+        usual = Limits(curves.usual.lower, curves.usual.upper)
+        return Adjustment(terms, knots, regression, curves.peers, curves.outputs, usual)
     if ranks is None:
         return LinearAdjustment(terms, steps.adjustment_coefficients.reshape(-1, len(steps.means)))
     longest = max(1, *map(len, ranks.ascending))
     ascending = np.column_stack([pad(values, (longest,), np.nan) for values in ranks.ascending])
-    return Adjustment(terms, ascending, ranks.coefficients, ranks.spreads, ranks.peers)
+    return RankAdjustment(terms, ascending, ranks.coefficients, ranks.spreads, ranks.peers)
 
 
 def _require_ascending(values: np.ndarray) -> None:

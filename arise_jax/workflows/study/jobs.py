@@ -56,7 +56,7 @@ class Design:
     def shuffles(self, cohort: Cohort, within: np.ndarray | None = None) -> Iterator[Shuffle]:
         if not self.permutations:
             return
-        shuffler = Shuffler(cohort, within)
+        shuffler = Shuffler(cohort, within, self.seed)
         for number in range(self.permutations):
             rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=[number]))
             yield Shuffle(number, shuffler.sources(rng))

@@ -29,7 +29,7 @@ from arise_jax import APDHEClassifier, StudyResult, run_study
 
 SHAPES = ["step", "U", "skewed"]
 VALUES = ["dense", "sparse", "levels"]
-N_NEW = 600
+N_NEW = 400
 
 
 class Simulated(NamedTuple):
@@ -63,6 +63,7 @@ def simulate(
     effect = effect - np.median(effect)
     latent = rng.normal(size=(n, n_features))
     y = outcome_of(kind, effect + 0.7 * latent[:, :n_markers].sum(axis=1), rng)
+    latent[:, :n_markers] *= 2
     latent[:, ::2] += effect[:, None]
     if values == "sparse":
         latent = np.log2(rng.poisson(np.exp(latent.clip(max=12) - 1.5)) + 1)

@@ -125,7 +125,7 @@ class Adjustment:
                 # Beyond the outer quantiles, the shift stays the same.
                 residuals[:, level_of == level] = own + interpolate(own, quantiles, PEER_SCORES[:, None] - quantiles)
         scores = np.broadcast_to(OUTPUT_SCORES[:, None], self.outputs.shape)
-        return sum(interpolate(residuals, scores, self.outputs)) / len(_PLACES)
+        return interpolate(residuals, scores, self.outputs).mean(axis=0)
 
 
 def adjusted_in_training(values: np.ndarray, nuisance: pd.DataFrame, terms: list[Term]) -> np.ndarray:

@@ -1,5 +1,7 @@
 """A covariate's effect may have any smooth shape, and a new sample's adjustment is smooth and needs no training row."""
 
+import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from scipy.special import expit, ndtr
 
+from arise_jax import InputError, load_model, save_model
 from arise_jax.data.adjustment import Adjustment, adjusted_in_training
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.knots import Knots
@@ -16,6 +19,7 @@ from arise_jax.data.outcome import Link
 from arise_jax.data.terms import curved_terms_of, design_of
 from arise_jax.evaluation.false_markers import chances_of_being_false
 from arise_jax.evaluation.permutation import ConditionalSampler, Shuffler
+from tests.workflows.test_study import study
 
 SHAPES = {
     "step": lambda z: (52 + 10 * z, 2.5 * expit(5 * z)),
@@ -111,6 +115,37 @@ def test_knots_are_few_and_hold_no_single_sample_but_keep_a_tie_whole():
     assert_allclose(ndtr([knots.lower[0], knots.upper[0]]), [0, 0.7], atol=1e-12)
     ranks = ndtr(np.interp(column[700:], knots.values, knots.upper))
     assert_allclose(ranks, stats.rankdata(column)[700:] / 1000, atol=0.01)
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    """A model's file, the model, and its training values and covariates."""
+    X, ages, _ = simulate("U", 60, 50)
+    X, covariates = pd.DataFrame(X).add_prefix("g"), ages.assign(sex=np.resize(["f", "f", "m"], 60))
+    model = study(X, np.arange(60) % 2, covariates=covariates).model
+    file = tmp_path_factory.mktemp("curves") / "model.json"
+    save_model(model, file)
+    return file, model, X, covariates
+
+
+def test_a_saved_model_predicts_alike_and_its_preprocessing_holds_no_training_value(saved):
+    file, model, X, covariates = saved
+    loaded = load_model(file).predict(X + 0.1, covariates=covariates)
+    pd.testing.assert_frame_equal(loaded, model.predict(X + 0.1, covariates=covariates))
+    text = json.dumps(json.loads(file.read_text())["preprocessing"])
+    numbers = np.array(re.findall(r"-?\d+\.\d+", text), float)
+    assert np.isin(model.scaling.adjustment.knots.values, numbers).all()
+    assert not np.isin(X.assign(age=covariates["age"]), numbers).any()
+
+
+@pytest.mark.parametrize("field", ["knots", "upper_scores", "widenings", "outputs", "peers", "scores", "spline_knots"])
+def test_a_model_with_a_shortened_table_is_refused(saved, tmp_path, field):
+    content = json.loads(saved[0].read_text())
+    curves, age = content["preprocessing"]["adjustment_by_curves"], content["preprocessing"]["adjustment_terms"][0]
+    (curves | age)[field].pop()
+    (tmp_path / "model.json").write_text(json.dumps(content))
+    with pytest.raises(InputError, match="not a model that can be read"):
+        load_model(tmp_path / "model.json")
 
 
 @pytest.mark.parametrize("kind", ["classes", "continuous", "survival"])

@@ -32,10 +32,12 @@ def benchmark(
         from arise_jax.extras import import_extra
         from arise_jax.workflows.benchmark.config import read_config
         from arise_jax.workflows.benchmark.run import run_benchmark
-        from arise_jax.workflows.benchmark.summaries import write_summaries
+        from arise_jax.workflows.benchmark.summaries import require_room_for_summaries, write_summaries
 
         import_extra("matplotlib", "benchmark").use("Agg")
         arguments = read_config(config, note, only=dataset or (), data_folder=data)
+        summary, input_files = out / "summary", arguments["input_files"]
+        require_room_for_summaries(out, summary, input_files)
         prepare_jax(device)
         with resumable():
             result = run_benchmark(
@@ -47,7 +49,7 @@ def benchmark(
                 memory_gb=memory,
                 **arguments,
             )
-        write_summaries(result, out / "summary")
-        note(f"Summaries, tests and figures are in {out / 'summary'}. {result.caveat}")
+        write_summaries(result, summary, input_files=input_files)
+        note(f"Summaries, tests and figures are in {summary}. {result.caveat}")
         show_table(result.overall().iloc[:, [0, 1, 2, 3, -1]].reset_index())
     raise Exit(int(len(result.failures) > 0))

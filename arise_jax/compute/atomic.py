@@ -1,29 +1,41 @@
 """Files that are either whole or absent, whenever the writer is killed."""
 
-import json
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 PARTIAL = ".partial"
 
 
+def draft_name(name: str) -> str:
+    """A hidden name that nothing else has, for a file or folder that is still being written."""
+    return f".{name}.{uuid.uuid4().hex}{PARTIAL}"
+
+
 @contextmanager
-def written_atomically(path: Path) -> Iterator[BinaryIO]:
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}{PARTIAL}")
+def errors_naming(path: Path) -> Iterator[None]:
+    """Make a failure to write name this path. The system names none for a full disk, and otherwise the draft."""
     try:
-        with draft.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        yield
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from error
 
 
-def write_json(path: Path, content: Any, indent: int | None = None) -> None:
-    with written_atomically(path) as file:
-        file.write(json.dumps(content, indent=indent, allow_nan=False).encode())
+@contextmanager
+def written_atomically(path: Path, draft: Path | None = None) -> Iterator[BinaryIO]:
+    """The block writes to a draft beside `path`, which takes that name once it is whole."""
+    draft = draft or path.with_name(draft_name(path.name))
+    with errors_naming(path):
+        try:
+            with draft.open("xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)

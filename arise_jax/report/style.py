@@ -1,12 +1,13 @@
 """What all figures share."""
 
+import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from arise_jax.extras import import_extra
 
+FIGURE_FORMATS = ("pdf", "png")
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and then Paul Tol's.
 _COLOURS = (
     *("#D55E00", "#0072B2", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#999933"),
@@ -43,12 +44,16 @@ def axes(ax: Any, size: tuple[float, float]) -> Iterator[Any]:
         yield pyplot.subplots(figsize=size)[1] if ax is None else ax
 
 
-def save_figure(figure: Any, stem: Path) -> None:
-    """As PDF and PNG; and close it."""
+def figure_files(figure: Any) -> dict[str, bytes]:
+    """Close the figure, and return it in each of `FIGURE_FORMATS`."""
+    files = {}
     with styled() as pyplot:
-        figure.savefig(stem.with_suffix(".pdf"))
-        figure.savefig(stem.with_suffix(".png"), dpi=200)
+        for ending in FIGURE_FORMATS:
+            stream = io.BytesIO()
+            figure.savefig(stream, format=ending, dpi=200 if ending == "png" else None)
+            files[ending] = stream.getvalue()
         pyplot.close(figure)
+    return files
 
 
 def unit_square(ax: Any, xlabel: str, ylabel: str, title: str = "") -> None:

@@ -1,35 +1,64 @@
 """Claiming an output folder before the long work starts."""
 
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock, SoftFileLock, Timeout
 
 from arise_jax.compute.atomic import PARTIAL
 from arise_jax.errors import InputError
+from arise_jax.workflows.origin import Inputs
+from arise_jax.workflows.ownership import RECORD, OwnedFolder
 
-_LOCK = ".arise-jax.lock"
+_LOCK, _SOFT_LOCK = ".arise-jax.lock", ".arise-jax.soft.lock"
 
 
 def contents(folder: Path) -> list[Path]:
-    """What the folder holds, apart from our lock and the drafts of a run that was killed."""
+    """What the folder holds, apart from our lock and record, and the hidden drafts of a run that was killed."""
     entries = folder.iterdir() if folder.exists() else []
-    return sorted(entry for entry in entries if entry.name != _LOCK and entry.suffix != PARTIAL)
+    others = [entry for entry in entries if entry.name not in (_LOCK, _SOFT_LOCK, RECORD)]
+    return sorted(entry for entry in others if not entry.match(f".*{PARTIAL}"))
 
 
 @contextmanager
-def claimed(folder: Path) -> Iterator[None]:
-    """Make the folder, prove that it can be written, and keep other runs out. The lock ends with its process."""
+def claimed(
+    path: Path, input_paths: Iterable[str | Path] = (), require_room: Callable[[OwnedFolder], None] = lambda _: None
+) -> Iterator[OwnedFolder]:
+    """Make the folder, prove that it can be written, keep other runs out, and clear up after one that was killed.
+
+    `require_room` raises an error if this run may not use the folder.
+    """
+    inputs = Inputs(input_paths)
+    if not (path / RECORD).exists():
+        # Once before the lock, which should not be left in a stranger's folder.
+        require_room(OwnedFolder(path, inputs))
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
     except OSError as error:
-        raise OSError(error.errno, f"This folder cannot be written ({error.strerror})", str(folder)) from error
+        raise OSError(error.errno, f"This folder cannot be written ({error.strerror})", str(path)) from error
+    with _lock(path):
+        folder = OwnedFolder(path, inputs)
+        folder.tidy()
+        require_room(folder)
+        yield folder
+        folder.tidy()
+
+
+def _lock(folder: Path) -> AbstractContextManager[object]:
+    """The system's lock ends with its process. Without one the lock is a mere file, which can outlive a killed run."""
     try:
-        held = FileLock(folder / _LOCK).acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"Another run is using {folder}. Wait for it to end, or choose another folder.") from None
-    with held:
-        yield
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "flock not supported")
+                return FileLock(folder / _LOCK).acquire(blocking=False)
+        except NotImplementedError:  # older releases of filelock do not fall back by themselves
+            return SoftFileLock(folder / _SOFT_LOCK).acquire(blocking=False)
+    except Timeout as error:
+        raise InputError(
+            f"Another run is using {folder}. Wait for it to end, or choose another folder. If you are sure that no "
+            f"run is, then one that was killed has left its lock: delete {error.lock_file}, and run again to resume."
+        ) from None

@@ -1,6 +1,6 @@
-"""Where an analysis came from, for its report."""
+"""Where an analysis came from: for its report, and so that it never writes over what it read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +12,10 @@ class Origin(NamedTuple):
     outcome_names: tuple[str, ...] = ()
     """Those of y's columns, if it has any."""
     input_files: tuple[str, ...] = ()
+    """As the user gave them."""
     command: str | None = None
+    input_paths: tuple[str, ...] = ()
+    """Where those files are, whatever the working folder is when the result is written."""
 
     @classmethod
     def of(cls, y: Any, input_files: Sequence[str | Path], command: str | None) -> "Origin":
@@ -22,4 +25,38 @@ class Origin(NamedTuple):
             names = list(y.dtype.names or ())
         else:
             names = [getattr(y, "name", None)]
-        return cls(tuple(str(name) for name in names if name is not None), tuple(map(str, input_files)), command)
+        outcome_names = tuple(str(name) for name in names if name is not None)
+        given = tuple(map(str, input_files))
+        # A block of features is given as NAME=FILE.
+        files = [*given, *(one.partition("=")[2] for one in given)]
+        return cls(outcome_names, given, command, tuple(str(Path(file).absolute()) for file in files if file))
+
+
+class Inputs:
+    """The files that a run has read, recognised under any name or link."""
+
+    def __init__(self, paths: Iterable[str | Path] = ()) -> None:
+        files = (file for path in paths for file in _files_read(Path(path)))
+        self._identities = set(map(_identity, files)) - {None}
+
+    def __contains__(self, file: Path) -> bool:
+        return _identity(file) in self._identities
+
+
+def _files_read(path: Path) -> Iterator[Path]:
+    yield path
+    if _identity(path) is not None and path.is_dir():
+        yield from path.glob("*")
+        # A folder of counts may have a folder for each sample. Of a study's folder, only the model is read.
+        if not (path / "model.json").exists():
+            yield from path.glob("*/*")
+
+
+def _identity(path: Path) -> tuple[int, int] | Path | None:
+    """What all names of one file share, or None if there is no such file."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    # Some network drives give every file the number 0.
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()

@@ -11,8 +11,19 @@ from sklearn import metrics
 from sklearn.feature_selection import SelectKBest
 from sklearn.naive_bayes import GaussianNB
 
-from arise_jax import ARISESelector, FilterSelector, KNNClassifier, load_benchmark, paper_selectors, run_benchmark
+from arise_jax import (
+    ARISESelector,
+    FilterSelector,
+    InputError,
+    KNNClassifier,
+    load_benchmark,
+    paper_selectors,
+    run_benchmark,
+    write_summaries,
+)
 from arise_jax.selection import scoring
+from arise_jax.workflows.benchmark.summaries import require_room_for_summaries
+from arise_jax.workflows.ownership import RECORD
 from tests import oracle
 from tests.data import awkward, planted
 
@@ -108,7 +119,8 @@ def test_groups_reach_the_splits_and_the_selectors(tmp_path):
     assert result.splits.groupby(["repeat", "fold"])["row"].agg(tuple).nunique() > 3
 
 
-def test_a_failed_fold_is_reported_never_averaged_and_tried_again(tmp_path):
+@pytest.mark.parametrize("has_record", [True, False])
+def test_a_failed_fold_is_reported_never_averaged_and_tried_again(tmp_path, has_record):
     trouble = tmp_path / "trouble"
 
     def fragile(X, y, random_state):
@@ -128,6 +140,8 @@ def test_a_failed_fold_is_reported_never_averaged_and_tried_again(tmp_path):
     assert np.isnan(result.overall().at["fragile", "composite"])
     assert result.sign_tests()["p"].isna().all()
     trouble.unlink()
+    if not has_record:
+        (tmp_path / "out" / RECORD).unlink()
     assert quick(tmp_path / "out", selectors=selectors).results.equals(whole.results)
 
 
@@ -208,6 +222,7 @@ def test_damaged_folds_are_computed_again(tmp_path):
     for file, text in zip(files, damage, strict=False):
         file.write_text(text)
     assert quick(tmp_path).results.equals(expected)
+    assert [file.read_text() for file in files[:5]] == damage
 
 
 def test_a_changed_default_is_another_run_but_a_new_parameter_is_not(tmp_path, monkeypatch):
@@ -221,3 +236,39 @@ def test_a_changed_default_is_another_run_but_a_new_parameter_is_not(tmp_path, m
     monkeypatch.setitem(FilterSelector.__init__.__kwdefaults__, "path_length", 20)
     with pytest.raises(ValueError, match="other selectors"):
         quick(tmp_path, selectors={"snr": FilterSelector()})
+
+
+@pytest.mark.parametrize("has_record", [True, False])
+def test_an_edited_table_is_never_replaced(tmp_path, has_record):
+    parquet = pytest.importorskip("pyarrow.parquet")
+    quick(tmp_path)
+    file = tmp_path / "results.parquet"
+    parquet.write_table(parquet.read_table(file).slice(1), file)
+    edited = file.read_bytes()
+    if not has_record:
+        (tmp_path / RECORD).unlink()
+    for _ in ("with all folds", "with one to compute"):
+        with pytest.raises(InputError, match=r"results\.parquet (has been changed|is not on record)"):
+            quick(tmp_path)
+        assert file.read_bytes() == edited
+        (tmp_path / "folds/0-0-0.json").unlink(missing_ok=True)
+
+
+def test_a_table_that_is_an_input_is_never_replaced(tmp_path):
+    quick(tmp_path)
+    with pytest.raises(InputError, match=r"paths\.parquet is an input"):
+        quick(tmp_path, input_files=[tmp_path / "paths.parquet"])
+
+
+def test_summaries_replace_only_our_own(tmp_path, monkeypatch):
+    result, folder = quick(tmp_path, {"plain": SETS["plain"]}), tmp_path / "summary"
+    write_summaries(result, folder)
+    (folder / "overall.tsv").write_text("mine")
+    with pytest.raises(InputError, match=r"overall\.tsv has been changed since arise-jax wrote it\. The results"):
+        require_room_for_summaries(tmp_path, folder, [])
+    # Without a record, the others are known by their content, on whatever day they were drawn.
+    (folder / RECORD).unlink()
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "0")
+    with pytest.raises(InputError, match=r"overall\.tsv is not on record as written by arise-jax\. The results"):
+        write_summaries(result, folder)
+    assert (folder / "overall.tsv").read_text() == "mine"

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,13 @@ import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
-from arise_jax import InputError, PairErrorSelector, read_data, run_study, write_study
+from arise_jax import InputError, PairErrorSelector, read_data, run_study, validate_model, write_study, write_validation
 from arise_jax.cli import app
 from arise_jax.evaluation import worker
+from arise_jax.findings import Action, Code, Finding, findings_table
 from arise_jax.workflows.folders import claimed
+from arise_jax.workflows.ownership import RECORD
+from arise_jax.workflows.study import output
 from arise_jax.workflows.study.progress import FolderStore
 from tests.data import planted
 from tests.workflows.cluster import two_workers
@@ -101,6 +105,7 @@ def test_damaged_folds_are_computed_again(study, tmp_path, fitted):
     result = study.run(folder)
     assert len(fitted) == 1 + 3
     assert snapshot(folder) == snapshot(study.finished)
+    assert (empty.read_text(), other.read_text()) == ("", "{}")
     write_study(result, folder)
 
 
@@ -149,7 +154,7 @@ def test_a_folder_that_cannot_be_used_is_refused_before_the_work(study, tmp_path
         study.run(tmp_path / "thesis.txt/out")
     with claimed(tmp_path / "busy"), pytest.raises(InputError, match="Another run is using"):
         study.run(tmp_path / "busy")
-    (tmp_path / "roc.svg").mkdir()
+    (tmp_path / "markers.svg").mkdir()
     with pytest.raises(InputError, match="is a folder"):
         study.run(tmp_path, overwrite=True)
     assert fitted == []
@@ -177,3 +182,106 @@ def test_overwriting_is_all_or_nothing(study, tmp_path, monkeypatch, fitted):
     assert (len(fitted), len(stored(folder))) == (1, 6)
     assert (after.keys(), after["thesis.txt"]) == (before.keys(), b"mine")
     assert after["panel.tsv"] != before["panel.tsv"]
+
+
+@pytest.mark.parametrize("held_a_study", [False, True])
+def test_files_under_names_that_this_study_does_not_write_stay(study, tmp_path, held_a_study):
+    folder = study.copy(tmp_path) if held_a_study else tmp_path
+    names = ["risk_groups.tsv", "calibration.tsv", "by_site.tsv", "model.skops", "progress/notes.txt"]
+    mine = [*(folder / name for name in names), *(one / "notes.txt" for one in folder.glob("progress/*"))]
+    for file in mine:
+        file.parent.mkdir(exist_ok=True)
+        file.write_text("mine")
+    if held_a_study:
+        study.run(folder)
+    study.run(folder, permutations=0, repeats=1, overwrite=True)
+    assert {file.read_text() for file in mine} == {"mine"}
+    assert len(stored(folder)) == 3
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_an_edited_table_stops_the_study_before_the_work(study, tmp_path, fitted, overwrite):
+    folder = study.copy(tmp_path)
+    (folder / "panel.tsv").write_text("mine")
+    before = snapshot(folder, "**/*.*")
+    with pytest.raises(InputError, match=r"panel\.tsv has been changed"):
+        study.run(folder, overwrite=overwrite)
+    with pytest.raises(InputError, match=r"panel\.tsv has been changed"):
+        write_study(study.result, folder, overwrite=overwrite)
+    assert (fitted, snapshot(folder, "**/*.*")) == ([], before)
+
+
+def test_a_file_that_appears_during_the_work_costs_no_fold(study, tmp_path, monkeypatch, fitted):
+    mine, save = tmp_path / "scores.tsv", FolderStore.save
+    with monkeypatch.context() as patch:
+        patch.setattr(FolderStore, "save", lambda *given: mine.write_text("mine") and save(*given))
+        with pytest.raises(InputError, match=r"scores\.tsv is not on record.* The finished folds are kept"):
+            study.run(tmp_path, permutations=0, repeats=1)
+    assert snapshot(tmp_path) == {"scores.tsv": b"mine"}
+    mine.rename(tmp_path / "mine.tsv")
+    fitted.clear()
+    study.run(tmp_path, permutations=0, repeats=1)
+    assert len(fitted) == 1
+
+
+def test_a_study_never_replaces_its_sample_sheet(study, tmp_path):
+    sheet = tmp_path / "classes.tsv"
+    study.data.y.rename("diagnosis").rename_axis("sample").to_csv(sheet, sep="\t")
+    before = snapshot(tmp_path)
+    options = "--label diagnosis --drop kind --method pair-error -k 3 --folds 3 --repeats 1 --no-compare --overwrite"
+    arguments = ["study", str(study.file), "--samples", str(sheet), *options.split(), "--out", str(tmp_path)]
+    result = CliRunner().invoke(app, arguments)
+    assert (result.exit_code, snapshot(tmp_path)) == (2, before)
+    assert f"{sheet} is an input of this run" in result.stderr
+
+
+def test_a_folder_without_a_record_resumes_and_loses_nothing(study, tmp_path, fitted):
+    folder = study.copy(tmp_path)
+    (folder / RECORD).unlink()
+    with pytest.raises(InputError, match=r"report\.html is not on record"):
+        study.run(folder, overwrite=True)
+    for name in snapshot(folder):
+        (folder / name).unlink()
+    stored(folder)[0].unlink()
+    earlier = {file: file.read_bytes() for file in stored(folder)}
+    study.run(folder)
+    assert (len(fitted), snapshot(folder)) == (1 + 1, snapshot(study.finished))
+    study.run(folder, permutations=0, repeats=1, overwrite=True)
+    assert {file: file.read_bytes() for file in earlier} == earlier
+
+
+def test_whatever_is_written_beside_the_model_is_published_and_later_removed(study, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(output, "save_model", lambda _, file: file.with_suffix(".side").write_text("more"))
+        write_study(study.result, tmp_path)
+    assert (tmp_path / "model.side").read_text() == "more"
+    write_study(study.result, tmp_path, overwrite=True)
+    assert snapshot(tmp_path).keys() == snapshot(study.finished).keys()
+
+
+def test_findings_are_written_as_text(study, tmp_path):
+    probes = tuple(f"AFFX-{number:05}" for number in range(4000))
+    found = [
+        Finding(Code.REPEATS, Action.MENDED, "Copies.", samples=("=1+1", "b")),
+        Finding(Code.CONTROL_PROBES, Action.MENDED, "Probes.", features=probes),
+    ]
+    write_study(replace(study.result, findings=findings_table(found)), tmp_path)
+    table = pd.read_csv(tmp_path / "findings.tsv", sep="\t", keep_default_na=False)
+    assert table.iloc[0].tolist() == ["repeats", "mended", "Copies.", False, "'=1+1, b", ""]
+    assert table.at[1, "features"] == ", ".join(probes[:2666]) + " and 1334 more"
+
+
+def test_a_validation_keeps_the_users_files_and_its_inputs(study, tmp_path):
+    X, y = planted(seed=1, shift=0.7)
+    new = study.result.model, pd.DataFrame(X).add_prefix("g"), y
+    (tmp_path / "risk_groups.tsv").write_text("mine")
+    result = validate_model(*new, out=tmp_path, overwrite=True)
+    before = snapshot(tmp_path)
+    assert before["risk_groups.tsv"] == b"mine"
+    assert before["findings.tsv"].startswith(b"code\taction\tmessage\taccepted\tsamples\tfeatures\n")
+    with pytest.raises(InputError, match=r"predictions\.tsv is an input"):
+        validate_model(*new, out=tmp_path, overwrite=True, input_files=[tmp_path / "predictions.tsv"])
+    assert snapshot(tmp_path) == before
+    (tmp_path / "scores.tsv").write_text("mine")
+    with pytest.raises(InputError, match=r"scores\.tsv has been changed"):
+        write_validation(result, tmp_path, overwrite=True)

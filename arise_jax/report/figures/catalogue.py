@@ -14,7 +14,7 @@ from arise_jax.report.figures.transfer import shift_drawings, site_drawings
 _BY_OUTCOME = {"classes": class_drawings, "survival": survival_drawings, "continuous": quantity_drawings}
 _OF_OUTCOMES = ("confusion", "roc", "calibration", "decision_curve", "risk_groups", "predicted", "prediction_intervals")
 
-# All that there can be, so that a new report leaves no figure of an earlier one in its folder.
+# All that there can be. The manual describes each.
 STUDY_FIGURES = (
     *_OF_OUTCOMES,
     *("markers", "heat_map", "accuracy_by_size", "learning_curve", "by_site", "site_effects"),

@@ -42,12 +42,19 @@ def read_config(
         arguments["classifiers"] = _classifiers(config, file.parent)
     datasets = _tables(config, "datasets")
     _check_keys(option("only"), only, datasets)
+    wanted = {name: entry for name, entry in datasets.items() if name in only or not only}
     arguments["datasets"] = {
-        name: _dataset(name, entry, file.parent, data_folder, note)
-        for name, entry in datasets.items()
-        if name in only or not only
+        name: _dataset(name, entry, file.parent, data_folder, note) for name, entry in wanted.items()
     }
+    data_files = [path for entry in wanted.values() for path in _paths(entry, file.parent, data_folder).values()]
+    arguments["input_files"] = [file, *data_files]
     return arguments
+
+
+def _paths(entry: dict[str, Any], base: Path, data_folder: Path | None) -> dict[str, Path]:
+    """The files that a data set's entry names, by their keys."""
+    folder = data_folder if data_folder and str(entry.get("file")).endswith(".npz") else base
+    return {key: folder / entry[key] for key in ("file", "samples") if key in entry}
 
 
 def _check_keys(place: str, given: Collection[str], known: Collection[str]) -> None:
@@ -73,14 +80,14 @@ def _dataset(
     is_npz = str(entry.get("file")).endswith(".npz")
     if not isinstance(entry.get("file"), str) or not (is_npz or entry.keys() & {"label", "label_pattern", "samples"}):
         raise InputError(f'{place} needs paper = "NAME", or file = "TABLE" and label = "COLUMN", or file = "SET.npz".')
-    file = (data_folder or base) / entry["file"] if is_npz else base / entry["file"]
+    options: dict[str, Any] = entry | _paths(entry, base, data_folder)
+    file = options.pop("file")
     if is_npz:
         _check_keys(place, entry, ["file"])
         with blamed_on_input(f"{file.name} cannot be used: "), np.load(file) as arrays:
             if not {"X", "y"} <= set(arrays):
                 raise InputError(f"it must hold arrays named X and y, but has {some(arrays)}.")
             return arrays["X"], arrays["y"], arrays.get("groups")
-    options = {key: base / value if key == "samples" else value for key, value in entry.items() if key != "file"}
     table = read_data(file, **options)
     for line in table.notes:
         note(f"{name}: {line}")

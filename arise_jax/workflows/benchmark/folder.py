@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice, product
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from arise_jax.compute.atomic import write_json, written_atomically
+from arise_jax.compute.atomic import written_atomically
 from arise_jax.compute.cautions import Caution, caution
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.metrics import METRICS, classification_metrics
@@ -23,28 +23,35 @@ from arise_jax.evaluation.worker import current_versions
 from arise_jax.extras import import_extra
 from arise_jax.workflows.benchmark.formats import FORMAT_VERSION, MANIFEST, TABLES, StoredFold, read_manifest
 from arise_jax.workflows.folders import claimed, contents
+from arise_jax.workflows.ownership import OwnedFolder, Results
 
 _ROWS_PER_GROUP = 2**15
+_TABLE_FILES = {f"{table}.parquet": table for table in TABLES}
+_RESULTS = "results.parquet"
 
 
 @contextmanager
-def open_folder(path: Path, cohorts: Mapping[str, Cohort], settings: Mapping[str, object]) -> Iterator["Folder"]:
+def open_folder(
+    path: Path,
+    cohorts: Mapping[str, Cohort],
+    folds: Mapping[str, Sequence[OuterFold]],
+    settings: Mapping[str, object],
+    input_files: Sequence[str | Path],
+) -> Iterator["Folder"]:
     """Start a new run, resume the same one, or refuse."""
     import_extra("pyarrow.parquet", "benchmark")
     fingerprint = Fingerprint.of({"datasets": {name: describe_data(one) for name, one in cohorts.items()}, **settings})
-    # Once before the lock, which should not be left in a stranger's folder.
-    _require_ours(path, fingerprint)
-    with claimed(path):
-        _require_ours(path, fingerprint)
+    with claimed(path, input_files, lambda _: _require_ours(path, fingerprint)) as owned:
         if not (path / MANIFEST).exists():
             manifest = {
                 "format_version": FORMAT_VERSION,
                 "versions": current_versions(),
                 "configuration": fingerprint.with_defaults,
             }
-            write_json(path / MANIFEST, manifest, indent=2)
-        (path / "folds").mkdir(exist_ok=True)
-        yield Folder(path, cohorts, fingerprint.with_defaults)
+            owned.store(MANIFEST, json.dumps(manifest, indent=2, allow_nan=False).encode())
+        folder = Folder(owned, cohorts, folds, fingerprint.with_defaults)
+        folder.require_room_for_tables()
+        yield folder
 
 
 def _require_ours(path: Path, fingerprint: Fingerprint) -> None:
@@ -61,16 +68,23 @@ def _require_ours(path: Path, fingerprint: Fingerprint) -> None:
 
 
 class Folder(Store):
-    def __init__(self, path: Path, cohorts: Mapping[str, Cohort], configuration: Mapping[str, Any]) -> None:
-        self._path = path
+    def __init__(
+        self,
+        owned: OwnedFolder,
+        cohorts: Mapping[str, Cohort],
+        folds: Mapping[str, Sequence[OuterFold]],
+        configuration: Mapping[str, Any],
+    ) -> None:
+        self._owned = owned
         self._cohorts = cohorts
+        self._folds = folds
         self._selectors: list[str] = list(configuration["selectors"])
         self._classifiers: list[str] = list(configuration["classifiers"])
         self._budgets: list[int] = configuration["budgets"]
         self._cautions_given: set[Caution] = set()
 
     def has(self, jobs: Sequence[Job]) -> bool:
-        """A fold with a failure is tried again: the cause may have been the machine. So is a damaged one."""
+        """A fold with a failure is tried again: the cause may have been the machine. So is a changed one."""
         try:
             stored = self._read(jobs[0].dataset, jobs[0].fold)
         except (FileNotFoundError, ValidationError):
@@ -91,31 +105,67 @@ class Folder(Store):
                 ).tolist()
             else:
                 stored.failures[job.method] = record.failure
-        (self._path / "results.parquet").unlink(missing_ok=True)
-        write_json(self._file(dataset, fold), stored.model_dump())
+        if (self._owned.path / _RESULTS).exists():
+            self._owned.remove(_RESULTS)
+        self._owned.store(self._file(dataset, fold), json.dumps(stored.model_dump(), allow_nan=False).encode())
 
         for one in (one for record in records for one in record.cautions):
             if one not in self._cautions_given:
                 self._cautions_given.add(one)
                 caution(*one)
 
-    def write_tables(self, folds: Mapping[str, Sequence[OuterFold]]) -> None:
+    def require_room_for_tables(self) -> None:
+        """Stop before the long work if the tables could not be written after it."""
+        try:
+            self._recognise_tables()
+            needed = list(_TABLE_FILES)
+        except (FileNotFoundError, ValidationError):
+            # A fold is lacking. The tables of a run that once finished can be told from others only when it is back.
+            needed = [name for name in _TABLE_FILES if not (self._owned.is_unknown(name) and self._has_our_form(name))]
+        self._owned.require_free(needed, Results.TABLES)
+
+    def write_tables(self) -> None:
         """Rows are streamed, so memory does not grow with them."""
+        parquet = import_extra("pyarrow.parquet", "benchmark")
+        self._recognise_tables()
+        reassurance = "The finished folds are kept here, and the same call resumes from them."
+        with self._owned.replacing(Results.TABLES, last=_RESULTS, reassurance=reassurance) as draft:
+            for name, table in _TABLE_FILES.items():
+                with written_atomically(draft / name) as file, parquet.ParquetWriter(file, _schema(table)) as writer:
+                    for piece in self._pieces(table):
+                        writer.write_table(piece)
+
+    def _recognise_tables(self) -> None:
+        """The first release kept no record. A table is shown to be its own if the stored folds give the same rows."""
         arrow, parquet = import_extra("pyarrow", "benchmark"), import_extra("pyarrow.parquet", "benchmark")
-        for table, columns in TABLES.items():
-            schema = arrow.schema(columns.items())
-            rows = (
-                (dataset, fold.repeat, fold.number, *rest)
-                for dataset in folds
-                for fold in folds[dataset]
-                for rest in self._rows(table, self._read(dataset, fold), self._cohorts[dataset])
-            )
-            with (
-                written_atomically(self._path / f"{table}.parquet") as file,
-                parquet.ParquetWriter(file, schema) as writer,
-            ):
-                for group in _in_groups(rows):
-                    writer.write_table(arrow.table(list(zip(*group, strict=True)), schema=schema))
+        for name, table in _TABLE_FILES.items():
+            if not (self._owned.is_unknown(name) and self._has_our_form(name)):
+                continue
+            expected = arrow.concat_tables([_schema(table).empty_table(), *self._pieces(table)])
+            # A fold that was computed again may have met other versions of the libraries.
+            columns = [column for column in TABLES[table] if column != "versions"]
+            found = parquet.read_table(self._owned.path / name, columns=columns)
+            # In pandas, for which the NaN of a failed fold equals itself.
+            if found.to_pandas().equals(expected.select(columns).to_pandas()):
+                self._owned.adopt(name, Results.TABLES)
+
+    def _has_our_form(self, name: str) -> bool:
+        parquet = import_extra("pyarrow.parquet", "benchmark")
+        with suppress(ValueError):  # it is no Parquet file
+            return parquet.read_schema(self._owned.path / name).equals(_schema(_TABLE_FILES[name]))
+        return False
+
+    def _pieces(self, table: str) -> Iterator[Any]:
+        """The table's rows, as Arrow tables of a bounded size."""
+        arrow = import_extra("pyarrow", "benchmark")
+        rows = (
+            (dataset, fold.repeat, fold.number, *rest)
+            for dataset, folds in self._folds.items()
+            for fold in folds
+            for rest in self._rows(table, self._read(dataset, fold), self._cohorts[dataset])
+        )
+        for group in _in_groups(rows):
+            yield arrow.table(list(zip(*group, strict=True)), schema=_schema(table))
 
     def _rows(self, table: str, stored: StoredFold, cohort: Cohort) -> Iterator[tuple[object, ...]]:
         if table == "splits":
@@ -145,18 +195,22 @@ class Folder(Store):
         has_all_scores = all(list(map(len, scores)) == shape for scores in stored.scores.values())
         return has_all_scores and all(path and max(path) < cohort.n_features for path in stored.paths.values())
 
-    def _file(self, dataset: str, fold: OuterFold) -> Path:
+    def _file(self, dataset: str, fold: OuterFold) -> str:
         # By number, since a data set's name may be no valid file name.
-        return self._path / "folds" / f"{list(self._cohorts).index(dataset)}-{fold.repeat}-{fold.number}.json"
+        return f"folds/{list(self._cohorts).index(dataset)}-{fold.repeat}-{fold.number}.json"
 
     def _read(self, dataset: str, fold: OuterFold) -> StoredFold:
-        stored = StoredFold.model_validate_json(self._file(dataset, fold).read_bytes())
+        stored = StoredFold.model_validate_json(self._owned.read(self._file(dataset, fold)))
         if (stored.seed, stored.test) != (fold.seed, fold.split.test.tolist()):
             raise InputError(
-                f"{self._path} holds other splits of {dataset!r}, made with {stored.versions}. "
+                f"{self._owned.path} holds other splits of {dataset!r}, made with {stored.versions}. "
                 "Resume with those versions, or choose a new folder."
             )
         return stored
+
+
+def _schema(table: str) -> Any:
+    return import_extra("pyarrow", "benchmark").schema(TABLES[table].items())
 
 
 def _in_groups(rows: Iterator[tuple[object, ...]]) -> Iterator[list[tuple[object, ...]]]:

@@ -54,6 +54,7 @@ def run_benchmark(
     folds: Folds = 5,
     repeats: int = 50,
     seed: int = 0,
+    input_files: Sequence[str | Path] = (),
     n_jobs: int | None = None,
     scheduler: Scheduler = None,
     device: str | None = None,
@@ -86,6 +87,8 @@ def run_benchmark(
         How often a number of folds is drawn. Your own splits are used once.
     seed : int, default 0
         The seed of the folds. Each fold's own seed also seeds its selectors.
+    input_files : list of str or Path
+        The files that the data came from, which are never replaced.
     n_jobs : int, optional
         The number of worker processes on this machine, as in joblib.
     scheduler : str or distributed.Client, optional
@@ -137,14 +140,14 @@ def run_benchmark(
         "seed": seed,
     }
 
-    with open_folder(Path(out), cohorts, settings) as folder:
+    with open_folder(Path(out), cohorts, outer, settings, input_files) as folder:
         done = [folder.has(together) for together in by_place(jobs)]
         with (
             open_executor(cohorts, placement, n_jobs, scheduler) as executor,
             counting_folds(len(done), sum(done), shown=progress) as count,
         ):
             run(jobs, folder, executor, count, places_on_cpu=5)
-        folder.write_tables(outer)
+        folder.write_tables()
     result = load_benchmark(out)
     if len(result.failures):
         warnings.warn(result.describe_failures(), stacklevel=2)

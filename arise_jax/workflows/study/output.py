@@ -3,12 +3,20 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
+from arise_jax.data.classes import Classes
+from arise_jax.data.survival import Survival
 from arise_jax.errors import InputError, option
+from arise_jax.evaluation.site_learner import SiteLearner
 from arise_jax.io.models.storage import save_model
-from arise_jax.report.figures.catalogue import STUDY_FIGURES, study_figures
+from arise_jax.report.figures.catalogue import study_figures
 from arise_jax.report.page import study_page
 from arise_jax.workflows.folders import claimed, contents
-from arise_jax.workflows.report_files import check_writable, file_names, replacing, write_report
+from arise_jax.workflows.origin import Inputs
+from arise_jax.workflows.ownership import OwnedFolder, Results
+from arise_jax.workflows.report_files import PAGE, file_names, require_report_extras, write_report
+from arise_jax.workflows.study.analysis import Analysis
 from arise_jax.workflows.study.progress import Progress
 from arise_jax.workflows.study.result import StudyResult
 
@@ -17,7 +25,13 @@ _TABLES = (
     *("predictions", "permutations", "decision_curve", "added_value", "by_subgroup", "learning_curve"),
     *("risk_groups", "calibration", "overview", "by_site", "site_effects", "site_use", "by_block"),
 )
-_FILES = file_names(_TABLES, STUDY_FIGURES, ["model.skops", "model.json"])
+_MODEL = "model.json"
+_USUAL_TABLES = (
+    *("panel", "scores", "comparison", "differences", "by_size", "frequencies", "predictions", "permutations"),
+    "overview",
+)
+USUAL_FILES = (*file_names(_USUAL_TABLES, ["markers", "heat_map", "accuracy_by_size", "pca"]), _MODEL)
+"""What every study writes."""
 
 
 def write_study(result: StudyResult, folder: str | Path, *, overwrite: bool = False, notes: Sequence[str] = ()) -> None:
@@ -32,32 +46,68 @@ def write_study(result: StudyResult, folder: str | Path, *, overwrite: bool = Fa
     folder : str or Path
         A new or empty folder, or the one that was this study's `out`.
     overwrite : bool, default False
-        Whether to accept any other folder too, and replace a study's files in it. Other files stay.
+        Whether to accept any other folder too, and replace a study's files in it. Other files stay. A file that you
+        made or changed, or that is an input, is never replaced.
     notes : list of str
         Lines for the report, such as the `notes` of `read_data`.
     """
-    folder = Path(folder)
+    require_report_extras()
     digest = result.settings.get("fingerprint")
-    is_own = digest is not None and Progress.of(folder, digest).is_finished
-    if contents(folder) and not (overwrite or is_own):
-        raise InputError(
-            f"{folder} is not empty. Choose another folder, or replace a study in it with {option('overwrite')}."
-        )
-    check_replaceable(folder)
-    with claimed(folder):
-        write_files(result, folder, notes)
-        for progress in Progress.all_in(folder):
-            if progress.is_finished and progress.path.name != digest:
+
+    def require_room(owned: OwnedFolder) -> None:
+        is_own = digest is not None and Progress(owned, digest).is_finished
+        if contents(owned.path) and not (overwrite or is_own):
+            raise InputError(
+                f"{folder} is not empty. Choose another folder, or replace a study in it with {option('overwrite')}."
+            )
+        owned.require_free(USUAL_FILES, Results.REPORT)
+
+    with claimed(Path(folder), result.settings["input_paths"], require_room) as owned:
+        _publish(result, owned, notes)
+        for progress in Progress.all_in(owned):
+            if progress.is_finished and progress.digest != digest:
                 progress.remove()
 
 
-def check_replaceable(folder: Path) -> None:
-    check_writable(folder, _FILES)
-
-
 def write_files(result: StudyResult, folder: Path, notes: Sequence[str]) -> None:
-    """Into a folder that the caller has claimed."""
-    with replacing(folder, _FILES) as draft:
-        save_model(result.model, draft / "model.json")
+    """Write the results into the folder that the study has claimed, and that holds its folds."""
+    owned = OwnedFolder(folder, Inputs(result.settings["input_paths"]))
+    _publish(result, owned, notes, reassurance="The finished folds are kept here, and the same call resumes from them.")
+
+
+def expected_files(analysis: Analysis) -> list[str]:
+    """The files that this study is known to need before it runs. Any other is checked when it is written."""
+    cohort, outcome = analysis.cohort, analysis.cohort.outcome
+    has_classes, is_survival = isinstance(outcome, Classes), isinstance(outcome, Survival)
+    has_sites, has_curve = cohort.sites is not None, bool(analysis.jobs.by_share)
+    tables = {
+        **dict.fromkeys(["classes", "confusion", "decision_curve"], has_classes),
+        **dict.fromkeys(["risk_groups", "calibration"], is_survival),
+        **dict.fromkeys(["by_site", "site_effects"], has_sites),
+        "site_use": isinstance(analysis.methods.alone.learner, SiteLearner),
+        "added_value": not cohort.clinical.empty,
+        "by_subgroup": cohort.subgroups is not None,
+        "by_block": bool(cohort.assay.blocks),
+        "learning_curve": has_curve,
+    }
+    figures = {
+        **dict.fromkeys(["confusion", "roc"], has_classes),
+        **dict.fromkeys(["predicted", "prediction_intervals"], not (has_classes or is_survival)),
+        **dict.fromkeys(["by_site", "site_effects", "pca_by_site"], has_sites),
+        "calibration": has_classes or is_survival,
+        "decision_curve": has_classes and cohort.labels.positive is not None,
+        "risk_groups": is_survival,
+        "learning_curve": has_curve,
+        "pca_by_batch": cohort.batches is not None,
+        # A minimum is NaN if any value is, and needs no copy of the matrix.
+        "gaps": bool(np.isnan(cohort.X.min())),
+    }
+    names = file_names(filter(tables.get, tables), filter(figures.get, figures))
+    return list(dict.fromkeys([*USUAL_FILES, *names]))
+
+
+def _publish(result: StudyResult, folder: OwnedFolder, notes: Sequence[str], reassurance: str = "") -> None:
+    with folder.replacing(Results.REPORT, last=PAGE, reassurance=reassurance) as draft:
+        save_model(result.model, draft / _MODEL)
         pictures = study_figures(result)
         write_report(draft, study_page(result, pictures, notes), pictures, result, _TABLES)

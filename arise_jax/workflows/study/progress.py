@@ -1,15 +1,12 @@
 """The finished folds and shuffles of a study, kept in its folder so that the same call can resume."""
 
 import json
-import shutil
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 from pydantic import BaseModel, FiniteFloat, JsonValue, NonNegativeInt, TypeAdapter, ValidationError
 
-from arise_jax.compute.atomic import write_json
 from arise_jax.compute.cautions import Caution
 from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
@@ -19,6 +16,7 @@ from arise_jax.evaluation.learner import BriefLearner
 from arise_jax.evaluation.predictor import Forecast
 from arise_jax.evaluation.regression import n_numbers
 from arise_jax.evaluation.runner import MemoryStore
+from arise_jax.workflows.ownership import OwnedFolder
 
 PROGRESS = "progress"
 """It has a folder for each study, so that one which overwrites another harms nothing until it has finished."""
@@ -79,49 +77,57 @@ class _StoredPlace(BaseModel):
 class Progress:
     """One study's folder under `PROGRESS`."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, folder: OwnedFolder, digest: str) -> None:
+        self.digest = digest
+        self._folder = folder
+        self._name = f"{PROGRESS}/{digest}"
+        self._path = folder.path / self._name
 
     @classmethod
-    def of(cls, folder: Path, digest: str) -> Self:
-        return cls(folder / PROGRESS / digest)
-
-    @classmethod
-    def all_in(cls, folder: Path) -> list[Self]:
-        return [cls(manifest.parent) for manifest in sorted(folder.glob(f"{PROGRESS}/*/{_MANIFEST}"))]
+    def all_in(cls, folder: OwnedFolder) -> list[Self]:
+        manifests = sorted(folder.path.glob(f"{PROGRESS}/*/{_MANIFEST}"))
+        return [cls(folder, manifest.parent.name) for manifest in manifests]
 
     @property
     def has_work(self) -> bool:
-        return any(self.path.glob("*fold-*.json"))
+        return (self._path / _MANIFEST).exists() and any(self._path.glob("*fold-*.json"))
 
     @property
     def is_finished(self) -> bool:
-        return (self.path / _FINISHED).exists()
+        return (self._path / _FINISHED).exists()
 
     def start(self, fingerprint: Fingerprint) -> None:
-        self.path.mkdir(parents=True, exist_ok=True)
-        write_json(self.path / _MANIFEST, fingerprint.with_defaults, indent=1)
+        if not (self._path / _MANIFEST).exists():
+            self.store(_MANIFEST, json.dumps(fingerprint.with_defaults, indent=1, allow_nan=False))
 
     def finish(self) -> None:
-        (self.path / _FINISHED).touch()
+        if not self.is_finished:
+            self.store(_FINISHED, "")
+
+    def store(self, name: str, text: str) -> None:
+        self._folder.store(f"{self._name}/{name}", text.encode())
+
+    def read(self, name: str) -> bytes:
+        return self._folder.read(f"{self._name}/{name}")
 
     def remove(self) -> None:
-        shutil.rmtree(self.path)
+        """Remove the files that are ours. Any others stay."""
+        self._folder.remove(self._name)
 
     def differences(self, fingerprint: Fingerprint) -> list[str]:
         try:
-            stored = TypeAdapter(dict[str, JsonValue]).validate_json((self.path / _MANIFEST).read_bytes())
-        except ValidationError:
+            stored = TypeAdapter(dict[str, JsonValue]).validate_json(self.read(_MANIFEST))
+        except (FileNotFoundError, ValidationError):
             return []
         return fingerprint.differences(stored)
 
 
 class FolderStore(MemoryStore):
-    """A file for each place. One that is damaged counts as absent, and so is computed again."""
+    """A file for each place. One that is damaged or edited counts as absent, and so is computed again."""
 
     def __init__(self, progress: Progress, cohort: Cohort) -> None:
         super().__init__()
-        self._folder = progress.path
+        self._progress = progress
         self._cohort = cohort
 
     def has(self, jobs: Sequence[Job]) -> bool:
@@ -133,13 +139,13 @@ class FolderStore(MemoryStore):
         fold = jobs[0].fold
         by_method = {job.method: _StoredRecord.of(record) for job, record in zip(jobs, records, strict=True)}
         stored = _StoredPlace(seed=fold.seed, test=fold.split.test.tolist(), versions=dict(versions), records=by_method)
-        write_json(self._file(jobs[0]), stored.model_dump())
+        self._progress.store(self._file(jobs[0]), json.dumps(stored.model_dump(), allow_nan=False))
         super().save(jobs, records, versions)
 
     def _load(self, jobs: Sequence[Job]) -> None:
         fold = jobs[0].fold
         try:
-            stored = _StoredPlace.model_validate(json.loads(self._file(jobs[0]).read_bytes()))
+            stored = _StoredPlace.model_validate(json.loads(self._progress.read(self._file(jobs[0]))))
             records = [stored.records[job.method].record() for job in jobs]
         except (FileNotFoundError, KeyError, ValueError):
             return
@@ -173,8 +179,8 @@ class FolderStore(MemoryStore):
         )
         return predictions.shape == (n_test, 1 if gives_scores_alone else n_numbers(self._cohort.graded))
 
-    def _file(self, job: Job) -> Path:
+    def _file(self, job: Job) -> str:
         place = job.place
         shuffle = "" if place.shuffle is None else f"shuffle-{place.shuffle + 1}-"
         share = "" if place.training_share == 1 else f"share-{place.training_share}-"
-        return self._folder / f"{shuffle}{share}repeat-{place.repeat + 1}-fold-{place.fold + 1}.json"
+        return f"{shuffle}{share}repeat-{place.repeat + 1}-fold-{place.fold + 1}.json"

@@ -1,17 +1,18 @@
 """Writing a validation's report, tables and figures."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from arise_jax.errors import InputError, option
-from arise_jax.report.figures.catalogue import VALIDATION_FIGURES, validation_figures
+from arise_jax.report.figures.catalogue import validation_figures
 from arise_jax.report.page import validation_page
 from arise_jax.workflows.folders import claimed, contents
-from arise_jax.workflows.report_files import check_writable, file_names, replacing, write_report
+from arise_jax.workflows.ownership import OwnedFolder, Results
+from arise_jax.workflows.report_files import PAGE, require_report_extras, write_report
 from arise_jax.workflows.validation.result import ValidationResult
 
 _TABLES = ("scores", "features", "predictions", "classes", "confusion", "decision_curve", "risk_groups", "calibration")
-_FILES = file_names(_TABLES, VALIDATION_FIGURES)
 
 
 def write_validation(
@@ -29,18 +30,26 @@ def write_validation(
         A new or empty folder.
     overwrite : bool, default False
         Whether to accept another folder too, and replace a validation's files in it. Other files stay. A study's
-        folder is never accepted.
+        folder is never accepted, and a file that you made or changed, or that is an input, is never replaced.
     notes : list of str
         Lines for the report, such as the `notes` of `read_data`.
     """
-    folder = Path(folder)
-    if (folder / "panel.tsv").exists() and (folder / "report.html").exists():
-        raise InputError(f"{folder} holds a study, whose report would be lost. Choose another folder.")
-    if contents(folder) and not overwrite:
-        raise InputError(
-            f"{folder} is not empty. Choose another folder, or replace a validation in it with {option('overwrite')}."
-        )
-    check_writable(folder, _FILES)
-    with claimed(folder), replacing(folder, _FILES) as draft:
+    require_report_extras()
+    with (
+        claimed(Path(folder), result.settings["input_paths"], partial(_require_room, overwrite=overwrite)) as owned,
+        owned.replacing(Results.REPORT, last=PAGE) as draft,
+    ):
         pictures = validation_figures(result)
         write_report(draft, validation_page(result, pictures, notes), pictures, result, _TABLES)
+
+
+def _require_room(folder: OwnedFolder, overwrite: bool) -> None:
+    path = folder.path
+    has_report_of_study = (path / "panel.tsv").exists() and (path / PAGE).exists()
+    if has_report_of_study or "model.json" in folder.results(Results.REPORT):
+        raise InputError(f"{path} holds a study, whose report would be lost. Choose another folder.")
+    if contents(path) and not overwrite:
+        raise InputError(
+            f"{path} is not empty. Choose another folder, or replace a validation in it with {option('overwrite')}."
+        )
+    folder.require_free([PAGE], Results.REPORT)

@@ -99,13 +99,16 @@ class Survival(Graded):
         """Harrell's C."""
         return concordance(scores, self.order, self.event.astype(float), np.ones(len(self)), folds)
 
-    def uncensored_share(self, times: np.ndarray | float) -> np.ndarray:
-        """The Kaplan–Meier estimate of the chance that follow-up lasts beyond those times."""
+    def uncensored_share(self, times: np.ndarray | float, *, beyond: bool = False) -> np.ndarray:
+        """The Kaplan–Meier chance that follow-up reaches those times, G(t−); or lasts beyond them, G(t).
+
+        An event is seen if follow-up reaches its time. So of those who share a time, the events leave first.
+        """
         steps, step_of = np.unique(self.time, return_inverse=True)
         n_censored = np.bincount(step_of, ~self.event)
         n_beyond = len(self) - np.cumsum(np.bincount(step_of))
         shares = np.cumprod(1 - n_censored / np.maximum(1, n_beyond + n_censored))
-        return np.append(1, shares)[np.searchsorted(steps, times, "right")]
+        return np.append(1, shares)[np.searchsorted(steps, times, "right" if beyond else "left")]
 
     def require_enough_for_study(self) -> None:
         if self.event.sum() < _FEWEST_IN_STUDY:

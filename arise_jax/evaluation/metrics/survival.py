@@ -48,7 +48,7 @@ def auc_at_horizon(tested: Survival, truth: Survival, given: Repeat) -> Estimate
 
 def brier_at_horizon(tested: Survival, truth: Survival, given: Repeat) -> Estimate:
     _, is_control = _sides(truth)
-    if not tested.uncensored_share(truth.horizon):  # follow-up ended before then
+    if not tested.uncensored_share(truth.horizon, beyond=True):  # follow-up ended before then
         return Estimate(np.nan, np.full(len(truth), np.nan))
     return Estimate.of_mean(_weights(tested, truth) * (given.predictions[:, 1] - is_control) ** 2)
 
@@ -59,5 +59,8 @@ def _sides(truth: Survival) -> tuple[np.ndarray, np.ndarray]:
 
 def _weights(tested: Survival, truth: Survival) -> np.ndarray:
     """0 for a sample that was censored by the horizon."""
-    uncensored = tested.uncensored_share(np.minimum(truth.time, truth.horizon))
-    return np.divide(np.logical_or(*_sides(truth)), uncensored, out=np.zeros(len(truth)), where=uncensored > 0)
+    is_case, is_control = _sides(truth)
+    # A case is seen if follow-up reaches its event, and a control if follow-up outlasts the horizon.
+    of_cases, of_controls = tested.uncensored_share(truth.time), tested.uncensored_share(truth.horizon, beyond=True)
+    uncensored = np.where(is_case, of_cases, of_controls)
+    return np.divide(is_case | is_control, uncensored, out=np.zeros(len(truth)), where=uncensored > 0)

@@ -91,7 +91,7 @@ class ScorePredictor(Predictor):
             check_number(f"Each of {option('times')}", time, zero=True)
             if time > cox.times[-1]:
                 raise InputError(
-                    f"{option('times')} has {time:g}, but the study's follow-up ended at {cox.times[-1]:g}. "
+                    f"{option('times')} has {time:g}, but the study's follow-up ended by {cox.times[-1]:g}. "
                     "Give times in the study's units, and none later than that."
                 )
         return pd.DataFrame({survival_column(time): cox.survival(forecast.predictions[:, 0], time) for time in times})

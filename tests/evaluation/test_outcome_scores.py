@@ -1,5 +1,7 @@
 """The scores and regressions of survival and quantities, against their definitions and other programs."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -39,9 +41,9 @@ def test_harrells_c_and_the_curves_by_hand():
 
 def test_survival_agrees_with_scikit_survival():
     metrics = pytest.importorskip("sksurv.metrics", reason="scikit-survival is GPL, and so no dependency")
-    from sksurv.linear_model import CoxPHSurvivalAnalysis
-
-    outcome, model, given = case("survival")
+    outcome, _, given = case("survival")
+    # It weighs an event by G(T), which is right only where no censoring ties with it.
+    outcome = replace(outcome, time=outcome.time + 0.5 * ~outcome.event, horizon=outcome.horizon + 0.25)
     y, found = outcome.values, {name: one.value for name, one in estimates(outcome, given).items()}
     last = outcome.time[outcome.uncensored_share(outcome.time) < 0.2].min()
     assert found == pytest.approx(
@@ -52,10 +54,67 @@ def test_survival_agrees_with_scikit_survival():
             "brier": metrics.brier_score(y, y, given.predictions[:, 1], outcome.horizon)[1][0],
         }
     )
-    theirs = CoxPHSurvivalAnalysis(alpha=1).fit(given.calls[:, None], y)
-    survival = [curve(outcome.horizon) for curve in theirs.predict_survival_function(given.calls[:, None])]
-    assert model.coefficients == pytest.approx(theirs.coef_, abs=1e-5)
-    assert given.predictions[:, 1] == pytest.approx(survival, abs=1e-5)
+
+
+def test_the_censoring_curve_by_hand():
+    outcome = Survival(np.array([1.0, 1, 1, 2, 2, 3]), np.array([True, True, False, True, False, False]), horizon=1)
+    # Of the four who survive time 1, one is censored there; and of the two who survive time 2, one.
+    assert outcome.uncensored_share(np.array([1, 2, 3])) == pytest.approx([1, 3 / 4, 3 / 8])
+    assert outcome.uncensored_share(np.array([1, 2, 3]), beyond=True) == pytest.approx([3 / 4, 3 / 8, 0])
+
+
+def test_censoring_in_whole_years_changes_no_weighted_score():
+    """Every patient comes once with each length of follow-up, so the weights must give back the full cohort exactly."""
+    rng, rows = np.random.default_rng(0), np.arange(200)
+    risk = rng.normal(size=200)
+    time = np.minimum(np.ceil(2 * rng.exponential(np.exp(-risk))), 5)
+    full = Survival(time, time < 5, horizon=2)
+    given = Repeat(rows, 0 * rows, np.column_stack([risk, np.exp(-np.exp(risk))]), risk)
+    copies, followed = np.tile(rows, 4), np.repeat([1, 2, 3, 5], 200)
+    censored = Survival(np.minimum(time[copies], followed), full.event[copies] & (time[copies] <= followed), horizon=2)
+    found, expected = estimates(censored, given.take(copies)._replace(rows=np.arange(800))), estimates(full, given)
+    assert expected["brier"].value == pytest.approx(np.mean((given.predictions[:, 1] - (time > 2)) ** 2))
+    for name in ("uno_c", "auc", "brier"):
+        assert found[name].value == pytest.approx(expected[name].value), name
+
+
+def coarse(step, effect, n, seed=0):
+    rng = np.random.default_rng(seed)
+    risk = rng.normal(size=n)
+    time, followed = rng.exponential(np.exp(-effect * risk)), rng.uniform(0, 3, n)
+    if step:
+        time, followed = step * np.ceil(time / step), step * np.ceil(followed / step)
+    return risk[:, None], Survival(np.minimum(time, followed), time <= followed, horizon=1.5)
+
+
+@pytest.mark.parametrize("effect", [0, 2])
+@pytest.mark.parametrize("step", [0, 0.1, 1, 1.5])
+def test_predicted_survival_follows_the_kaplan_meier_curve_however_coarse_the_times(step, effect):
+    risk, outcome = coarse(step, effect, 2000)
+    model = fit_regression(risk, outcome)
+    curve = stats.ecdf(stats.CensoredData.right_censored(outcome.time, ~outcome.event)).sf
+    times = np.quantile(outcome.time[outcome.event], np.linspace(0, 0.98, 30), method="lower")
+    predicted = [model.survival(risk @ model.coefficients, time).mean() for time in times]
+    assert predicted == pytest.approx(curve.evaluate(times), abs=0.02)
+    assert model.coefficients == pytest.approx([effect], abs=0.15)
+
+
+def test_survival_stays_finite_where_the_last_patients_all_have_the_event():
+    outcome = Survival(np.repeat([0.0, 1], [6, 4]), np.ones(10, bool), horizon=0)
+    model = fit_regression(np.zeros((10, 1)), outcome)
+    model.check(1)
+    assert [model.survival(np.zeros(1), time)[0] for time in (0, 0.5, 1)] == pytest.approx([0.4, 0.4, 0], abs=0.002)
+
+
+@pytest.mark.parametrize("n", [30, 3000])
+def test_a_regression_stores_few_numbers_and_no_patients_own(n):
+    risk, outcome = coarse(0, 1, n)
+    cox, ranks = fit_regression(risk, outcome), fit_regression(risk, Quantity(outcome.time))
+    for knots in (cox.times, ranks.values):
+        assert len(knots) <= min(23, n / 2)
+        assert not np.isin(knots, outcome.time).any()
+    assert not np.isin(cox.cuts, risk @ cox.coefficients).any()
+    assert cox.times[-1] >= outcome.time.max()
 
 
 def test_cox_regression_finds_a_known_hazard():
@@ -81,6 +140,23 @@ def test_prediction_intervals_cover_new_skewed_values():
     limits = np.array([model.predictions(given.calls[:, None])[:, 2:].T for model in models])
     assert np.mean((limits[:, 0] <= new.y) & (new.y <= limits[:, 1])) == pytest.approx(0.95, abs=0.02)
     assert limits.min() >= 0
+
+
+@pytest.mark.parametrize("n_clinical", [0, 5, 10])
+def test_prediction_intervals_allow_for_the_coefficients_that_were_fitted(n_clinical):
+    rng, shares = np.random.default_rng(0), []
+    for _ in range(150):
+        columns = rng.normal(size=(240, n_clinical + 1))
+        y = columns[:, -1] + rng.normal(size=240)
+        lower, upper = fit_regression(columns[:40], Quantity(y[:40])).predictions(columns[40:])[:, 2:].T
+        shares.append(np.mean((lower <= y[40:]) & (y[40:] <= upper)))
+    assert np.mean(shares) == pytest.approx(0.95, abs=0.015)
+
+
+def test_a_value_that_many_samples_share_is_predicted_exactly():
+    level = np.random.default_rng(0).normal(size=60)
+    model = fit_regression(level[:, None], Quantity(np.clip(level, -0.37, 0.83)))
+    assert model.predictions(np.array([[-3.0], [3]]))[:, 1].tolist() == [-0.37, 0.83]
 
 
 @pytest.mark.parametrize("kind", ["continuous", "survival"])

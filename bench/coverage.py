@@ -22,6 +22,7 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import Split
 from arise_jax.evaluation.folds import OuterFold
 from arise_jax.evaluation.jobs import Job, run_jobs
+from arise_jax.evaluation.procedure import Procedure
 from arise_jax.workflows.study.evidence import final_scores
 from arise_jax.workflows.study.held_out import HeldOut
 from arise_jax.workflows.study.jobs import Design
@@ -86,15 +87,20 @@ def simulate(scenario: Scenario, n: int, rng: np.random.Generator) -> tuple[pd.D
     return pd.DataFrame(X).add_prefix("f"), y
 
 
+def chosen_procedure(cohort: Cohort, folds: list[OuterFold], method: str, classifier: str | None = None) -> Procedure:
+    """A study's own, at ten features, without the comparison and the curve by size that are most of its work."""
+    classifier = classifier or usual_classifier(method, cohort.outcome.kind == "classes")
+    selector = chosen_selector(method, 10, cohort)
+    methods = study_methods(cohort, folds, selector, classifier, compare=False, specificity=None)
+    return replace(methods.for_calls, learner=methods.alone.learner, uses_clinical=methods.alone.uses_clinical)
+
+
 def study_and_truth(scenario: Scenario, outcome: str, method: str, seed: int) -> tuple[pd.DataFrame, pd.Series]:
-    """The scores of a study, without the comparison and the curve by size that are most of its work."""
     rng = np.random.default_rng(seed)
     (X, y), new = simulate(scenario, scenario.n_samples, rng), simulate(scenario, 2000, rng)
     cohort = Cohort.of(X, y, kind=outcome)
     folds = Design(5, 5, 0, seed).outer_folds(cohort)
-    selector, classifier = chosen_selector(method, 10, cohort), usual_classifier(method, outcome == "classes")
-    methods = study_methods(cohort, folds, selector, classifier, compare=False, specificity=None)
-    procedure = replace(methods.for_calls, learner=methods.alone.learner)
+    procedure = chosen_procedure(cohort, folds, method)
     everything = OuterFold(0, 0, Split.without_test(cohort.all_rows), seed)
     with Runtime() as runtime:
         *records, final = run_jobs(cohort, [Job("", "", procedure, fold) for fold in [*folds, everything]], runtime)

@@ -50,6 +50,9 @@ class DiscriminantClassifier(GapFillingClassifier):
         The labels, in sorted order.
     sharpness_ : float
         The factor on the scores that the folds chose. Near 0, the probabilities are the classes' frequencies.
+    prior_ : ndarray of shape (n_classes,)
+        The probabilities where all scores are equal. They are the classes' frequencies, with the rarer ones lifted as
+        far as the folds showed that new samples need it.
 
     Examples
     --------
@@ -100,6 +103,7 @@ class DiscriminantClassifier(GapFillingClassifier):
             plan = calibrated_discriminant(fill_gaps(values, medians), cohort.labels.y, folds, self.correlation_weight)
             self._fitted, _ = run_plan(plan, runtime)
         self.classes_, self.medians_, self.sharpness_ = cohort.labels.classes, medians, self._fitted.sharpness
+        self.prior_ = self._fitted.prior
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -116,7 +120,7 @@ class DiscriminantClassifier(GapFillingClassifier):
         return super().predict_proba(X)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The class with the highest probability; with `divide_by_prior`, relative to its frequency.
+        """The class with the highest probability; with `divide_by_prior`, relative to `prior_`.
 
         Parameters
         ----------
@@ -127,7 +131,7 @@ class DiscriminantClassifier(GapFillingClassifier):
         ndarray of shape (n_samples,)
         """
         check_is_fitted(self)
-        prior = self._fitted.prior if self.divide_by_prior else 1
+        prior = self.prior_ if self.divide_by_prior else 1
         return self.classes_[first_argmax(self.predict_proba(X) / prior)]
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
@@ -159,9 +163,11 @@ def calibrated_discriminant(
     whole, *inner = yield from side_by_side([_fitting(*one, correlation_weight, is_view) for one in training_sets])
     if not folds:
         return whole.model_copy(update={"sharpness": _USUAL_SHARPNESS}), np.zeros((0, len(whole.prior)))
-    scores = np.vstack([model.linear_scores(fold.test) for model, fold in zip(inner, folds, strict=True)])
-    calibrated = whole.calibrated(scores, np.concatenate([fold.test_y for fold in folds]))
-    return calibrated, calibrated.probabilities_of(scores)
+    pairs = list(zip(inner, folds, strict=True))
+    scores = np.vstack([model.linear_scores(fold.test) for model, fold in pairs])
+    intercepts = np.vstack([np.tile(model.intercepts, (len(fold.test), 1)) for model, fold in pairs])
+    share = float(np.mean([len(fold.train) for fold in folds])) / len(X)
+    return whole.calibrated(scores, intercepts, np.concatenate([fold.test_y for fold in folds]), share)
 
 
 def _fitting(X: np.ndarray, y: np.ndarray, correlation_weight: float, is_view: bool) -> Plan[FittedDiscriminant]:

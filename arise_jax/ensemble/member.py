@@ -36,7 +36,8 @@ class Member:
     setting: dict[str, Any]
     curves: list[Any]
     wants_raw_columns: bool
-    inner_probabilities: np.ndarray
+    inner_scores: np.ndarray
+    """The held-out scores that the curves were fitted to, fold after fold."""
 
     def predict_proba(self, views: Views, classes: np.ndarray) -> np.ndarray:
         return calibrated(self.curves, class_scores(self.estimator, _input(views, self.wants_raw_columns), classes))
@@ -74,7 +75,7 @@ def fit_member(candidate: Candidate, part: PreparedPart, task: Classes, recipe: 
         caution(f"The setting {setting} failed and was skipped: {failure}")
     setting, scores = tried[first_argmax(np.array([quality(scores) for _, scores in tried]))]
     curves = fit_calibration(np.vstack(scores), np.concatenate([test.y for test in tests]), recipe.calibration)
-    return Member(fit(setting, train), setting, curves, raw, calibrated(curves, np.vstack(scores)))
+    return Member(fit(setting, train), setting, curves, raw, np.vstack(scores))
 
 
 @contextmanager

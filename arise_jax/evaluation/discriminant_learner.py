@@ -1,7 +1,7 @@
 """The discriminant as a procedure's learner."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from arise_jax.classifiers.discriminant import CORRELATION_WEIGHT, CalibrationFold, calibrated_discriminant
 from arise_jax.compute.plans import Plan
@@ -29,4 +29,4 @@ class DiscriminantLearner(BriefLearner):
         # The probability reaches the prior where the two scores are equal. Few samples would only blur that point.
         threshold = None if positive is None else float(model.prior[positive])
         predictor = ClassPredictor.of(model, cohort.labels.take(part.split.train), threshold)
-        return Learned(predictor, held_out, inner_rows(part))
+        return Learned(replace(predictor, prior=model.prior), held_out, inner_rows(part))

@@ -45,7 +45,7 @@ def test_it_equals_the_plain_formulas(n_features):
     X, y = awkward(0, [12, 17, 19], n_features)
     model = DiscriminantClassifier().fit(X[:36], y[:36])
     scores = plain_scores(X[:36], y[:36], X[36:])
-    expected = softmax(model.sharpness_ * scores + np.log(np.bincount(y[:36])), axis=1)
+    expected = softmax(model.sharpness_ * scores + np.log(model.prior_), axis=1)
     assert_allclose(model.predict_proba(X[36:]), expected, atol=1e-9)
     assert model.predict(X[36:]).tolist() == scores.argmax(axis=1).tolist()
 
@@ -58,3 +58,19 @@ def test_its_probabilities_are_calibrated_on_noise_weak_and_strong_signal(shift,
         X = rng.normal(size=(1040, 10)) + shift * y[:, None]
         found.append(brier_score_loss(y[40:], DiscriminantClassifier().fit(X[:40], y[:40]).predict_proba(X[40:])[:, 1]))
     assert np.mean(found) < brier + 0.02
+
+
+@pytest.mark.parametrize("sizes", [(95, 5), (60, 35, 5)])
+def test_a_rare_class_gets_its_frequency_on_average(sizes):
+    """Twenty useless features inflate the rare class's distance from the others, as selection does."""
+    y, risks = np.tile(np.repeat(np.arange(len(sizes)), sizes), 11), []
+    for rng in map(np.random.default_rng, range(15)):
+        X = rng.normal(size=(1100, 24))
+        X[:, :4] += 1.3 * (y == y.max())[:, None]
+        risks.append(DiscriminantClassifier().fit(X[:100], y[:100]).predict_proba(X[100:])[:, -1].mean())
+    assert np.mean(risks) == pytest.approx(0.05, abs=0.008)
+
+
+def test_classes_of_one_size_get_no_lift():
+    X, y = awkward(0, [12, 12, 12], 10)
+    assert_allclose(DiscriminantClassifier().fit(X, y).prior_, 1 / 3)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from arise_jax.classifiers.plain.base import Plain
@@ -20,6 +20,8 @@ from arise_jax.kernels.discriminant import Discriminant, portable_discriminant
 _SHARPNESS_RANGE = 0.01, 3.0
 # Held-out labels are softened as if by half a sample of unknown class, so that perfect calls give a finite sharpness.
 _UNKNOWN_SAMPLES = 0.5
+# Beyond this, in log odds, a threshold would be too near 1 to tell the calls apart.
+_LARGEST_LIFT = 10.0
 
 
 class FittedDiscriminant(LinearOnView, Plain):
@@ -27,6 +29,7 @@ class FittedDiscriminant(LinearOnView, Plain):
 
     kind: Literal["discriminant"] = "discriminant"
     prior: PositiveVector
+    """The probabilities where all scores are equal: the classes' frequencies, with the rarer ones lifted."""
     sharpness: Positive = 1.0
 
     def scores(self, X: np.ndarray) -> np.ndarray:
@@ -38,15 +41,38 @@ class FittedDiscriminant(LinearOnView, Plain):
     def probabilities_of(self, scores: np.ndarray) -> np.ndarray:
         return softmax(self.sharpness * scores + np.log(self.prior), axis=1)
 
-    def calibrated(self, held_out_scores: np.ndarray, y: np.ndarray) -> Self:
-        """With the sharpness under which the held-out labels are likeliest."""
-        targets = np.eye(len(self.prior))[y] * len(y) + _UNKNOWN_SAMPLES * self.prior
+    def calibrated(
+        self, held_out_scores: np.ndarray, their_intercepts: np.ndarray, y: np.ndarray, share: float
+    ) -> tuple[Self, np.ndarray]:
+        """With the sharpness and the lift that make the held-out labels likeliest; and those samples' probabilities.
 
-        def loss(sharpness: float) -> float:
-            return -np.vdot(targets, log_softmax(sharpness * held_out_scores + np.log(self.prior), axis=1))
+        A class's intercept is minus half the squared distance of its mean from the centre. Chance and selection inflate
+        that distance most for a rare class, which new samples then seldom seem to belong to. So a class gets back a
+        share of its intercept, the lift, in proportion to how much rarer it is than the commonest. `their_intercepts`
+        are those of the model that gave each held-out score, which had that `share` of this one's training samples.
+        """
+        targets = (np.eye(len(self.prior))[y] * len(y) + _UNKNOWN_SAMPLES * self.prior) / (len(y) + _UNKNOWN_SAMPLES)
+        rarity = 1 - self.prior / self.prior.max()
+        regained = -their_intercepts * rarity
 
-        best = minimize_scalar(loss, bounds=_SHARPNESS_RANGE, method="bounded", options={"xatol": 1e-9})
-        return self.model_copy(update={"sharpness": float(best.x)})
+        def loss(settings: np.ndarray) -> tuple[float, np.ndarray]:
+            sharpness, lift = settings
+            lifted = held_out_scores + lift * regained
+            logarithms = log_softmax(sharpness * lifted + np.log(self.prior), axis=1)
+            errors = np.exp(logarithms) - targets
+            gradient = np.array([np.vdot(errors, lifted), sharpness * np.vdot(errors, regained)])
+            return -float(np.vdot(targets, logarithms)), gradient
+
+        options = {"ftol": 1e-15, "gtol": 1e-9}
+        best = minimize(
+            loss, [0.5, 0.5], jac=True, method="L-BFGS-B", bounds=[_SHARPNESS_RANGE, (0, 1)], options=options
+        )
+        sharpness, lift = best.x
+        held_out = softmax(sharpness * (held_out_scores + lift * regained) + np.log(self.prior), axis=1)
+        # The inflated part of a squared distance goes as 1/n, and the real part stays.
+        own_lift = lift * share / (lift * share + 1 - lift)
+        prior = self.prior * np.exp(np.minimum(-sharpness * own_lift * self.intercepts * rarity, _LARGEST_LIFT))
+        return self.model_copy(update={"sharpness": float(sharpness), "prior": prior / prior.sum()}), held_out
 
     def check(self, n_features: int, n_classes: int) -> None:
         super().check(n_features, n_classes)

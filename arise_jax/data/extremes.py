@@ -17,6 +17,7 @@ CODES = [
     *(-99.9, -99.99, -999.9, -999.99, -666, -777, -888),
 ]
 """What people write for a missing value."""
+_LEAST_DISTANCE = 1e-300
 _CELLS_NAMED = 5
 _COLUMNS_AT_ONCE = 4096
 
@@ -52,14 +53,26 @@ class Limits(NamedTuple):
         return cls(means - reach, means + reach)
 
     def tightened(self, values: np.ndarray) -> "Limits":
-        """Where some of these values pass a limit, it moves in to the furthest value that does not."""
+        """Where some of these values pass a limit, it moves in to the furthest value that does not.
+
+        A model keeps these limits, so they are rounded: they would otherwise give away single samples' values.
+        """
         within = np.where(self.exceeded_by(values), np.nan, values)
         lower = np.where((values < self.lower).any(axis=0), np.fmin.reduce(within, axis=0), self.lower)
         upper = np.where((values > self.upper).any(axis=0), np.fmax.reduce(within, axis=0), self.upper)
-        return Limits(lower, upper)
+        return Limits(-_rounded_down(-lower, -values), _rounded_down(upper, values))
 
     def exceeded_by(self, values: np.ndarray) -> np.ndarray:
         return (values < self.lower) | (values > self.upper)
+
+
+def _rounded_down(limits: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """At the second significant figure of each limit's distance to the next value below, which it so never reaches."""
+    distances = limits - np.where(values < limits, values, -np.inf).max(axis=0)
+    can_round = np.isfinite(distances) & (distances > _LEAST_DISTANCE)
+    per_unit = 10 ** (1 - np.floor(np.log10(np.where(can_round, distances, 1))))
+    # The addition keeps a limit that is round already, but whose product falls just short of a whole number.
+    return np.where(can_round, np.minimum(limits, np.floor(limits * per_unit + 1e-6) / per_unit), limits)
 
 
 def _bulk(ascending: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -93,3 +93,12 @@ def test_in_raw_counts_only_a_code_beyond_all_counts_is_named():
 def test_limits_keep_tied_and_sparse_values_and_catch_a_code(usual):
     values = np.outer([*usual, -999], np.arange(1.0, 5001))
     assert (Limits.of(values).exceeded_by(values) == (values < 0)).all()
+
+
+def test_a_models_limits_are_no_samples_values_and_keep_the_order_of_the_others():
+    values = np.random.default_rng(0).normal(size=(50, 200)) * np.logspace(-9, 9, 200)
+    values[:2] = np.outer([-1e4, 1e4], np.abs(values).max(axis=0))
+    lower, upper = Limits.of(values).tightened(values)
+    ascending = np.sort(values, axis=0)
+    assert ((ascending[1] < lower) & (lower < ascending[2])).all()
+    assert ((ascending[-3] < upper) & (upper < ascending[-2])).all()

@@ -27,6 +27,7 @@ class Code(StrEnum):
     """The kinds of finding, with the gravest first. Users type these names, so they never change."""
 
     OFF_SCALE = "off-scale"
+    NEW_SITE = "new-site"
     TRAINING_SAMPLES = "training-samples"
     OUTCOME_COPY = "outcome-copy"
     OTHER_OUTCOME = "other-outcome"
@@ -43,6 +44,7 @@ class Code(StrEnum):
     ONE_SIDED = "one-sided"
     PANEL_MISSING = "panel-missing"
     UNKNOWN_CLASS = "unknown-class"
+    UNKNOWN_CATEGORY = "unknown-category"
     OUTLIERS = "outliers"
     FEW_SAMPLES = "few-samples"
     DATE_NAMES = "date-names"

@@ -12,6 +12,7 @@ from arise_jax.evaluation.new_samples import NewSamples
 from arise_jax.io.models.storage import load_model
 from arise_jax.io.reading import SampleData
 from arise_jax.io.request import listed, matching, require_matches
+from arise_jax.wording import counted
 
 
 def read_new_samples(given: Mapping[str, Any], *, need_labels: bool) -> tuple[PanelModel, SampleData, NewSamples]:
@@ -37,4 +38,8 @@ def read_new_samples(given: Mapping[str, Any], *, need_labels: bool) -> tuple[Pa
     n_gaps = int(data.X.filter(model.features).isna().to_numpy().sum())
     if n_gaps:
         note(f"The study's medians stand in for {n_gaps} of the panel's values.")
+    if model.sites is not None and controls is not None:
+        note(f"The samples are standardised on their {counted(int(controls.sum()), 'control')}.")
+    elif model.sites is not None and given["standardise"]:
+        note("The samples of each site are standardised together. That assumes a mix of outcomes like the study's.")
     return model, data, NewSamples(data.X, data.batch, data.covariates, data.clinical, data.sites, controls)

@@ -27,6 +27,7 @@ def predict(
     site: options.Site = None,
     standardise: options.Standardise = None,
     controls: options.Controls = None,
+    accept: options.Accept = None,
     blocks: options.Blocks = None,
     classes: options.Classes = None,
     drop_samples: options.DropSamples = None,
@@ -52,18 +53,22 @@ def predict(
         from arise_jax.cli.new_samples import read_new_samples
         from arise_jax.compute.cautions import announce
         from arise_jax.evaluation.assessment import assess
-        from arise_jax.findings import ranked
+        from arise_jax.findings import accepted_codes
         from arise_jax.workflows.validation.run import frozen_repeat, outcome_for
         from arise_jax.workflows.validation.summary import score_lines
 
+        accepted = accepted_codes(accept)
         fitted, data, new = read_new_samples(context.params, need_labels=False)
         found = assess(fitted, new, standardise, times or ())
-        announce(ranked(found.findings))
-        table = found.table
+        table, has_call, findings = found.for_user(accepted)
+        announce(findings)
         if data.y is not None:
-            truth = outcome_for(fitted, data.y, data.X)
-            for line in score_lines(truth, frozen_repeat(found, np.arange(len(truth)))):
-                note(line)
+            truth, called = outcome_for(fitted, data.y, data.X), np.flatnonzero(has_call)
+            if not has_call.all():
+                note(f"Only {len(called)} of the {len(truth)} samples have a call. `validate` scores them all.")
+            if has_call.any():
+                for line in score_lines(truth.take(called), frozen_repeat(found, called)):
+                    note(line)
             for name, column in reversed(truth.columns.items()):
                 table.insert(0, name, column)
         show_table(table.reset_index())

@@ -91,11 +91,6 @@ class Adjustment:
     usual: Limits
     """What the values stay within before they are adjusted."""
 
-    @property
-    def ascending(self) -> np.ndarray:
-        """A few values in order, which span those of training."""
-        return self.knots.values
-
     @classmethod
     def learn(cls, values: np.ndarray, nuisance: pd.DataFrame) -> tuple[Self, np.ndarray]:
         """The adjustment, and the training values as adjusted. Only those may be fitted on."""

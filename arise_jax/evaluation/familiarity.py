@@ -1,18 +1,17 @@
 """What a model remembers of its training values, to tell samples that are unlike them, or that were among them."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import Field, model_validator
 
 from arise_jax.compute.schema import Positions, PositiveVector, Probability, Stored, Table, Vector
 from arise_jax.data.digests import digest, rounded_texts
 from arise_jax.data.outcome import Outcome
-from arise_jax.data.values import fill_gaps, finite_medians, mean_of_known, usable_spread
+from arise_jax.data.values import fill_gaps, finite_medians, usable_spread
+from arise_jax.evaluation.scale import OF_ONE_PLATE, OF_TRAINING, LogarithmTest, Scale, averaged_quantiles
 
-# A value is far if it passes the training range by this share of the way from the median, and very far by the second.
-_FAR, _VERY_FAR = 0.5, 3.0
-_FEWEST_FAR_FEATURES = 3
 _FEWEST_IN_BATCH = 8
 # A batch is in other units if it varies this much less than any class did; or where that is unknown, than all did.
 _COLLAPSED, _COLLAPSED_OF_ALL = 0.2, 0.012
@@ -22,13 +21,33 @@ _CHANCE_OF_MATCH = 1e-7
 _CHANCE_OF_SAME_DIGITS = 1e-3
 
 
-class Familiarity(Stored):
-    """The arrays have a column for each feature of the panel, as transformed and normalised."""
+class Levels(Stored):
+    """Where some training samples lay. The arrays have a column for each feature, as transformed and normalised."""
 
     means: Vector
     spreads: PositiveVector
-    landmarks: Table
-    """The lowest value, the median and the highest."""
+    scale: Scale
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Levels":
+        filled = fill_gaps(values, finite_medians(values))
+        spreads = usable_spread((filled - filled[0]).std(axis=0, ddof=1), filled[0])
+        return Levels(means=filled.mean(axis=0), spreads=spreads, scale=Scale.learn(values))
+
+    def check_levels(self, n_features: int) -> None:
+        self.require_shapes(dict.fromkeys(["means", "spreads"], (n_features,)))
+        self.scale.check(n_features)
+
+
+class Familiarity(Levels):
+    """The levels of all training samples, and what else tells a new sample from them."""
+
+    by_site: dict[str, Levels] = Field(default_factory=dict)
+    """Those of each training site among which the model can place a new sample."""
+    blocks: list[int] = Field(default_factory=list)
+    """A number for the block of each feature, if there are blocks. Each block has units of its own."""
+    logarithm_tests: list[LogarithmTest] = Field(default_factory=list)
+    """One for each step of the model's transform. A model of format 1 or 2 has none."""
     usual: Table
     """Between these two rows lies the central 80% of every class, or of every third of the outcome."""
     narrowest: Vector
@@ -41,19 +60,26 @@ class Familiarity(Stored):
     fingerprints: list[str] | None
     """Digests of the training samples' values. None in a model of format 1."""
 
+    @model_validator(mode="before")
     @classmethod
-    def learn(cls, values: np.ndarray, outcome: Outcome, contrasts: np.ndarray) -> Self:
+    def _from_format_2(cls, content: Any) -> Any:
+        """That format's landmarks were the lowest value, the median and the highest, with the zeros among them."""
+        if not isinstance(content, dict) or "landmarks" not in content:
+            return content
+        has_zeros = [lowest == 0 for lowest in content["landmarks"][0]]
+        return content | {"scale": {"landmarks": content["landmarks"], "has_zeros": has_zeros}}
+
+    @classmethod
+    def learn(cls, values: np.ndarray, outcome: Outcome, contrasts: np.ndarray, **more: Any) -> Self:
+        """`more` has the fields that the panel's values do not give."""
         filled = fill_gaps(values, finite_medians(values))
-        bulks = np.array(
-            [np.quantile(filled[outcome.bands == band], [0.1, 0.9], axis=0) for band in set(outcome.bands)]
-        )
+        bulks = np.array([averaged_quantiles(filled[outcome.bands == band], [0.1, 0.9]) for band in set(outcome.bands)])
         widths = np.ptp(bulks, axis=1)
         narrowest = np.where(widths > 0, widths, widths.max(axis=0)).min(axis=0)
         missing = np.quantile(np.isnan(values).mean(axis=1), 0.95) + _MISSING_MARGIN
         return cls(
-            means=filled.mean(axis=0),
-            spreads=usable_spread((filled - filled[0]).std(axis=0, ddof=1), filled[0]),
-            landmarks=np.quantile(filled, [0, 0.5, 1], axis=0),
+            **dict(Levels.of(values)),
+            **more,
             usual=np.array([bulks.min(axis=(0, 1)), bulks.max(axis=(0, 1))]),
             narrowest=_COLLAPSED * narrowest,
             most_missing=float(np.clip(missing, _LEAST_MISSING, _MOST_MISSING)),
@@ -67,10 +93,11 @@ class Familiarity(Stored):
         """For a model that knows only those two of each feature, and the share of its rarest class."""
         # That class's mean lies furthest out if a feature marks it perfectly.
         reach = max(2.0, np.sqrt((1 - rarest) / rarest) + 0.5)
+        landmarks = means + np.outer([-1, 0, 1], spreads) * max(3.0, reach)
         return cls(
             means=means,
             spreads=spreads,
-            landmarks=means + np.outer([-1, 0, 1], spreads) * max(3.0, reach),
+            scale=Scale(landmarks=landmarks, has_zeros=[False] * len(means)),
             usual=means + np.outer([-1, 1], spreads) * reach,
             narrowest=_COLLAPSED_OF_ALL * spreads,
             most_missing=0.45,
@@ -83,12 +110,17 @@ class Familiarity(Stored):
     def contrasts(self) -> np.ndarray:
         return np.column_stack([self.highest_in, self.lowest_in])
 
-    def is_off_scale(self, values: np.ndarray) -> np.ndarray:
-        """Of each sample of a batch: by its own values, or by those of the whole batch."""
-        n_measured = (~np.isnan(values)).sum(axis=1)
-        n_far, n_very_far = (self._is_far(values, margin).sum(axis=1) for margin in (_FAR, _VERY_FAR))
-        by_itself = (2 * n_very_far > n_measured) | ((2 * n_far >= n_measured) & (n_far >= _FEWEST_FAR_FEATURES))
-        return by_itself | self._has_moved(values)
+    def is_off_scale(self, values: np.ndarray, is_logged: np.ndarray, site: str | None = None) -> np.ndarray:
+        """Of each sample, by its own values: those of the whole panel, or those of one block."""
+        scale = self._levels(site).scale
+        is_off = scale.is_out_of_reach(values, is_logged)
+        is_off |= scale.is_unlike_any_outcome(values, is_logged, self.contrasts)
+        for block in set(self.blocks):
+            columns = np.flatnonzero(np.array(self.blocks) == block)
+            # One feature alone may hold a wild value, so it must lie much further out.
+            reach = OF_TRAINING if len(columns) > 1 else OF_ONE_PLATE
+            is_off |= scale.of_features(columns).is_out_of_reach(values[:, columns], is_logged[columns], reach)
+        return is_off
 
     def lacks_much(self, values: np.ndarray) -> np.ndarray:
         n_gaps = np.isnan(values).sum(axis=1)
@@ -97,31 +129,31 @@ class Familiarity(Stored):
     def was_trained_on(self, values: np.ndarray) -> np.ndarray:
         return np.isin(_fingerprints(values), self.fingerprints or [])
 
-    def shifts(self, values: np.ndarray) -> np.ndarray:
-        return (mean_of_known(values, axis=0) - self.means) / self.spreads
+    def shifts(self, values: np.ndarray, site: str | None = None) -> np.ndarray:
+        """Each value's distance from the training mean, in training standard deviations."""
+        levels = self._levels(site)
+        return (values - levels.means) / levels.spreads
 
     def check(self, n_features: int, n_sides: int) -> None:
-        self.require_shapes(dict.fromkeys(["means", "spreads", "narrowest", "highest_in", "lowest_in"], (n_features,)))
-        self.require_shapes({"landmarks": (3, n_features), "usual": (2, n_features)})
+        for levels in (self, *self.by_site.values()):
+            levels.check_levels(n_features)
+        self.require_shapes(dict.fromkeys(["narrowest", "highest_in", "lowest_in"], (n_features,)))
+        self.require_shapes({"usual": (2, n_features)})
+        if len(self.blocks) not in (0, n_features):
+            raise ValueError(f"blocks must hold {n_features} numbers or none, not {len(self.blocks)}")
         if not np.isin(self.contrasts, range(n_sides)).all():
             raise ValueError(f"highest_in and lowest_in must be from 0 to {n_sides - 1}")
 
-    def _is_far(self, values: np.ndarray, margin: float) -> np.ndarray:
-        lowest, median, highest = self.landmarks
-        lower, upper = lowest - margin * (median - lowest), highest + margin * (highest - median)
-        # Intensities that were not taken to logarithms have tails that are even in ratios.
-        is_skewed = (lowest > 0) & (highest - median > 2 * (median - lowest))
-        with np.errstate(all="ignore"):  # of the features that are not
-            lower = np.where(is_skewed, lowest * (lowest / median) ** margin, lower)
-            upper = np.where(is_skewed, highest * (highest / median) ** margin, upper)
-        return (values < lower) | (values > upper)
-
-    def _has_moved(self, values: np.ndarray) -> bool:
+    def has_moved(self, values: np.ndarray) -> bool:
+        """Whether a whole batch lies beyond every class in half of the features, or hardly varies in them."""
         is_judged = (~np.isnan(values)).sum(axis=0) >= _FEWEST_IN_BATCH
         lower, medians, upper = pd.DataFrame(values).quantile([0, 0.5, 1]).to_numpy()
         has_collapsed = (upper > lower) & (upper - lower < self.narrowest)
         has_moved = (medians < self.usual[0]) | (medians > self.usual[1]) | has_collapsed
         return bool(is_judged.any() and has_moved[is_judged].mean() >= 0.5)
+
+    def _levels(self, site: str | None) -> Levels:
+        return self if site is None else self.by_site.get(site, self)
 
 
 def _fingerprints(values: np.ndarray) -> np.ndarray:

@@ -12,11 +12,12 @@ from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.preparation import views_within_sites
 from arise_jax.errors import cause
-from arise_jax.evaluation.familiarity import Familiarity
+from arise_jax.evaluation.familiarity import Familiarity, Levels
 from arise_jax.evaluation.folds import OuterFold
 from arise_jax.evaluation.model import PanelModel
 from arise_jax.evaluation.predictor import Forecast
-from arise_jax.evaluation.procedure import Procedure
+from arise_jax.evaluation.procedure import Procedure, required_columns
+from arise_jax.evaluation.scale import LogarithmTest
 from arise_jax.evaluation.site_rule import FEWEST_SAMPLES, Way
 
 PANEL, CLINICAL, BOTH = "panel", "clinical", "both"
@@ -125,23 +126,36 @@ def forecast_names(procedure: Procedure) -> set[str]:
 
 def _forecast(record: FoldRecord, model: PanelModel, cohort: Cohort, test: np.ndarray) -> None:
     scaled = model.scaling.apply_to_rows(cohort, record.panel, test)
-    predictor, route = model.for_site(scaled, standardise=None)
-    record.forecasts[PANEL] = predictor.forecast(route.views)
-    record.is_standardised = route.way is Way.STANDARDISED
+    # A site that is too small to standardise can only be taken sample by sample.
+    together = Way.STANDARDISED if len(test) >= FEWEST_SAMPLES else Way.SINGLE_SAMPLE
+    way = together if model.standardises_sites else Way.SINGLE_SAMPLE
+    predictor, views = model.for_site(scaled, way)
+    record.forecasts[PANEL] = predictor.forecast(views)
+    record.is_standardised = way is Way.STANDARDISED
     if model.clinical_names:
         clinical = cohort.clinical.iloc[test]
         record.forecasts[CLINICAL] = predictor.clinical_forecast(clinical)
-        record.forecasts[BOTH] = predictor.forecast(route.views, clinical)
+        record.forecasts[BOTH] = predictor.forecast(views, clinical)
     if model.sites is not None:
-        for way, standardise in [(Way.STANDARDISED, len(test) >= FEWEST_SAMPLES), (Way.SINGLE_SAMPLE, False)]:
-            predictor, route = model.for_site(scaled, standardise)
-            record.forecasts[way.value] = predictor.forecast(route.views)
+        for asked, possible in [(Way.STANDARDISED, together), (Way.SINGLE_SAMPLE, Way.SINGLE_SAMPLE)]:
+            predictor, views = model.for_site(scaled, possible)
+            record.forecasts[asked.value] = predictor.forecast(views)
 
 
 def _with_familiarity(model: PanelModel, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> PanelModel:
-    outcome = cohort.outcome.take(train)
+    outcome, values = cohort.outcome.take(train), model.scaling.normalised_rows(cohort, panel, train)
     contrasts = outcome.contrasts(training_values(model, cohort, panel, train))
-    familiarity = Familiarity.learn(model.scaling.normalised_rows(cohort, panel, train), outcome, contrasts)
+    required = required_columns(cohort, panel, model.scaling)
+    steps, blocks = model.whole_transform.steps_for(len(required)), list(cohort.assay.blocks.values())
+    sites = np.zeros(0) if cohort.sites is None else cohort.sites[train]
+    familiarity = Familiarity.learn(
+        values,
+        outcome,
+        contrasts,
+        by_site={site: Levels.of(values[sites == site]) for site in model.training_sites},
+        blocks=[number for column in panel for number, block in enumerate(blocks) if column in block],
+        logarithm_tests=[LogarithmTest.learn(cohort.cells(train, required[columns]), name) for name, columns in steps],
+    )
     return replace(model, familiarity=familiarity)
 
 

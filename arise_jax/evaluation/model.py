@@ -1,6 +1,6 @@
 """The model that a procedure ends with."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import pandas as pd
 
 from arise_jax.compute.cautions import announce
 from arise_jax.data.preparation import PanelScaling
-from arise_jax.data.transform import Step
+from arise_jax.data.transform import Step, Transform
 from arise_jax.errors import InputError, option
 from arise_jax.evaluation.assessment import assess
 from arise_jax.evaluation.class_predictor import Classifier, ClassPredictor
@@ -17,8 +17,8 @@ from arise_jax.evaluation.familiarity import Familiarity
 from arise_jax.evaluation.new_samples import NewSamples
 from arise_jax.evaluation.predictor import Predictor
 from arise_jax.evaluation.regression import CoxRegression
-from arise_jax.evaluation.site_rule import Route, SiteRule, Way
-from arise_jax.findings import ranked
+from arise_jax.evaluation.site_rule import SiteRule, Way
+from arise_jax.findings import accepted_codes
 
 
 class ForSites(NamedTuple):
@@ -42,7 +42,9 @@ class PanelModel:
     reference_features : list of str
         Those that the panel is measured against. After the CLR, they are all that were common enough in training.
     standardises_sites : bool
-        Whether `predict` standardises a new site on its own samples, unless it is told not to.
+        Whether the training sites showed that a new site needs standardising. `predict` then asks how to do that.
+    training_sites : list of str
+        The sites whose scale such a model knows. Their new samples need no standardising.
     classes : list
         The labels, in sorted order; empty for other outcomes.
     positive_class : label or None
@@ -75,6 +77,22 @@ class PanelModel:
     @property
     def standardises_sites(self) -> bool:
         return self.sites is not None and self.sites.rule.standardises
+
+    @property
+    def training_sites(self) -> list[str]:
+        return [] if self.sites is None else list(self.sites.rule.by_site)
+
+    @property
+    def whole_transform(self) -> Transform:
+        """That of the `required_features`. Not public."""
+        return Transform(self.transform, self.zeros_missing, self.steps)
+
+    @property
+    def is_logged(self) -> np.ndarray:
+        """Of each feature of the panel, whether the model takes just log2(x + 1) of it. Not public."""
+        steps = self.whole_transform.steps_for(len(self.required_features))
+        logged = [self.required_features[column] for name, columns in steps if name == "log" for column in columns]
+        return pd.Index(self.features).isin(logged)
 
     @property
     def outcome(self) -> str:
@@ -124,10 +142,12 @@ class PanelModel:
         sites: Any = None,
         standardise: bool | None = None,
         controls: Any = None,
+        accept: str | Iterable[str] | None = None,
     ) -> pd.DataFrame:
         """Predict the outcome of new samples.
 
-        It warns of values that lie off the training scale, and of samples that lack much of the panel.
+        Each sample is predicted by itself, unless `standardise` or `controls` says otherwise. A sample that lies off
+        the training scale gets no call, and a warning says why. A code such as −999 is a missing value.
 
         Parameters
         ----------
@@ -142,14 +162,18 @@ class PanelModel:
             them that of the panel alone.
         times : list of float, optional
             For survival, further times at which to give its probability.
-        sites : array of shape (n_samples,), optional
-            Each sample's site, if they are from several.
+        sites : array of shape (n_samples,), or str, optional
+            Each sample's site, or the site of all. A sample from one of the `training_sites` is placed among that
+            site's training samples.
         standardise : bool, optional
-            For a model that was trained within sites: whether to standardise each site on its own samples. With
-            False each sample is predicted by itself. By default it is done if it helped in training and the site has
-            enough samples, and a warning says so.
+            For a model that was trained within sites. With True, each site is standardised on its own samples, which
+            needs 10 or more with a mix of outcomes like the study's. With False, a new site's samples are predicted
+            one by one even if `standardises_sites` advises against it.
         controls : list of sample names, or array of bool, optional
-            For such a model, known controls to standardise on instead. The others may then have any mix of classes.
+            For such a model, 5 or more known controls of each new site to standardise on instead. Each other sample
+            then depends on those alone.
+        accept : list of str, optional
+            With "off-scale", samples that lie off the training scale get their calls all the same.
 
         Returns
         -------
@@ -159,24 +183,36 @@ class PanelModel:
             `survival_at_TIME` for the study's horizon and each of `times`. For a quantity, the `predicted` value, the
             `lower` and `upper` ends of a 95% prediction interval, and the panel's `score`.
 
-            A model that was trained within sites adds `standardised`. If any sample is in doubt, a last column,
-            `warning`, says which and why.
+            All these are missing for a sample that gets no call. A model that was trained within sites adds
+            `standardised`. If any sample gets no call or is in doubt, a last column, `warning`, says which and why.
+
+        Raises
+        ------
+        InputError
+            If the data lack what the model needs; or if `standardises_sites` is True, and none of `sites`,
+            `standardise` and `controls` says how to meet these samples.
         """
-        samples = NewSamples(X, batch, covariates, clinical, sites, controls)
-        found = assess(self, samples, standardise, times)
-        announce(ranked(found.findings))
-        return found.table
+        samples, accepted = NewSamples(X, batch, covariates, clinical, sites, controls), accepted_codes(accept)
+        table, _, findings = assess(self, samples, standardise, times).for_user(accepted)
+        announce(findings)
+        return table
+
+    def way_for(self, site: str | None, standardise: bool | None, is_control: np.ndarray | None) -> Way:
+        """The way to put the new samples of one site on the model's scale. Not public."""
+        if self.sites is not None:
+            return self.sites.rule.way_for(site, standardise, is_control)
+        if standardise or is_control is not None:
+            raise InputError(
+                f"Only a model whose study had sites and the method auto can standardise a new site. Leave out "
+                f"{option('standardise' if standardise else 'controls')}."
+            )
+        return Way.SINGLE_SAMPLE
 
     def for_site(
-        self, scaled: np.ndarray, standardise: bool | None, is_control: np.ndarray | None = None
-    ) -> tuple[Predictor, Route]:
+        self, scaled: np.ndarray, way: Way, site: str | None = None, is_control: np.ndarray | None = None
+    ) -> tuple[Predictor, np.ndarray]:
         """What predicts the samples of one site, and from which values. Not public."""
         if self.sites is None:
-            if standardise or is_control is not None:
-                raise InputError(
-                    f"Only a model whose study had sites and the method auto can standardise a new site. Leave out "
-                    f"{option('standardise' if standardise else 'controls')}."
-                )
-            return self.predictor, Route(Way.SINGLE_SAMPLE, scaled)
-        route = self.sites.rule.route(scaled, standardise, is_control)
-        return self.predictor if route.way is Way.SINGLE_SAMPLE else self.sites.predictor, route
+            return self.predictor, scaled
+        predictor = self.predictor if way is Way.SINGLE_SAMPLE else self.sites.predictor
+        return predictor, self.sites.rule.views(scaled, way, site, is_control)

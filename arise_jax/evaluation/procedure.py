@@ -161,11 +161,16 @@ def _fold(cohort: Cohort, panel: np.ndarray, split: Split, *, leaves_sites_apart
     return scaling, Fold(side(split.train, train), test)
 
 
+def required_columns(cohort: Cohort, panel: np.ndarray, scaling: PanelScaling) -> np.ndarray:
+    """The columns that a new sample must have for this panel."""
+    return cohort.transform.columns_needed(pd.unique(np.append(panel, scaling.reference)), cohort.n_features)
+
+
 def _model(cohort: Cohort, panel: np.ndarray, scaling: PanelScaling, predictor: Predictor) -> PanelModel:
     def names(columns: np.ndarray) -> list[str]:
         return list(map(str, cohort.features[columns]))
 
-    required = cohort.transform.columns_needed(pd.unique(np.append(panel, scaling.reference)), cohort.n_features)
+    required = required_columns(cohort, panel, scaling)
     return PanelModel(
         features=names(panel),
         required_features=names(required),

@@ -10,13 +10,14 @@ from arise_jax.compute.plans import Plan, side_by_side
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.preparation import views_within_sites
 from arise_jax.data.splits import Split, site_splits
-from arise_jax.data.values import fill_gaps, finite_medians
 from arise_jax.ensemble.parts import Fold, Part, PreparedPart, Rows
 from arise_jax.ensemble.preparation import Views
 from arise_jax.evaluation.class_predictor import ClassPredictor
 from arise_jax.evaluation.learner import BriefLearner, Learned, Learner
-from arise_jax.evaluation.site_rule import SiteRule, Way, views_among
-from arise_jax.kernels.ties import TOLERANCE
+from arise_jax.evaluation.site_rule import SiteLines, SiteRule, Way
+
+# A smaller gain in the headline score is not worth making one sample's call depend on others.
+_LEAST_GAIN = 0.02
 
 
 @dataclass(frozen=True)
@@ -39,9 +40,7 @@ class SiteLearner(Learner):
         single, standardised = yield from side_by_side(fits)
         train = part.split.train
         # One training site can give no evidence, and more often than not it helps.
-        helps = (
-            not _inner_site_splits(cohort, train) or _score(standardised, cohort) > _score(single, cohort) + TOLERANCE
-        )
+        helps = not _inner_site_splits(cohort, train) or _standardising_helps(single, standardised, cohort)
         values = part.fold.train.views.prepared
         rule = SiteRule.learn(values, cohort.sites[train], cohort.outcome.take(train), standardises=helps)
         return single._replace(for_sites=(standardised, rule))
@@ -69,19 +68,26 @@ def _viewed(part: PreparedPart, sites: np.ndarray, way: Way) -> PreparedPart:
         if way is Way.STANDARDISED:
             test = views_within_sites(fold.test.views.prepared, sites[split.test])
         else:
-            test = views_among(np.sort(fill_gaps(training, finite_medians(training)), axis=0), fold.test.views.prepared)
+            test = SiteLines.learn(training).views(fold.test.views.prepared)
         return Fold(train, with_values(fold.test, test))
 
     inner = [viewed(fold, split) for fold, split in zip(part.inner, part.inner_splits, strict=True)]
     return part._replace(fold=viewed(part.fold, part.split), inner=inner)
 
 
-def _score(learned: Learned, cohort: Cohort) -> float:
-    """The mean over the sites that were held out."""
+def _standardising_helps(single: Learned, standardised: Learned, cohort: Cohort) -> bool:
     assert cohort.sites is not None
+    sites = cohort.sites[single.held_out_rows]
+    groupings = [sites]
+    if not isinstance(single.predictor, ClassPredictor):
+        # Such scores only rank the samples, so within a site they cannot see that all its predictions are shifted.
+        groupings.append(np.zeros(len(sites)))
+    return any(_score(standardised, cohort, one) > _score(single, cohort, one) + _LEAST_GAIN for one in groupings)
+
+
+def _score(learned: Learned, cohort: Cohort, groups: np.ndarray) -> float:
+    """The mean of the headline score over those groups of the held-out samples."""
     predictor, rows = learned.predictor, learned.held_out_rows
     calls = predictor.calls(learned.held_out) if isinstance(predictor, ClassPredictor) else learned.held_out[:, 0]
-    sites = cohort.sites[rows]
-    return float(
-        np.mean([cohort.outcome.take(rows[sites == one]).headline(calls[sites == one]) for one in np.unique(sites)])
-    )
+    members = [groups == group for group in np.unique(groups)]
+    return float(np.mean([cohort.outcome.take(rows[one]).headline(calls[one]) for one in members]))

@@ -1,9 +1,10 @@
-"""How a model that was trained within sites meets the samples of a new one."""
+"""How a model that was trained within sites puts new samples on its scale."""
 
 from enum import Enum
-from typing import NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
+from pydantic import Field, model_validator
 from scipy import stats
 
 from arise_jax.compute.schema import Stored, Table, Vector
@@ -13,136 +14,148 @@ from arise_jax.data.outcome import Outcome
 from arise_jax.data.preparation import views_within_sites
 from arise_jax.data.values import fill_gaps, finite_medians, robust_views
 from arise_jax.errors import InputError, option
-from arise_jax.wording import counted
+from arise_jax.kernels.lines import Lines, fit_lines
 
 FEWEST_SAMPLES, FEWEST_CONTROLS = 10, 5
 # A batch is suspect if its spread is in this lowest part of the way from that of one class to that of the mix.
 _NEAR_ONE_SIDED, _SUSPICIOUS_P = 0.3, 0.01
-# Its offset from the training samples is a class's own if their cosine is this high, and its length within this factor.
-_LEAST_COSINE, _MOST_LENGTH = 0.85, 1.6
+# Views of dense values stay within about this.
+_FURTHEST_VIEW = 2.0
+# In standard deviations, for a value that differs from controls which are all alike.
+_BEYOND_ALL = 10.0
 
 
 class Way(Enum):
-    """In which a batch is put on the model's scale."""
+    """A way to put new samples on the model's scale."""
 
     SINGLE_SAMPLE = "single_sample"
-    STANDARDISED = "standardised"
+    """Each by itself, among all training samples."""
+    TRAINING_SITE = "training_site"
+    """Each by itself, among the training samples of its own site."""
     CONTROLS = "controls"
+    """Each among the named controls of its site."""
+    STANDARDISED = "standardised"
+    """Among all the new samples of its site."""
 
 
-class Route(NamedTuple):
-    way: Way
-    views: np.ndarray
-    note: str | None = None
-    """What the user should be told."""
-    seems_one_sided: bool = False
+class SiteLines(Stored):
+    """The `Lines` that lead from a value to its robust view among some training samples."""
+
+    knots: Table
+    heights: Table
+    medians: Vector
+    """What stands in for a missing value."""
+
+    @classmethod
+    def learn(cls, values: np.ndarray) -> Self:
+        medians = finite_medians(values)
+        lines = fit_lines(fill_gaps(values, medians), np.ones((len(values), 1), bool), is_view=False)  # type: ignore[arg-type]
+        return cls(knots=np.asarray(lines.knots), heights=np.asarray(lines.heights), medians=medians)
+
+    def views(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray(Lines(self.knots, self.heights).at(fill_gaps(values, self.medians)))  # type: ignore[arg-type]
+
+    def check(self, n_features: int) -> None:
+        shape = n_features, max(2, self.knots.shape[-1])
+        self.require_shapes({"knots": shape, "heights": shape, "medians": (n_features,)})
 
 
 class SiteRule(Stored):
     """All arrays have a column for each feature of the panel."""
 
     standardises: bool
-    """Whether that helped when the training sites were left out in turn."""
-    known: Table
-    """The training values of all sites together, in order."""
+    """Whether the training sites, each left out in turn, showed that a new site needs standardising."""
+    pooled: SiteLines
+    """Those of all training sites together."""
+    by_site: dict[str, SiteLines] = Field(default_factory=dict)
+    """Those of each training site that has enough samples. A model of format 2 has none."""
     patterns: Table
     """The mean view within sites of each class, or of each third of the outcome."""
-    pooled_patterns: Table
-    """The same of the views among all training samples."""
     spreads: Vector
     """The variance along those patterns within a site: of samples of one class, and of all."""
     controls: Table
     """The mean and the standard deviation of the controls' views; no rows if no class is the controls."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_2(cls, content: Any) -> Any:
+        """That format kept all training values in order, and each becomes a knot."""
+        if not isinstance(content, dict) or "known" not in content:
+            return content
+        known = np.array(content["known"], float)
+        pooled = {"knots": known.T, "heights": robust_views(known).T, "medians": finite_medians(known)}
+        return content | {"pooled": pooled}
+
     @classmethod
     def learn(cls, values: np.ndarray, sites: np.ndarray, outcome: Outcome, *, standardises: bool) -> Self:
         views, bands = views_within_sites(values, sites), outcome.bands
-        filled = fill_gaps(values, finite_medians(values))
-        patterns, pooled = (_means_by(bands, one) for one in (views, robust_views(filled)))
+        patterns = np.array([views[bands == band].mean(axis=0) for band in range(bands.max() + 1)])
         cells = np.unique(sites, return_inverse=True)[1] * len(patterns) + bands
         spreads = [_spread(one, patterns) for one in (views_within_sites(values, cells), views)]
         control = control_class(outcome) if isinstance(outcome, Classes) else None
         of_controls = views[bands == control]
+        large = [site for site in np.unique(sites) if (sites == site).sum() >= FEWEST_SAMPLES]
         return cls(
             standardises=standardises,
-            known=np.sort(filled, axis=0),
+            pooled=SiteLines.learn(values),
+            by_site={site: SiteLines.learn(values[sites == site]) for site in large} if standardises else {},
             patterns=patterns,
-            pooled_patterns=pooled,
             spreads=np.array(spreads),
             controls=np.zeros(0) if control is None else np.array([of_controls.mean(axis=0), of_controls.std(axis=0)]),
         )
 
-    def route(self, values: np.ndarray, standardise: bool | None, is_control: np.ndarray | None = None) -> Route:
-        """For the samples of one site. With `standardise` None, the training sites and the batch decide."""
-        if is_control is not None:
-            note = f"These samples are standardised on their {counted(int(is_control.sum()), 'control')}."
-            return Route(Way.CONTROLS, self._views_by_controls(values, is_control), note)
-        single = Route(Way.SINGLE_SAMPLE, views_among(self.known, values))
-        if not (self.standardises if standardise is None else standardise):
-            return single
-        if len(values) < FEWEST_SAMPLES:
-            too_few = f"Standardising a site needs {FEWEST_SAMPLES} of its samples, but there are only {len(values)}."
-            if standardise:
-                raise InputError(f"{too_few} Add samples, or leave out {option('standardise')}.")
-            return single._replace(note=f"{too_few} So each is predicted by itself, which did worse in training.")
-        return self._standardised(values, single, is_forced=bool(standardise))
+    def way_for(self, site: str | None, standardise: bool | None, is_control: np.ndarray | None) -> Way:
+        """The way for the new samples of one site. Only the user's choice can make one sample depend on another."""
+        if is_control is not None and (is_control.any() or site not in self.by_site):
+            return Way.CONTROLS
+        if standardise:
+            return Way.STANDARDISED
+        return Way.TRAINING_SITE if site in self.by_site else Way.SINGLE_SAMPLE
 
-    def check(self, n_features: int) -> None:
-        for name in ("known", "patterns", "pooled_patterns"):
-            self.require_shapes({name: (max(1, len(getattr(self, name))), n_features)})
-        self.require_shapes({"spreads": (2,), "controls": (2 if len(self.controls) else 0, n_features)})
+    def views(
+        self, values: np.ndarray, way: Way, site: str | None = None, is_control: np.ndarray | None = None
+    ) -> np.ndarray:
+        """What the predictor gets for the samples of one site."""
+        if way is Way.CONTROLS:
+            assert is_control is not None
+            return self._views_by_controls(values, values[is_control])
+        if way is Way.STANDARDISED:
+            if len(values) < FEWEST_SAMPLES:
+                raise InputError(
+                    f"Standardising a site needs {FEWEST_SAMPLES} of its samples, but there are only {len(values)}. "
+                    f"Add samples, or leave out {option('standardise')}."
+                )
+            return views_within_sites(values, np.zeros(len(values)))
+        return (self.by_site[str(site)] if way is Way.TRAINING_SITE else self.pooled).views(values)
 
-    def _standardised(self, values: np.ndarray, single: Route, *, is_forced: bool) -> Route:
-        views = views_within_sites(values, np.zeros(len(values)))
-        done = f"These {len(values)} samples are standardised together, as one site"
-        if not self._seems_one_sided(views):
-            return Route(Way.STANDARDISED, views, f"{done}. That assumes a mix of outcomes like the study's.")
-        if self._lies_at_one_side(single.views) and not is_forced:
-            note = "These samples seem to have all one outcome, so each is predicted by itself, and not standardised."
-            return single._replace(note=note)
-        note = (
-            f"{done}, but the panel's features do not vary together as they do in a mixed cohort. Either the panel "
-            "does not work there; or nearly all have one outcome, and then many are predicted wrongly. In that case "
-            f"add other samples of the site, or name its controls with {option('controls')}."
-        )
-        return Route(Way.STANDARDISED, views, note, seems_one_sided=True)
-
-    def _seems_one_sided(self, views: np.ndarray) -> bool:
-        """Markers of one outcome rise and fall together only where that outcome varies."""
+    def seems_one_sided(self, views: np.ndarray) -> bool:
+        """Of a standardised site. Markers of one outcome rise and fall together only where that outcome varies."""
         (one_sided, mixed), freedom = self.spreads, len(views) - 1
         by_chance = mixed * stats.chi2.ppf(_SUSPICIOUS_P, freedom) / freedom
         return bool(_spread(views, self.patterns) < min(by_chance, one_sided + _NEAR_ONE_SIDED * (mixed - one_sided)))
 
-    def _lies_at_one_side(self, pooled_views: np.ndarray) -> bool:
-        centre = pooled_views.mean(axis=0)
-        length, lengths = np.linalg.norm(centre), np.linalg.norm(self.pooled_patterns, axis=1)
-        is_aligned = self.pooled_patterns @ centre > _LEAST_COSINE * length * lengths
-        return bool((is_aligned & (length < _MOST_LENGTH * lengths) & (lengths < _MOST_LENGTH * length)).any())
+    def check(self, n_features: int) -> None:
+        for lines in (self.pooled, *self.by_site.values()):
+            lines.check(n_features)
+        self.require_shapes({"patterns": (max(1, len(self.patterns)), n_features)})
+        self.require_shapes({"spreads": (2,), "controls": (2 if len(self.controls) else 0, n_features)})
 
-    def _views_by_controls(self, values: np.ndarray, is_control: np.ndarray) -> np.ndarray:
-        """Moved and stretched so that these controls lie as the study's did."""
+    def _views_by_controls(self, values: np.ndarray, controls: np.ndarray) -> np.ndarray:
+        """Each feature is moved and stretched so that these controls lie as the views of the study's controls did."""
         if not len(self.controls):
             raise InputError(f"{option('controls')} needs a model that has a class of controls. Leave it out.")
-        if is_control.sum() < FEWEST_CONTROLS:
-            raise InputError(
-                f"{option('controls')} must name {FEWEST_CONTROLS} samples of each site, but names {is_control.sum()}."
-            )
-        views, (means, spreads) = views_within_sites(values, np.zeros(len(values))), self.controls
-        own = views[is_control]
-        # Few controls tell their spread badly, so the stretch is drawn towards 1, as if by five more of them.
-        variances = (len(own) * own.var(axis=0) + FEWEST_CONTROLS * spreads**2) / (len(own) + FEWEST_CONTROLS)
-        stretch = np.divide(spreads, np.sqrt(variances), out=np.ones(len(spreads)), where=variances > 0)
-        return means + stretch * (views - own.mean(axis=0))
-
-
-def views_among(known: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """The robust view that each value would have among the known ones, which are in order. A gap gets their median."""
-    filled, of_known = fill_gaps(values, finite_medians(known)), robust_views(known)
-    return np.column_stack([np.interp(*one) for one in zip(filled.T, known.T, of_known.T, strict=True)])
-
-
-def _means_by(bands: np.ndarray, views: np.ndarray) -> np.ndarray:
-    return np.array([views[bands == band].mean(axis=0) for band in range(bands.max() + 1)])
+        n = len(controls)
+        if n < FEWEST_CONTROLS:
+            raise InputError(f"{option('controls')} must name {FEWEST_CONTROLS} samples of each site, but names {n}.")
+        medians = finite_medians(controls)
+        # Measuring from the median leaves a feature exactly 0 where all controls have one value.
+        own = fill_gaps(controls, medians) - medians
+        deviations, spreads = values - medians - own.mean(axis=0), own.std(axis=0, ddof=1)
+        is_known = ~np.isnan(values) & ~np.isnan(controls).all(axis=0)
+        scores = np.divide(deviations, spreads, out=_BEYOND_ALL * np.sign(deviations), where=spreads > 0)
+        views = np.clip(self.controls[0] + self.controls[1] * scores, -_FURTHEST_VIEW, _FURTHEST_VIEW)
+        # A view of 0 speaks for no class.
+        return np.where(is_known, views, 0)
 
 
 def _spread(views: np.ndarray, patterns: np.ndarray) -> float:

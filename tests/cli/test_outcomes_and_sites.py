@@ -79,13 +79,22 @@ def test_sites_blocks_and_costs(tmp_path):
     assert load_model(tmp_path / "study/model.json").standardises_sites
 
     X, y = site(77, n=40)
-    scores, notes = succeeded("validate", tmp_path / "study", *files("new", X, status=y), "--out", tmp_path / "check")
+    new = [tmp_path / "study", *files("new", X, status=y)]
+    scores, notes = succeeded("validate", *new, "--standardise", "--out", tmp_path / "check")
     assert scores["estimate"].iloc[0] > 0.85
     assert "standardised together" in notes
-    assert (
-        "on their 10 controls"
-        in succeeded("predict", tmp_path / "study", *files("new", X, status=y), "--control", "s3?")[1]
+    assert "on their 10 controls" in succeeded("predict", *new, "--control", "s3?")[1]
+
+    new = [tmp_path / "study", *files("larger", 1000 * X, status=y)]
+    table, notes = succeeded("predict", *new, "--no-standardise")
+    assert table["predicted"].isna().all()
+    assert "no call, unless you give --accept off-scale" in notes
+    assert succeeded("predict", *new, "--no-standardise", "--accept", "off-scale")[0]["predicted"].notna().all()
+    X, y = collection()
+    table, _ = succeeded(
+        "predict", tmp_path / "study", *files("old", X, status=y, hospital=SITES), "--site", "hospital"
     )
+    assert (table["predicted"] == y).mean() > 0.9
 
 
 @pytest.mark.parametrize(

@@ -38,13 +38,12 @@ def test_a_seeded_benchmark_gives_what_the_release_gave(tmp_path):
     assert_as_recorded(cases.of_benchmark(tmp_path), "benchmark")
 
 
-@pytest.mark.filterwarnings("ignore:These 39 samples are standardised")
 @pytest.mark.parametrize("folder", sorted((HERE / "models").iterdir()), ids=lambda folder: folder.name)
 def test_a_stored_model_predicts_what_it_did(folder):
     model = load_model(folder / "model.json")
     X, _, nuisance = cases.counts(1, len(model.classes))
     clinical = nuisance["covariates"] if model.clinical_names else None
     expected = pd.read_csv(folder / "predictions.csv")
-    pd.testing.assert_frame_equal(
-        model.predict(X, clinical=clinical, **nuisance), expected, atol=1e-9, rtol=0, check_dtype=False
-    )
+    # The release standardised a new site without being asked to.
+    found = model.predict(X, clinical=clinical, standardise=model.standardises_sites, **nuisance)
+    pd.testing.assert_frame_equal(found, expected, atol=1e-9, rtol=0, check_dtype=False)

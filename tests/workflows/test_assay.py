@@ -38,7 +38,7 @@ def test_with_reference_features_the_model_needs_only_those_and_the_panel(refere
     X.loc[0, STABLE[0]], X.loc[1, STABLE] = np.nan, 0
     assert model.predict(X.drop(1)).iloc[0].to_numpy() == pytest.approx(table.iloc[0].to_numpy(), abs=0.05)
     with pytest.raises(InputError, match="Sample 1 has no value for any reference feature"):
-        model.predict(X)
+        model.predict(X.loc[[1]])
 
 
 def test_reference_features_are_subtracted_from_logarithms():

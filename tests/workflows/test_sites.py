@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from arise_jax import InputError, load_model, save_model, validate_model
+from arise_jax.findings import FindingWarning
 from tests.data import MARKER_NAMES, MARKERS, graded
 from tests.workflows.test_study import study
 
@@ -12,9 +13,12 @@ pytestmark = pytest.mark.filterwarnings("ignore:The sites differ", "ignore:Some 
 SITES = np.repeat(["north", "south", "west"], 20)
 
 
-def site(seed, share=0.5, n=20, moved=1.0, shift=2.5):
+def site(seed, share=0.5, n=20, moved=1.0, shift=2.5, batch=None):
+    """With a `batch`, these are further samples on the scale of the first 20."""
     rng, ill = np.random.default_rng(seed), np.arange(n) < share * n
-    X = rng.normal(size=(n, 50))
+    X = rng.normal(size=(n if batch is None else 20, 50))
+    if batch is not None:
+        X = np.random.default_rng([seed, batch]).normal(size=(n, 50))
     X[:, MARKERS] += shift * ill[:, None]
     X = X * np.exp(0.3 * moved * rng.normal(size=50)) + 8 * moved * rng.normal(size=50)
     return pd.DataFrame(X).add_prefix("g"), np.where(ill, "ill", "control")
@@ -34,6 +38,13 @@ def result():
     return site_study(*collection(), permutations=3, clinical=pd.DataFrame({"age": np.arange(60) % 7}))
 
 
+@pytest.fixture(scope="module")
+def saved(result, tmp_path_factory):
+    file = tmp_path_factory.mktemp("sites") / "model.json"
+    save_model(result.model, file)
+    return load_model(file)
+
+
 @pytest.mark.xdist_group("sites")
 class TestSitesOnOtherScales:
     def test_each_site_is_left_out_and_counts_alike(self, result):
@@ -48,48 +59,65 @@ class TestSitesOnOtherScales:
         assert result.p_value == 0.25
         assert result.added_value.at["gain", "lower"] > 0
 
-    def test_a_new_site_is_standardised_and_the_user_is_told(self, result, tmp_path):
-        save_model(result.model, tmp_path / "model.json")
-        model, (X, y) = load_model(tmp_path / "model.json"), site(77, n=60, moved=5)
+    def test_a_new_site_is_standardised_only_on_request(self, result, saved):
+        X, y = site(77, n=60, moved=5)
         X.iloc[::7, 3] = np.nan
-        with pytest.warns(UserWarning, match="60 samples are standardised together"):
-            table, checked, own = model.predict(X), validate_model(model, X, y), result.model.predict(X)
-        assert table.equals(own)
+        with pytest.raises(InputError, match=r"'north', 'south', 'west'.*`sites`.*`controls`.*`standardise`"):
+            saved.predict(X)
+        table, checked = saved.predict(X, standardise=True), validate_model(saved, X, y, standardise=True)
+        assert table.equals(result.model.predict(X, standardise=True))
         assert table["standardised"].all()
         assert "warning" not in table
         assert checked.estimate == pytest.approx(np.mean(table["predicted"] == y))
         assert checked.estimate > 0.9
+        with pytest.raises(InputError, match="needs 10 of its samples"):
+            saved.predict(X.head(5), standardise=True)
 
-    @pytest.mark.filterwarnings("ignore:Site")
+    def test_a_validation_takes_a_new_site_one_by_one_and_says_so(self, saved):
+        with pytest.warns(FindingWarning):
+            checked = validate_model(saved, *site(77, n=60, moved=5))
+        assert checked.findings["code"].tolist()[:2] == ["off-scale", "new-site"]
+        assert checked.predictions["predicted"].notna().sum() == 60
+        assert not checked.settings["standardised"]
+
     def test_several_new_sites_are_standardised_apart(self, result):
         (first, y), (second, _) = site(77, n=30), site(78, n=30)
         order = np.random.default_rng(0).permutation(60)
         X = pd.concat([first, second], ignore_index=True).iloc[order]
-        table = result.model.predict(X, sites=np.repeat([1, 2], 30)[order])
+        table = result.model.predict(X, sites=np.repeat([1, 2], 30)[order], standardise=True)
         assert np.mean(table.sort_index()["predicted"] == np.tile(y, 2)) > 0.9
 
-    @pytest.mark.filterwarnings("ignore:The values of")
-    def test_a_single_sample_is_always_predicted_and_by_itself(self, result):
-        X, _ = site(0)
-        alone = result.model.predict(X, standardise=False)
-        with pytest.warns(UserWarning, match="needs 10 of its samples"):
-            one = result.model.predict(X.head(1))
-        assert one["p_ill"].iloc[0] == pytest.approx(alone["p_ill"].iloc[0])
-        assert not one["standardised"].any()
-        with pytest.raises(InputError, match="needs 10 of its samples"):
-            result.model.predict(X.head(5), standardise=True)
+    def test_a_sample_of_a_training_site_needs_nothing_and_no_company(self, saved):
+        X, y = site(1, n=200, batch=5)
+        table = saved.predict(X, sites="south")
+        assert np.mean(table["predicted"] == y) > 0.9
+        pd.testing.assert_frame_equal(saved.predict(X.head(100), sites="south"), table.head(100))
+        with pytest.warns(FindingWarning, match="does not know the scale of the site 'east'"):
+            mixed = saved.predict(X.head(2), sites=["south", "east"])
+        assert mixed["p_ill"].tolist() == pytest.approx([table.at[0, "p_ill"], np.nan], nan_ok=True)
+        with pytest.warns(FindingWarning, match="off the training scale"):
+            assert saved.predict(X, sites="north")["predicted"].isna().mean() > 0.75
 
-    def test_a_one_sided_batch_is_marked_and_controls_mend_it(self, result):
-        with pytest.warns(UserWarning, match="nearly all have one outcome"):
-            table = result.model.predict(site(77, share=1, n=60)[0])
-        assert table["warning"].str.contains("one-sided").all()
+    def test_with_controls_a_sample_depends_on_those_alone(self, saved):
         X, y = site(77, share=0.85, n=60)
-        with pytest.warns(UserWarning, match="on their 7 controls"):
-            checked = validate_model(result.model, X, y, controls=X.index[-7:])
-        assert len(checked.predictions) == 53
-        assert checked.scores.at["sensitivity", "estimate"] > 0.9
+        controls = X.index[-7:]
+        table = saved.predict(X, controls=controls)
+        assert np.mean(table["predicted"] == y) > 0.9
+        pd.testing.assert_frame_equal(
+            saved.predict(X.loc[[0, *controls]], controls=controls), table.loc[[0, *controls]]
+        )
+        assert len(validate_model(saved, X, y, controls=controls).predictions) == 53
         with pytest.raises(InputError, match="must name 5"):
-            result.model.predict(X, controls=X.index[-2:])
+            saved.predict(X, controls=X.index[-2:])
+
+    def test_a_standardised_plate_is_checked_against_itself(self, saved):
+        with pytest.warns(FindingWarning, match="nearly all have one outcome"):
+            table = saved.predict(site(77, share=1, n=60)[0], standardise=True)
+        assert table["warning"].str.contains("one-sided").all()
+        X, _ = site(77, n=60)
+        X.iloc[4] *= 1000
+        with pytest.warns(FindingWarning, match="1 of 60 samples lie off"):
+            assert saved.predict(X, standardise=True)["predicted"].isna().tolist() == [row == 4 for row in range(60)]
 
 
 def test_sites_that_agree_but_differ_in_their_mix_are_not_standardised():
@@ -134,6 +162,7 @@ def test_other_outcomes(kind):
     assert set(result.model.features) == MARKER_NAMES
     assert result.estimate == pytest.approx(result.by_site[result.metric].mean())
     assert result.estimate > 0.75
+    assert result.model.standardises_sites
 
 
 def test_a_site_that_lacks_one_of_three_classes_is_scored_on_the_others():

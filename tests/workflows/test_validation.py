@@ -1,11 +1,15 @@
 """A frozen model on new samples: its scores there, and the guards on their values."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import balanced_accuracy_score, brier_score_loss, roc_auc_score
 
 from arise_jax import InputError, load_model, validate_model
+from arise_jax.findings import FindingWarning
+from arise_jax.report.doubts import validation_doubts
 from tests.data import MARKERS, graded
 from tests.released.cases import counts
 from tests.released.test_released import HERE
@@ -64,27 +68,100 @@ def test_tied_values_are_not_taken_for_training_samples():
         assert validate_model(study(X.round(), y).model, new.round(), new_y).settings["n_in_training"] is None
 
 
-CHANGES = {
-    "counts": lambda X: 2**X,
-    "larger": lambda X: 1000 * X,
-    "smaller": lambda X: X / 1000,
-    "shifted": lambda X: X + 3,
-}
+CHANGES = {"counts": lambda X: 2**X, "larger": lambda X: 1000 * X, "smaller": lambda X: X / 1000}
 
 
 @pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
-def test_a_batch_on_another_scale_is_marked(model, change):
-    with pytest.warns(UserWarning, match="39 samples lie off the training scale"):
-        assert (model.predict(change(cohort(1)[0]))["warning"] == "off the training scale").all()
+def test_samples_on_another_scale_get_no_call_but_are_validated(model, change):
+    X, y = cohort(1)
+    with pytest.warns(FindingWarning, match="39 of 39 samples lie off the training scale"):
+        table, result = model.predict(change(X)), validate_model(model, change(X), y)
+    assert table.drop(columns="warning").isna().all(axis=None)
+    assert (table["warning"] == "off the training scale").all()
+    with pytest.warns(FindingWarning, match="Accepted"):
+        accepted = model.predict(change(X), accept=["off-scale"])
+    assert result.estimate == pytest.approx(balanced_accuracy_score(y, accepted["predicted"]))
+    assert result.findings["code"][0] == "off-scale"
+    assert "standard deviations" in validation_doubts(result)[0]
 
 
-def test_single_samples_are_marked(model):
+def test_a_small_shift_of_a_whole_batch_is_named_and_changes_no_call(model):
+    X = cohort(1)[0] + 2.5
+    with pytest.warns(FindingWarning) as caught:
+        table, alone = model.predict(X), pd.concat([model.predict(X.iloc[[row]]) for row in range(39)])
+    assert any("Taken together" in str(warning.message) for warning in caught)
+    pd.testing.assert_series_equal(table["p_ill"], alone["p_ill"])
+
+
+def test_each_sample_is_judged_by_itself(model):
     X, _ = cohort(1)
+    before = model.predict(X)
     X.iloc[4] = 2 ** X.iloc[4]
     X.loc[6, model.features[:2]] = np.nan
-    with pytest.warns(UserWarning, match="off the training scale|Much of the panel is missing in 1 sample: 6"):
-        warning = model.predict(X)["warning"]
-    assert warning[warning != ""].to_dict() == {4: "off the training scale", 6: "much of the panel missing"}
+    X.loc[8, model.features] = np.nan
+    with pytest.warns(FindingWarning, match="off the training scale|missing in 1 sample: 6|Sample 8 has no value"):
+        table = model.predict(X)
+    reasons = {4: "off the training scale", 6: "much of the panel missing", 8: "no feature of the panel"}
+    assert table.loc[table["warning"] != "", "warning"].to_dict() == reasons
+    assert table.index[table["predicted"].isna()].tolist() == [4, 8]
+    pd.testing.assert_frame_equal(table.drop(reasons)[before.columns], before.drop(reasons), check_dtype=False)
+    with pytest.raises(InputError, match="Sample 8 has no value"):
+        validate_model(model, X, cohort(1)[1])
+
+
+def test_a_strong_case_keeps_its_call(model):
+    X, y = cohort(1)
+    X.iloc[:, MARKERS] += 4 * np.array([1, -1, 1])
+    assert (model.predict(X[y == "ill"].head(7))["predicted"] == "ill").all()
+
+
+def test_a_code_for_a_missing_value_is_missing(model):
+    X, _ = cohort(1)
+    X.loc[2, "g3"], X.loc[5, "g11"] = -999, 9999
+    with pytest.warns(FindingWarning, match="-999 in feature 'g3' of sample 2; 9999 in"):
+        pd.testing.assert_frame_equal(model.predict(X), model.predict(X.replace([-999, 9999], np.nan)))
+
+
+def reads(seed):
+    X, y = cohort(seed)
+    means = 2 ** (X - 9 + np.roll(np.linspace(-2, 11, 50), 25))
+    return pd.DataFrame(np.random.default_rng(seed).poisson(means) * 1.0, columns=X.columns), y
+
+
+@pytest.mark.parametrize("transform", ["log-cpm", "clr", "log"])
+def test_logarithms_given_for_counts_get_no_call(transform):
+    model, X = study(*reads(0), transform=transform).model, reads(1)[0]
+    shares = X.div(X.sum(axis=1), axis=0)
+    for logarithms in (np.log2(X + 1), np.log10(X + 1), np.log2(1e6 * shares + 1), np.log2(X + 0.5) - 4):
+        with pytest.warns(FindingWarning, match="look like logarithms|off the training scale"):
+            assert model.predict(logarithms)["predicted"].isna().all()
+    expected = model.predict(X)
+    for same in [] if transform == "log" else [shares, 100 * shares, 1e6 * shares]:
+        pd.testing.assert_frame_equal(model.predict(same), expected)
+    coded = X.assign(g30=-999)
+    with pytest.warns(FindingWarning, match="codes") if transform != "log" else nullcontext():
+        pd.testing.assert_frame_equal(model.predict(coded), model.predict(X.assign(g30=np.nan)))
+
+
+@pytest.mark.parametrize("kind", ["classes", "survival", "continuous"])
+def test_a_clinical_predictor_or_a_covariate_in_other_units_gets_no_call(kind):
+    X, y = cohort(0) if kind == "classes" else graded(kind, n=39)
+    X, rng = pd.DataFrame(X).add_prefix(""), np.random.default_rng(0)
+    age, weight = pd.DataFrame({"age": rng.uniform(30, 80, 39)}), pd.DataFrame({"kg": rng.normal(75, 12, 39)})
+    model = study(X, y, outcome=kind, selector="auto", n_features=3, clinical=age, covariates=weight).model
+    age.iloc[:5, 0], weight.iloc[5, 0] = [50 * 365, 50 * 12, 95, -999, np.nan], 75_000
+    with pytest.warns(FindingWarning, match="'age' of 2 of 39|'kg' of 1 of 39|-999 in feature 'age'"):
+        table = model.predict(X, clinical=age, covariates=weight)
+    assert table.index[table.drop(columns="warning").isna().all(axis=1)].tolist() == [0, 1, 5]
+    assert table.drop([0, 1, 5]).notna().all(axis=None)
+    assert table["warning"][[1, 5]].tolist() == ["off the training scale: age", "off the training scale: kg"]
+
+
+def test_one_block_in_other_units_is_enough():
+    (X, y), (new, _) = cohort(0), cohort(1)
+    model = study(X, y, blocks=np.where(np.arange(50) < 5, "a", "b")).model
+    with pytest.warns(FindingWarning, match="39 of 39 samples lie off"):
+        model.predict(new.assign(g3=1000 * new["g3"]))
 
 
 @pytest.mark.filterwarnings("ignore:Some values lie far", "ignore:The values look like raw counts")
@@ -100,7 +177,7 @@ def test_samples_like_the_training_set_are_not_marked(form):
 def test_an_old_model_gets_the_guard_and_a_validation(name):
     model, (X, y, nuisance) = load_model(HERE / "models" / name / "model.json"), counts(1)
     with pytest.warns(UserWarning, match="off the training scale"):
-        model.predict(np.log2(X), **nuisance)
+        assert model.predict(np.log2(X), **nuisance)["predicted"].isna().all()
     with pytest.warns(UserWarning, match="cannot recognise"):
         assert validate_model(model, X, y, **nuisance).features["effect"].iloc[0] > 0.5
 

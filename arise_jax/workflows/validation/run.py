@@ -1,6 +1,6 @@
 """Running a validation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,15 +15,17 @@ from arise_jax.data.nuisance import as_text
 from arise_jax.data.outcome import Outcome
 from arise_jax.data.outcomes import outcome_of
 from arise_jax.data.survival import Survival
+from arise_jax.data.values import mean_of_known
 from arise_jax.errors import InputError, option
 from arise_jax.evaluation.assessment import Assessment, assess
 from arise_jax.evaluation.interval import Repeat, Scheme
+from arise_jax.evaluation.marks import Gravity, marked
 from arise_jax.evaluation.model import PanelModel
 from arise_jax.evaluation.new_samples import NewSamples
 from arise_jax.evaluation.outcome_tables import OutcomeTables
 from arise_jax.evaluation.scores import score_table
 from arise_jax.evaluation.worker import current_versions
-from arise_jax.findings import Action, Code, Finding, findings_table, ranked
+from arise_jax.findings import Action, Code, Finding, accepted_codes, findings_table, ranked
 from arise_jax.wording import counted, some
 from arise_jax.workflows.origin import Origin
 from arise_jax.workflows.validation.output import write_validation
@@ -42,6 +44,7 @@ def validate_model(
     sites: Any = None,
     standardise: bool | None = None,
     controls: Any = None,
+    accept: str | Iterable[str] | None = None,
     out: str | Path | None = None,
     overwrite: bool = False,
     notes: Sequence[str] = (),
@@ -49,6 +52,9 @@ def validate_model(
     command: str | None = None,
 ) -> ValidationResult:
     """Score a frozen model on an outside cohort. Its predictions are made without that cohort's outcome.
+
+    Every sample is scored, even one to which `PanelModel.predict` would give no call because it lies off the training
+    scale or is from a new site. The findings then open with that.
 
     Parameters
     ----------
@@ -62,6 +68,8 @@ def validate_model(
         Each sample's patient. The intervals then count patients, not samples.
     batch, covariates, clinical, sites, standardise, controls : optional
         As for `PanelModel.predict`. Samples that are named as controls are not scored.
+    accept : list of str, optional
+        The codes of findings that the report is to show as accepted. The scores are the same.
     out : str or Path, optional
         A folder for a report and the tables. Needs the extra 'study'.
     overwrite : bool, default False
@@ -86,7 +94,7 @@ def validate_model(
         found = assess(model, samples, standardise)
         outcome = outcome_for(model, y, X)
         seen = _training_samples(found, X.index)
-    findings = ranked([*found.findings, *_overlap(seen, len(X))])
+    findings = ranked([*_doubts(found), *found.mended, *_overlap(seen, len(X))], accepted_codes(accept))
     announce(findings)
     pass_on(cautions)
 
@@ -113,6 +121,7 @@ def validate_model(
             "n_samples": len(rows),
             "n_groups": None if groups is None else len(set(patients[rows])),
             "n_controls": len(X) - len(rows),
+            "n_off_scale": int(marked(found.marks, Code.OFF_SCALE, len(X))[rows].sum()),
             "n_in_training": None if seen is None else len(seen),
             "standardised": bool(np.any(found.table.get("standardised", False))),
             "with_clinical": clinical is not None,
@@ -152,6 +161,17 @@ def outcome_for(model: PanelModel, y: Any, X: pd.DataFrame) -> Outcome:
     return Classes(positions, np.array(model.classes), positive)
 
 
+def _doubts(found: Assessment) -> list[Finding]:
+    """A finding for each mark. To leave samples out would flatter the model, so one that cannot be scored stops it."""
+    findings = []
+    for mark in found.marks:
+        if mark.gravity is Gravity.IMPOSSIBLE:
+            raise mark.error()
+        consequence = "Such samples are scored here, but `predict` gives them no call."
+        findings.append(mark.finding(found.table.index, consequence if mark.gravity is Gravity.WITHHELD else ""))
+    return findings
+
+
 def _training_samples(found: Assessment, samples: pd.Index) -> pd.Index | None:
     """Those of the samples that trained the model, or None if it cannot tell."""
     if not found.familiarity.fingerprints:
@@ -173,7 +193,7 @@ def _feature_table(model: PanelModel, found: Assessment, tested: Outcome, rows: 
     columns = {
         "direction": [tested.name_contrast(*contrast) for contrast in contrasts],
         "effect": tested.agreements(np.where(is_gap, np.nan, found.scaled[rows]), contrasts),
-        "shift": found.familiarity.shifts(found.values[rows]),
+        "shift": mean_of_known(found.shifts[rows], axis=0),
         "missing": is_gap.mean(axis=0),
     }
     return pd.DataFrame(columns, pd.Index(model.features, name="feature"))

@@ -1,7 +1,6 @@
 """What `predict` and `validate` both read: a model, and the samples that it is to be used on."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from arise_jax.cli import options
@@ -16,8 +15,7 @@ from arise_jax.wording import counted
 
 
 def read_new_samples(given: Mapping[str, Any], *, need_labels: bool) -> tuple[PanelModel, SampleData, NewSamples]:
-    path = Path(given["model"])
-    model = load_model(path / "model.json" if path.is_dir() else path)
+    model = load_model(given["model"])
     data, _ = options.read_files(
         given,
         need_labels=need_labels,

@@ -76,9 +76,10 @@ def test_plain_arrays_score_as_their_estimators_do(n_classes):
     ("classifier", "n_classes"),
     [("logistic", 2), ("logistic", 3), ("discriminant", 2), (whole(small_default_pool() | OURS), 3)],
 )
-def test_a_saved_model_is_one_file_and_predicts_what_the_fitted_one_did(tmp_path, classifier, n_classes):
+def test_a_saved_model_is_plain_text_and_predicts_what_the_fitted_one_did(tmp_path, classifier, n_classes):
     saved_and_loaded(tmp_path, classifier, n_classes)
-    assert [file.name for file in tmp_path.iterdir()] == ["model.json"]
+    rows = set() if isinstance(classifier, str) else {"model.patient_values.json"}
+    assert {file.name for file in tmp_path.iterdir()} == {"model.json", "model.sample_digests.json", *rows}
 
 
 @pytest.fixture(scope="module")
@@ -104,7 +105,7 @@ def changed(source, folder, place, value):
 @pytest.mark.xdist_group("foreign")
 def test_members_from_another_scikit_learn_get_a_warning(foreign, tmp_path):
     assert list(json.loads((foreign / "model.json").read_text())["classifier"]["members"]) == ["bayes"]
-    shutil.copy(foreign / "model.skops", tmp_path)
+    shutil.copy(foreign / "model.patient_values.skops", tmp_path)
     with pytest.warns(UserWarning, match=r"'boost'.* came from scikit-learn 0\.9"):
         load_model(changed(foreign / "model.json", tmp_path, ["written_by", "scikit-learn"], "0.9"))
 
@@ -115,8 +116,8 @@ def test_members_from_another_scikit_learn_get_a_warning(foreign, tmp_path):
     [(True, "left_child", "child"), (False, "left_child", "child"), (False, "idx_end", "outside its samples")],
 )
 def test_a_tree_that_points_outside_its_arrays_is_refused(foreign, tmp_path, released, field, message):
-    source = RELEASED if released else foreign
-    with zipfile.ZipFile(source / "model.skops") as old, zipfile.ZipFile(tmp_path / "model.skops", "w") as new:
+    source, file = (RELEASED, "model.skops") if released else (foreign, "model.patient_values.skops")
+    with zipfile.ZipFile(source / file) as old, zipfile.ZipFile(tmp_path / file, "w") as new:
         for name in old.namelist():
             content = old.read(name)
             if field.encode() in content[:400]:
@@ -125,9 +126,10 @@ def test_a_tree_that_points_outside_its_arrays_is_refused(foreign, tmp_path, rel
                 np.save(stream, nodes)
                 content = stream.getvalue()
             new.writestr(name, content)
-    digest = hashlib.sha256((tmp_path / "model.skops").read_bytes()).hexdigest()
+    digest = hashlib.sha256((tmp_path / file).read_bytes()).hexdigest()
+    place = ["classifier", "skops_sha256"] if released else ["side_files", "patient_values.skops", "sha256"]
     with pytest.raises(InputError, match=message):
-        load_model(changed(source / "model.json", tmp_path, ["classifier", "skops_sha256"], digest))
+        load_model(changed(source / "model.json", tmp_path, place, digest))
 
 
 def test_a_model_that_could_not_be_loaded_is_refused_before_the_folds(tmp_path):
@@ -145,10 +147,14 @@ def test_a_model_that_could_not_be_loaded_is_refused_before_the_folds(tmp_path):
 def test_a_migrated_ensemble_is_saved_as_plain_arrays(tmp_path):
     old, (X, _, nuisance) = load_model(RELEASED / "model.json"), counts(1, 3)
     save_model(old, tmp_path / "model.json")
-    assert not (tmp_path / "model.skops").exists()
+    assert not list(tmp_path.glob("*.skops"))
     assert load_model(tmp_path / "model.json").predict(X, **nuisance).equals(old.predict(X, **nuisance))
+
+
+def test_a_plain_tree_that_never_ends_is_refused(tmp_path):
+    source = TESTS / "released/models/format_2_ensemble_3_classes/model.json"
     with pytest.raises(InputError, match="'random_forest', a tree has a node"):
-        load_model(changed(tmp_path / "model.json", tmp_path, ["classifier", "members", "random_forest", "left", 0], 0))
+        load_model(changed(source, tmp_path, ["classifier", "members", "random_forest", "left", 0], 0))
 
 
 def test_a_model_of_format_1_opens():

@@ -1,7 +1,6 @@
 """A predictor of classes, to and from its stored form."""
 
-import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from arise_jax.io.models.archive import Archive
 from arise_jax.io.models.formats import Curve, StoredClinical, StoredEnsemble, StoredLogistic, StoredModel
 from arise_jax.io.models.migration import plain_members
 from arise_jax.io.models.preprocessing import StoredTerm
+from arise_jax.io.models.side_files import checksum
 from arise_jax.wording import some
 
 
@@ -44,7 +44,7 @@ def stored_classes(predictor: ClassPredictor, panel: dict[str, Any]) -> tuple[St
     return stored, skops
 
 
-def class_predictor(stored: StoredModel, read_skops: Callable[[], bytes]) -> ClassPredictor:
+def class_predictor(stored: StoredModel, skops: bytes | None) -> ClassPredictor:
     classifier: Classifier
     if isinstance(stored.classifier, FittedDiscriminant):
         classifier = stored.classifier
@@ -52,7 +52,7 @@ def class_predictor(stored: StoredModel, read_skops: Callable[[], bytes]) -> Cla
         curves = _sigmoids(stored.classifier.calibration)
         classifier = Logistic(stored.classifier.coefficients, stored.classifier.intercepts, curves)
     else:
-        classifier = _ensemble(stored, stored.classifier, read_skops)
+        classifier = _ensemble(stored, stored.classifier, skops)
     clinical = None if stored.clinical is None else _clinical(stored.clinical)
     return ClassPredictor(classifier, stored.classes, stored.positive_class, stored.threshold, stored.prior, clinical)
 
@@ -81,18 +81,15 @@ def _stored_ensemble(ensemble: Ensemble) -> tuple[StoredEnsemble, bytes | None]:
     stored = StoredEnsemble(
         calibration={str(name): _stored(curves) for name, curves in ensemble.curves.items()},
         members={str(name): one for name, one in ensemble.estimators.items() if str(name) not in others},
-        skops_sha256=None if skops is None else hashlib.sha256(skops).hexdigest(),
+        skops_sha256=None if skops is None else checksum(skops),
     )
     return stored, skops
 
 
-def _ensemble(model: StoredModel, stored: StoredEnsemble, read_skops: Callable[[], bytes]) -> Ensemble:
+def _ensemble(model: StoredModel, stored: StoredEnsemble, skops: bytes | None) -> Ensemble:
     members = dict(stored.members)
-    if stored.skops_sha256 is not None:
-        content = read_skops()
-        if hashlib.sha256(content).hexdigest() != stored.skops_sha256:
-            raise ValueError("the .skops file beside it belongs to another model")
-        members |= _archived_members(model, Archive(content))
+    if skops is not None:
+        members |= _archived_members(model, Archive(skops))
     unpaired = members.keys() ^ stored.calibration.keys()
     if unpaired:
         raise ValueError(f"{some(sorted(unpaired))} must be in both its members and its calibration")

@@ -82,6 +82,8 @@ class StoredPanel(Version):
     """What the models of all outcomes have."""
 
     written_by: dict[str, str] = Field(default_factory=dict)
+    from_format_2: bool = False
+    """Whether it was first saved in that format, whose fitted parts hold the training values."""
     features: Annotated[list[str], Field(min_length=1)]
     preprocessing: Preprocessing
     familiarity: Familiarity | None = None

@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +11,6 @@ import sklearn
 from pydantic import ValidationError
 
 from arise_jax import __version__
-from arise_jax.compute.atomic import written_atomically
 from arise_jax.compute.schema import first_fault
 from arise_jax.data.transform import Step
 from arise_jax.errors import InputError
@@ -28,39 +27,47 @@ from arise_jax.io.models.formats import (
     Version,
 )
 from arise_jax.io.models.migration import with_lines
+from arise_jax.io.models.patient_values import Format2Model, places_of_values, put_back, take_out
 from arise_jax.io.models.preprocessing import scaling_of, stored_preprocessing
 from arise_jax.io.models.scores import score_predictor, stored_score
+from arise_jax.io.models.side_files import (
+    DIGESTS,
+    SKOPS,
+    VALUES,
+    Ending,
+    SideFile,
+    listed_in,
+    read_side_files,
+    write_with_side_files,
+)
 
 # What data of the wrong form can raise on their way through the readers.
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, zipfile.BadZipFile)
 
 
 class _Files(NamedTuple):
-    json: bytes
-    skops: bytes | None
+    content: dict[str, Any]
+    sides: dict[Ending, bytes]
 
 
 def save_model(model: PanelModel, file: str | Path) -> None:
-    """Write a model as JSON.
+    """Write a model as JSON that holds no sample's values, and beside it what the model knows of single samples.
 
     Parameters
     ----------
     model : PanelModel
         From a study, or from `load_model`.
     file : str or Path
-        Where to write it. An ensemble with members that cannot be stored as plain arrays also gets a file of the
-        same name that ends in .skops.
+        Where to write it. Beside `NAME.json` go `NAME.sample_digests.json`, by which a validation recognises the
+        training samples; and `NAME.patient_values.json` or `.skops`, if the model predicts from their values, as most
+        ensembles do. A model that `file` holds already is replaced with its own such files. No other file is.
 
     Raises
     ------
     InputError
         If the model could not be loaded again. Nothing is written then.
     """
-    file, files = Path(file), checked_files(model)
-    for path, content in [(file.with_suffix(".skops"), files.skops), (file, files.json)]:
-        if content is not None:
-            with written_atomically(path) as stream:
-                stream.write(content)
+    write_with_side_files(Path(file), *checked_files(model))
 
 
 def load_model(file: str | Path) -> PanelModel:
@@ -69,7 +76,8 @@ def load_model(file: str | Path) -> PanelModel:
     Parameters
     ----------
     file : str or Path
-        A study's `model.json`.
+        A study's `model.json`, or its folder. The files that were saved beside it are read too. Without the one of
+        digests it predicts the same, but a validation cannot recognise its training samples.
 
     Returns
     -------
@@ -78,11 +86,16 @@ def load_model(file: str | Path) -> PanelModel:
     Raises
     ------
     InputError
-        If the file is damaged, or from a later release.
+        If the file is damaged or from a later release, or needs a file of patients' values that is not beside it.
     """
     file = Path(file)
+    if file.is_dir():
+        file = file / "model.json"
     try:
-        return _read(file.read_bytes(), file.with_suffix(".skops").read_bytes)
+        content = json.loads(file.read_bytes())
+        return _read(content, read_side_files(file, _side_files(content, file)))
+    except InputError:
+        raise
     except _DAMAGE as error:
         raise InputError(f"{file} is not a model that can be read: {_reason(error)}.") from error
 
@@ -91,7 +104,7 @@ def checked_files(model: PanelModel) -> _Files:
     """What `save_model` writes, once it has been read back."""
     try:
         files = _write(model)
-        _read(files.json, lambda: files.skops or b"")
+        _read(json.loads(json.dumps(files.content, allow_nan=False)), files.sides)
     except _DAMAGE as error:
         way_out = " Leave such candidates out of the pool." if isinstance(model.classifier, Ensemble) else ""
         raise InputError(f"The model cannot be saved: {_reason(error)}.{way_out}") from error
@@ -105,16 +118,27 @@ def _reason(error: Exception) -> str:
 
 
 def _write(model: PanelModel) -> _Files:
+    sides: dict[Ending, bytes] = {}
+    if model.familiarity is not None and model.familiarity.fingerprints is not None:
+        sides[DIGESTS] = json.dumps(model.familiarity.fingerprints).encode()
+        model = replace(model, familiarity=model.familiarity.model_copy(update={"fingerprints": None}))
     content, skops = _content(model)
     if model.sites is not None:
         content["standardised"], _ = _content(replace(model, predictor=model.sites.predictor, sites=None))
-    return _Files(json.dumps(content, indent=1, allow_nan=False).encode(), skops)
+    places = places_of_values(model, content)
+    if places:
+        sides[VALUES] = take_out(content, places)
+    if skops is not None:
+        sides[SKOPS] = skops
+    return _Files(content, sides)
 
 
 def _content(model: PanelModel) -> tuple[dict[str, Any], bytes | None]:
+    """With the content of its .skops file, if it needs one."""
     panel = {
         "format_version": FORMAT_VERSION,
         "written_by": {"arise-jax": __version__, "scikit-learn": sklearn.__version__},
+        "from_format_2": isinstance(model, Format2Model),
         "features": model.features,
         "preprocessing": stored_preprocessing(model),
         "familiarity": model.familiarity,
@@ -133,16 +157,28 @@ def _content(model: PanelModel) -> tuple[dict[str, Any], bytes | None]:
     return content, skops
 
 
-def _read(text: bytes, read_skops: Callable[[], bytes]) -> PanelModel:
-    return _model_of(json.loads(text), read_skops)
-
-
-def _model_of(content: Any, read_skops: Callable[[], bytes]) -> PanelModel:
+def _side_files(content: Any, file: Path) -> dict[Ending, SideFile]:
     version = Version.model_validate(content).format_version
     if version > FORMAT_VERSION:
         raise ValueError(f"its format, {version}, needs a later release of arise-jax")
-    if version == 2:
+    if version >= 3:
+        return listed_in(content)
+    # Before that, only an ensemble could have one, which was named after the model.
+    sha256 = content.get("classifier", {}).get("skops_sha256")
+    return {} if sha256 is None else {SKOPS: SideFile(name=file.with_suffix(".skops").name, sha256=sha256)}
+
+
+def _read(content: dict[str, Any], sides: Mapping[Ending, bytes]) -> PanelModel:
+    if content["format_version"] == 2:
         content = with_lines(content)
+    if VALUES in sides:
+        put_back(content, sides[VALUES])
+    if DIGESTS in sides:
+        content["familiarity"]["fingerprints"] = json.loads(sides[DIGESTS])
+    return _model_of(content, sides.get(SKOPS))
+
+
+def _model_of(content: Any, skops: bytes | None) -> PanelModel:
     stored: StoredPanel
     predictor: Predictor
     if "score" in content:
@@ -150,14 +186,15 @@ def _model_of(content: Any, read_skops: Callable[[], bytes]) -> PanelModel:
         predictor = score_predictor(stored)
     else:
         stored = StoredModel.model_validate(content)
-        predictor = class_predictor(stored, read_skops)
+        predictor = class_predictor(stored, skops)
     sites = None
     if stored.site_rule is not None:
-        standardised = _model_of(content["standardised"], read_skops)
+        standardised = _model_of(content["standardised"], skops)
         if (standardised.features, standardised.outcome) != (stored.features, predictor.kind):
             raise ValueError("its model for a standardised site is of another panel")
         sites = ForSites(standardised.predictor, stored.site_rule)
-    return PanelModel(
+    kind = Format2Model if stored.format_version == 2 or stored.from_format_2 else PanelModel
+    return kind(
         features=stored.features,
         required_features=stored.required_features,
         transform=stored.preprocessing.transform,

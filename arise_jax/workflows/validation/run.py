@@ -175,7 +175,13 @@ def _doubts(found: Assessment) -> list[Finding]:
 def _training_samples(found: Assessment, samples: pd.Index) -> pd.Index | None:
     """Those of the samples that trained the model, or None if it cannot tell."""
     if not found.familiarity.fingerprints:
-        caution("This model cannot recognise its training samples. Make sure that none of them is in this cohort.")
+        cause = "Its panel's values are too few to tell one sample from another."
+        if found.familiarity.fingerprints is None:
+            cause = "If its study wrote model.sample_digests.json, the check needs that file beside the model."
+        caution(
+            "This model cannot recognise its training samples, so we could not check that none of them is in this "
+            f"cohort. Make sure of that yourself. {cause}"
+        )
         return None
     return samples[found.familiarity.was_trained_on(found.values)]
 

@@ -36,8 +36,11 @@ from tests.released.cases import counts
 
 RELEASED = Path(__file__).parents[1] / "released/models"
 MODEL, DIGESTS, VALUES = "model.json", "model.sample_digests.json", "model.patient_values.json"
-# With so many samples, every curve has all the knots that it can get.
-MANY = 1300
+
+
+def enough_samples(outcome):
+    """With so many, every curve of the model has all the knots that it can get."""
+    return 200 if outcome == "classes" else 1300
 
 
 def ensemble(**pool):
@@ -124,12 +127,38 @@ def assert_same(found, expected):
     assert found.familiarity.fingerprints == expected.familiarity.fingerprints
 
 
+@pytest.mark.parametrize("case", CASES, ids=" ".join)
+def test_the_shared_file_does_not_grow_with_the_samples(case, tmp_path):
+    n = enough_samples(case[1])
+    small, large = (saved_leaves(fitted(*case, n=one), tmp_path)["place"].value_counts() for one in (n, 2 * n))
+    growth = large.sub(small, fill_value=0)
+    assert growth[growth > 0].to_dict() == {}
+
+
+@pytest.mark.parametrize("case", CASES, ids=" ".join)
+def test_the_shared_file_has_no_samples_value_or_digest(case, tmp_path):
+    """The number of samples is even, so that no median is one of them."""
+    n = enough_samples(case[1])
+    model, (X, _, others) = fitted(*case, n=n), samples(n)
+    stored = saved_leaves(model, tmp_path)
+    assert len(model.familiarity.fingerprints) > 100
+    text = (tmp_path / MODEL).read_text()
+    assert not [one for one in model.familiarity.fingerprints if one in text]
+
+    scaled = (X - model.scaling.means) / model.scaling.scales
+    own = np.concatenate([X[X != 0], scaled[X != 0], others], axis=None)
+    numbers = stored[stored["value"].map(type).eq(float)]
+    is_own = np.isclose(numbers["value"].to_numpy(float)[:, None], own, rtol=1e-11, atol=0).any(axis=1)
+    assert set(numbers["place"][is_own]) == set()
+
+
 @pytest.mark.filterwarnings("ignore:These 39 samples are standardised")
 @pytest.mark.parametrize("folder", sorted(RELEASED.glob("format_2*")), ids=lambda folder: folder.name)
 def test_an_old_model_is_saved_again_with_its_training_values_apart(folder, tmp_path):
     old = load_model(folder)
     X, _, nuisance = counts(1, len(old.classes))
     nuisance["clinical"] = nuisance["covariates"] if old.clinical_names else None
+    nuisance["standardise"] = old.standardises_sites or None
     save_model(old, tmp_path / "first.json")
     stored = saved_leaves(load_model(tmp_path / "first.json"), tmp_path)
     assert load_model(tmp_path).predict(X, **nuisance).equals(old.predict(X, **nuisance))

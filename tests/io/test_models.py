@@ -32,6 +32,8 @@ from arise_jax import (
 )
 from arise_jax.classifiers.plain.conversion import TrainingSet, to_plain
 from arise_jax.ensemble.calibration import class_scores
+from arise_jax.io.models.migration import with_lines
+from arise_jax.kernels.lines import Lines
 from tests.data import one_split, planted
 from tests.ensemble.test_apdhe import small_default_pool
 from tests.released.cases import counts
@@ -195,3 +197,13 @@ def test_a_damaged_model_is_refused(tmp_path, place, value):
 def test_a_later_format_asks_for_a_later_release(tmp_path):
     with pytest.raises(InputError, match="later release"):
         load_model(changed(BY_HAND, tmp_path, ["format_version"], 4))
+
+
+def test_a_look_up_of_format_2_gives_the_same_view_at_between_and_beside_its_values():
+    known = np.sort(np.random.default_rng(0).integers(-3, 4, (30, 2)), axis=0) / 10
+    arrays = {"lowest": known[1], "highest": known[-2], "centres": [0.1, 0], "rank_weights": [0.1, 0.2]}
+    content = with_lines({"known": known, "value_weights": [2, 3], **arrays})
+    X = np.vstack([known, known + 0.03, known + 1e-16, known - 1e-300, known * 9])
+    ranks, clipped = np.sign(X[:, None] - known).sum(axis=1), X.clip(known[1], known[-2])
+    expected = ranks * [0.1, 0.2] + (clipped - [0.1, 0]) * [2, 3]
+    assert_allclose(Lines(content["knots"], content["heights"]).at(X), expected, atol=1e-12)

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from arise_jax.ensemble.apdhe import APDHEClassifier as APDHEClassifier
     from arise_jax.errors import InputError as InputError
     from arise_jax.evaluation.model import PanelModel as PanelModel
+    from arise_jax.findings import Finding as Finding
+    from arise_jax.findings import FindingWarning as FindingWarning
     from arise_jax.io.models.storage import load_model as load_model
     from arise_jax.io.models.storage import save_model as save_model
     from arise_jax.io.paper_sets import load_paper_set as load_paper_set
@@ -52,6 +54,8 @@ _HOMES = {
     "CorrelationPathSelector": "selection.correlation",
     "DiscriminantClassifier": "classifiers.discriminant",
     "FilterSelector": "selection.filters",
+    "Finding": "findings",
+    "FindingWarning": "findings",
     "ForestClassifier": "classifiers.forest",
     "InputError": "errors",
     "KNNClassifier": "classifiers.knn",

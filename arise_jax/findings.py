@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from arise_jax.errors import InputError, option
 from arise_jax.wording import some
@@ -38,13 +38,20 @@ class Code(StrEnum):
     MISSING_CODES = "missing-codes"
     QC_SAMPLES = "qc-samples"
     CONTROL_PROBES = "control-probes"
+    ID_COLUMNS = "id-columns"
     CONFOUNDED = "confounded"
     UNEVEN_MISSING = "uneven-missing"
     OVERALL_LEVEL = "overall-level"
+    TWO_SCALES = "two-scales"
+    MIXED_TISSUES = "mixed-tissues"
+    UNMATCHED_IDS = "unmatched-ids"
+    DECIMAL_MARK = "decimal-mark"
     ONE_SIDED = "one-sided"
     PANEL_MISSING = "panel-missing"
     UNKNOWN_CLASS = "unknown-class"
     UNKNOWN_CATEGORY = "unknown-category"
+    UNEVEN_SITES = "uneven-sites"
+    UNEVEN_FILES = "uneven-files"
     OUTLIERS = "outliers"
     FEW_SAMPLES = "few-samples"
     DATE_NAMES = "date-names"
@@ -53,18 +60,31 @@ class Code(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
-    """Something that was noticed in the data."""
+    """Something that was noticed in the data.
+
+    Attributes
+    ----------
+    code : str
+        The kind of finding, such as "repeats". It is what `accept` takes.
+    action : {"mended", "stopped", "doubted"}
+        What was done about it.
+    found : str
+        What was seen and why it matters, in whole sentences.
+    response : str
+        What was done about it, or the ways on. `message` joins the two.
+    samples, features : tuple of str
+        Those that it is about.
+    accepted : bool
+        Whether the user had the data taken as they are.
+    """
 
     code: Code
     action: Action
     found: str
-    """What was seen and why it matters, in whole sentences."""
     response: str = ""
-    """What was done about it, or the ways on."""
     samples: tuple[str, ...] = ()
     features: tuple[str, ...] = ()
     accepted: bool = False
-    """Whether the user had the data taken as they are."""
 
     @property
     def message(self) -> str:
@@ -78,6 +98,10 @@ class Finding:
     def __str__(self) -> str:
         heading = "Accepted" if self.accepted else self.action.capitalize()
         return f"{heading} ({self.code}): {self.message}"
+
+
+Note: TypeAlias = str | Finding
+"""What a reader says of a file: a plain remark, or a finding."""
 
 
 class FindingWarning(UserWarning):
@@ -102,6 +126,26 @@ def ranked(findings: Iterable[Finding], accepted: Collection[Code] = ()) -> list
 
     settled = [finding.overruled() if finding.code in accepted else finding for finding in findings]
     return sorted(dict.fromkeys(settled), key=gravity)
+
+
+class Audit:
+    """Gathers the findings of one look at the data."""
+
+    def __init__(self, accept: str | Iterable[str] | None = None) -> None:
+        self.accepted = accepted_codes(accept)
+        self._noticed: list[Finding] = []
+
+    def note(self, *findings: Finding | None) -> None:
+        self._noticed += [finding for finding in findings if finding is not None]
+
+    def mends(self, finding: Finding | None) -> bool:
+        """Note the finding, if there is one, and say whether the caller should now mend it."""
+        self.note(finding)
+        return finding is not None and finding.action is Action.MENDED and finding.code not in self.accepted
+
+    @property
+    def findings(self) -> list[Finding]:
+        return ranked(self._noticed, self.accepted)
 
 
 def require_none_stopped(findings: Iterable[Finding]) -> None:

@@ -1,14 +1,15 @@
 """`arise-jax inspect`."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from typer import Context, echo
 
 from arise_jax.cli import options
 from arise_jax.cli.console import plain_messages, printable
-from arise_jax.errors import current_spellings
+from arise_jax.errors import InputError, current_spellings
+from arise_jax.findings import ranked
 
 if TYPE_CHECKING:
     from arise_jax.io.inspection import Candidate, Inspection
@@ -22,7 +23,13 @@ def inspect(
     samples: options.Samples = None,
     label: options.Label = None,
     label_pattern: options.LabelPattern = None,
+    time: options.Time = None,
+    event: options.Event = None,
+    event_values: options.EventValues = None,
+    value: options.Value = None,
     group: options.Group = None,
+    accept: options.Accept = None,
+    classes: options.Classes = None,
     id: options.Id = None,
     samples_in: options.SamplesIn = None,
     sheet: options.Sheet = None,
@@ -37,7 +44,7 @@ def inspect(
     measure: options.Measure = None,
     rank: options.Rank = None,
 ) -> None:
-    """Show how a file is understood, and suggest a command. Nothing is fitted."""
+    """Show how a file is understood and what a study's audit finds in it, and suggest a command. Nothing is fitted."""
     with plain_messages(context):
         from arise_jax.io.inspection import inspect_files
 
@@ -47,6 +54,7 @@ def inspect(
             **_contents(found),
             "labels": list(map(_described, found.candidates[:_MOST_LABELS])) or ["none found: add a sample sheet"],
             "notes": found.notes,
+            "audit": _audit(found, context.params),
             "next": list(_commands(found, context.params)),
         }
         for heading, lines in sections.items():
@@ -71,6 +79,17 @@ def _contents(found: "Inspection") -> dict[str, list[str]]:
     }
 
 
+def _audit(found: "Inspection", given: dict[str, Any]) -> list[str]:
+    findings = found.data.findings
+    if found.data.y is None:
+        return [*map(str, findings), "Name the outcome, and the rest of the audit is shown."]
+    try:
+        findings = ranked([*findings, *options.audited(found.data, given).findings])
+    except InputError as error:
+        return [*map(str, findings), f"A study would refuse these data: {error}"]
+    return list(map(str, findings)) or ["nothing to mend, stop for or doubt"]
+
+
 def _described(candidate: "Candidate") -> str:
     sizes = ", ".join(f"{label!r} {size}" for label, size in candidate.sizes.items())
     where = " in the samples' names" if candidate.parameter == "label_pattern" else ""
@@ -79,19 +98,20 @@ def _described(candidate: "Candidate") -> str:
 
 def _commands(found: "Inspection", given: dict[str, Any]) -> Iterator[str]:
     """With the user's own options, and those that the file turned out to need."""
+    from arise_jax.data.audit.technical import is_qc_label
+
     settings = {name: value for name, value in given.items() if value and name != "matrix"}
     settings |= found.settings
-    classes: Sequence[str] = ()
-    if found.candidates and (given["label"] or not found.candidates[0].is_technical):
-        best = found.candidates[0]
+    best = found.labels
+    if best is not None:
         settings[best.parameter] = best.name
-        classes = list(best.sizes) if best.n_missing else ()
-    else:
+        if best.n_missing:
+            settings.setdefault("classes", [label for label in best.sizes if not is_qc_label(label)])
+    elif found.data.y is None:
         settings = {"samples": "SHEET", **settings, "label": "NAME"}
     words = [str(given["matrix"])]
     for name, value in settings.items():
         words += _spelled(current_spellings()[name], value)
-    words += _spelled("--class", classes)
     if found.X.shape[1] <= _USUAL_PANEL:
         words += ["-k", str(max(1, found.X.shape[1] // 2))]
     transform = [] if found.scale.transform == "none" else ["--transform", found.scale.transform]

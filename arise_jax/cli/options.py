@@ -1,7 +1,8 @@
 """Options that several commands share. Each command takes them by these names, and passes on its `Context.params`."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +10,7 @@ from typer import Argument, Context, Option
 
 from arise_jax.cli.console import note
 from arise_jax.errors import InputError
+from arise_jax.findings import Audit
 
 _METHODS = (
     "auto (our best), arise, pair-error, or a filter: pos, fisher, snr, welch, bhattacharyya, rank-auc or mi. "
@@ -48,7 +50,7 @@ Sheet = Annotated[str | None, _text("NAME", "The matrix's worksheet.")]
 SamplesSheet = Annotated[str | None, _text("NAME", "The sample sheet's worksheet.")]
 Columns = Annotated[list[str] | None, _text("PATTERN", "Read only these columns of numbers. Repeatable.")]
 Drop = Annotated[list[str] | None, _text("PATTERN", "Columns or features to leave out. Repeatable.")]
-Keep = Annotated[list[str] | None, _text("PATTERN", "Features that look like IDs. Repeatable.")]
+Keep = Annotated[list[str] | None, _text("PATTERN", "Features that look like IDs or control probes. Repeatable.")]
 Missing = Annotated[list[str] | None, _text("TEXT", "Another spelling of a missing value. Repeatable.")]
 ZerosMissing = Annotated[bool, Option("--zeros-missing", help="Read 0 as a missing value.")]
 Decimal = Annotated[str | None, _text("MARK", "'.' or ',', if the file leaves it open.")]
@@ -90,10 +92,31 @@ def read_files(given: Mapping[str, Any], *, need_labels: bool = True, **more: An
     if files:
         request = Request(missing=listed(given["missing"]), decimal=given["decimal"], features=wanted)
         own_name = Path(given["matrix"]).name.partition(".")[0]
-        data, blocks = with_blocks(data, own_name, files, request, settings["zeros_missing"])
+        data, blocks = with_blocks(
+            data, own_name, files, request, settings["zeros_missing"], Audit(given.get("accept"))
+        )
     for line in data.notes:
         note(line)
     return data, blocks
+
+
+def audited(data: Any, given: Mapping[str, Any], selector: Any = None) -> Any:
+    """The audit that a study with no other options would make. With a selector, it is for that selector alone."""
+    from arise_jax.workflows.study.assay import AssaySettings
+    from arise_jax.workflows.study.audit import Wishes, audited_cohort
+    from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns
+
+    wishes = Wishes(given["accept"], asked_for(given, data.X.columns), selector, fits_model=selector is None)
+    assay, outcome = AssaySettings(zeros_missing=given["zeros_missing"]), OutcomeSettings(outcome_kind(given))
+    return audited_cohort(data.X, data.y, SampleColumns(data.groups), assay, outcome, wishes)
+
+
+def asked_for(given: Mapping[str, Any], features: Iterable[str]) -> list[str]:
+    """The classes and features that the user has named, and that the audit therefore leaves in."""
+    from arise_jax.io.request import listed, matching
+
+    names = list(features)
+    return [*listed(given["classes"]), *compress(names, matching(names, listed(given["keep"])))]
 
 
 def assignments(flag: str, form: str, given: Sequence[str] | None) -> dict[str, str]:

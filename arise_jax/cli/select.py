@@ -6,6 +6,7 @@ from typer import Context, Option
 
 from arise_jax.cli import options
 from arise_jax.cli.console import note, phases_shown, plain_messages, prepare_jax, show_table
+from arise_jax.findings import require_none_stopped
 from arise_jax.wording import METRIC_NAMES
 
 
@@ -21,6 +22,7 @@ def select(
     value: options.Value = None,
     drop_unknown: options.DropUnknown = False,
     group: options.Group = None,
+    accept: options.Accept = None,
     n_features: options.Size = "10",
     method: options.Method = None,
     max_features: options.MaxFeatures = 35,
@@ -51,10 +53,19 @@ def select(
     Prints the features in the order chosen, with the reasons: as a table on a terminal, and otherwise as TSV.
     """
     with plain_messages(context):
+        import pandas as pd
+
+        from arise_jax.compute.cautions import announce
+
         with phases_shown("Reading"):
             selector, (data, _) = options.chosen_selector(context.params), options.read_files(context.params)
             prepare_jax(device)
-            selector.fit(data.X, data.y, data.groups)
+            audited = options.audited(data, context.params, selector)
+            require_none_stopped(audited.findings)
+            announce(audited.findings)
+            cohort, y = audited.cohort, audited.cohort.outcome.values
+            X = pd.DataFrame(cohort.X, cohort.samples, cohort.features, copy=False)
+            selector = audited.selector.fit(X, y, cohort.groups)
         if (weights := getattr(selector, "profile_weights_", None)) is not None:
             note(
                 "Consensus of profiles: " + ", ".join(f"{name} {weight:.2f}" for name, weight in weights.items()) + "."
@@ -66,7 +77,7 @@ def select(
         # A position among the features read would be mistaken for a column of the file.
         panel = selector.summary().drop(columns="column").reset_index()
         if stand_ins:
-            found = list(selector.stand_ins(data.X, stand_ins, y=data.y).itertuples())
+            found = list(selector.stand_ins(X, stand_ins, y=y).itertuples())
             panel["stand_ins"] = [
                 "; ".join(f"{row.stand_in} ({row.correlation:.2f})" for row in found if row.feature == name)
                 for name in panel["feature"]

@@ -29,6 +29,7 @@ def study(
     value: options.Value = None,
     drop_unknown: options.DropUnknown = False,
     group: options.Group = None,
+    accept: options.Accept = None,
     n_features: options.Size = "10",
     method: options.Method = None,
     max_features: options.MaxFeatures = 35,
@@ -47,7 +48,8 @@ def study(
         list[str] | None,
         Option(
             metavar="none|log|log-cpm|clr",
-            help="log2(x + 1), of CPM for counts; or centred log ratios. With blocks also BLOCK=NAME, repeatable.",
+            help="log2(x + 1) of the values or of their CPM; or centred log ratios. By default log-cpm for counts, and "
+            "otherwise none. With blocks also BLOCK=NAME, repeatable.",
         ),
     ] = None,
     reference: Annotated[
@@ -140,6 +142,8 @@ def study(
                 budget=budget,
                 zeros_missing=zeros_missing,
                 positive_class=labels.get(positive or "", positive),
+                accept=accept or (),
+                keep=options.asked_for(context.params, data.X.columns),
                 folds=folds,
                 repeats=repeats,
                 permutations=permutations,
@@ -148,6 +152,7 @@ def study(
                 out=out,
                 overwrite=overwrite,
                 notes=data.notes,
+                findings=data.findings,
                 **options.origin(context),
                 n_jobs=jobs,
                 scheduler=scheduler,
@@ -168,11 +173,13 @@ def study(
         note(f"The report is {out / 'report.html'}.")
 
 
-def _transforms(given: list[str], block_of: "pd.Series | None") -> str | dict[str, str]:
+def _transforms(given: list[str], block_of: "pd.Series | None") -> str | dict[str, str] | None:
     """One without a block's name is for all the blocks that have none of their own."""
-    usual = next((one for one in reversed(given) if "=" not in one), "none")
+    usual = next((one for one in reversed(given) if "=" not in one), None)
     named = options.assignments("--transform", "BLOCK=NAME", [one for one in given if "=" in one])
-    return dict.fromkeys([] if block_of is None else block_of.unique(), usual) | named if named else usual
+    if not named:
+        return usual
+    return named if usual is None or block_of is None else dict.fromkeys(block_of.unique(), usual) | named
 
 
 def _sites(result: "StudyResult") -> Iterator[str]:
@@ -206,8 +213,14 @@ def _headline(result: "StudyResult") -> str:
 
 
 def _positive_class(result: "StudyResult") -> str:
-    scores = result.classes.iloc[result.model.classes.index(result.model.positive_class)]
+    positive, scores = result.model.positive_class, result.scores["estimate"]
+    if result.settings["knows_positive"]:
+        return (
+            f"The positive class is {positive!r}: sensitivity {scores['sensitivity']:.3f}, specificity "
+            f"{scores['specificity']:.3f}. --positive names another."
+        )
+    [other] = [label for label in result.model.classes if label != positive]
     return (
-        f"The positive class is {result.model.positive_class!r}: sensitivity {scores['sensitivity']:.3f}, "
-        f"specificity {scores['specificity']:.3f}. --positive names another."
+        f"Of class {positive!r}, {scores['sensitivity']:.1%} were called rightly, and of class {other!r}, "
+        f"{scores['specificity']:.1%}. --positive names the class that a test should find."
     )

@@ -112,6 +112,10 @@ class Cohort:
     def nuisance_of(self, rows: np.ndarray) -> pd.DataFrame:
         return self.nuisance if self.nuisance.empty else self.nuisance.iloc[rows]
 
+    def of_columns(self, columns: np.ndarray) -> np.ndarray:
+        """One block of a dense X, which is not copied if it is the only one."""
+        return self.X if len(columns) == self.n_features else self.X[:, columns]
+
     def cells(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """Dense, and with NaN for every gap."""
         values = dense(self.X[np.ix_(rows, columns)])

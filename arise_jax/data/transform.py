@@ -1,5 +1,6 @@
 """Transforms of each sample by itself. No sample learns of another, so they may precede the folds."""
 
+import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ class Step(NamedTuple):
 
     name: str
     columns: np.ndarray
+    depth: float | None = None
+    """If given, each sample's counts are first rarefied to this total."""
 
 
 class Transform(NamedTuple):
@@ -36,13 +39,13 @@ class Transform(NamedTuple):
 
     def columns_needed(self, wanted: np.ndarray, n_features: int) -> np.ndarray:
         """To transform the columns `wanted`: those in their order; or where totals are needed, all in theirs."""
-        totalled = [step.columns for step in self.steps_for(n_features) if step.name == "log-cpm"]
+        totalled = [step.columns for step in self.steps_for(n_features) if step.name == "log-cpm" or step.depth]
         touched = [columns for columns in totalled if np.isin(wanted, columns).any()]
         return np.unique(np.concatenate([wanted, *touched])) if touched else wanted
 
     def of_columns(self, kept: np.ndarray) -> "Transform":
         """For a matrix of only those columns."""
-        steps = [Step(step.name, np.flatnonzero(np.isin(kept, step.columns))) for step in self.steps]
+        steps = [step._replace(columns=np.flatnonzero(np.isin(kept, step.columns))) for step in self.steps]
         return self._replace(steps=tuple(step for step in steps if len(step.columns)))
 
     def with_gaps(self, values: np.ndarray) -> np.ndarray:
@@ -53,12 +56,26 @@ class Transform(NamedTuple):
     def apply(self, values: np.ndarray, samples: Sequence[object], features: Sequence[object]) -> np.ndarray:
         """The names are for messages."""
         values = self.with_gaps(values)
-        for name, columns in self.steps_for(values.shape[1]):
+        for name, columns, depth in self.steps_for(values.shape[1]):
             if name != "none":
                 is_block = len(columns) < values.shape[1]
                 names = np.asarray(features, object)[columns]
-                values[:, columns] = _transformed(name, values[:, columns], samples, names, is_block=is_block)
+                own = values[:, columns] if depth is None else _rarefied(values[:, columns], depth)
+                values[:, columns] = _transformed(name, own, samples, names, is_block=is_block)
         return values
+
+
+def _rarefied(counts: np.ndarray, depth: float) -> np.ndarray:
+    """Keep each read with the chance that leaves `depth` of them. A shallower sample stays as it is."""
+    rarefied = counts.copy()
+    for own in rarefied:
+        is_counted = own > 0
+        reads = np.ceil(own[is_counted] - 0.5).astype(np.int64)
+        if reads.sum() > depth:
+            # Seeded by the sample's own counts, so that its values depend on no other sample.
+            rng = np.random.default_rng(zlib.crc32(reads.astype("<i8").tobytes()))
+            own[is_counted] = rng.binomial(reads, depth / reads.sum())
+    return rarefied
 
 
 def _transformed(

@@ -154,7 +154,9 @@ def _with_familiarity(model: PanelModel, cohort: Cohort, panel: np.ndarray, trai
         contrasts,
         by_site={site: Levels.of(values[sites == site]) for site in model.training_sites},
         blocks=[number for column in panel for number, block in enumerate(blocks) if column in block],
-        logarithm_tests=[LogarithmTest.learn(cohort.cells(train, required[columns]), name) for name, columns in steps],
+        logarithm_tests=[
+            LogarithmTest.learn(cohort.cells(train, required[columns]), name) for name, columns, _ in steps
+        ],
     )
     return replace(model, familiarity=familiarity)
 

@@ -91,7 +91,7 @@ class PanelModel:
     def is_logged(self) -> np.ndarray:
         """Of each feature of the panel, whether the model takes just log2(x + 1) of it. Not public."""
         steps = self.whole_transform.steps_for(len(self.required_features))
-        logged = [self.required_features[column] for name, columns in steps if name == "log" for column in columns]
+        logged = [self.required_features[column] for name, columns, _ in steps if name == "log" for column in columns]
         return pd.Index(self.features).isin(logged)
 
     @property

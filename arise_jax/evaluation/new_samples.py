@@ -125,7 +125,7 @@ def _panel_values(given: np.ndarray, model: "PanelModel") -> tuple[np.ndarray, n
     """The panel's transformed and normalised values, and which samples have them but lack the reference features."""
     transform, required = model.whole_transform, pd.Index(model.required_features)
     given, is_unknown = given.copy(), np.zeros(given.shape, bool)
-    for step, columns in transform.steps_for(len(required)):
+    for step, columns, _ in transform.steps_for(len(required)):
         if step != "none":
             given[:, columns] = np.maximum(given[:, columns], 0)
         if step == "log-cpm":
@@ -145,7 +145,7 @@ def _is_missing_code(given: np.ndarray, model: "PanelModel") -> np.ndarray:
     if not could_be.any():
         return could_be
     required, takes_counts = pd.Index(model.required_features), np.zeros(given.shape[1], bool)
-    for step, columns in model.whole_transform.steps_for(len(required)):
+    for step, columns, _ in model.whole_transform.steps_for(len(required)):
         takes_counts[columns] = step != "none"
     panel, is_in_panel = required.get_indexer(model.features), required.isin(model.features)
     # Outside the panel, a feature that is not a count is a reference on a logarithmic scale.
@@ -168,9 +168,9 @@ def _logarithms(given: np.ndarray, model: "PanelModel", familiarity: Familiarity
     steps, applies = model.whole_transform.steps_for(given.shape[1]), np.zeros(len(given), bool)
     panel, middles = pd.Index(model.required_features).get_indexer(model.features), familiarity.scale.landmarks[1]
     tests = familiarity.logarithm_tests or [
-        LogarithmTest.usual(step, middles[np.isin(panel, columns)]) for step, columns in steps
+        LogarithmTest.usual(step, middles[np.isin(panel, columns)]) for step, columns, _ in steps
     ]
-    for (step, columns), test in zip(steps, tests, strict=False):
+    for (step, columns, _), test in zip(steps, tests, strict=False):
         applies |= test.marks(given[:, columns])
         if step != "none":
             applies |= (given[:, columns] < 0).any(axis=1)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.errors import InputError, option
+from arise_jax.findings import Note
 from arise_jax.io.grid import block, cell_text
 from arise_jax.wording import counted
 
@@ -38,7 +39,7 @@ class Assay:
     format: str
     samples_in: str | None = None
     """As for a `Table`. None where the file is no table."""
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     flags: list[Flag] = field(default_factory=list)
     aliases: dict[str, str] = field(default_factory=dict)
     """Other names by which annotations go."""

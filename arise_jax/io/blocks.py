@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.errors import InputError, blamed_on_input
+from arise_jax.findings import Audit, Finding, Note
 from arise_jax.io.features import chosen_features
 from arise_jax.io.joining import check_distinct, join
 from arise_jax.io.matrices import open_matrix
@@ -17,7 +18,7 @@ from arise_jax.wording import counted, some
 
 
 def with_blocks(
-    data: SampleData, own_name: str, files: Mapping[str, Path], request: Request, zeros_missing: bool
+    data: SampleData, own_name: str, files: Mapping[str, Path], request: Request, zeros_missing: bool, audit: Audit
 ) -> tuple[SampleData, pd.Series]:
     """The data with each file's features as BLOCK:FEATURE, and the block of each feature.
 
@@ -36,20 +37,31 @@ def with_blocks(
             continue
         with blamed_on_input(f"In the block {name!r}: "):
             X, its_notes = _read_block(path, replace(request, sheet=sheet, features=wanted), zeros_missing)
+        audit.note(*(_of_block(name, note) for note in its_notes if isinstance(note, Finding)))
         matrices[name] = X.reindex(data.X.index).add_prefix(f"{name}:")
         notes.append(f"Read {counted(X.shape[1], 'feature')} of the block {name!r}, for {counted(len(X), 'sample')}.")
-        notes += [f"Block {name!r}: {note}" for note in its_notes]
+        notes += [f"Block {name!r}: {_of_first_matrix(note)}" for note in its_notes if isinstance(note, str)]
         if len(X) < len(ids):
             notes.append(f"The block {name!r} lacks {some(data.X.index.difference(X.index, sort=False), 30)}.")
     joined = pd.concat(matrices.values(), axis=1)
     blocks = np.repeat(list(matrices), [X.shape[1] for X in matrices.values()])
-    return replace(data, X=joined, notes=notes), pd.Series(blocks, joined.columns)
+    findings = [*data.findings, *audit.findings]
+    notes += map(str, audit.findings)
+    return replace(data, X=joined, notes=notes, findings=findings), pd.Series(blocks, joined.columns)
 
 
-def _read_block(path: Path, request: Request, zeros_missing: bool) -> tuple[pd.DataFrame, list[str]]:
+def _read_block(path: Path, request: Request, zeros_missing: bool) -> tuple[pd.DataFrame, list[Note]]:
     assert request.sheet is not None
     assay = join(chosen_features(open_matrix(path, request), request), request.sheet, None)
     X = matrix_of(assay, path, request, zeros_missing)
-    # The join calls the first matrix a sheet, and says that the samples which only it has are left out.
-    notes = [note for note in assay.notes if "in the sheet but not in the matrix" not in note]
-    return X, [note.replace("the sheet", "the first matrix") for note in notes]
+    # The join says that the samples which only the first matrix has are left out.
+    return X, [note for note in assay.notes if "in the sheet but not in the matrix" not in str(note)]
+
+
+def _of_block(name: str, finding: Finding) -> Finding:
+    return replace(finding, found=f"Block {name!r}: {_of_first_matrix(finding.found)}")
+
+
+def _of_first_matrix(text: str) -> str:
+    """The join calls the first matrix a sheet."""
+    return text.replace("the sheet", "the first matrix")

@@ -1,13 +1,13 @@
 """Which of an assay's features are used, whatever file it came from."""
 
 import re
-from collections import Counter
 from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from arise_jax.errors import option
+from arise_jax.findings import Action, Code, Finding
 from arise_jax.io import vocabulary
 from arise_jax.io.assay import Assay, Flag
 from arise_jax.io.makers import biobakery
@@ -26,7 +26,6 @@ _KINDS_BY_NAME = {
     "control probe": r"(POS_[A-F]|NEG_[A-H])( ?\([\d.]+\))?",  # NanoString's
 }
 _NO_FEATURE = re.compile("|".join(_KINDS_BY_NAME.values()))
-_CONTROL_PREFIXES = ("AFFX-", "ERCC-")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
 _DATE = re.compile(
     rf"\d{{4}}[-/]\d\d[-/]\d\d( 00:00:00)?|\d\d?[./]\d\d?[./]\d{{4}}|\d\d?[- ]{_MONTH}([- ]\d+)?|{_MONTH}-\d\d",
@@ -61,7 +60,7 @@ def chosen_features(assay: Assay, request: Request) -> Assay:
             )
         left_out |= marked
     assay = assay.of_features(~left_out)
-    assay.notes += [*_warning_of_dates(assay.features), *_warnings_of_controls(assay.features, request)]
+    assay.notes += _doubts_of_dates(assay.features)
     return assay
 
 
@@ -91,29 +90,19 @@ def _flags_by_name(names: list[str]) -> list[Flag]:
     return flags
 
 
-def _warnings_of_controls(names: list[str], request: Request) -> list[str]:
-    """Published matrices count these among their features, and some AFFX probes do measure real genes."""
-    found = [] if request.features else [name for name in names if name.startswith(_CONTROL_PREFIXES)]
-    counts = Counter(name[: name.index("-") + 1] for name in found)
-    return [
-        f"Warning: {counted(count, 'feature')} named {prefix}… may be control probes or spike-ins. "
-        f"{option('drop', f'{prefix}*')} leaves them out."
-        for prefix, count in counts.items()
-    ]
-
-
-def _warning_of_dates(names: list[str]) -> list[str]:
+def _doubts_of_dates(names: list[str]) -> list[Finding]:
     dated = list(filter(_DATE.fullmatch, names))
     day_numbers = list(filter(_DAY_NUMBER.fullmatch, names))
     if day_numbers and sum(map(str.isdecimal, names)) == len(day_numbers) < len(names) / 2:
         dated += day_numbers
     if not dated or len(dated) == len(names):
         return []
-    return [
-        f"Warning: {counted(len(dated), 'feature')} with a date for a name: {some(dated)}. Excel turns gene symbols "
-        "such as MARCH1 and SEPT2 into dates. Restore them from the original file, or name the features by "
-        f"another column with {option('feature_id')}."
-    ]
+    found = (
+        f"{counted(len(dated), 'feature')} with a date for a name: {some(dated)}. Excel turns gene symbols such as "
+        "MARCH1 and SEPT2 into dates."
+    )
+    ways = f"Restore them from the original file, or name the features by another column with {option('feature_id')}."
+    return [Finding(Code.DATE_NAMES, Action.DOUBTED, found, ways, features=tuple(dated))]
 
 
 def without_sheet_columns(assay: Assay, described: pd.Index, request: Request) -> Assay:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.io.numbers import decimal_mark, is_word, parse_numbers, warnings_of_thousands
+from arise_jax.findings import Finding
+from arise_jax.io.numbers import decimal_mark, doubts_of_thousands, is_word, parse_numbers
 from arise_jax.io.vocabulary import composed
 
 Row = tuple[int, list[Any]]
@@ -39,7 +40,7 @@ class Numbers(NamedTuple):
 
     values: np.ndarray
     words: pd.DataFrame
-    warnings: list[str]
+    doubts: list[Finding]
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,7 @@ class Grid:
         blank_codes(values, missing, mark)
         found = are_words[codes]
         words = {"row": rows[found], "column": columns[found], "text": np.array(texts, object)[codes[found]]}
-        warnings = warnings_of_thousands(texts) if mark == "." and decimal is None else []
+        warnings = doubts_of_thousands(texts) if mark == "." and decimal is None else []
         return Numbers(values, pd.DataFrame(words), warnings)
 
     def _blocks(self) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from arise_jax.errors import InputError
+from arise_jax.findings import Note
 from arise_jax.io import vocabulary
 from arise_jax.io.grid import Grid
 from arise_jax.io.layout import Table, spans
@@ -43,7 +44,7 @@ def table_at(page: Grid, header: int) -> Table:
     """The table whose header is this row, without its empty columns and the lone cells below it."""
     names = page.row(header)
     body = page.part(rows=slice(header + 1, None))
-    notes = []
+    notes: list[Note] = []
     end = 1 + np.flatnonzero(body.filled > 1).max(initial=-1)
     if end < len(body):
         notes.append(f"Left out {spans(body.lines[end:], body.unit)} below the table.")

@@ -9,11 +9,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.io import sampling, vocabulary
+from arise_jax.data.audit.counts import are_counts
+from arise_jax.findings import Audit
+from arise_jax.io import vocabulary
 from arise_jax.io.assay import Assay
-from arise_jax.io.labels import is_unknown
-from arise_jax.io.reading import labels_of, matrix_of, open_files
-from arise_jax.io.request import name_of, request_of
+from arise_jax.io.labels import is_unknown, text_column
+from arise_jax.io.patients import found_patients
+from arise_jax.io.reading import (
+    SampleData,
+    labels_of,
+    matrix_of,
+    measured_outcome,
+    open_files,
+    require_one_outcome,
+    sorted_notes,
+)
+from arise_jax.io.request import Request, listed, name_of, request_of
 
 _TECHNICAL = re.compile(
     r".*(batch|plate|qc|check|date|scanner|slide|array|id$|file|sample.?type|volume|dilution|bar.?code).*", re.I
@@ -29,6 +40,7 @@ class Candidate(NamedTuple):
     name: str
     sizes: dict[str, int]
     n_missing: int
+    cells: pd.Series
 
     @property
     def is_technical(self) -> bool:
@@ -53,13 +65,20 @@ class Inspection:
     candidates: list[Candidate]
     scale: Scale
     settings: dict[str, str]
+    labels: Candidate | None
+    """The user's labels, or else the likeliest, unless those are technical."""
+    data: SampleData
+    """As a study would read the samples whose outcome is known."""
 
 
 def inspect_files(matrix: Path, **given: Any) -> Inspection:
-    """Read as `read_data` does with these options, but guess where it would ask, and accept missing labels."""
+    """Read as `read_data` does with these options, but guess where it would ask, and accept missing outcomes."""
     label, group, samples = name_of(given.get("label")), name_of(given.get("group")), given.get("samples")
+    time, event, value = (name_of(given.get(parameter)) for parameter in ("time", "event", "value"))
+    require_one_outcome(label, given.get("label_pattern"), time, event, value, listed(given.get("event_values")))
     guesses: dict[str, str] = {}
-    request = replace(request_of(**given), outcome=label, reserved=set(filter(None, [label, group])), guesses=guesses)
+    reserved = set(filter(None, [label, group, time, event, value]))
+    request = replace(request_of(**given), outcome=label or time or value, reserved=reserved, guesses=guesses)
     assay = open_files(matrix, samples, given.get("samples_sheet"), request)
     labels = labels_of(assay, label, request.label_pattern, samples)
     X = matrix_of(assay, matrix, request, bool(given.get("zeros_missing")))
@@ -69,11 +88,35 @@ def inspect_files(matrix: Path, **given: Any) -> Inspection:
         candidates = [_candidate("label_pattern", request.label_pattern, labels, assay)]
     else:
         candidates = [_candidate("label" if label else "samples", label or str(samples), labels, assay)]
-    patients = sampling.repeated_patients(assay)
-    notes, settings = assay.notes, guesses
-    if patients and not group:
-        notes, settings = [*notes, *sampling.warnings_of_repeated_patients(assay)], settings | {"group": patients[0]}
-    return Inspection(_format_of(assay), X, notes, candidates, _scale(X.to_numpy()), settings)
+    is_usable = candidates and not (time or value) and (label or not candidates[0].is_technical)
+    best = candidates[0] if is_usable else None
+
+    audit = Audit(given.get("accept"))
+    notes = sorted_notes(assay.notes, audit)
+    if best is not None:
+        request = replace(request, reserved={*reserved, best.name})
+    features = X.drop(columns=best.name) if best is not None and best.name in X else X
+    data = _as_for_study(assay, features, request, best, given, audit)
+    return Inspection(_format_of(assay), X, notes, candidates, _scale(X.to_numpy()), guesses, best, data)
+
+
+def _as_for_study(
+    assay: Assay, X: pd.DataFrame, request: Request, labels: Candidate | None, given: dict[str, Any], audit: Audit
+) -> SampleData:
+    time, event, value, group = (name_of(given.get(parameter)) for parameter in ("time", "event", "value", "group"))
+    cells = [text_column(assay, name, "time") for name in (time, event, value) if name]
+    is_known = ~np.any([np.zeros(len(X), bool), *map(is_unknown, [labels.cells] if labels else cells)], axis=0)
+    if labels is not None and given.get("classes"):
+        is_known &= labels.cells.isin(listed(given["classes"])).to_numpy()
+    if not is_known.all():
+        assay, X = assay.of_samples(is_known), X[is_known]
+    y = measured_outcome(assay, time, event, listed(given.get("event_values")), value, request.decimal)
+    if labels is not None:
+        y = labels.cells[is_known].set_axis(X.index)
+    groups = text_column(assay, group, "group").set_axis(X.index) if group else None
+    if groups is None and len(X):
+        groups = found_patients(assay, request, X, y, [], audit)
+    return SampleData(X, y, groups, None, None, [], findings=audit.findings)
 
 
 def _format_of(assay: Assay) -> str:
@@ -84,7 +127,7 @@ def _candidate(parameter: str, name: str, cells: pd.Series, assay: Assay) -> Can
     unknown = is_unknown(cells)
     is_control = np.array([sample in assay.controls for sample in assay.sample_names], bool)
     sizes = Counter(cells[~unknown])
-    return Candidate(parameter, name, dict(sorted(sizes.items())), int((unknown & ~is_control).sum()))
+    return Candidate(parameter, name, dict(sorted(sizes.items())), int((unknown & ~is_control).sum()), cells)
 
 
 def _candidates(assay: Assay, X: pd.DataFrame) -> list[Candidate]:
@@ -144,7 +187,7 @@ def _scale(values: np.ndarray) -> Scale:
         return Scale(f"codes, such as genotypes ({span})")
     if high <= 1:
         return Scale(f"fractions, such as methylation's beta values ({span})")
-    if is_whole and (low == 0 or high <= 100) and np.median(known[known > 0]) < 10_000:
+    if are_counts(values) or (is_whole and (low == 0 or high <= 100) and np.median(known[known > 0]) < 10_000):
         return Scale(f"counts ({span})", "log-cpm")
     if high > 100:
         return Scale(f"intensities, counts or concentrations, not logarithms ({span})", "log")

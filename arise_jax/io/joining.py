@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.errors import InputError, option
+from arise_jax.findings import Action, Code, Finding, Note
 from arise_jax.io import vocabulary
 from arise_jax.io.assay import Assay
 from arise_jax.io.request import Sheet
@@ -115,35 +116,36 @@ def _refuse_clashes(pairing: Pairing) -> None:
         )
 
 
-def _notes_on_spelling(pairing: Pairing) -> list[str]:
+def _notes_on_spelling(pairing: Pairing) -> list[Note]:
     changed = [(name, one) for name, one in pairing.ids.items() if name != one]
     if not changed:
         return []
     examples = ", ".join(f"{name!r} is {one!r}" for name, one in changed[:2])
-    notes = [f"Matched {counted(len(changed), 'sample ID')} to the sheet one to one, in another spelling: {examples}."]
+    n_changed = counted(len(changed), "sample ID")
+    notes: list[Note] = [f"Matched {n_changed} to the sheet one to one, in another spelling: {examples}."]
     barcodes = [(BARCODE.fullmatch(name), BARCODE.fullmatch(one)) for name, one in changed]
     kinds = {own[2] for own, listed in barcodes if own and listed and own[2] and not listed[2]}
     if len(kinds) > 1:
-        notes.append(
-            f"Warning: the sheet lists patients, but their samples are of the TCGA types {some(sorted(kinds))}. "
-            f"01 to 09 are tumours, and 10 to 19 normal tissue. {option('columns')} chooses among them."
-        )
+        found = f"The sheet lists patients, but their samples are of the TCGA types {some(sorted(kinds))}."
+        ways = f"01 to 09 are tumours, and 10 to 19 normal tissue. {option('columns')} chooses among them."
+        notes.append(Finding(Code.MIXED_TISSUES, Action.DOUBTED, found, ways))
     return notes
 
 
-def _notes_on_leftovers(in_matrix: list[str], in_sheet: list[str], n_joined: int) -> list[str]:
-    notes = [
+def _notes_on_leftovers(in_matrix: list[str], in_sheet: list[str], n_joined: int) -> list[Note]:
+    notes: list[Note] = [
         f"Left out {counted(len(left), 'sample')} in the {side} but not in the {other}: {some(left, 20)}."
         for left, side, other in [(in_matrix, "matrix", "sheet"), (in_sheet, "sheet", "matrix")]
         if left
     ]
     # Leftovers on one side are a choice. On both sides, they are likely to be the same samples.
     if min(len(in_matrix), len(list(filter(None, in_sheet)))) >= max(2, min(n_joined / 10, 10)):
-        notes.append(
-            f"Warning: {counted(len(in_matrix), 'sample ID')} of the matrix and {len(in_sheet):,} of the sheet found "
-            f"no match, such as {in_matrix[0]!r} and {in_sheet[0]!r}. Only {n_joined:,} are used. "
-            "If they are the same samples, spell them alike."
+        found = (
+            f"{counted(len(in_matrix), 'sample ID')} of the matrix and {len(in_sheet):,} of the sheet found no match, "
+            f"such as {in_matrix[0]!r} and {in_sheet[0]!r}. Only {n_joined:,} are used."
         )
+        ways = "If they are the same samples, spell them alike."
+        notes.append(Finding(Code.UNMATCHED_IDS, Action.DOUBTED, found, ways))
     return notes
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from arise_jax.findings import Note
 from arise_jax.io.assay import Flag
 from arise_jax.io.grid import Grid
 from arise_jax.io.vocabulary import letters
@@ -17,7 +18,7 @@ class Table:
     names: list[str]
     body: Grid
     format: str = "table"
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     above: dict[str, list[str]] = field(default_factory=dict)
     """Rows that describe the columns, by name. They annotate samples, or offer other names for features."""
     aliases: dict[str, str] = field(default_factory=dict)

@@ -182,7 +182,7 @@ def pivot(table: Table, roles: Roles, request: Request) -> Assay:
     sample, feature, measure = (table.names[column] for column in roles)
     assay.notes = [
         *table.notes,
-        *numbers.warnings,
+        *numbers.doubts,
         f"Read a long table of {counted(len(body), 'row')}: the samples are in {sample!r}, the features in "
         f"{feature!r} and the values in {measure!r}. {option('id')}, {option('feature_id')} and {option('measure')} "
         "name others.",

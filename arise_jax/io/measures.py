@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arise_jax.errors import InputError, option
+from arise_jax.findings import Note
 from arise_jax.io.joining import best_match
 from arise_jax.io.labels import compile_pattern
 from arise_jax.io.request import Request
@@ -51,7 +52,7 @@ class Measures(NamedTuple):
         return f"*{affix}" if self.trailing else f"{affix}*"
 
 
-def one_measure(names: Sequence[str], request: Request, documented: Sequence[str], notes: list[str]) -> np.ndarray:
+def one_measure(names: Sequence[str], request: Request, documented: Sequence[str], notes: list[Note]) -> np.ndarray:
     """Which of the columns hold the measure to read. `documented` are the maker's measures, the best first."""
     asked = request.measure
     kept = ~_repeated_quality(names)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from arise_jax.errors import InputError, option
+from arise_jax.findings import Note
 from arise_jax.io import vocabulary
 from arise_jax.io.layout import Table
 from arise_jax.io.numbers import is_number
@@ -90,7 +91,7 @@ def _in_order_of_trust(table: Table, columns: Sequence[int]) -> list[int]:
     return sorted(columns, key=doubt)
 
 
-def names_from(table: Table, column: int, candidates: Sequence[int], notes: list[str]) -> list[str]:
+def names_from(table: Table, column: int, candidates: Sequence[int], notes: list[Note]) -> list[str]:
     """The column's cells. Where one is blank, another column names the feature."""
     names = table.body.column(column)
     blank = [row for row, name in enumerate(names) if name in _BLANKS]
@@ -112,7 +113,7 @@ def names_from(table: Table, column: int, candidates: Sequence[int], notes: list
     return names
 
 
-def numbered(names: list[str], notes: list[str]) -> list[str]:
+def numbered(names: list[str], notes: list[Note]) -> list[str]:
     """Number the repeats of a name, since gene symbols often repeat."""
     taken = set(names)
     if len(taken) == len(names):

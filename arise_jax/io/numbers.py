@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from arise_jax.errors import InputError, option
+from arise_jax.findings import Action, Code, Finding
 
 _NOT_GIVEN = r"not[ _](available|applicable|reported|collected|provided|evaluated|recorded)"
 MISSING_LABEL = re.compile(
@@ -93,7 +94,7 @@ def _has_decimal_point(text: str) -> bool:
     return bool(_GRAMMARS["."].fullmatch(text) and not _GRAMMARS[","].fullmatch(text))
 
 
-def warnings_of_thousands(texts: Sequence[str]) -> list[str]:
+def doubts_of_thousands(texts: Sequence[str]) -> list[Finding]:
     """For text that was read with a decimal point by default. Small values would be logarithms, not thousands."""
     if any(_has_decimal_point(text) for text in texts if "." in text):
         return []
@@ -101,7 +102,6 @@ def warnings_of_thousands(texts: Sequence[str]) -> list[str]:
     largest = max(doubtful, key=float, default="0")
     if len(doubtful) < _FEWEST_DOUBTFUL or float(largest) < _LARGEST_LOGARITHM:
         return []
-    return [
-        f"Warning: every number with a point has three digits after it, as in {largest}. They were read as decimals. "
-        f"If the point separates thousands, give {option('decimal', ',')}."
-    ]
+    found = f"Every number with a point has three digits after it, as in {largest}. They were read as decimals."
+    ways = f"If the point separates thousands, give {option('decimal', ',')}."
+    return [Finding(Code.DECIMAL_MARK, Action.DOUBTED, found, ways)]

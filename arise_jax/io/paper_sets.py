@@ -1,6 +1,7 @@
 """The five data sets of the ARISE paper, from the public repositories of their R packages."""
 
 import hashlib
+import uuid
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -96,7 +97,9 @@ def _is_intact(file: Path, source: _Source) -> bool:
 def _download(source: _Source, url: str, cache: Path) -> Path:
     if _is_intact(file := cache / source.file, source):
         return file
-    file.unlink(missing_ok=True)
+    if file.exists():
+        # It may be the user's own file of that name.
+        file.rename(file.with_stem(f"{file.stem}-set-aside-{uuid.uuid4().hex[:8]}"))
     try:
         # pooch knows no git hashes, so the check is ours.
         import_extra("pooch", "data").create(cache, url, registry={source.file: None}).fetch(source.file)

@@ -1,22 +1,23 @@
 """From a user's files to a matrix, labels and descriptions that belong together."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from arise_jax.errors import InputError, option
+from arise_jax.findings import Audit, Finding, Note
 from arise_jax.io import labels as columns_of
 from arise_jax.io import outcomes, sampling
 from arise_jax.io.assay import Assay
-from arise_jax.io.doubts import warnings_of_copies, warnings_of_two_scales
 from arise_jax.io.features import chosen_features, without_sheet_columns
 from arise_jax.io.joining import join
 from arise_jax.io.makers.gct import read_cls
 from arise_jax.io.matrices import kind_of, open_matrix, open_sheet
 from arise_jax.io.naming import numbered
+from arise_jax.io.patients import found_patients
 from arise_jax.io.request import Request, listed, name_of, request_of
 from arise_jax.io.vocabulary import composed
 from arise_jax.wording import counted, some
@@ -24,9 +25,11 @@ from arise_jax.wording import counted, some
 
 @dataclass(frozen=True)
 class SampleData:
-    """All but `notes` have the samples as their index. `notes` say what was read and what was left out.
+    """A matrix and what describes its samples, each with the samples as its index.
 
     `y` holds the labels or the quantity. For survival it is a DataFrame with the columns of the event and the time.
+    `groups` are the patients, as you named them or as they were found. `notes` say what was read and what was left
+    out. `findings` are those of the notes that a study's report should open with.
     """
 
     X: pd.DataFrame
@@ -38,6 +41,7 @@ class SampleData:
     clinical: pd.DataFrame | None = None
     subgroup: pd.Series | None = None
     sites: pd.Series | None = None
+    findings: list[Finding] = field(default_factory=list)
 
 
 def read_data(
@@ -73,6 +77,7 @@ def read_data(
     feature_id: str | None = None,
     measure: str | None = None,
     rank: str | None = None,
+    accept: Sequence[str] = (),
 ) -> SampleData:
     """Read a matrix, and perhaps a sample sheet. The manual's page on files has the formats and the rules.
 
@@ -95,7 +100,8 @@ def read_data(
     drop_unknown : bool
         Leave out the samples whose outcome is missing.
     site, group, batch, subgroup : str, optional
-        The columns of sites, patients, batches and subgroups.
+        The columns of sites, patients, batches and subgroups. Without `group`, the other columns and the samples'
+        names are searched for patients.
     covariates, clinical : list of str
         The columns to adjust for, and those of known predictors.
     classes : list of str
@@ -126,6 +132,8 @@ def read_data(
         Which of several measures to read: a part of the columns' names, a long table's column, or AnnData's layer.
     rank : str, optional
         The taxonomic rank to read from a MetaPhlAn table, such as "genus". The default is the species.
+    accept : list of str
+        The codes of findings for which the data are taken as they are. With "repeats", no patients are looked for.
 
     Returns
     -------
@@ -133,8 +141,8 @@ def read_data(
     """
     label, time, event, value = name_of(label), name_of(time), name_of(event), name_of(value)
     group, batch, subgroup, site = name_of(group), name_of(batch), name_of(subgroup), name_of(site)
-    covariates, clinical = listed(covariates), listed(clinical)
-    _require_one_outcome(label, label_pattern, time, event, value, listed(event_values))
+    covariates, clinical, audit = listed(covariates), listed(clinical), Audit(accept)
+    require_one_outcome(label, label_pattern, time, event, value, listed(event_values))
     measured = {parameter: name for parameter, name in [("event", event), ("time", time), ("value", value)] if name}
     described = label, group, batch, subgroup, site, *measured.values(), *covariates, *clinical
     request = request_of(
@@ -176,31 +184,45 @@ def read_data(
         named_places = [f"{place}, {name!r}" for place, name in zip(assay.places, index, strict=True)]
         y = columns_of.categories(y[kept], named_places if label_pattern else assay.places, ways_out).set_axis(index)
     sampling.require_distinct(assay, group)
-    outcome: pd.Series | pd.DataFrame | None = y
-    if value:
-        outcome = outcomes.quantity(column(value, "value"), assay.places, decimal, "value").set_axis(index)
-    if time and event:
-        had_event = outcomes.events(column(event, "event"), assay.places, listed(event_values))
-        times = outcomes.quantity(column(time, "time"), assay.places, decimal, "time")
-        outcome = pd.DataFrame({event: had_event, time: times.to_numpy()}, index)
+    outcome = measured_outcome(assay, time, event, listed(event_values), value, decimal) if y is None else y
     X = matrix_of(assay, Path(matrix), request, zeros_missing)
-    notes = [_description(X, y, outcome), *assay.notes, *warnings_of_copies(X, outcome)]
-    notes += sampling.warnings_of_unknown_class(y)
-    if assay.samples_in == "columns" and samples is None and not features:
-        notes += warnings_of_two_scales(X)
+    groups, batches, sites = categories(group, "group"), categories(batch, "batch"), categories(site, "site")
+    remarks = sorted_notes(assay.notes, audit)
     if group is None and not features:
-        notes += sampling.warnings_of_repeated_patients(assay)
+        sources = [one.to_numpy(str) for one in (sites, batches) if one is not None]
+        groups = found_patients(assay, request, X, outcome, sources, audit)
     return SampleData(
         X,
         outcome,
-        categories(group, "group"),
-        categories(batch, "batch"),
+        groups,
+        batches,
         terms(covariates, "covariates"),
-        notes,
+        [_description(X, y, outcome), *remarks, *map(str, audit.findings)],
         terms(clinical, "clinical"),
         categories(subgroup, "subgroup"),
-        categories(site, "site"),
+        sites,
+        audit.findings,
     )
+
+
+def measured_outcome(
+    assay: Assay, time: str | None, event: str | None, event_values: list[str], value: str | None, decimal: str | None
+) -> pd.Series | pd.DataFrame | None:
+    """The quantity, or the event and the time."""
+    if value:
+        cells = columns_of.text_column(assay, value, "value")
+        return outcomes.quantity(cells, assay.places, decimal, "value").set_axis(_index_of(assay))
+    if time and event:
+        had_event = outcomes.events(columns_of.text_column(assay, event, "event"), assay.places, event_values)
+        times = outcomes.quantity(columns_of.text_column(assay, time, "time"), assay.places, decimal, "time")
+        return pd.DataFrame({event: had_event, time: times.to_numpy()}, _index_of(assay))
+    return None
+
+
+def sorted_notes(notes: Sequence[Note], audit: Audit) -> list[str]:
+    """Hand the findings to the audit, and return the plain remarks."""
+    audit.note(*(note for note in notes if isinstance(note, Finding)))
+    return [note for note in notes if isinstance(note, str)]
 
 
 def open_files(matrix: Path, samples: str | Path | None, samples_sheet: str | None, request: Request) -> Assay:
@@ -254,7 +276,7 @@ def _is_cls(samples: str | Path | None) -> bool:
     return samples is not None and kind_of(Path(samples)) == ".cls"
 
 
-def _require_one_outcome(
+def require_one_outcome(
     label: str | None, pattern: str | None, time: str | None, event: str | None, value: str | None, named: list[str]
 ) -> None:
     ways = {"label": label, "label_pattern": pattern, "time": time, "value": value}

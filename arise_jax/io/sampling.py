@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.errors import InputError, option
-from arise_jax.io import vocabulary
 from arise_jax.io.assay import Assay
 from arise_jax.io.joining import check_distinct, long_table_hint
 from arise_jax.io.labels import check_spelling, is_unknown
@@ -81,29 +80,3 @@ def require_distinct(assay: Assay, group: str | None) -> None:
     if group is None:
         way_out += f"; or if this one names patients, give it to {option('group')}"
     check_distinct(assay.samples or assay.places, assay.places, "the matrix", f"{way_out}. {long_table_hint()}")
-
-
-def repeated_patients(assay: Assay) -> list[str]:
-    """The columns that seem to name patients, of whom some have several samples."""
-    return [
-        name
-        for name, cells in assay.annotations.items()
-        if vocabulary.PATIENT.fullmatch(name) and cells[~is_unknown(cells)].duplicated().any()
-    ]
-
-
-def warnings_of_repeated_patients(assay: Assay) -> list[str]:
-    return [
-        f"Warning: {name!r} has repeats. If it names patients, give it to {option('group')}, "
-        "or accuracy will be overstated."
-        for name in repeated_patients(assay)
-    ]
-
-
-def warnings_of_unknown_class(y: pd.Series | None) -> list[str]:
-    """Unknown may be a real class, as for the primary site of a cancer."""
-    doubtful = [] if y is None else [label for label in y.unique() if str(label).lower() in ("unknown", "nd", "n.d.")]
-    return [
-        f"Warning: {label!r} counts as a class. If it means a missing label, name the others with {option('classes')}."
-        for label in doubtful
-    ]

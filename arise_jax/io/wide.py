@@ -118,7 +118,7 @@ def samples_as_columns(table: Table, request: Request) -> Assay:
 def _completed(assay: Assay, table: Table, numbers: Numbers, flags: list[Flag], other_names: list[str]) -> Assay:
     return replace(
         assay,
-        notes=[*table.notes, *numbers.warnings, *_blank_gap_code(numbers.values, table.gap_code)],
+        notes=[*table.notes, *numbers.doubts, *_blank_gap_code(numbers.values, table.gap_code)],
         aliases=table.aliases,
         controls=table.controls,
         words=numbers.words,

@@ -3,6 +3,9 @@
 import math
 from typing import Any
 
+import numpy as np
+
+from arise_jax.data.controls import default_positive, names_tell_positive
 from arise_jax.report.names import listed
 from arise_jax.report.numbers import amount, number, percent, score, span
 from arise_jax.wording import METRIC_NAMES, counted
@@ -17,6 +20,27 @@ def outcome_name(result: Any) -> str:
         return "survival"
     unnamed = counted(len(result.model.classes), "class") if result.model.outcome == "classes" else "a quantity"
     return listed(result.settings["outcome_names"]) or unnamed
+
+
+def knows_positive(result: Any) -> bool:
+    """Whether the user or the names have said which of two classes a test should find."""
+    model = result.model
+    if model.threshold is None:
+        return False
+    if "knows_positive" in result.settings:
+        return bool(result.settings["knows_positive"])
+    classes = np.array(model.classes)
+    return names_tell_positive(classes) or model.classes.index(model.positive_class) != default_positive(classes)
+
+
+def metric_names(result: Any) -> dict[str, str]:
+    """Without a positive class, sensitivity and specificity would each be taken for the other half of the time."""
+    model = result.model
+    if model.threshold is None or knows_positive(result):
+        return METRIC_NAMES
+    [other] = [label for label in model.classes if label != model.positive_class]
+    by_class = {"sensitivity": model.positive_class, "specificity": other}
+    return METRIC_NAMES | {metric: f"Class {label} called rightly" for metric, label in by_class.items()}
 
 
 def task(result: Any) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from arise_jax.findings import Code
 from arise_jax.report.names import listed
 from arise_jax.report.numbers import number, percent, span
 from arise_jax.wording import counted
@@ -13,23 +14,14 @@ _LEAST_STABILITY = 0.5
 _WIDEST_INTERVAL = 0.5
 _LARGEST_SHIFT = 1.0
 
-# Words from the warnings that put the estimate itself in doubt, and what each means for it.
-GRAVE_WARNINGS = {
-    "samples are identical": "Some samples are copies of each other, which makes the estimate too good.",
-    "confounded with": "The outcome goes together with a batch or a covariate, and no analysis can fully part them.",
-    "how many values are missing": (
-        "The outcome is linked to how many values are missing, so the panel may reflect the samples' quality."
-    ),
-    "in the training set": "Some of these samples seem to have trained the model, which makes the estimate too good.",
-    "off the training scale": "Some samples lie off the training scale, so their predictions cannot be trusted.",
-    "Much of the panel is missing": "Some samples lack much of the panel, so their predictions rest on guesses.",
-}
+# From this code on, a finding is less grave than what the scores themselves show.
+_SLIGHT = list(Code)[list(Code).index(Code.UNKNOWN_CLASS) :]
 
 
 def study_doubts(result: Any) -> list[str]:
     """There is always one."""
-    checks = (_near_chance, _shuffles, _grave_warnings, _clinical, _sites, _false_markers, _wide, _one_of_many)
-    doubts = [doubt for check in checks for doubt in check(result)]
+    of_scores = (_near_chance, _shuffles, _clinical, _sites, _false_markers, _wide, _one_of_many)
+    doubts = [doubt for check in (_grave_findings, *of_scores, _slight_findings) for doubt in check(result)]
     if result.by_site is None:
         return [*doubts, "The panel has not been tested on an outside cohort, where most panels do worse."]
     n_sites = counted(len(result.by_site), "site")
@@ -38,7 +30,7 @@ def study_doubts(result: Any) -> list[str]:
 
 def validation_doubts(result: Any) -> list[str]:
     """There is always one."""
-    checks = (_findings, _near_chance, _absent_classes, _changed_features, _wide)
+    checks = (_grave_findings, _near_chance, _absent_classes, _changed_features, _wide, _slight_findings)
     doubts = [doubt for check in checks for doubt in check(result)]
     return [*doubts, "This is one cohort, and another population or laboratory may give another result."]
 
@@ -55,15 +47,19 @@ def _shuffles(result: Any) -> Iterator[str]:
         yield f"Shuffled outcomes did as well too often to rule out luck (P = {result.p_value:.3g})."
 
 
-def _grave_warnings(result: Any) -> Iterator[str]:
-    for words, meaning in GRAVE_WARNINGS.items():
-        if any(words in warning for warning in result.warnings):
-            yield meaning
+def _grave_findings(result: Any) -> Iterator[str]:
+    """What the user has accepted leads the table, and so the report."""
+    doubted = result.findings.query("action == 'doubted'")
+    yield from doubted.loc[doubted["accepted"] | ~doubted["code"].isin(_SLIGHT), "message"]
 
 
-def _findings(result: Any) -> Iterator[str]:
-    findings = result.findings
-    yield from findings.loc[findings["action"] == "doubted", "message"]
+def _slight_findings(result: Any) -> Iterator[str]:
+    doubted = result.findings.query("action == 'doubted'")
+    yield from doubted.loc[~doubted["accepted"] & doubted["code"].isin(_SLIGHT), "message"]
+
+
+def mended(result: Any) -> list[str]:
+    return result.findings.query("action == 'mended'")["message"].tolist()
 
 
 def _clinical(result: Any) -> Iterator[str]:

@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from arise_jax.report import answer
-from arise_jax.report.doubts import study_doubts, validation_doubts
+from arise_jax.report.doubts import mended, study_doubts, validation_doubts
 from arise_jax.report.numbers import number, score, span
-from arise_jax.wording import METRIC_NAMES, counted
+from arise_jax.wording import counted
 
 
 def in_one_line(result: Any) -> str:
@@ -29,7 +29,8 @@ def validation_summary(result: Any) -> str:
 
 def _summary(result: Any, finding: str, doubts: Sequence[str], features: pd.DataFrame) -> str:
     opening = {"Found": finding, "How well": answer.expectation(result), "Largest doubt": doubts[0]}
-    lines = [*opening.items(), *(("Warning", warning) for warning in result.warnings)]
+    lines = [*opening.items(), *(("Warning", warning) for warning in result.warnings if warning != doubts[0])]
+    lines += [("Mended", message) for message in mended(result)]
     paragraphs = [f"<p><b>{label}.</b> {escape(text)}</p>" for label, text in lines]
     tables = [table.to_html(float_format=number, border=0) for table in (_scores(result), features)]
     # These classes keep MathJax from reading a name with dollar signs as a formula.
@@ -38,7 +39,7 @@ def _summary(result: Any, finding: str, doubts: Sequence[str], features: pd.Data
 
 def _scores(result: Any) -> pd.DataFrame:
     rows = {
-        METRIC_NAMES[metric]: (score(estimate, metric), span(limits, metric))
+        answer.metric_names(result)[metric]: (score(estimate, metric), span(limits, metric))
         for metric, estimate, *limits in result.scores.itertuples()
     }
     return pd.DataFrame.from_dict(rows, orient="index", columns=["estimate", "95% interval"])

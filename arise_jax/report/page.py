@@ -7,26 +7,25 @@ from typing import Any
 
 from arise_jax.extras import import_extra
 from arise_jax.report import answer, names, numbers
-from arise_jax.report.doubts import study_doubts, validation_doubts
+from arise_jax.report.doubts import mended, study_doubts, validation_doubts
 from arise_jax.report.figures.drawing import Picture
-from arise_jax.wording import METRIC_NAMES, counted
-
-_WARNING = "Warning: "
+from arise_jax.wording import counted
 
 
 def study_page(result: Any, pictures: Mapping[str, Picture], notes: Sequence[str]) -> str:
     selector = " ".join(repr(result.settings["selector"]).split())
-    opening = {"finding": answer.study_finding(result), "doubts": study_doubts(result)}
-    return _render("study.html", result, pictures, notes=notes, selector=selector, **opening)
+    finding = answer.study_finding(result)
+    return _render("study.html", result, pictures, notes, study_doubts(result), finding=finding, selector=selector)
 
 
 def validation_page(result: Any, pictures: Mapping[str, Picture], notes: Sequence[str]) -> str:
-    opening = {"finding": answer.validation_finding(result), "doubts": validation_doubts(result)}
-    return _render("validation.html", result, pictures, notes=notes, **opening)
+    finding = answer.validation_finding(result)
+    return _render("validation.html", result, pictures, notes, validation_doubts(result), finding=finding)
 
 
-def _render(template: str, result: Any, pictures: Mapping[str, Picture], notes: Sequence[str], **more: Any) -> str:
-    of_reading = [note.removeprefix(_WARNING) for note in notes if note.startswith(_WARNING)]
+def _render(
+    template: str, result: Any, pictures: Mapping[str, Picture], notes: Sequence[str], doubts: list[str], **more: Any
+) -> str:
     page = _environment().get_template(template)
     return page.render(
         result=result,
@@ -34,7 +33,11 @@ def _render(template: str, result: Any, pictures: Mapping[str, Picture], notes: 
         run=result.settings,
         pictures=pictures,
         notes=notes,
-        warnings=[*(line[:1].upper() + line[1:] for line in of_reading), *result.warnings],
+        doubts=doubts,
+        warnings=[warning for warning in result.warnings if warning not in doubts],
+        mended=mended(result),
+        knows_positive=answer.knows_positive(result),
+        METRIC_NAMES=answer.metric_names(result),
         outcome_name=answer.outcome_name(result),
         task=answer.task(result),
         expectation=answer.expectation(result),
@@ -51,7 +54,6 @@ def _environment() -> Any:
         undefined=jinja2.StrictUndefined,
         lstrip_blocks=True,
     )
-    environment.globals["METRIC_NAMES"] = METRIC_NAMES
     filters = (
         *(numbers.number, numbers.percent, numbers.amount, numbers.score, numbers.span),
         *(names.short_name, names.listed, names.stand_ins, names.with_short_lineages, counted, as_image),

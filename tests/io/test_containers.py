@@ -100,7 +100,7 @@ def test_a_folders_features_go_by_name(saved, with_sheet, tmp_path):
     saved("CRP¦1\nALB¦2\nIL6¦3\n", "S2.txt")
     data = with_sheet(tmp_path)
     np.testing.assert_array_equal(data.X, [[5, 7, np.nan], [2, 1, 3]])
-    assert "Warning: the files list different features" in " ".join(data.notes)
+    assert [finding.code for finding in data.findings] == ["uneven-files"]
 
 
 @pytest.mark.parametrize("suffix", [".xlsx", ".parquet"])

@@ -162,7 +162,7 @@ def test_totals_and_unassigned_reads_are_no_features(tmp_path):
     assert "'__no_feature', 'N_unmapped', 'Total'" in " ".join(data.notes)
 
 
-def test_repeated_patients_without_groups_get_a_warning(tmp_path):
+def test_repeated_patients_without_groups_are_found(tmp_path):
     (file := tmp_path / "table.csv").write_text("tube,Patient ID,class,g\na,A,x,1\nb,A,y,4\nc,B,x,2\nd,B,y,8\n")
-    assert "'Patient ID' has repeats" in read_data(file, "class").notes[-1]
+    assert read_data(file, "class").groups.tolist() == list("AABB")
     assert "repeats" not in " ".join(read_data(file, "class", group="Patient ID").notes)

@@ -73,6 +73,6 @@ def test_patients_whose_samples_are_of_several_types_get_a_warning(with_sheet):
 
 def test_only_leftovers_on_both_sides_get_a_warning(with_sheet):
     names = list("abcdef")
-    assert "Warning" not in " ".join(with_sheet(matrix(names), sheet("ab")).notes)
-    assert "Warning" not in " ".join(with_sheet(matrix("ab"), sheet(names)).notes)
-    assert with_sheet(matrix(names), sheet("abcxyz")).notes[-1].startswith("Warning: 3 sample IDs of the matrix and 3")
+    assert not with_sheet(matrix(names), sheet("ab")).findings
+    assert not with_sheet(matrix("ab"), sheet(names)).findings
+    assert with_sheet(matrix(names), sheet("abcxyz")).findings[0].message.startswith("3 sample IDs of the matrix and 3")

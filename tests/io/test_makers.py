@@ -8,6 +8,7 @@ import openpyxl
 import pytest
 
 from arise_jax import InputError, read_data
+from arise_jax.data.audit.measures import two_measures, two_scales
 
 VALUES = {"ALB": [5.5, 2, 8, 4], "CRP": [7, 1.25, 3, 9]}
 SAMPLES = ["S1", "S2", "S3", "S4"]
@@ -136,7 +137,8 @@ def test_paired_samples_are_not_taken_for_measures(saved, names, pattern):
 def test_a_measure_of_unknown_name_is_noticed_by_its_size(saved):
     names = "¦".join(f"{kind}{number}_{measure}" for kind in "ab" for number in "12" for measure in ("foo", "bar"))
     data = read_data(saved(f"gene¦{names}\nALB{'¦900¦0.1' * 4}\nCRP{'¦70¦0.3' * 4}\n"), label_pattern="^(a|b)")
-    assert "If they are different measures" in data.notes[-1]
+    assert two_measures(data.X.to_numpy(), data.X.index, data.y.to_numpy()).action == "stopped"
+    assert "If they are different measures" in two_scales(data.X.to_numpy(), data.X.index).message
 
 
 def test_maxquant_28(with_sheet):
@@ -165,7 +167,6 @@ def test_left_out_controls_can_still_be_named_or_kept(with_sheet):
     assert with_sheet(EXPORTS["NanoString"], drop=["P"]).X.shape == (4, 2)
     assert with_sheet(EXPORTS["NanoString"], keep=["P"]).X.shape == (4, 3)
     assert with_sheet(EXPORTS["Olink long"], drop_samples=["PC"]).X.shape == (4, 2)
-    assert "drop='AFFX-*'" in with_sheet(f"probe¦{NAMES}\nAFFX-BioB¦{ALB}\n1_at¦{CRP}\n").notes[-1]
 
 
 def test_any_long_table_with_its_three_columns(saved):
@@ -222,7 +223,7 @@ def test_cbioportals_header_is_the_line_after_the_comments(saved, label):
     sheet += "p¦S1¦a\nq¦S2¦a\np¦S3¦b\nq¦S4¦b\n"
     data = read_data(saved(f"gene¦{NAMES}\nALB¦{ALB}\n"), label, samples=saved(sheet, "clinical.txt"))
     assert data.y.tolist() == ["a", "a", "b", "b"]
-    assert "'PATIENT_ID' has repeats" in data.notes[-1]
+    assert data.groups.tolist() == list("pqpq")
 
 
 def test_each_of_geos_fields_can_be_named(saved):

@@ -31,7 +31,8 @@ from arise_jax.evaluation.site_learner import SiteLearner
 from arise_jax.io.models import side_files
 from arise_jax.selection.constraints import Constraints
 from arise_jax.workflows.study.assay import AssaySettings
-from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns, study_cohort
+from arise_jax.workflows.study.audit import Wishes, audited_cohort
+from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns
 from tests.released.cases import counts
 
 RELEASED = Path(__file__).parents[1] / "released/models"
@@ -94,7 +95,9 @@ def fitted(learner, outcome="classes", more="nothing", n=200, seed=0):
         "sites": SampleColumns(sites=place, clinical=others[["weight"]]),
     }[more]
     with collecting([]):
-        cohort = study_cohort(X, outcomes[outcome], columns, AssaySettings(), OutcomeSettings(outcome))
+        cohort = audited_cohort(
+            X, outcomes[outcome], columns, AssaySettings(), OutcomeSettings(outcome), Wishes()
+        ).cohort
     selector = AllFeatures(Constraints(np.zeros(0, int), np.zeros(0, int)))
     its_learner = SiteLearner(LEARNERS[learner]) if more == "sites" else LEARNERS[learner]
     procedure = Procedure(None, selector, 0, its_learner, 4, uses_clinical=more != "nothing")

@@ -1,8 +1,12 @@
 """Labels, survival, quantities and sites."""
 
+import numpy as np
 import pytest
 
 from arise_jax import InputError, read_data
+from arise_jax.data.audit.leaks import leaking_features
+from arise_jax.data.audit.outcomes import unknown_classes
+from arise_jax.data.cohort import Cohort
 
 
 @pytest.fixture
@@ -72,7 +76,8 @@ def test_spellings_of_a_missing_label(read, spelling):
 
 def test_signs_and_none_are_classes_and_unknown_gets_a_warning(read):
     assert read(["-", "+", "None", "Na"], label="status").y.nunique() == 4
-    assert "'Unknown' counts as a class" in read(["a", "b", "Unknown", "a"], label="status").notes[-1]
+    data = read(["a", "b", "Unknown", "a"], label="status")
+    assert [finding.found for finding in unknown_classes(Cohort.of(data.X, data.y))] == ["'Unknown' counts as a class."]
 
 
 def test_two_ways_to_store_an_accent_are_one_class(read):
@@ -86,9 +91,12 @@ def test_slips_do_not_make_a_class(read, slip):
 
 
 def test_copies_of_the_outcome(saved):
+    def copies(data, kind):
+        return [one.features for one in leaking_features(Cohort.of(data.X, data.y, kind=kind), np.zeros(0, int))]
+
     text = "name¦a1¦b1¦a2¦b2¦a3¦b3\nLabel¦0¦1¦0¦1¦0¦1\nill¦2¦5¦2¦5¦2¦5\nALB¦2¦5¦2¦5¦2¦6\nflat¦1¦1¦1¦1¦1¦1\n"
     data = read_data(saved(text), label_pattern=r"([ab])\d")
     assert data.X.columns.tolist() == ["ill", "ALB", "flat"]
-    assert "among the features: 'ill'. " in data.notes[-1]
+    assert copies(data, "classes") == [("ill",)]
     text = "years,months,ALB\n" + "".join(f"{age},{12 * age},{age % 5}\n" for age in (3, 9, 4, 20, 11, 7))
-    assert "among the features: 'months'. " in read_data(saved(text), value="years").notes[-1]
+    assert copies(read_data(saved(text), value="years"), "continuous") == [("months",)]

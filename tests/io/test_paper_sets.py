@@ -40,6 +40,7 @@ def test_a_download_is_cached_and_a_damaged_copy_replaced(mirror, tmp_path):
     assert (X.to_numpy().tolist(), y.tolist()) == ([[0, 1], [2, 3], [4, 5]], ["b", "a", "b"])
     (tmp_path / "cache/su.RData").write_bytes(b"cut short")
     assert load()[0].equals(X)
+    assert [file.read_bytes() for file in (tmp_path / "cache").glob("su-set-aside-*")] == [b"cut short"]
     served.unlink()
     assert load()[0].equals(X)
 

@@ -116,6 +116,7 @@ def test_ids_are_left_out_with_a_note_and_stay_text(read):
     rows = "".join(f"{row},{'0' * (row % 2)}01,{row + 101},{row % 2},{row**2},n\n" for row in range(8))
     content = ",patient_id,tube,class,ID1,site\n" + rows
     table = read(content, id="")
+    assert "has only one 'patient_id'" in table.notes[-1]
     assert table.X.columns.tolist() == ["ID1"]
     assert "1 text column: 'site'" in table.notes[-3]
     assert "'patient_id', 'tube'" in table.notes[-2]

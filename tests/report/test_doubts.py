@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from arise_jax import run_study, validate_model
-from arise_jax.report.doubts import GRAVE_WARNINGS, study_doubts, validation_doubts
-from tests.report.data import QUICK, N, cohort
+from arise_jax.findings import Action, Code, Finding, findings_table, ranked
+from arise_jax.report.doubts import study_doubts, validation_doubts
 
 pytestmark = pytest.mark.xdist_group("report")
 
@@ -19,7 +18,7 @@ def sound(reports):
         result,
         interval=(0.7, 0.8),
         added_value=None,
-        warnings=[],
+        findings=findings_table(),
         panel=result.panel.assign(chance_false=0.0),
         comparison=result.comparison.assign(stability=1.0),
     )
@@ -58,21 +57,19 @@ def test_the_doubts_about_a_validations_features(reports):
     assert shifted not in validation_doubts(replace(result, settings={"standardised": True}))
 
 
-def test_grave_warnings_are_known_by_their_present_words(reports):
-    X, outcomes = cohort(0)
-    is_case = (outcomes["classes"] != "_control").to_numpy()
-    spoilt = X.copy()
-    spoilt.iloc[is_case, 40:] = np.nan
-    spoilt.iloc[1] = spoilt.iloc[0]
-    with pytest.warns(UserWarning) as of_study:  # noqa: PT030
-        run_study(spoilt, is_case, batch=is_case ^ (np.arange(N) % 10 == 0), progress=False, **QUICK)
+def test_findings_are_ranked_by_their_gravity_among_the_other_doubts(sound):
+    def finding(code, action=Action.DOUBTED):
+        return Finding(Code(code), action, f"<{code}>")
 
-    new = X.copy()
-    new.iloc[: N // 2] += 1000
-    model = reports["survival"].result.model
-    new.loc[N - 1, model.features[1:]] = np.nan
-    with pytest.warns(UserWarning) as of_validation:  # noqa: PT030
-        validate_model(model, new, outcomes["survival"])
-
-    said = " ".join(str(warning.message) for warning in [*of_study, *of_validation])
-    assert [words for words in GRAVE_WARNINGS if words not in said] == []
+    noticed = [*map(finding, ["outliers", "overall-level", "confounded"]), finding("qc-samples", Action.MENDED)]
+    findings = findings_table(ranked([*noticed, finding("counts", Action.MENDED)], {Code.QC_SAMPLES}))
+    doubts = study_doubts(replace(sound, findings=findings, interval=(0.5, 0.7)))
+    openings = [
+        "<qc-samples> The data were taken as",
+        "<confounded>",
+        "<overall-level>",
+        "These data do not",
+        "<outliers>",
+    ]
+    assert [doubt[: len(opening)] for doubt, opening in zip(doubts, openings, strict=False)] == openings
+    assert not any("<counts>" in doubt for doubt in doubts)

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from arise_jax import InputError, write_validation
+from arise_jax.findings import Action, Code, Finding, findings_table
 from arise_jax.report.figures.catalogue import STUDY_FIGURES
 from arise_jax.report.numbers import number
 from arise_jax.report.page import study_page
@@ -106,9 +107,25 @@ def test_a_score_that_is_unknown_is_a_dash(reports):
     assert "Lower is better. – –" in words(study_page(replace(result, scores=scores), {}, []))
 
 
-def test_a_warning_of_the_reader_stands_at_the_top(reports):
-    page = words(study_page(reports["survival"].result, {}, ["Read 3 samples.", "Warning: few IDs match."]))
-    assert "Also keep in mind Few IDs match." in page
+def test_the_findings_stand_at_the_top_and_stay_text(reports):
+    noticed = [
+        Finding(Code.UNMATCHED_IDS, Action.DOUBTED, "Few IDs match."),
+        Finding(Code.COUNTS, Action.MENDED, HOSTILE),
+    ]
+    page = study_page(replace(reports["survival"].result, findings=findings_table(noticed)), {}, [])
+    assert "Largest doubt Few IDs match." in words(page)
+    assert "What was mended in the data" in words(page.partition("<main>")[0])
+    assert "<script" not in page
+
+
+def test_classes_whose_names_do_not_tell_are_each_called_by_name(reports):
+    result = reports["classes"].result
+    told, untold = (replace(result, settings=result.settings | {"knows_positive": known}) for known in (True, False))
+    assert "as the positive class" in study_page(told, {}, [])
+    for page in (study_page(untold, {}, []), untold._repr_html_()):
+        assert "Class _control called rightly" in page
+        assert "Sensitivity" not in page
+        assert "positive class" not in page
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -12,7 +12,8 @@ from arise_jax.compute.plans import run_plan
 from arise_jax.compute.runtime import Runtime
 from arise_jax.io.models.storage import checked_files
 from arise_jax.workflows.study.assay import AssaySettings
-from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns, study_cohort
+from arise_jax.workflows.study.audit import Wishes, audited_cohort
+from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns
 from arise_jax.workflows.study.jobs import Design
 from arise_jax.workflows.study.methods import study_methods
 from tests.released.cases import counts
@@ -27,13 +28,14 @@ LEARNERS = ["logistic", "discriminant", APDHEClassifier({"bayes": GaussianNB(), 
 def test_poisoned_held_out_rows_change_nothing_in_the_model(classifier, selector, adjusted):
     X, y, nuisance = counts()
     batch, covariates = nuisance.values() if adjusted else (None, None)
-    clean = study_cohort(
+    clean = audited_cohort(
         X,
         y,
         SampleColumns(None, batch, covariates, clinical=nuisance["covariates"]),
         AssaySettings("log"),
         OutcomeSettings(),
-    )
+        Wishes(),
+    ).cohort
     folds = Design(3, 1, 0, 0).outer_folds(clean)
     procedure, (train, test) = study_methods(clean, folds, selector, classifier, False, 0.8).alone, folds[0].split
 

@@ -10,15 +10,12 @@ from sklearn.svm import SVC
 from arise_jax import (
     APDHEClassifier,
     ARISESelector,
-    InputError,
     KNNClassifier,
     MLPClassifier,
     PairErrorSelector,
     SVMClassifier,
 )
-from arise_jax.data.cohort import Cohort
 from arise_jax.data.extremes import Limits
-from arise_jax.evaluation.wild_cells import wild_cells
 from tests.data import one_split, planted
 from tests.workflows.test_study import study
 
@@ -72,21 +69,6 @@ def test_a_wild_cell_is_named_and_the_model_survives_it(n_classes, value, classi
     new.loc["s3", "g0"] = -999
     with pytest.warns(UserWarning, match="-999 in feature 'g0' of sample 's3'"):
         wild.predict(new)
-
-
-def test_in_raw_counts_only_a_code_beyond_all_counts_is_named():
-    def messages(X):
-        cohort = Cohort.of(X, np.arange(60) % 2)
-        return " ".join(wild_cells(cohort, cohort))
-
-    rng = np.random.default_rng(0)
-    X = rng.poisson(np.exp(rng.normal(-1, 2.5, size=(60, 200)))).astype(float)
-    X[0, 0] = 99
-    assert messages(X) == ""
-    X[10:40, 1] = -999
-    assert "-999 in feature 'x1' of sample 14; and 25 more" in messages(X)
-    with pytest.raises(InputError, match="-999 in feature 'x1' of sample 10"):
-        study(X, np.arange(60) % 2, transform="log")
 
 
 @pytest.mark.parametrize("usual", [[0] * 20 + [1], [0, 1, 2] * 5, [0] * 30 + [1, 2, 3, 8], [5, 6, 7, 9, np.nan]])

@@ -9,8 +9,8 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.naive_bayes import GaussianNB
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from arise_jax import APDHEClassifier, PairErrorSelector, run_study, write_study
-from arise_jax.data.controls import default_positive
+from arise_jax import APDHEClassifier, InputError, PairErrorSelector, run_study, write_study
+from arise_jax.data.controls import default_positive, names_tell_positive
 from tests.data import MARKERS, one_split, planted
 from tests.released.cases import counts
 
@@ -75,15 +75,15 @@ def test_noise_is_at_chance():
     assert sum(one.interval[0] < 1 / 3 < one.interval[1] for one in results) >= 9
 
 
-@pytest.mark.filterwarnings("ignore:Class .* has under")
-def test_groups_remove_the_false_accuracy_of_repeated_patients():
-    patients, loose, grouped = np.arange(64) // 4, [], []
+@pytest.mark.filterwarnings("ignore::arise_jax.FindingWarning")
+def test_repeated_patients_give_no_false_accuracy_unless_they_are_accepted():
+    patients, loose, found = np.arange(64) // 4, [], []
     for rng in map(np.random.default_rng, range(5)):
         X, selector = rng.normal(size=(16, 50))[patients] + rng.normal(scale=0.2, size=(64, 50)), PairErrorSelector(10)
-        loose.append(study(X, patients % 2, selector=selector).balanced_accuracy)
-        grouped.append(study(X, patients % 2, selector=selector, groups=patients).balanced_accuracy)
+        loose.append(study(X, patients % 2, selector=selector, accept="repeats").balanced_accuracy)
+        found.append(study(X, patients % 2, selector=selector).balanced_accuracy)
     assert np.mean(loose) > 0.9
-    assert np.mean(grouped) < 0.65
+    assert np.mean(found) < 0.65
 
 
 def test_a_model_names_what_it_lacks():
@@ -107,16 +107,11 @@ def test_warnings():
     X = np.round(np.abs(X) * 100)
     X[y == 1, 20:30], X[-1] = np.nan, X[-2]
     with pytest.warns(UserWarning, match="."):
-        found = " ".join(study(X[7:], y[7:], batch=y[7:] == 2, selector=None).warnings)
-    for phrase in [
-        "identical: '30 = 31'",
-        "Class 0 has under 10",
-        "with the batch",
-        "are missing",
-        "raw counts",
-        "balanced profile",
-    ]:
-        assert phrase in found
+        result = study(X[7:], y[7:], batch=y[7:] == 2, selector=None)
+    assert {"repeats", "few-samples", "confounded", "uneven-missing", "counts"} <= set(result.findings["code"])
+    assert result.findings.set_index("code").at["repeats", "samples"] == ["30", "31"]
+    for phrase in ["Class 0 has under 10", "with the batch", "are missing", "balanced profile"]:
+        assert phrase in " ".join(result.warnings)
 
 
 def test_n_jobs_changes_nothing():
@@ -133,14 +128,24 @@ def test_n_jobs_changes_nothing():
         ("normal", "not normal"),
         ("negative control", "Positive control"),
         ("WT", "KO"),
-        ("luminal", "triple-negative"),
-        ("a", "b"),
         (0, 1),
+        *(("latent", "active"), ("HE", "GC"), ("NAT", "Cancer"), ("CN", "AD"), ("LIVE", "DIE"), ("Low", "High")),
+        *(("survivor", "non-survivor"), ("nonresponder", "responder"), ("mild disease", "severe disease")),
+        *(("not_active", "active"), ("ER-", "ER+"), ("healthy", "latent"), ("Alive", "Dead"), (False, True)),
     ],
 )
 def test_controls_are_never_the_default_positive_class(controls, cases):
     classes = np.unique([controls, cases])
     assert classes[default_positive(classes)] == cases
+    assert names_tell_positive(classes)
+
+
+@pytest.mark.parametrize("names", [("ALL", "AML"), (1, 2), ("tumour", "cancer"), ("luminal", "triple-negative")])
+def test_an_option_that_needs_a_positive_class_asks_where_the_names_do_not_tell(names):
+    X, y = planted(per_class=13)
+    for option in ("specificity", "prevalence"):
+        with pytest.raises(InputError, match=r"do not tell\. Name it with `positive_class`"):
+            study(X, np.array(names)[np.minimum(y, 1)], **{option: 0.8})
 
 
 def test_the_positive_class_of_a_study():

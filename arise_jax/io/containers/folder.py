@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.errors import InputError, option
+from arise_jax.findings import Action, Code, Finding
 from arise_jax.io import limits, vocabulary
 from arise_jax.io.assay import Assay, text_frame
 from arise_jax.io.containers.delimited import read_delimited
@@ -30,7 +31,7 @@ _STAR_COLUMNS = ["gene", "unstranded", "forward", "reverse"]
 class _Sample(NamedTuple):
     values: pd.Series
     measure: str
-    warnings: list[str]
+    doubts: list[Finding]
 
 
 def read_folder(folder: Path, request: Request) -> Assay:
@@ -55,12 +56,13 @@ def read_folder(folder: Path, request: Request) -> Assay:
     measures = {sample.measure for sample in samples.values()}
     if len(measures) == 1 and any(measures):
         assay.notes.append(f"Read the column {measures.pop()!r} of each. {option('measure')} chooses another.")
-    assay.notes += [warning for sample in samples.values() for warning in sample.warnings][:1]
+    assay.notes += [doubt for sample in samples.values() for doubt in sample.doubts][:1]
     if others:
         names = [str(path.relative_to(folder)) for path in others]
         assay.notes.append(f"Left out {counted(len(names), 'other file')}: {some(names)}.")
     if any(len(sample.values) < len(frame) for sample in samples.values()):
-        assay.notes.append("Warning: the files list different features. Where a file lacks one, its value is missing.")
+        found = "The files list different features. Where a file lacks one, its value is missing."
+        assay.notes.append(Finding(Code.UNEVEN_FILES, Action.DOUBTED, found))
     return assay
 
 
@@ -131,7 +133,7 @@ def _sample(table: Table, path: Path, request: Request) -> _Sample:
     ids = table.body.column(0)
     names = [name or own for name, own in zip(table.body.column(naming), ids, strict=True)]
     index = pd.MultiIndex.from_arrays([names, numbered(ids, [])])
-    return _Sample(pd.Series(numbers.values[:, 0], index), table.names[column] if is_choice else "", numbers.warnings)
+    return _Sample(pd.Series(numbers.values[:, 0], index), table.names[column] if is_choice else "", numbers.doubts)
 
 
 def _measure_column(table: Table, path: Path, request: Request) -> tuple[int, bool]:

@@ -108,6 +108,8 @@ class StoredStep(Stored):
     name: Literal["none", "log", "log-cpm", "counts"]
     columns: Positions
     """Among the required features."""
+    depth: float | None = Field(default=None, gt=0)
+    """The total to which a sample's counts are rarefied first."""
 
 
 class StoredNormaliser(Stored):

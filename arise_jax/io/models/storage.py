@@ -203,7 +203,7 @@ def _model_of(content: Any, skops: bytes | None) -> PanelModel:
         scaling=scaling_of(stored.preprocessing, leaves_sites_apart=sites is not None),
         predictor=predictor,
         reference_features=[name for one in stored.preprocessing.normalisers for name in one.reference],
-        steps=tuple(Step(step.name, step.columns) for step in stored.preprocessing.steps),
+        steps=tuple(Step(step.name, step.columns, step.depth) for step in stored.preprocessing.steps),
         sites=sites,
         familiarity=stored.familiarity,
     )

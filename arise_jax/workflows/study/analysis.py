@@ -25,6 +25,7 @@ from arise_jax.evaluation.runner import MemoryStore, by_place, run
 from arise_jax.evaluation.scores import predictive_values
 from arise_jax.evaluation.worker import current_versions
 from arise_jax.extras import MissingExtraError
+from arise_jax.findings import Action, Finding, findings_table
 from arise_jax.io.models.storage import checked_files
 from arise_jax.wording import counted, some
 from arise_jax.workflows.origin import Origin
@@ -48,6 +49,9 @@ class Analysis:
     """Those that were known before any job ran."""
     prevalence: float | None = None
     origin: Origin = field(default_factory=Origin)
+    findings: list[Finding] = field(default_factory=list)
+    knows_positive: bool = True
+    """Whether the user or the classes' names have said which of two classes is the positive one."""
 
     def fingerprint(self) -> Fingerprint:
         """All that decides the records."""
@@ -121,6 +125,7 @@ class Analysis:
             pd.DataFrame({"sample": cohort.samples.to_flat_index(), **cohort.outcome.columns})
         )
         overview = overview_of(cohort)
+        doubts = [finding.message for finding in self.findings if finding.action is Action.DOUBTED]
         return StudyResult(
             model=model,
             balanced_accuracy=estimate if isinstance(cohort.outcome, Classes) else np.nan,
@@ -133,7 +138,8 @@ class Analysis:
             frequencies=frequencies.set_axis(cohort.features[frequencies.index].rename("feature")),
             predictions=tables.prediction_table(chosen, model.predictor),
             panel_values=pd.DataFrame(values, samples, model.features),
-            warnings=list(dict.fromkeys(one.message for one in [*self.cautions, *later])),
+            warnings=list(dict.fromkeys([*doubts, *(one.message for one in [*self.cautions, *later])])),
+            findings=findings_table(self.findings),
             settings=self._settings(digest) | self._assay_settings(final) | {"explained_variance": overview.explained},
             overview=overview.samples,
             scores=scores,
@@ -189,6 +195,7 @@ class Analysis:
         return {
             "blocks": {name: len(columns) for name, columns in assay.blocks.items()},
             "block_transforms": dict(zip(assay.blocks, self.cohort.transform.of_blocks, strict=False)),
+            "depths": [step.depth for step in self.cohort.transform.steps if step.depth],
             "normalisations": [one.kind for one in assay.normalisings],
             "automatic_reference": any(one.kind != "clr" and one.named is None for one in assay.normalisings),
             "min_prevalence": assay.min_prevalence,
@@ -215,6 +222,7 @@ class Analysis:
             "classifier": self.methods.learner_name,
             "specificity": self.methods.alone.specificity,
             "prevalence": self.prevalence,
+            "knows_positive": self.knows_positive,
             "shuffles_use_one_repeat": self.methods.is_brief,
             "seed": self.design.seed,
             "versions": current_versions(),

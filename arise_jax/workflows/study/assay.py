@@ -9,11 +9,13 @@ import pandas as pd
 from arise_jax.compute.cautions import caution
 from arise_jax.compute.parameters import check_number
 from arise_jax.data.assay import Assay
+from arise_jax.data.audit.counts import are_counts, counts_finding
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.normalising import Kind, Normalising
 from arise_jax.data.prices import Prices
 from arise_jax.data.transform import BY_BLOCK, COUNTS, TRANSFORMS, Step, Transform
 from arise_jax.errors import InputError, blamed_on_input, option
+from arise_jax.findings import Audit
 from arise_jax.selection.constraints import positions_of
 from arise_jax.wording import counted, some
 
@@ -23,7 +25,7 @@ _AUTO = "auto"
 class AssaySettings(NamedTuple):
     """As the user gave them to `run_study`."""
 
-    transform: str | Mapping[str, str] = "none"
+    transform: str | Mapping[str, str] | None = None
     zeros_missing: bool = False
     blocks: Any = None
     reference: Any = None
@@ -31,11 +33,32 @@ class AssaySettings(NamedTuple):
     costs: Any = None
     budget: float | None = None
 
+    def named_references(self, features: pd.Index) -> pd.Index:
+        is_automatic = isinstance(self.reference, str) and self.reference == _AUTO
+        return features[
+            positions_of(option("reference"), None if is_automatic else self.reference, features.to_numpy())
+        ]
 
-def assay_of(settings: AssaySettings, cohort: Cohort) -> tuple[Transform, Assay]:
+    def without(self, dropped: np.ndarray, features: pd.Index) -> "AssaySettings":
+        """The same settings for a matrix that lacks those features. Positions would shift, so names replace them."""
+        named, costs = self.named_references(features), self.costs
+        if costs is not None and pd.Series(costs).index.equals(pd.RangeIndex(len(features))):
+            costs = pd.Series(costs).set_axis(features)[~dropped]
+        blocks = None if self.blocks is None else _by_feature("blocks", self.blocks, features)[~dropped]
+        return self._replace(reference=list(named) or self.reference, blocks=blocks, costs=costs)
+
+
+def assay_of(settings: AssaySettings, cohort: Cohort, audit: Audit) -> tuple[Transform, Assay]:
+    """Counts for which the user has named no transform get log-CPM."""
     blocks = _blocks(settings.blocks, cohort.features)
     parts = blocks or {"": np.arange(cohort.n_features)}
-    transforms = _transforms(settings.transform, list(parts))
+    transforms = _named_transforms(settings.transform, list(parts))
+    for block, columns in parts.items():
+        if block not in transforms:
+            is_counts = not settings.zeros_missing and are_counts(cohort.of_columns(columns))
+            finding = counts_finding(block, settings.reference is not None) if is_counts else None
+            transforms[block] = "log-cpm" if audit.mends(finding) else "none"
+    transforms = {block: transforms[block] for block in parts}
     normalisings = _normalisings(settings.reference, parts, transforms, cohort.features)
     if settings.min_prevalence is not None:
         check_number(option("min_prevalence"), settings.min_prevalence, most=1, zero=True)
@@ -89,7 +112,9 @@ def _by_feature(argument: str, given: Any, features: pd.Index) -> pd.Series:
     return found
 
 
-def _transforms(given: str | Mapping[str, str], blocks: list[str]) -> dict[str, str]:
+def _named_transforms(given: str | Mapping[str, str] | None, blocks: list[str]) -> dict[str, str]:
+    if given is None:
+        return {}
     named = given if isinstance(given, Mapping) else dict.fromkeys(blocks, given)
     unknown = [name for name in named if name not in blocks]
     if unknown:
@@ -98,7 +123,7 @@ def _transforms(given: str | Mapping[str, str], blocks: list[str]) -> dict[str, 
     for name in named.values():
         if name not in TRANSFORMS:
             raise InputError(f"{option('transform')} must be one of {some(TRANSFORMS)}, not {name!r}.")
-    return {block: named.get(block, "none") for block in blocks}
+    return dict(named)
 
 
 def _normalisings(

@@ -1,4 +1,4 @@
-"""From the arguments of a study to its cohort."""
+"""From the arguments of a study to the cohort that they describe."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -10,15 +10,12 @@ from arise_jax.compute.cautions import caution
 from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.controls import default_positive
-from arise_jax.data.inputs import check_unique_names
+from arise_jax.data.inputs import check_matrix, check_same_order
 from arise_jax.data.nuisance import as_text, nuisance_table, term_table
 from arise_jax.data.values import dense
-from arise_jax.errors import InputError, option
-from arise_jax.evaluation.cautions import data_cautions, faint_features
+from arise_jax.errors import InputError, blamed_on_input, option
 from arise_jax.evaluation.clinical import check_clinical
-from arise_jax.evaluation.wild_cells import wild_cells
 from arise_jax.wording import some
-from arise_jax.workflows.study.assay import AssaySettings, assay_of, name_lacking_blocks
 from arise_jax.workflows.study.sites import checked_sites, require_trainable
 
 
@@ -41,42 +38,46 @@ class OutcomeSettings(NamedTuple):
     horizon: float | None = None
 
 
-def study_cohort(
-    X: Any, y: Any, columns: SampleColumns, assay_settings: AssaySettings, settings: OutcomeSettings
-) -> Cohort:
-    """With dense, transformed values. It cautions of what in them could mislead."""
+def of_rows(X: Any, y: Any, columns: SampleColumns, is_kept: np.ndarray) -> tuple[Any, Any, SampleColumns]:
+    """The user's inputs for some of the samples, still unchecked."""
+    matrix = X.iloc[is_kept] if isinstance(X, pd.DataFrame) else check_matrix(X)[is_kept]
+    samples = matrix.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(is_kept.sum())
+
+    def taken(name: str, given: Any) -> Any:
+        if given is None:
+            return None
+        check_same_order(name, given, "X", X)
+        with blamed_on_input(f"{name} must have a row for each sample: "):
+            table = pd.Series(given) if np.ndim(given) == 1 else pd.DataFrame(given)
+        if len(table) != len(is_kept):
+            raise InputError(f"{name} has {len(table)} rows, but X has {len(is_kept)}. Give one row for each sample.")
+        return table.iloc[is_kept].set_axis(samples)
+
+    return matrix, taken("y", y), SampleColumns(*(taken(name, given) for name, given in columns._asdict().items()))
+
+
+def checked_cohort(X: Any, y: Any, columns: SampleColumns, settings: OutcomeSettings) -> Cohort:
+    """The cohort as the user gave it, with dense values."""
     cohort = Cohort.of(X, y, columns.groups, **settings._asdict())
     outcome = cohort.outcome
     if isinstance(outcome, Classes) and outcome.positive is not None and settings.positive_class is None:
         cohort = replace(cohort, outcome=replace(outcome, positive=default_positive(outcome.classes)))
-    check_unique_names(cohort.features)
-    transform, assay = assay_of(assay_settings, cohort)
     # A DataFrame, if there is one, so that the columns' indexes are checked against it.
     rows = X if isinstance(X, pd.DataFrame) else cohort.X
     nuisance = nuisance_table(columns.batch, columns.covariates, rows)
-    as_given = replace(
+    cohort = replace(
         cohort,
-        X=transform.with_gaps(dense(cohort.X)),
-        assay=assay,
+        X=dense(cohort.X),
         nuisance=nuisance,
         batch_name=None if columns.batch is None else nuisance.columns[0],
         clinical=term_table("clinical", columns.clinical, rows),
         subgroups=None if columns.subgroup is None else _subgroups(columns.subgroup, rows, cohort),
     )
     if columns.sites is not None:
-        as_given = replace(as_given, sites=checked_sites(columns.sites, rows, as_given))
-        require_trainable(as_given)
-    name_lacking_blocks(as_given)
-    check_clinical(as_given.clinical, cohort.outcome)
-    values = transform.apply(as_given.X, cohort.samples, cohort.features)
-    transformed = replace(as_given, X=values, transform=transform)
-    for message in [
-        *data_cautions(as_given, transform),
-        *faint_features(transformed),
-        *wild_cells(as_given, transformed),
-    ]:
-        caution(message)
-    return transformed
+        cohort = replace(cohort, sites=checked_sites(columns.sites, rows, cohort))
+        require_trainable(cohort)
+    check_clinical(cohort.clinical, cohort.outcome)
+    return cohort
 
 
 def _subgroups(given: Any, rows: Any, cohort: Cohort) -> np.ndarray:

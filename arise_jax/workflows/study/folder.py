@@ -9,7 +9,6 @@ from arise_jax.evaluation.fingerprint import Fingerprint
 from arise_jax.workflows.folders import claimed, contents
 from arise_jax.workflows.ownership import OwnedFolder, Results
 from arise_jax.workflows.report_files import require_report_extras
-from arise_jax.workflows.study.output import USUAL_FILES
 from arise_jax.workflows.study.progress import PROGRESS, Progress
 
 
@@ -18,8 +17,8 @@ def open_folder(
     path: Path,
     fingerprint: Fingerprint,
     overwrite: bool,
-    needed: Sequence[str] = USUAL_FILES,
-    input_paths: Sequence[str] = (),
+    needed: Sequence[str],
+    input_paths: Sequence[str],
 ) -> Iterator[Progress]:
     """The block must write the results. Only then is the progress of a replaced study removed.
 

@@ -5,25 +5,29 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from arise_jax.compute.cautions import Caution, collecting, pass_on
+from arise_jax.compute.cautions import Caution, announce, collecting, pass_on
 from arise_jax.compute.parameters import check_count
 from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.controls import names_tell_positive
 from arise_jax.data.splits import Folds
 from arise_jax.ensemble.apdhe import APDHEClassifier
 from arise_jax.errors import InputError, option
 from arise_jax.evaluation.executors import Scheduler, check_placement, open_executor
 from arise_jax.evaluation.runner import MemoryStore
 from arise_jax.evaluation.worker import Placement
+from arise_jax.findings import Finding, ranked, require_none_stopped
 from arise_jax.selection.base import PathSelector
+from arise_jax.wording import some
 from arise_jax.workflows.origin import Origin
 from arise_jax.workflows.study.analysis import Analysis
 from arise_jax.workflows.study.assay import AssaySettings
-from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns, study_cohort
+from arise_jax.workflows.study.audit import Wishes, audited_cohort
+from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns
 from arise_jax.workflows.study.folder import open_folder
 from arise_jax.workflows.study.jobs import DATASET, Design, StudyJobs
 from arise_jax.workflows.study.methods import chosen_selector, study_methods, usual_classifier
-from arise_jax.workflows.study.output import write_files
+from arise_jax.workflows.study.output import expected_files, write_files
 from arise_jax.workflows.study.progress import FolderStore
 from arise_jax.workflows.study.result import StudyResult
 
@@ -43,7 +47,7 @@ def run_study(
     selector: PathSelector | str | None = None,
     n_features: int | str | None = None,
     classifier: str | APDHEClassifier | None = None,
-    transform: str | Mapping[str, str] = "none",
+    transform: str | Mapping[str, str] | None = None,
     zeros_missing: bool = False,
     reference: Any = None,
     min_prevalence: float | None = None,
@@ -53,6 +57,8 @@ def run_study(
     positive_class: Any = None,
     specificity: float | None = None,
     prevalence: float | None = None,
+    accept: Sequence[str] = (),
+    keep: Sequence[Any] = (),
     folds: Folds = 5,
     repeats: int = 5,
     permutations: int = 0,
@@ -62,6 +68,7 @@ def run_study(
     out: str | Path | None = None,
     overwrite: bool = False,
     notes: Sequence[str] = (),
+    findings: Sequence[Finding] = (),
     input_files: Sequence[str | Path] = (),
     command: str | None = None,
     n_jobs: int | None = None,
@@ -69,6 +76,8 @@ def run_study(
     progress: bool = True,
 ) -> StudyResult:
     """Choose a panel, fit a model on it, and estimate its accuracy by cross-validating the whole procedure.
+
+    The data are audited first. What has one right reading is mended, and each finding is a `FindingWarning`.
 
     Parameters
     ----------
@@ -82,7 +91,8 @@ def run_study(
     horizon : float, optional
         For survival, the time at which it is predicted and checked; by default the median time of an event.
     groups : array of shape (n_samples,), optional
-        Each sample's patient. No split at any level parts a patient.
+        Each sample's patient. No split at any level parts a patient. Copies, and samples whose names and values show
+        them to be of one patient, stay together in any case.
     batch : array of shape (n_samples,), optional
         Each sample's batch. Its effect is removed inside the folds.
     covariates : DataFrame, optional
@@ -102,8 +112,9 @@ def run_study(
         The size of the panel, instead of the selector's own.
     classifier : "logistic", "discriminant", "apdhe" or APDHEClassifier, optional
         For classes, the model that is fitted on the panel; by default "logistic", unless the selector is "auto".
-    transform : "none", "log", "log-cpm" or "clr", or a dict of them by block, default "none"
-        log2(x + 1) of the values, or of each sample's counts per million; or their centred log ratios.
+    transform : "none", "log", "log-cpm" or "clr", or a dict of them by block, optional
+        log2(x + 1) of the values, or of each sample's counts per million; or their centred log ratios. By default
+        counts get "log-cpm", and other values "none".
     zeros_missing : bool, default False
         Whether 0 is a missing value, here and in the model's new samples.
     reference : list of names, or "auto", optional
@@ -119,11 +130,16 @@ def run_study(
         The most that the panel and its reference features may cost. `n_features` is then the most that it holds.
     positive_class : label, optional
         With two classes, the one whose detection is called sensitivity. By default it is not the one that is
-        named like controls (control, healthy, normal, benign, negative…); and otherwise the later in sorted order.
+        named like controls (control, healthy, normal, benign, negative…). Where the names do not tell,
+        `specificity` and `prevalence` need it, and the tables take the later in sorted order.
     specificity : float, optional
         With two classes, the specificity that the threshold should aim at, such as 0.95.
     prevalence : float, optional
         With two classes, the positive class's share where the test will be used, for PPV and NPV.
+    accept : list of str
+        The codes of findings, such as "repeats", for which the data are taken as they are. The report opens with that.
+    keep : list of names
+        Classes and features that stay, although they are named like QC samples, control probes or patients' numbers.
     folds : int, splitter or list of (train, test) positions, default 5
         The outer folds. A small class lowers their number. Your own splits are refused if they part a patient.
     repeats : int, default 5
@@ -143,10 +159,13 @@ def run_study(
         from them. Needs the extra 'study'.
     overwrite : bool, default False
         Whether `out` may hold other files, or another study. That study is replaced once this one has finished.
+        A file that you made or changed is never replaced.
     notes : list of str
         Lines for the end of the report in `out`, such as the `notes` of `read_data`.
+    findings : list of Finding
+        The `findings` of `read_data`, for the result and the report's opening.
     input_files : list of str or Path
-        The files that the data came from, for the report to name.
+        The files that the data came from, for the report to name. They are never replaced.
     command : str, optional
         What was run, for the report to show.
     n_jobs : int, optional
@@ -164,31 +183,40 @@ def run_study(
     Raises
     ------
     InputError
-        If the data or a setting cannot be used, or `out` belongs to another study or is in use.
+        If the data or a setting cannot be used, a finding stops the study, or `out` belongs to another study or is in
+        use.
     """
     check_count("repeats", repeats)
     check_count("permutations", permutations, 0)
     check_count("seed", seed, 0)
-    # A list, since the shuffles need the splits again.
-    design = Design(list(folds) if isinstance(folds, Iterator) else folds, repeats, permutations, seed, learning_curve)
 
     cautions: list[Caution] = []
     with collecting(cautions):
         columns = SampleColumns(groups, batch, covariates, clinical, subgroup, sites)
         settings = OutcomeSettings(outcome, positive_class, horizon)
         assay = AssaySettings(transform, zeros_missing, blocks, reference, min_prevalence, costs, budget)
-        cohort = study_cohort(X, y, columns, assay, settings)
+        audited = audited_cohort(X, y, columns, assay, settings, Wishes(accept, keep, selector))
+    require_none_stopped(audited.findings)
+    # Said at once, since what was mended may explain an error below.
+    announce(audited.findings)
+
+    # A list, since the shuffles need the splits again.
+    folds = audited.folds(list(folds) if isinstance(folds, Iterator) else folds)
+    design, cohort = Design(folds, repeats, permutations, seed, learning_curve), audited.cohort
+    knows_positive = positive_class is not None or _names_tell_positive(cohort)
+    with collecting(cautions):
         if classifier is None:
             classifier = usual_classifier(selector, isinstance(cohort.outcome, Classes))
-        _check_share("specificity", specificity, cohort)
-        _check_share("prevalence", prevalence, cohort)
-        selector = chosen_selector(selector, n_features, cohort)
+        _check_share("specificity", specificity, cohort, knows_positive)
+        _check_share("prevalence", prevalence, cohort, knows_positive)
+        selector = chosen_selector(audited.selector, n_features, cohort)
         outer = design.outer_folds(cohort)
         methods = study_methods(cohort, outer, selector, classifier, compare, specificity)
         jobs = StudyJobs.of(cohort, outer, methods, design)
     # Said before the long work starts, since they may make the user stop it.
     pass_on(cautions)
-    analysis = Analysis(cohort, design, outer, methods, jobs, cautions, prevalence, Origin.of(y, input_files, command))
+    origin, noticed = Origin.of(y, input_files, command), ranked([*findings, *audited.findings])
+    analysis = Analysis(cohort, design, outer, methods, jobs, cautions, prevalence, origin, noticed, knows_positive)
 
     placement = Placement(methods.selector.device, methods.selector.batch_size, single_threaded=True)
     check_placement(placement, n_jobs, scheduler)
@@ -201,13 +229,19 @@ def run_study(
     if out is None:
         return complete(MemoryStore(), digest=None)
     fingerprint = analysis.fingerprint()
-    with open_folder(Path(out), fingerprint, overwrite) as stored:
+    with open_folder(
+        Path(out), fingerprint, overwrite, expected_files(analysis), analysis.origin.input_paths
+    ) as stored:
         result = complete(FolderStore(stored, cohort), fingerprint.digest)
         write_files(result, Path(out), notes)
     return result
 
 
-def _check_share(name: str, share: object, cohort: Cohort) -> None:
+def _names_tell_positive(cohort: Cohort) -> bool:
+    return isinstance(cohort.outcome, Classes) and names_tell_positive(cohort.outcome.classes)
+
+
+def _check_share(name: str, share: object, cohort: Cohort, knows_positive: bool) -> None:
     if share is None:
         return
     if not isinstance(share, Real) or not 0 < float(share) < 1:
@@ -216,3 +250,8 @@ def _check_share(name: str, share: object, cohort: Cohort) -> None:
         raise InputError(f"{option(name)} is for two classes, but the outcome is {cohort.outcome.kind}. Leave it out.")
     if cohort.labels.positive is None:
         raise InputError(f"{option(name)} is for two classes, but there are {cohort.labels.n_classes}. Leave it out.")
+    if not knows_positive:
+        raise InputError(
+            f"{option(name)} needs to know which class the test should find, and the names "
+            f"{some(cohort.labels.classes)} do not tell. Name it with {option('positive_class')}."
+        )

@@ -1,0 +1,170 @@
+"""Features that give the outcome away: the outcome in another form, or another outcome of the same patients."""
+
+import re
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy import stats
+from scipy.special import gammaln
+
+from arise_jax.data.classes import Classes
+from arise_jax.data.cohort import Cohort
+from arise_jax.data.quantity import Quantity
+from arise_jax.data.survival import Survival
+from arise_jax.data.values import fill_gaps, finite_medians, standard_scores
+from arise_jax.errors import option
+from arise_jax.findings import Action, Code, Finding
+from arise_jax.wording import some
+
+_ENDPOINT = (
+    r"os|pfs|pfi|dfs|dfi|dss|rfs|efs|dmfs|ttp|ttr|bcr|(overall|(progression|disease|relapse|event).?free).?survival"
+)
+_COURSE = r"surv(ival)?|death|relapse|recurrence|progression|follow.?up|event"
+_UNIT = r"time|days?|months?|mos|years?|yrs|weeks?"
+_NAMES_AN_OUTCOME = re.compile(
+    rf"_?(({_ENDPOINT}|{_COURSE})[\W_]?({_UNIT}|status|event|ind|cens(or(ed)?)?)([\W_]+({_UNIT})\)?)?"
+    rf"|({_UNIT})[\W_]?(to|until)[\W_]?({_COURSE}|last.*)|vital.?status|(overall.?)?survival|follow.?up|futime|fustat)",
+    re.IGNORECASE,
+)
+# EFS and TTR are genes too, so these count only with the values of an outcome.
+_MAY_NAME_AN_OUTCOME = re.compile(
+    rf"_?({_ENDPOINT}|{_COURSE}|dead|died|deceased|alive|censored|status|outcome|respon(se|der)|diagnosis|label|class)",
+    re.IGNORECASE,
+)
+_MOST_CODES = 10
+_COLUMNS_AT_ONCE = 4096
+# How many of all the features may match so well by chance.
+_BY_CHANCE, _SUSPECT = 0.005, 0.051
+_NEAR_COPY, _MOST_OUT_OF_ORDER = 0.9, 0.01
+_FEWEST_CENSORED, _LEAST_SHARE_EQUAL = 10, 0.2
+
+
+def leaking_features(cohort: Cohort, excluded: np.ndarray) -> Iterator[Finding]:
+    """The cohort holds the values before any transform. The columns `excluded` cannot be chosen, and so do no harm."""
+    outcome, values = cohort.outcome, cohort.X
+    is_copy, is_other = np.zeros((2, cohort.n_features), bool)
+    n_codes = _by_blocks(_count_codes, values)
+    if isinstance(outcome, Classes):
+        is_copy = _recoded(values, n_codes, outcome.y)
+    if isinstance(outcome, Quantity):
+        is_copy = _in_the_same_order(values, outcome.y)
+    if isinstance(outcome, Survival):
+        is_copy = _recoded(values, n_codes, outcome.event.astype(int)) | _in_the_same_order(values, outcome.time)
+        is_other = _knows_the_follow_up(values, outcome)
+    for column, name in enumerate(map(str, cohort.features)):
+        is_flag = n_codes[column] == 2 and np.nanmax(values[:, column]) <= 2
+        is_other[column] |= bool(
+            _NAMES_AN_OUTCOME.fullmatch(name) or (is_flag and _MAY_NAME_AN_OUTCOME.fullmatch(name))
+        )
+    is_copy[excluded] = is_other[excluded] = False
+
+    reasons = {
+        Code.OUTCOME_COPY: (is_copy, "The outcome itself, in another form, seems to be among the features"),
+        Code.OTHER_OUTCOME: (
+            is_other & ~is_copy,
+            "Another outcome of the same patients seems to be among the features",
+        ),
+    }
+    for code, (marked, found) in reasons.items():
+        names = cohort.features[marked]
+        if len(names):
+            yield Finding(
+                code,
+                Action.STOPPED,
+                f"{found}: {some(names, 12)}. It would lead the panel, and a new patient would not have it.",
+                f"Leave it out with {option('drop')}.",
+                features=tuple(map(str, names)),
+            )
+
+
+def _count_codes(values: np.ndarray) -> np.ndarray:
+    """How many different values each column has; or 0 if they are too many to be codes."""
+    steps = np.diff(np.sort(values, axis=0), axis=0)
+    n_values = 1 + (steps > 0).sum(axis=0)
+    return np.where(n_values <= min(_MOST_CODES, len(values) / 2), n_values, 0)
+
+
+def _recoded(values: np.ndarray, n_codes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The columns of a few codes that say who is in some class, as a 0/1 copy or a stage does."""
+    coded = np.flatnonzero(n_codes > 1)
+    own = values[:, coded]
+    is_flawless = _has_a_value_for_each_class(own, labels)
+    # Among genotypes or sparse counts, a strong marker has few values too. There only a flawless copy counts.
+    are_usual = len(coded) > max(_MOST_CODES, 0.1 * len(n_codes))
+    is_whole = (np.nan_to_num(own) % 1 == 0).all(axis=0)
+    # Among measurements, a flawless copy is suspect however few the samples are.
+    suspects = coded[is_flawless & (not are_usual)]
+    coded = coded[is_flawless if are_usual else is_flawless | is_whole]
+    found = np.zeros(len(n_codes), bool)
+    for column in coded:
+        is_known = np.isfinite(values[:, column])
+        table = stats.contingency.crosstab(values[is_known, column], labels[is_known]).count
+        for members in table.T:
+            others = table.sum(axis=1) - members
+            says_member = members > others
+            hits, false_alarms = members[says_member].sum(), others[says_member].sum()
+            youden = hits / members.sum() - false_alarms / max(1, others.sum())
+            if others.any() and youden >= _NEAR_COPY:
+                chance = stats.hypergeom.sf(hits - 1, table.sum(), members.sum(), hits + false_alarms)
+                found[column] |= chance * (n_codes > 1).sum() < _BY_CHANCE or (column in suspects and chance < _SUSPECT)
+    return found
+
+
+def _has_a_value_for_each_class(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    by_class = [values[labels == label] for label in np.unique(labels)]
+    lowest, highest = (np.array([pick.reduce(own, axis=0) for own in by_class]) for pick in (np.fmin, np.fmax))
+    return (lowest == highest).all(axis=0) & (np.diff(np.sort(lowest, axis=0), axis=0) > 0).all(axis=0)
+
+
+def _in_the_same_order(values: np.ndarray, quantity: np.ndarray) -> np.ndarray:
+    """The columns that never disagree with the quantity on which of two samples is higher, or always do.
+
+    That holds for other units, for logarithms and for rounded values, and for no measurement with an error of its own.
+    """
+    correlations = _correlations(values, quantity)
+    found = np.zeros(len(correlations), bool)
+    for column in np.flatnonzero(np.abs(correlations) > 0.7):
+        is_known = np.isfinite(values[:, column])
+        own, other = values[is_known, column] * np.sign(correlations[column]), quantity[is_known]
+        agreements = np.sign(own[:, None] - own) * np.sign(other[:, None] - other)
+        chance = np.exp(-min(_log_orders(own), _log_orders(other)))
+        is_in_order = (agreements < 0).sum() <= _MOST_OUT_OF_ORDER * np.count_nonzero(agreements)
+        found[column] = is_in_order and chance * len(correlations) < _BY_CHANCE
+    return found
+
+
+def _log_orders(values: np.ndarray) -> float:
+    """The logarithm of the number of different orders in which these values can stand."""
+    return float(gammaln(len(values) + 1) - gammaln(np.unique(values, return_counts=True)[1] + 1).sum())
+
+
+def _knows_the_follow_up(values: np.ndarray, outcome: Survival) -> np.ndarray:
+    """No marker can tell when a censored patient was last seen. The time to another event is often that very time."""
+    is_equal = values == outcome.time[:, None]
+    found = np.zeros(values.shape[1], bool)
+    for column in np.flatnonzero(is_equal.mean(axis=0) >= _LEAST_SHARE_EQUAL):
+        found[column] = len(np.unique(outcome.time[is_equal[:, column]])) >= _MOST_CODES
+    censored = ~outcome.event
+    if censored.sum() >= _FEWEST_CENSORED:
+        correlations = _correlations(values[censored], outcome.time[censored])
+        n_known = np.isfinite(values[censored]).sum(axis=0)
+        chance = stats.norm.sf(np.arctanh(np.minimum(correlations, 0.9999)) * np.sqrt(np.maximum(n_known - 3, 0)))
+        found |= (correlations >= _NEAR_COPY) & (chance * len(found) < _BY_CHANCE)
+    return found
+
+
+def _correlations(values: np.ndarray, quantity: np.ndarray) -> np.ndarray:
+    """Spearman's, near enough: a missing value takes the middle rank."""
+    own = standard_scores(stats.rankdata(quantity))
+
+    def of_columns(block: np.ndarray) -> np.ndarray:
+        ranks = stats.rankdata(fill_gaps(block, finite_medians(block)), axis=0)
+        return own @ standard_scores(ranks) / (len(own) - 1)
+
+    return _by_blocks(of_columns, values)
+
+
+def _by_blocks(of_columns: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
+    """So that a very wide matrix is never copied whole."""
+    starts = range(0, values.shape[1], _COLUMNS_AT_ONCE)
+    return np.concatenate([of_columns(values[:, start : start + _COLUMNS_AT_ONCE]) for start in starts])

@@ -1,0 +1,197 @@
+"""What goes with the outcome and is not biology: a batch, the number of missing values, or a sample's overall level."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+from scipy import stats
+
+from arise_jax.data.audit.likeness import centred_ranks
+from arise_jax.data.classes import Classes
+from arise_jax.data.cohort import Cohort
+from arise_jax.data.values import mean_of_known
+from arise_jax.errors import option
+from arise_jax.findings import Action, Code, Finding
+
+_SUSPICIOUS_P = 0.01
+_FEWEST_FOR_LEVEL = 10
+# Markers move a few features. A sample's level moves most of them.
+_MOST_FEATURES = 0.7
+# A smaller ratio of depths moves too few zeros to be worth the reads that rarefying costs.
+_DEEPER = 1.15
+
+
+class Link(NamedTuple):
+    """How a number of each sample differs between the bands of the outcome."""
+
+    p_value: float
+    highest: int
+    lowest: int
+
+
+def link_of(numbers: np.ndarray, cohort: Cohort) -> Link | None:
+    """By the Kruskal–Wallis test, in which a patient counts once in a band. None unless it is suspicious."""
+    table = pd.DataFrame({"number": numbers, "band": cohort.outcome.bands, "patient": cohort.patients}).dropna()
+    means = table.groupby(["band", "patient"])["number"].mean()
+    by_band = [own.to_numpy() for _, own in means.groupby("band")]
+    if len(by_band) < 2 or means.nunique() < 2:
+        return None
+    p_value = stats.kruskal(*by_band).pvalue
+    ranks = means.rank().groupby("band").mean()
+    return Link(p_value, ranks.idxmax(), ranks.idxmin()) if p_value < _SUSPICIOUS_P else None
+
+
+def confounders(cohort: Cohort) -> Iterator[Finding]:
+    for name, column in cohort.nuisance.items():
+        strength = _of_numbers(column, cohort) if is_numeric_dtype(column) else _of_levels(column, cohort)
+        if strength is not None:
+            term = "the batch" if name == cohort.batch_name else f"the covariate {name!r}"
+            yield Finding(
+                Code.CONFOUNDED,
+                Action.DOUBTED,
+                f"{_subject(cohort)} confounded with {term} ({strength}).",
+                "Adjusting removes real differences along with its effect, and no analysis can fully part the two.",
+            )
+    strength = None if cohort.sites is None else _of_levels(pd.Series(cohort.sites), cohort)
+    if strength is not None:
+        yield Finding(
+            Code.UNEVEN_SITES,
+            Action.DOUBTED,
+            f"The sites differ in their mix of outcomes ({strength}).",
+            "A method other than auto may take a marker of the site for one of the outcome; and standardising a new "
+            "site works less well if its mix differs too.",
+        )
+
+
+def _of_levels(column: pd.Series, cohort: Cohort) -> str | None:
+    table = pd.crosstab(column.to_numpy(object), cohort.outcome.bands)
+    if len(table) < 2:
+        return None
+    strength = stats.contingency.association(table)
+    is_linked = stats.chi2_contingency(table).pvalue < _SUSPICIOUS_P or strength > 0.8
+    return f"Cramér's V = {strength:.2f}" if is_linked else None
+
+
+def _of_numbers(column: pd.Series, cohort: Cohort) -> str | None:
+    link = link_of(np.where(np.isfinite(column), column, np.nan), cohort)
+    return None if link is None else f"Kruskal–Wallis P = {link.p_value:.1g}"
+
+
+def uneven_missing(cohort: Cohort) -> Iterator[Finding]:
+    """In each block by itself, since one that the cases lack can hide among larger ones."""
+    for block, columns in (cohort.assay.blocks or {"": np.arange(cohort.n_features)}).items():
+        shares = np.isnan(cohort.of_columns(columns)).mean(axis=1)
+        link = link_of(shares, cohort)
+        if link is not None:
+            highest, lowest = (shares[cohort.outcome.bands == band].mean() for band in (link.highest, link.lowest))
+            yield Finding(
+                Code.UNEVEN_MISSING,
+                Action.DOUBTED,
+                f"{_subject(cohort)} linked to how many values are missing{_within(block)}: {highest:.1%} "
+                f"{_where(cohort, link.highest)}, and {lowest:.1%} {_where(cohort, link.lowest)} "
+                f"(P = {link.p_value:.1g}).",
+                "The panel may reflect the samples' quality and not their biology.",
+            )
+
+
+def level_link(values: np.ndarray, cohort: Cohort, most: float = _MOST_FEATURES) -> Link | None:
+    """Whether most of these features are higher at one outcome, beyond what the study adjusts for."""
+    ranks = centred_ranks(values)
+    ranks = ranks[:, ranks.std(axis=0) > 1e-9]
+    if ranks.shape[1] < _FEWEST_FOR_LEVEL:
+        return None
+    adjusted_for = cohort.nuisance if cohort.sites is None else cohort.nuisance.assign(**{"": cohort.sites})
+    if not adjusted_for.empty:
+        terms = {name: one.rank().fillna(0) if is_numeric_dtype(one) else one for name, one in adjusted_for.items()}
+        design = np.column_stack([np.ones(len(ranks)), pd.get_dummies(pd.DataFrame(terms)).to_numpy(float)])
+        ranks = ranks - design @ np.linalg.lstsq(design, ranks)[0]
+    link = link_of(ranks.mean(axis=1).round(9), cohort)
+    if link is None:
+        return None
+    highest, lowest = (ranks[cohort.outcome.bands == band].mean(axis=0) for band in (link.highest, link.lowest))
+    return link if np.mean(highest > lowest) >= most else None
+
+
+def uneven_depth(counts: np.ndarray, cohort: Cohort, block: str) -> Finding | None:
+    """For counts that the transform does not divide by their depth."""
+    link = level_link(counts, cohort)
+    if link is None:
+        return None
+    found = f"{_of_depth(counts, link, cohort, block)} Every feature would pass for a marker."
+    return Finding(Code.DEPTH, Action.STOPPED, found, f"Give {option('transform', 'log-cpm')}, which divides by it.")
+
+
+def depth_in_zeros(counts: np.ndarray, cohort: Cohort, block: str, *, can_rarefy: bool) -> Finding | None:
+    """No division undoes that a shallow sample misses its rare features."""
+    link = link_of(np.nansum(counts, axis=1), cohort)
+    if link is None:
+        return None
+    deep, shallow = _typical_depths(counts, link, cohort)
+    if deep < _DEEPER * shallow:
+        return None
+    is_seen = np.where(np.isnan(counts), np.nan, counts > 0)
+    is_allowed = mean_of_known(is_seen, axis=0) >= (cohort.assay.min_prevalence or 0)
+    if not _goes_the_same_way(is_seen[:, is_allowed], link, cohort):
+        return None
+    found = f"{_of_depth(counts, link, cohort, block)} The deeper samples have fewer zeros, even after normalising."
+    if not can_rarefy:
+        ways = f"Give {option('min_prevalence', '1')} to use only the features that every sample has."
+        return Finding(Code.DEPTH, Action.STOPPED, found, ways)
+    response = f"Each sample was rarefied to {common_depth(counts):,.0f} reads, and the model does so to new ones."
+    return Finding(Code.DEPTH, Action.MENDED, found, response)
+
+
+def _goes_the_same_way(is_seen: np.ndarray, depth: Link, cohort: Cohort) -> bool:
+    link = level_link(is_seen, cohort, most=0.5)
+    if link is None:
+        return False
+    deep, shallow = (np.nansum(is_seen[cohort.outcome.bands == band], axis=1) for band in (depth.highest, depth.lowest))
+    return bool(deep.mean() > shallow.mean())
+
+
+def common_depth(counts: np.ndarray) -> float:
+    """One that nearly all samples reach, so that one failed library does not cost the others their reads."""
+    totals = np.nansum(counts, axis=1)
+    return float(f"{np.quantile(totals[totals > 0], 0.05):.2g}")
+
+
+def _typical_depths(counts: np.ndarray, link: Link, cohort: Cohort) -> list[float]:
+    totals = np.nansum(counts, axis=1)
+    return [np.median(totals[cohort.outcome.bands == band]) for band in (link.highest, link.lowest)]
+
+
+def _of_depth(counts: np.ndarray, link: Link, cohort: Cohort, block: str) -> str:
+    highest, lowest = _typical_depths(counts, link, cohort)
+    return (
+        f"The depth of the counts{_within(block)} goes with the outcome: a typical sample has {highest:,.0f} "
+        f"{_where(cohort, link.highest)}, and {lowest:,.0f} {_where(cohort, link.lowest)} (P = {link.p_value:.1g})."
+    )
+
+
+def uneven_level(values: np.ndarray, cohort: Cohort, block: str) -> Iterator[Finding]:
+    link = level_link(values, cohort)
+    if link is not None:
+        yield Finding(
+            Code.OVERALL_LEVEL,
+            Action.DOUBTED,
+            f"Most features{_within(block)} are higher {_where(cohort, link.highest)} than "
+            f"{_where(cohort, link.lowest)} (P = {link.p_value:.1g} for the samples' overall level).",
+            "The panel may reflect how much was loaded, diluted or sequenced, and not these features in particular.",
+        )
+
+
+def _subject(cohort: Cohort) -> str:
+    return "The classes are" if isinstance(cohort.outcome, Classes) else "The outcome is"
+
+
+def _where(cohort: Cohort, band: int) -> str:
+    if isinstance(cohort.outcome, Classes):
+        return f"in {cohort.outcome.name_strata([band])}"
+    lower, higher = cohort.graded.directions
+    return f"at {lower if band == 0 else higher if band == cohort.outcome.bands.max() else 'middling outcomes'}"
+
+
+def _within(block: str) -> str:
+    return f" in the block {block!r}" if block else ""

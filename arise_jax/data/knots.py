@@ -77,7 +77,10 @@ def _most_telling(values: np.ndarray, lower: np.ndarray, upper: np.ndarray, n_kn
     is_chosen = np.zeros(len(values), bool)
     is_chosen[[0, -1]] = True
     for _ in range(min(n_knots, len(values)) - 2):
-        misses = sum(abs(np.interp(values, values[is_chosen], ends[is_chosen]) - ends) for ends in (lower, upper))
-        is_chosen[np.where(is_chosen, -1, misses).argmax()] = True
+        knots = values[is_chosen]
+        misses = np.abs(np.interp(values, knots, lower[is_chosen]) - lower)
+        misses += np.abs(np.interp(values, knots, upper[is_chosen]) - upper)
+        misses[is_chosen] = -1
+        is_chosen[misses.argmax()] = True
     chosen = np.flatnonzero(is_chosen)
     return chosen[np.arange(n_knots).clip(max=len(chosen) - 1)]

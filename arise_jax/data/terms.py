@@ -1,6 +1,7 @@
 """The batch and covariates as columns of a regression."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -74,8 +75,8 @@ class Term(NamedTuple):
             numbers = np.interp(numbers, self.ascending, self.scores or normal_scores(np.array(self.ascending)))
         if self.spline_knots is None:
             return numbers[:, None]
-        # Each column is 1 at its own knot and 0 at the others, and goes on straight beyond the outer ones.
-        spline = CubicSpline(self.spline_knots, np.eye(len(self.spline_knots)), bc_type="natural")
+        spline = _spline_through(tuple(self.spline_knots))
+        # Beyond its outer knots, a natural spline goes on straight.
         within = numbers.clip(self.spline_knots[0], self.spline_knots[-1])
         return spline(within) + (numbers - within)[:, None] * spline(within, 1)
 
@@ -88,13 +89,21 @@ def terms_of(table: pd.DataFrame) -> list[Term]:
 def curved_terms_of(table: pd.DataFrame, n_independent: int | None = None) -> list[Term]:
     """The terms, with a curve for each number. The more independent samples there are, the more it may bend."""
     n = len(table) if n_independent is None else n_independent
-    n_distinct = table.nunique()
-    is_number = np.array([is_numeric_dtype(column) for _, column in table.items()])
+    columns = [column for _, column in table.items()]
+    n_distinct = np.array([column.nunique() for column in columns])
+    is_number = np.array([is_numeric_dtype(column) for column in columns])
     n_curves = (is_number & (n_distinct > 2)).sum()
     n_other_effects = (n_distinct[~is_number] - 1).sum() + is_number.sum() - n_curves
     affordable = (n // _SAMPLES_PER_EFFECT - n_other_effects) // max(1, n_curves)
     wanted = np.clip(n // _SAMPLES_PER_COLUMN, _FEWEST_COLUMNS, _MOST_COLUMNS)
-    return [Term.of(column, int(np.clip(affordable, 1, wanted))) for _, column in table.items()]
+    n_columns = int(np.clip(affordable, 1, wanted))
+    return [Term.of(column, n_columns) for column in columns]
+
+
+@lru_cache(maxsize=64)
+def _spline_through(knots: tuple[float, ...]) -> CubicSpline:
+    """The natural cubic splines that are each 1 at one knot and 0 at the others."""
+    return CubicSpline(knots, np.eye(len(knots)), bc_type="natural")
 
 
 def _spline_knots(scores: np.ndarray, n_knots: int) -> np.ndarray:

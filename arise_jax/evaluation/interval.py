@@ -14,6 +14,8 @@ from arise_jax.data.outcome import Outcome
 _Z = float(stats.norm.ppf(0.975))
 # The folds' errors are correlated through their shared training samples, so a patient counts for less than one.
 _VARIANCE_FACTOR = 1.5
+# The spread that sampling alone gives the folds counts as much as this many more folds would.
+_PRIOR_FOLDS = 20
 # One split may hold out all of a subgroup, but no model is trained on nothing.
 _FEWEST_FOLDS = 1.1
 _NEARLY_ONE = 1 - 1e-9
@@ -84,6 +86,7 @@ class Measured:
     growth: float
     """How many times as many samples the final model learns from as the folds' models did."""
     variance_factor: float
+    folds_are_sites: bool
 
     @classmethod
     def of(
@@ -105,7 +108,7 @@ class Measured:
             by_fold += [scheme.estimate(statistic, outcome, fold).value for fold in folds] if folds[1:] else [value]
         n_folds = max(len(outcome) * len(by_fold) / sum(len(repeat.rows) for repeat in repeats), _FEWEST_FOLDS)
         growth, factor = (1.0, 1.0) if scheme is Scheme.FROZEN else (n_folds / (n_folds - 1), _VARIANCE_FACTOR)
-        return cls(np.array(by_repeat), np.array(by_fold), np.array(influence), growth, factor)
+        return cls(np.array(by_repeat), np.array(by_fold), np.array(influence), growth, factor, scheme is Scheme.SITES)
 
     def __sub__(self, other: Self) -> Self:
         by_repeat, by_fold = self.by_repeat - other.by_repeat, self.by_fold - other.by_fold
@@ -125,11 +128,23 @@ class Measured:
         of_sampling = self._sampling_variance
         if len(self.by_fold) < 2 or np.isnan(self.by_fold).any():
             return self.variance_factor * of_sampling
-        of_folds, n_folds = float(np.var(self.by_fold, ddof=1)), self.growth / (self.growth - 1)
+        expected = of_sampling * len(self.by_fold) / len(self.by_repeat)
+        of_folds = self._variance_of_folds(expected)
         # Where the folds differ by more than their few samples explain, the final model may differ from them as much.
-        of_models = max(0.0, of_folds - n_folds * of_sampling)
+        of_models = max(0.0, of_folds - expected)
         corrected = (1 / len(self.by_fold) + self.growth - 1) * of_folds
         return max(self.variance_factor * of_sampling + of_models, corrected)
+
+    def _variance_of_folds(self, expected: float) -> float:
+        """Drawn towards what sampling alone would give, the more so the fewer the folds.
+
+        By chance, the variance of five folds is often half or twice its true size, and an interval would swing with the
+        seed. Sites are taken as they are, since they are expected to differ.
+        """
+        observed, freedom = float(np.var(self.by_fold, ddof=1)), len(self.by_fold) - 1
+        if self.folds_are_sites:
+            return observed
+        return (freedom * observed + _PRIOR_FOLDS * expected) / (freedom + _PRIOR_FOLDS)
 
     def as_difference(self) -> Interval:
         reach = _Z * np.sqrt(self.variance)

@@ -8,17 +8,17 @@ from scipy.special import softmax
 
 from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
-from arise_jax.evaluation.interval import Repeat
+from arise_jax.evaluation.interval import Repeat, Scheme
 from arise_jax.evaluation.metrics import classes
 from arise_jax.evaluation.permutation import Shuffler, permutation_p
 from arise_jax.evaluation.scores import score_table
 
 
-def accuracy_interval(correct, folds, y, groups):
+def accuracy_interval(correct, folds, y, groups, n_repeats=1, scheme=Scheme.FOLDS):
     labels, rows = Classes.of(y, y), np.arange(len(y))
     calls = np.where(correct[0], y, (y + 1) % labels.n_classes)
     repeat = Repeat(rows, folds[0], np.eye(labels.n_classes)[calls], calls)
-    scores = score_table(labels, rows if groups is None else groups, [repeat])
+    scores = score_table(labels, rows if groups is None else groups, [repeat] * n_repeats, scheme)
     return tuple(scores.loc["balanced_accuracy", ["lower", "upper"]])
 
 
@@ -40,19 +40,37 @@ def test_folds_that_disagree_widen_the_interval():
     assert unlike > 2 * alike
 
 
+def interval_with_misses(by_fold, **design):
+    """Of 60 samples in five folds."""
+    row = np.arange(60)
+    correct = row % 12 >= np.array(by_fold)[row // 12]
+    return accuracy_interval(correct[None], row[None] // 12, row % 2, None, **design)
+
+
+def test_how_the_misses_fall_among_five_folds_hardly_moves_the_interval():
+    """With 52 of 60 right, chance often puts the misses in two or three of the folds."""
+    even, uneven = interval_with_misses([2, 2, 2, 1, 1]), interval_with_misses([0, 3, 1, 4, 0])
+    assert 0.62 < uneven[0] < even[0] < uneven[0] + 0.04
+
+
+def test_sites_that_differ_widen_the_interval_in_full():
+    as_folds, as_sites = (interval_with_misses([0, 4, 0, 4, 0], scheme=one) for one in (Scheme.FOLDS, Scheme.SITES))
+    assert as_sites[0] < as_folds[0] - 0.1
+
+
 @pytest.mark.parametrize(("n_classes", "n_folds", "upper"), [(2, 5, 0.720), (2, 2, 0.759), (4, 10, 0.723)])
 def test_the_upper_limit_allows_for_the_final_models_larger_training_set(n_classes, n_folds, upper):
     # 60% of 200 are right in every class and fold. Wilson's limits for 2/3 as many are 0.515 and 0.679 = Φ(0.466).
     # The upper becomes Φ(0.466 × 5/4); twice the margin, which is less than Φ(0.466 × 2); or, with chance at
     # Φ(-0.674), Φ(-0.674 + 1.141 × 10/9).
     row = np.arange(200)
-    found = accuracy_interval(row[None] < 120, row[None] // n_classes % n_folds, row % n_classes, None)
+    found = accuracy_interval(row[None] < 120, row[None] // n_classes % n_folds, row % n_classes, None, n_repeats=10)
     assert found == pytest.approx((0.515, upper), abs=1e-3)
 
 
 def test_with_many_samples_the_interval_closes_in():
     row = np.arange(3000)
-    assert accuracy_interval(row[None] < 2640, row[None] // 2 % 5, row % 2, None) == pytest.approx(
+    assert accuracy_interval(row[None] < 2640, row[None] // 2 % 5, row % 2, None, n_repeats=5) == pytest.approx(
         (0.865, 0.907), abs=1e-3
     )
 

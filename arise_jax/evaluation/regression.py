@@ -16,7 +16,7 @@ from arise_jax.data.graded import Graded
 from arise_jax.data.quantity import Quantity
 from arise_jax.data.survival import Survival
 from arise_jax.data.values import normal_scores
-from arise_jax.evaluation.knots import Knots, rounded
+from arise_jax.evaluation.outcome_knots import OutcomeKnots, rounded
 
 RISK_GROUPS = ("low", "middle", "high")
 _COVERAGE = 0.95
@@ -173,7 +173,7 @@ def _odds_of_surviving(hazards: np.ndarray) -> np.ndarray:
 
 def _baseline_at_knots(outcome: Survival, times: np.ndarray, hazards: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A short form of the cumulative hazards. It is exact at the horizon and where many events tie."""
-    knots, last = Knots.of(outcome.time[outcome.event]), max(times[-1], outcome.horizon)
+    knots, last = OutcomeKnots.of(outcome.time[outcome.event]), max(times[-1], outcome.horizon)
     end = max(last, rounded(last, last / 10, math.ceil)) if last else 0.0
     kept = np.unique([0, outcome.horizon, end, *knots.shared, *knots.means])
     from_start = np.append(0, hazards)
@@ -262,7 +262,7 @@ def _leverages(centred: np.ndarray) -> np.ndarray:
 
 def _value_knots(y: np.ndarray) -> np.ndarray:
     """From the lowest value to the highest. Those two are rounded outwards, unless many samples share them."""
-    knots = Knots.of(y)
+    knots = OutcomeKnots.of(y)
     ends = [
         end if end in knots.shared or not np.ptp(y) else rounded(end, y.std() / 2, outwards)
         for end, outwards in [(y.min(), math.floor), (y.max(), math.ceil)]

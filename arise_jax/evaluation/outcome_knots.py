@@ -15,7 +15,7 @@ _LEAST_SHARE = 0.02
 _GROUP_EDGES = ndtr(np.linspace(-2.7, 2.7, 19))
 
 
-class Knots(NamedTuple):
+class OutcomeKnots(NamedTuple):
     shared: np.ndarray
     """The values that many patients have, as they have a whole year or a limit of detection."""
     means: np.ndarray

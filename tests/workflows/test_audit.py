@@ -67,6 +67,8 @@ def test_sound_data_of_many_kinds_get_no_finding(seed):
     genotypes, sparse = rng.binomial(2, 0.3, (N, P)), X.where(X > 1.2, 0)
     for values in (X, correlated, with_markers, subtypes, genotypes, sparse, X.round(), X.iloc[:, :5] > 0, np.exp(X)):
         assert not said(audit(values, y)) - {("outliers", "doubted")}
+    distinct_classes = (X + 3 * rng.normal(size=(20, P))[np.arange(N) // 5]).assign(Pigs=rng.poisson(20, N))
+    assert said(audit(distinct_classes, np.arange(N) // 5)) <= {("few-samples", "doubted")}
     assert not said(audit(X, survival(seed)))
     assert not said(audit(X, X["g0"] + 0.2 * rng.normal(size=N), kind="continuous"))
 

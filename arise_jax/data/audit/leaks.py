@@ -91,10 +91,11 @@ def _recoded(values: np.ndarray, n_codes: np.ndarray, labels: np.ndarray) -> np.
     is_flawless = _has_a_value_for_each_class(own, labels)
     # Among genotypes or sparse counts, a strong marker has few values too. There only a flawless copy counts.
     are_usual = len(coded) > max(_MOST_CODES, 0.1 * len(n_codes))
+    is_coarse = n_codes[coded] <= len(labels) / 8
     is_whole = (np.nan_to_num(own) % 1 == 0).all(axis=0)
     # Among measurements, a flawless copy is suspect however few the samples are.
     suspects = coded[is_flawless & (not are_usual)]
-    coded = coded[is_flawless if are_usual else is_flawless | is_whole]
+    coded = coded[is_flawless if are_usual else is_flawless | (is_whole & is_coarse)]
     found = np.zeros(len(n_codes), bool)
     for column in coded:
         is_known = np.isfinite(values[:, column])

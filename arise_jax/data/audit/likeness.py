@@ -16,7 +16,7 @@ SMALL_GROUP = 6
 """More samples than this may be a batch or a subtype, unless they share their outcome too."""
 
 _FEATURES_STUDIED, _PAIRS_STUDIED = 3000, 2000
-_FEWEST_TO_CENTRE, _FEWEST_TO_CLUSTER = 6, 10
+_FEWEST_TO_CLUSTER = 10
 _HIGHEST_CORRELATION = 0.9999
 # A cohort is one of repeated samples if this share of it, and this many samples, fall into clear clusters.
 _REPEATED_SHARE, _FEWEST_REPEATED = 0.45, 12
@@ -35,8 +35,7 @@ def centred_ranks(values: np.ndarray, partitions: Sequence[np.ndarray] = ()) -> 
     for partition in [np.zeros(len(values)), *partitions]:
         for part in np.unique(partition):
             rows = partition == part
-            if rows.sum() >= min(_FEWEST_TO_CENTRE, len(values)):
-                ranks[rows] -= (ranks[rows] * is_known[rows]).sum(axis=0) / np.maximum(1, is_known[rows].sum(axis=0))
+            ranks[rows] -= (ranks[rows] * is_known[rows]).sum(axis=0) / np.maximum(1, is_known[rows].sum(axis=0))
     return ranks * is_known
 
 

@@ -17,6 +17,7 @@ from arise_jax.findings import Action, Code, Finding
 
 _SUSPICIOUS_P = 0.01
 _FEWEST_FOR_LEVEL = 10
+_LEAST_MISSING = 0.005
 # Markers move a few features. A sample's level moves most of them.
 _MOST_FEATURES = 0.7
 # A smaller ratio of depths moves too few zeros to be worth the reads that rarefying costs.
@@ -84,8 +85,10 @@ def uneven_missing(cohort: Cohort) -> Iterator[Finding]:
     for block, columns in (cohort.assay.blocks or {"": np.arange(cohort.n_features)}).items():
         shares = np.isnan(cohort.of_columns(columns)).mean(axis=1)
         link = link_of(shares, cohort)
-        if link is not None:
-            highest, lowest = (shares[cohort.outcome.bands == band].mean() for band in (link.highest, link.lowest))
+        if link is None:
+            continue
+        highest, lowest = (shares[cohort.outcome.bands == band].mean() for band in (link.highest, link.lowest))
+        if highest - lowest >= _LEAST_MISSING:
             yield Finding(
                 Code.UNEVEN_MISSING,
                 Action.DOUBTED,
@@ -111,7 +114,9 @@ def level_link(values: np.ndarray, cohort: Cohort, most: float = _MOST_FEATURES)
     if link is None:
         return None
     highest, lowest = (ranks[cohort.outcome.bands == band].mean(axis=0) for band in (link.highest, link.lowest))
-    return link if np.mean(highest > lowest) >= most else None
+    # Of a few features, most may go one way by chance.
+    beyond_chance = 0.5 + 1.3 / np.sqrt(ranks.shape[1])
+    return link if np.mean(highest > lowest) >= max(most, beyond_chance) else None
 
 
 def uneven_depth(counts: np.ndarray, cohort: Cohort, block: str) -> Finding | None:

@@ -155,6 +155,9 @@ def _could_be_patients(groups: np.ndarray, bands: np.ndarray) -> bool:
     sizes = table.sum(axis=1)
     if sizes.max() > _LARGEST_PATIENT * len(groups) or (table > 0).sum(axis=0).min() < _FEWEST_IN_BAND:
         return False
+    # A few large groups among single samples are likelier to be strains or subtypes.
+    if (sizes > 1).sum() < 2 * _FEWEST_IN_BAND and sizes.max() > _FEWEST_IN_BAND:
+        return False
     if np.median(sizes[sizes > 1]) <= SMALL_GROUP:
         return True
     are_spread = (table[sizes > 1] > 0).sum(axis=0).min() >= _FEWEST_IN_BAND

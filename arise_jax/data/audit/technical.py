@@ -19,8 +19,8 @@ _CONTROL_PROBE = re.compile(
     r"([^:]+:)?(AFFX[-._].*|g?ERCC[-._]\d{5}.*|SIRV\d{3}|GE_BrightCorner|DarkCorner\d?|\([+-]\)(E1A_r60_.*|3xSLv1)"
     r"|(POS_[A-F]|NEG_[A-H])( ?\([\d.]+\))?)"
 )
-# Counts of the fly's gene Cow are whole numbers too.
-_GENES = ("Cow",)
+# The counts of these genes are whole numbers too.
+_GENES = ("cow", "pigs")
 
 
 def is_qc_label(label: object) -> bool:
@@ -69,7 +69,7 @@ def patient_numbers(X: pd.DataFrame, asked_for: Collection[object]) -> tuple[np.
     for column, name in enumerate(X.columns):
         if PATIENT_COLUMN.fullmatch(str(name)) and name not in asked_for:
             cells = pd.to_numeric(X.iloc[:, column], errors="coerce")
-            is_number[column] = (cells % 1 == 0).all() and cells.nunique() > 2 and name not in _GENES
+            is_number[column] = (cells % 1 == 0).all() and cells.nunique() > 2 and str(name).lower() not in _GENES
     if not is_number.any() or is_number.all():
         return np.zeros(X.shape[1], bool), None
     names = X.columns[is_number]

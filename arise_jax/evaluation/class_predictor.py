@@ -97,9 +97,6 @@ class ClassPredictor(Predictor):
         """Of the panel alone."""
         return self._called(probabilities, self.threshold).calls
 
-    def aimed_at(self, specificity: float, truth: Classes, held_out: np.ndarray) -> Self:
-        return replace(self, threshold=threshold_for(specificity, held_out, truth), specificity=specificity)
-
     def with_clinical(self, clinical: pd.DataFrame, truth: Outcome, held_out: np.ndarray) -> Self:
         assert isinstance(truth, Classes)
         model, threshold = ClinicalModel.fit(clinical, truth, held_out), None

@@ -15,12 +15,13 @@ from arise_jax.data.preparation import PanelScaling
 from arise_jax.data.splits import Split
 from arise_jax.ensemble.parts import Fold, Part, PreparedPart, Rows
 from arise_jax.ensemble.preparation import Views
-from arise_jax.evaluation.class_predictor import ClassPredictor
+from arise_jax.evaluation.aiming import aimed
 from arise_jax.evaluation.entrants import Selector, find_path
 from arise_jax.evaluation.learner import Learned, Learner
 from arise_jax.evaluation.logistic_learner import LogisticLearner
 from arise_jax.evaluation.model import ForSites, PanelModel
 from arise_jax.evaluation.predictor import Predictor
+from arise_jax.evaluation.site_learner import SiteLearner, inner_site_splits
 from arise_jax.selection.sizing import InnerPath, choose_size
 
 Preparation: TypeAlias = Callable[[Cohort, np.ndarray], Cohort]
@@ -79,24 +80,38 @@ class Procedure:
 
         prepared = []
         # A part at a time, since each of its training sets may need an adjusted copy of the matrix.
-        for part in self.learner.parts(cohort, train, seed):
+        for part in self._parts(self.learner, cohort, train, seed):
             *inner_paths, path = yield from finder.paths(self.selector, training_sets(part), [length])
             prepare = partial(_fold, cohort, leaves_sites_apart=self.learner.standardises_sites)
             inner = [prepare(one[:size], split)[1] for one, split in zip(inner_paths, part.inner, strict=True)]
             scaling, fold = prepare(path[:size], part.split)
             prepared.append(PreparedPart(part.split, fold, part.inner, inner, part.seed))
-        learned = yield from self.learner.fit(cohort, prepared)
+        learned = yield from self._learned(self.learner, cohort, prepared)
         model = _model(cohort, path[:size], scaling, self._finished(learned, cohort))
         if learned.for_sites is not None:
             standardised, rule = learned.for_sites
             model = replace(model, sites=ForSites(self._finished(standardised, cohort), rule))
         return Fitted(path, model)
 
+    def _parts(self, learner: Learner, cohort: Cohort, train: np.ndarray, seed: int) -> list[Part]:
+        """The learner's. A threshold that is to hold at a new site must be found on sites that were left out."""
+        parts = learner.parts(cohort, train, seed)
+        if self.specificity is None or cohort.sites is None or len(parts) > 1 or not parts[0].inner:
+            return parts
+        return [parts[0]._replace(inner=inner_site_splits(cohort, train) or parts[0].inner)]
+
+    def _learned(self, learner: Learner, cohort: Cohort, parts: list[PreparedPart]) -> Plan[Learned]:
+        """What the learner makes of its parts, with the threshold that was asked for."""
+        if isinstance(learner, SiteLearner):
+            return (yield from replace(learner, specificity=self.specificity).fit(cohort, parts))
+        learned = yield from learner.fit(cohort, parts)
+        if self.specificity is None:
+            return learned
+        return (yield from aimed(learned, self.specificity, learner, parts[-1], cohort.labels))
+
     def _finished(self, learned: Learned, cohort: Cohort) -> Predictor:
-        """With the threshold and the clinical predictors that were asked for."""
+        """With the clinical predictors, if they were asked for."""
         predictor, held_out, rows, _ = learned
-        if self.specificity is not None and isinstance(predictor, ClassPredictor):
-            predictor = predictor.aimed_at(self.specificity, cohort.labels.take(rows), held_out)
         if self.uses_clinical:
             predictor = predictor.with_clinical(cohort.clinical.iloc[rows], cohort.outcome.take(rows), held_out)
         return predictor

@@ -12,11 +12,12 @@ from arise_jax.data.preparation import views_within_sites
 from arise_jax.data.splits import Split, site_splits
 from arise_jax.ensemble.parts import Fold, Part, PreparedPart, Rows
 from arise_jax.ensemble.preparation import Views
+from arise_jax.evaluation.aiming import aimed
 from arise_jax.evaluation.class_predictor import ClassPredictor
 from arise_jax.evaluation.learner import BriefLearner, Learned, Learner
 from arise_jax.evaluation.site_rule import SiteLines, SiteRule, Way
 
-# A smaller gain in the headline score is not worth making one sample's call depend on others.
+# A smaller gain is not worth making one sample's call depend on others.
 _LEAST_GAIN = 0.02
 
 
@@ -25,29 +26,49 @@ class SiteLearner(Learner):
     """It is fitted once for samples that come alone, and once for a site that is standardised on its own."""
 
     learner: BriefLearner
+    specificity: float | None = None
+    """If given, the threshold of each way aims at this."""
     standardises_sites: ClassVar = True
 
     def parts(self, cohort: Cohort, train: np.ndarray, seed: int) -> list[Part]:
-        splits = _inner_site_splits(cohort, train)
+        splits = inner_site_splits(cohort, train)
         return [Part(Split.without_test(train), splits, seed)] if splits else self.learner.parts(cohort, train, seed)
 
     def fit(self, cohort: Cohort, parts: Sequence[PreparedPart]) -> Plan[Learned]:
-        [part], learner = parts, replace(self.learner, gets_views=True)
+        [part] = parts
         assert cohort.sites is not None
-        fits = [
-            learner.fit(cohort, [_viewed(part, cohort.sites, way)]) for way in (Way.SINGLE_SAMPLE, Way.STANDARDISED)
-        ]
+        fits = [self._fit(cohort, _viewed(part, cohort.sites, way)) for way in (Way.SINGLE_SAMPLE, Way.STANDARDISED)]
         single, standardised = yield from side_by_side(fits)
         train = part.split.train
         # One training site can give no evidence, and more often than not it helps.
-        helps = not _inner_site_splits(cohort, train) or _standardising_helps(single, standardised, cohort)
+        helps = not inner_site_splits(cohort, train) or self._standardising_helps(single, standardised, cohort)
         values = part.fold.train.views.prepared
         rule = SiteRule.learn(values, cohort.sites[train], cohort.outcome.take(train), standardises=helps)
         return single._replace(for_sites=(standardised, rule))
 
+    def _fit(self, cohort: Cohort, part: PreparedPart) -> Plan[Learned]:
+        learner = replace(self.learner, gets_views=True)
+        learned = yield from learner.fit(cohort, [part])
+        if self.specificity is None:
+            return learned
+        return (yield from aimed(learned, self.specificity, learner, part, cohort.labels))
 
-def _inner_site_splits(cohort: Cohort, train: np.ndarray) -> list[Split]:
-    """Those that can be trained and scored."""
+    def _standardising_helps(self, single: Learned, standardised: Learned, cohort: Cohort) -> bool:
+        assert cohort.sites is not None
+        sites = cohort.sites[single.held_out_rows]
+        gains = [_score(standardised, cohort, sites) - _score(single, cohort, sites)]
+        if not isinstance(single.predictor, ClassPredictor):
+            # Such scores only rank the samples, so within a site they cannot see that all its predictions are shifted.
+            together = np.zeros(len(sites))
+            gains.append(_score(standardised, cohort, together) - _score(single, cohort, together))
+        if self.specificity is not None:
+            misses = [_miss(self.specificity, one, cohort, sites) for one in (single, standardised)]
+            gains.append(misses[0] - misses[1])
+        return max(gains) > _LEAST_GAIN
+
+
+def inner_site_splits(cohort: Cohort, train: np.ndarray) -> list[Split]:
+    """The splits that leave out one of the training sites, and can be trained and scored."""
     outcome = cohort.outcome
     return [
         split
@@ -75,19 +96,18 @@ def _viewed(part: PreparedPart, sites: np.ndarray, way: Way) -> PreparedPart:
     return part._replace(fold=viewed(part.fold, part.split), inner=inner)
 
 
-def _standardising_helps(single: Learned, standardised: Learned, cohort: Cohort) -> bool:
-    assert cohort.sites is not None
-    sites = cohort.sites[single.held_out_rows]
-    groupings = [sites]
-    if not isinstance(single.predictor, ClassPredictor):
-        # Such scores only rank the samples, so within a site they cannot see that all its predictions are shifted.
-        groupings.append(np.zeros(len(sites)))
-    return any(_score(standardised, cohort, one) > _score(single, cohort, one) + _LEAST_GAIN for one in groupings)
-
-
 def _score(learned: Learned, cohort: Cohort, groups: np.ndarray) -> float:
     """The mean of the headline score over those groups of the held-out samples."""
     predictor, rows = learned.predictor, learned.held_out_rows
     calls = predictor.calls(learned.held_out) if isinstance(predictor, ClassPredictor) else learned.held_out[:, 0]
     members = [groups == group for group in np.unique(groups)]
     return float(np.mean([cohort.outcome.take(rows[one]).headline(calls[one]) for one in members]))
+
+
+def _miss(specificity: float, learned: Learned, cohort: Cohort, sites: np.ndarray) -> float:
+    """How far a held-out site's own specificity lies from the aim, on average."""
+    assert isinstance(learned.predictor, ClassPredictor)
+    positive, calls = cohort.labels.positive, learned.predictor.calls(learned.held_out)
+    is_negative = cohort.labels.y[learned.held_out_rows] != positive
+    reached = [np.mean(calls[is_negative & (sites == site)] != positive) for site in np.unique(sites[is_negative])]
+    return float(np.mean(np.abs(np.array(reached) - specificity)))

@@ -1,11 +1,16 @@
 """Studies of several sites, and how their models meet a new one."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
+from sklearn.metrics import auc
 
 from arise_jax import InputError, load_model, save_model, validate_model
 from arise_jax.findings import FindingWarning
+from arise_jax.report.figures.classes import class_drawings
 from tests.data import MARKER_NAMES, MARKERS, graded
 from tests.workflows.test_study import study
 
@@ -58,6 +63,16 @@ class TestSitesOnOtherScales:
         assert (result.site_effects > 0.5).all(axis=None)
         assert result.p_value == 0.25
         assert result.added_value.at["gain", "lower"] > 0
+
+    def test_the_roc_curve_and_its_point_are_the_sites_means(self, result):
+        # Scores that part the classes well within each site, and badly across them.
+        table = result.predictions.assign(p_ill=result.predictions["p_ill"] + result.predictions["fold"])
+        figure = Figure()
+        class_drawings(result)["roc"].draw(figure, replace(result, predictions=table))
+        curve, point = figure.axes[0].lines[:2]
+        scores = result.scores["estimate"]
+        assert auc(*curve.get_data()) == pytest.approx(scores["auc"], abs=0.005)
+        assert np.ravel(point.get_data()) == pytest.approx([1 - scores["specificity"], scores["sensitivity"]])
 
     def test_a_new_site_is_standardised_only_on_request(self, result, saved):
         X, y = site(77, n=60, moved=5)

@@ -36,31 +36,37 @@ def _is_of(label: Any, predictions: pd.DataFrame) -> pd.Series:
     return predictions["class"].astype(str) == str(label)
 
 
-def _repeats(predictions: pd.DataFrame) -> list[pd.DataFrame]:
-    if "repeat" not in predictions.index.names:
-        return [predictions]
-    return [table for _, table in predictions.groupby("repeat")]
+def _scored_apart(predictions: pd.DataFrame) -> list[pd.DataFrame]:
+    """The parts whose scores a result averages: its sites, or else its repeats."""
+    for name in ("site", "repeat"):
+        if name in [*predictions.columns, *predictions.index.names]:
+            return [table for _, table in predictions.groupby(name)]
+    return [predictions]
 
 
 def _roc(figure: Any, result: Any) -> None:
+    """The curve, its area and its point are all means over the same parts."""
     ax, grid = figure.subplots(), np.linspace(0, 1, 201)
     labels, lines, legends = _shown_classes(result), [], []
+    mean_of = "Sites' mean AUC" if result.settings.get("n_sites") else "AUC"
     for place, (label, name) in enumerate(zip(labels, short_names(labels, 18), strict=True)):
-        curves, areas = [], []
-        for table in _repeats(result.predictions):
+        curves, areas, points = [], [], []
+        for table in _scored_apart(result.predictions):
             truth, probability = _is_of(label, table), table[f"p_{label}"]
+            if truth.nunique() < 2:  # a site may lack one of several classes
+                continue
             false_alarms, found, _ = roc_curve(truth, probability)
             curves.append(np.interp(grid, false_alarms, found))
             areas.append(roc_auc_score(truth, probability))
+            is_called = table["predicted"].astype(str) == str(label)
+            points.append([is_called[~truth].mean(), is_called[truth].mean()])
         lines += ax.plot([0, *grid], [0, *np.mean(curves, axis=0)], color=colour(place), ls=line_style(place))
-        legends.append(f"{name}: AUC {number(float(np.mean(areas)))}")
-        scores = result.classes.rename(index=str).loc[str(label)]
-        ax.plot(1 - scores["specificity"], scores["sensitivity"], marker(place), color=colour(place), clip_on=False)
+        legends.append(f"{name}: {mean_of} {number(float(np.mean(areas)))}")
+        ax.plot(*np.mean(points, axis=0), marker(place), color=colour(place), clip_on=False)
     if result.model.threshold is not None:
         # The table's own figure, so that the two cannot differ by a rounding.
         estimate, *limits = result.scores.loc["auc"]
-        name = "Sites' mean AUC" if result.settings.get("n_sites") else "AUC"
-        legends = [f"{name} {number(estimate)} (95% interval {span(limits)})"]
+        legends = [f"{mean_of} {number(estimate)} (95% interval {span(limits)})"]
     unit_square(ax, "1 − specificity", "Sensitivity")
     legend_below(figure, lines, legends, longest=50)
 

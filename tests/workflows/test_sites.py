@@ -14,7 +14,7 @@ from arise_jax.report.figures.classes import class_drawings
 from tests.data import MARKER_NAMES, MARKERS, graded
 from tests.workflows.test_study import study
 
-pytestmark = pytest.mark.filterwarnings("ignore:The sites differ", "ignore:Some values lie far")
+pytestmark = pytest.mark.filterwarnings("ignore:.*The sites differ", "ignore:.*Some values lie far")
 SITES = np.repeat(["north", "south", "west"], 20)
 
 
@@ -142,22 +142,22 @@ def test_sites_that_agree_but_differ_in_their_mix_are_not_standardised():
     assert np.mean(result.model.predict(X)["predicted"] == y) > 0.9
 
 
-@pytest.mark.filterwarnings("ignore:Some samples are identical")
+@pytest.mark.filterwarnings("ignore::arise_jax.findings.FindingWarning")
 def test_a_marker_of_the_site_does_not_pass_for_one_of_the_disease():
     """The zeros are ties, which a step that is not linear could tell apart by site after standardising."""
-    found = []
+    found, as_they_are = [], {"transform": "none", "accept": ["repeats"]}
     for seed in range(6):
         X, y = collection([0.15, 0.5, 0.85], seed, moved=0, shift=0)
         X = np.maximum(0, np.round(X - 1))
         X.iloc[:, :3] = np.random.default_rng(seed).poisson(np.repeat([0.02, 0.3, 6], 20)[:, None], (60, 3))
-        result = site_study(X, y)
+        result = site_study(X, y, **as_they_are)
         of_site = result.frequencies.reindex(["g0", "g1", "g2"], fill_value=0).sum()
         found.append([result.estimate, of_site, result.expected_false])
     accuracy, n_of_site, n_false = np.mean(found, axis=0)
     assert accuracy == pytest.approx(0.5, abs=0.07)
     assert n_of_site < 0.6
     assert n_false > 2.3
-    assert {"g0", "g1", "g2"} & set(site_study(X, y, selector="pair-error").model.features)
+    assert {"g0", "g1", "g2"} & set(site_study(X, y, selector="pair-error", **as_they_are).model.features)
 
 
 def test_the_held_out_sites_labels_change_none_of_its_predictions():

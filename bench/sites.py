@@ -1,8 +1,9 @@
 """Each site left out in turn: the method auto, beside pooled pair error and a lasso on each site's z-scores.
 
-    python -m bench.sites FOLDER_OF_NPZ
+    python -m bench.sites FOLDER_OF_NPZ [--methods auto lasso]
 
-A file holds X, y and cohort. All have 10 features, and the figures are mean balanced accuracies over the sites.
+A file holds X, y and cohort. All have 10 features, and the figures are mean balanced accuracies over the sites. The
+lasso is that of `bench.auto`, both shrunken and refitted on its features. The better of the two is the rival.
 """
 
 import argparse
@@ -14,36 +15,42 @@ import pandas as pd
 from sklearn.metrics import balanced_accuracy_score
 
 from arise_jax import run_study
-from bench.auto import lasso_calls
+from bench.rivals import STUDY, add_methods_option, lasso_calls
 
 
-def lasso_on_z_scores(X: np.ndarray, y: np.ndarray, sites: np.ndarray) -> float:
+def lasso_on_z_scores(X: np.ndarray, y: np.ndarray, sites: np.ndarray) -> dict[str, float]:
     by_site = pd.DataFrame(X).groupby(sites)
     z = ((pd.DataFrame(X) - by_site.transform("mean")) / by_site.transform("std")).fillna(0).to_numpy()
-    held_out = [sites == site for site in np.unique(sites)]
-    return np.mean([balanced_accuracy_score(y[rows], lasso_calls(z[~rows], y[~rows], z[rows])) for rows in held_out])
+    scores = []
+    for site in np.unique(sites):
+        rows = sites == site
+        calls = lasso_calls(z[~rows], y[~rows], z[rows])
+        scores.append({name: balanced_accuracy_score(y[rows], called) for name, called in calls.items()})
+    return pd.DataFrame(scores).mean().to_dict()
 
 
-def one_collection(X: np.ndarray, y: np.ndarray, sites: np.ndarray) -> dict[str, float]:
-    study = run_study(X, y, sites=sites, selector="auto", compare=False, progress=False)
-    return {
-        "auto": study.estimate,
-        **study.site_use["estimate"],
-        "pooled": study.comparison.at["Pair error", "balanced_accuracy"],
-        "lasso": lasso_on_z_scores(X, y, sites),
-    }
+def our_scores(X: np.ndarray, y: np.ndarray, sites: np.ndarray) -> dict[str, float]:
+    study = run_study(X, y, sites=sites, selector="auto", **STUDY)
+    pooled = study.comparison.at["Pair error", "balanced_accuracy"]
+    return {"auto": study.estimate, **study.site_use["estimate"], "pooled": pooled}
+
+
+METHODS = {"auto": our_scores, "lasso": lasso_on_z_scores}
+
+
+def one_collection(data: np.lib.npyio.NpzFile, methods: list[str]) -> dict[str, float]:
+    row = {}
+    for method in methods:
+        row |= METHODS[method](data["X"].astype(float), data["y"], data["cohort"])
+    return row
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
+    add_methods_option(parser, "lasso")
+    arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    files = {file.stem: np.load(file) for file in sorted(parser.parse_args().data.glob("*.npz"))}
-    with_classes = {name: data for name, data in files.items() if "y" in data}
-    table = pd.DataFrame(
-        {
-            name: one_collection(data["X"].astype(float), data["y"], data["cohort"])
-            for name, data in with_classes.items()
-        }
-    )
+    files = {file.stem: np.load(file) for file in sorted(arguments.data.glob("*.npz"))}
+    table = pd.DataFrame({name: one_collection(data, arguments.methods) for name, data in files.items() if "y" in data})
     print(table.assign(mean=table.mean(axis=1)).T.round(3).to_string())

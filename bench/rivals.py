@@ -15,14 +15,16 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from arise_jax import StudyResult
 from arise_jax.data.cohort import Cohort
+from arise_jax.findings import Code
 from arise_jax.workflows.study.jobs import Design
 
 SIZE = 10
 SHRUNKEN, REFITTED = "lasso, shrunken", "lasso, refitted"
 # Of the penalties from 0.1 to 30, this gave the refitted model its best mean on the development sets.
 _REFIT_PENALTY = 10
-# Both sides get the values as they are.
-STUDY = {"n_features": SIZE, "transform": "none", "compare": False, "learning_curve": False, "progress": False}
+# Both sides get the same values and folds, so the study may mend nothing.
+_AS_GIVEN = {"transform": "none", "accept": list(Code)}
+STUDY = {"n_features": SIZE, "compare": False, "learning_curve": False, "progress": False, **_AS_GIVEN}
 
 
 def add_methods_option(parser: argparse.ArgumentParser, *rivals: str) -> None:

@@ -13,6 +13,7 @@ from arise_jax.errors import InputError
 from arise_jax.workflows.origin import Inputs
 from arise_jax.workflows.ownership import RECORD, OwnedFolder
 
+FOLDS_ARE_KEPT = "The finished folds are kept here, and the same call resumes from them."
 _LOCK, _SOFT_LOCK = ".arise-jax.lock", ".arise-jax.soft.lock"
 
 

@@ -285,3 +285,11 @@ def test_a_validation_keeps_the_users_files_and_its_inputs(study, tmp_path):
     (tmp_path / "scores.tsv").write_text("mine")
     with pytest.raises(InputError, match=r"scores\.tsv has been changed"):
         write_validation(result, tmp_path, overwrite=True)
+
+
+def test_the_models_side_file_is_checked_before_the_work(study, tmp_path, fitted):
+    [side] = study.finished.glob("model.*.json")
+    (tmp_path / side.name).write_text("mine")
+    with pytest.raises(InputError, match=f"{side.name} is not on record"):
+        study.run(tmp_path, overwrite=True)
+    assert fitted == []

@@ -22,7 +22,7 @@ from arise_jax.evaluation.runner import Store
 from arise_jax.evaluation.worker import current_versions
 from arise_jax.extras import import_extra
 from arise_jax.workflows.benchmark.formats import FORMAT_VERSION, MANIFEST, TABLES, StoredFold, read_manifest
-from arise_jax.workflows.folders import claimed, contents
+from arise_jax.workflows.folders import FOLDS_ARE_KEPT, claimed, contents
 from arise_jax.workflows.ownership import OwnedFolder, Results
 
 _ROWS_PER_GROUP = 2**15
@@ -128,8 +128,7 @@ class Folder(Store):
         """Rows are streamed, so memory does not grow with them."""
         parquet = import_extra("pyarrow.parquet", "benchmark")
         self._recognise_tables()
-        reassurance = "The finished folds are kept here, and the same call resumes from them."
-        with self._owned.replacing(Results.TABLES, last=_RESULTS, reassurance=reassurance) as draft:
+        with self._owned.replacing(Results.TABLES, last=_RESULTS, reassurance=FOLDS_ARE_KEPT) as draft:
             for name, table in _TABLE_FILES.items():
                 with written_atomically(draft / name) as file, parquet.ParquetWriter(file, _schema(table)) as writer:
                     for piece in self._pieces(table):

@@ -9,10 +9,11 @@ from arise_jax.data.classes import Classes
 from arise_jax.data.survival import Survival
 from arise_jax.errors import InputError, option
 from arise_jax.evaluation.site_learner import SiteLearner
+from arise_jax.io.models.side_files import DIGESTS
 from arise_jax.io.models.storage import save_model
 from arise_jax.report.figures.catalogue import study_figures
 from arise_jax.report.page import study_page
-from arise_jax.workflows.folders import claimed, contents
+from arise_jax.workflows.folders import FOLDS_ARE_KEPT, claimed, contents
 from arise_jax.workflows.origin import Inputs
 from arise_jax.workflows.ownership import OwnedFolder, Results
 from arise_jax.workflows.report_files import PAGE, file_names, require_report_extras, write_report
@@ -30,7 +31,8 @@ _USUAL_TABLES = (
     *("panel", "scores", "comparison", "differences", "by_size", "frequencies", "predictions", "permutations"),
     "overview",
 )
-USUAL_FILES = (*file_names(_USUAL_TABLES, ["markers", "heat_map", "accuracy_by_size", "pca"]), _MODEL)
+_USUAL_FIGURES = ("markers", "heat_map", "accuracy_by_size", "pca")
+USUAL_FILES = (*file_names(_USUAL_TABLES, _USUAL_FIGURES), _MODEL, f"model.{DIGESTS}")
 """What every study writes."""
 
 
@@ -72,7 +74,7 @@ def write_study(result: StudyResult, folder: str | Path, *, overwrite: bool = Fa
 def write_files(result: StudyResult, folder: Path, notes: Sequence[str]) -> None:
     """Write the results into the folder that the study has claimed, and that holds its folds."""
     owned = OwnedFolder(folder, Inputs(result.settings["input_paths"]))
-    _publish(result, owned, notes, reassurance="The finished folds are kept here, and the same call resumes from them.")
+    _publish(result, owned, notes, reassurance=FOLDS_ARE_KEPT)
 
 
 def expected_files(analysis: Analysis) -> list[str]:

@@ -38,7 +38,7 @@ class ValidationResult:
         What was noticed in the data, with the gravest first: its `code`, the `action` taken, a `message`, whether it
         was `accepted`, and the `samples` and `features` that it is about.
     warnings : list of str
-        What could mislead.
+        What could mislead: the messages of the findings that were doubted, and any other warning.
     settings : dict
         How the validation was run.
     """

@@ -64,8 +64,8 @@ def test_training_samples_are_recognised_by_their_values(model):
 
 def test_tied_values_are_not_taken_for_training_samples():
     (X, y), (new, new_y) = cohort(0), cohort(1)
+    model = study(X.round(), y, transform="none").model
     with pytest.warns(UserWarning, match="cannot recognise its training samples"):
-        model = study(X.round(), y, transform="none").model
         assert validate_model(model, new.round(), new_y).settings["n_in_training"] is None
 
 

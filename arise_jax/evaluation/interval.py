@@ -162,6 +162,14 @@ class Measured:
             n = min(n, estimate * (1 - estimate) / self.variance)
         return Interval(estimate, *_wilson(estimate, n))
 
+    def as_coverage(self, n_patients: float) -> Interval:
+        """For the share of samples within their prediction intervals.
+
+        The final model sets their width anew, from the errors of weaker models, and so may cover nearly all.
+        """
+        estimate, lower, upper = self.as_plain_share(n_patients)
+        return Interval(estimate, lower, _raised(estimate, upper, hoped=1) if self.growth > 1 else upper)
+
     def as_share(self, n_patients: float, chance: float, steepness: float = 1) -> Interval:
         """For such a score where higher is better."""
         estimate, lower, upper = self.as_plain_share(n_patients)
@@ -186,10 +194,10 @@ class Measured:
         return Interval(self.estimate, worst * (1 - upper), worst * (1 - lower))
 
     def as_correlation(self, n_patients: float) -> Interval:
-        """On Fisher's scale, where the variance is at least that of Fieller, Hartley and Pearson (1957)."""
+        """On Fisher's scale, where the sampling variance is at least that of Fieller, Hartley and Pearson (1957)."""
         correlation = np.clip(self.estimate, -_NEARLY_ONE, _NEARLY_ONE)
-        least = self.variance_factor * 1.06 / max(1, n_patients - 3)
-        variance = max(least, self.variance / (1 - correlation**2) ** 2)
+        inflation = self.variance / self._sampling_variance if self._sampling_variance > 0 else self.variance_factor
+        variance = inflation * max(1.06 / max(1, n_patients - 3), self._sampling_variance / (1 - correlation**2) ** 2)
         return Interval(self.estimate, *np.tanh(self._limits(np.arctanh(correlation), variance, chance=0)).tolist())
 
     def as_explained(self) -> Interval:

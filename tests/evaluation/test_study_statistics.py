@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
-from arise_jax.evaluation.interval import Repeat, Scheme
+from arise_jax.evaluation.interval import Measured, Repeat, Scheme
 from arise_jax.evaluation.metrics import classes
 from arise_jax.evaluation.permutation import Shuffler, permutation_p
 from arise_jax.evaluation.scores import score_table
@@ -85,6 +85,25 @@ def test_influences_give_the_sampling_variance(name, n_classes):
         estimates.append(getattr(classes, name)(truth, Repeat(y, y, probabilities, probabilities.argmax(axis=1))))
     variance = np.mean([(one.influence**2).sum() for one in estimates])
     assert variance == pytest.approx(np.var([one.value for one in estimates]), rel=0.25)
+
+
+def measured(estimate, sampling_variance, n_repeats):
+    """In five folds that differ just as much as sampling explains."""
+    by_fold = estimate + stats.zscore(np.arange(5 * n_repeats), ddof=1) * np.sqrt(5 * sampling_variance)
+    influence = np.full((n_repeats, 1), np.sqrt(sampling_variance))
+    return Measured(np.full(n_repeats, estimate), by_fold, influence, 1.25, 1.5, folds_are_sites=False)
+
+
+@pytest.mark.parametrize(("n_repeats", "inflation"), [(1, 2.25), (5, 1.5)])
+def test_a_correlations_least_variance_is_inflated_as_its_own_would_be(n_repeats, inflation):
+    found = measured(0.0, 0.01, n_repeats).as_correlation(56)
+    assert found.lower == pytest.approx(np.tanh(-1.96 * np.sqrt(inflation * 1.06 / 53)), abs=1e-4)
+
+
+def test_only_a_model_that_is_fitted_anew_may_cover_all_samples():
+    of_folds = measured(0.95, 0.95 * 0.05 / 60, 5)
+    assert of_folds.as_coverage(60).upper == 1
+    assert replace(of_folds, growth=1.0, by_fold=np.array([0.95])).as_coverage(60).upper < 0.99
 
 
 def test_an_upper_limit_below_chance_is_not_lowered():

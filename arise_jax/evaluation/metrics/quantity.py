@@ -16,7 +16,7 @@ def quantity_metrics(tested: Quantity, patients: np.ndarray) -> dict[str, Metric
         "spearman": Metric(spearman, partial(Measured.as_correlation, n_patients=n_patients)),
         "r2": Metric(r_squared, Measured.as_explained),
         "mean_absolute_error": Metric(mean_absolute_error, partial(Measured.as_error, chance=uninformed)),
-        "interval_coverage": Metric(interval_coverage, partial(Measured.as_plain_share, n_patients=n_patients)),
+        "interval_coverage": Metric(interval_coverage, partial(Measured.as_coverage, n_patients=n_patients)),
     }
 
 

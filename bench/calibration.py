@@ -154,7 +154,7 @@ CHECKS = {
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("check", choices=CHECKS)
-    parser.add_argument("--studies", type=int, default=20)
+    parser.add_argument("--studies", type=int, default=40)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     settings, measure, passes = CHECKS[arguments.check]

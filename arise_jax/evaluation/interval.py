@@ -86,7 +86,8 @@ class Measured:
     growth: float
     """How many times as many samples the final model learns from as the folds' models did."""
     variance_factor: float
-    folds_are_sites: bool
+    folds_may_differ: bool
+    """Whether there is reason to expect more spread between the folds than sampling gives, as between sites."""
 
     @classmethod
     def of(
@@ -139,12 +140,11 @@ class Measured:
         """Drawn towards what sampling alone would give, the more so the fewer the folds.
 
         By chance, the variance of five folds is often half or twice its true size, and an interval would swing with the
-        seed. Sites are taken as they are, since they are expected to differ.
+        seed. But where the folds are expected to differ, a large variance is believed.
         """
         observed, freedom = float(np.var(self.by_fold, ddof=1)), len(self.by_fold) - 1
-        if self.folds_are_sites:
-            return observed
-        return (freedom * observed + _PRIOR_FOLDS * expected) / (freedom + _PRIOR_FOLDS)
+        drawn = (freedom * observed + _PRIOR_FOLDS * expected) / (freedom + _PRIOR_FOLDS)
+        return max(observed, drawn) if self.folds_may_differ else drawn
 
     def as_difference(self) -> Interval:
         reach = _Z * np.sqrt(self.variance)
@@ -176,6 +176,10 @@ class Measured:
         reached, start = stats.norm.ppf([upper, chance])
         hoped = float(stats.norm.cdf(start + self.growth**steepness * (reached - start)))
         return Interval(estimate, lower, _raised(estimate, upper, hoped))
+
+    def as_share_of_class(self, n_patients: float, chance: float) -> Interval:
+        """For sensitivity or specificity. Each fold's model trades one for the other at a threshold of its own."""
+        return replace(self, folds_may_differ=True).as_share(n_patients, chance)
 
     def as_auc(self, n_patients: float) -> Interval:
         """On weak signal, the AUC gains more from further samples than the other scores do."""

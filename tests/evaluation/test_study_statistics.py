@@ -53,6 +53,16 @@ def test_how_the_misses_fall_among_five_folds_hardly_moves_the_interval():
     assert 0.62 < uneven[0] < even[0] < uneven[0] + 0.04
 
 
+def test_folds_whose_thresholds_differ_widen_sensitivity_and_specificity_in_full():
+    """Two folds call nobody, and three call everybody."""
+    row = np.arange(60)
+    labels, calls = Classes.of(row % 2, row), (row >= 24).astype(int)
+    scores = score_table(labels, row, [Repeat(row, row // 12, np.eye(2)[calls], calls)])
+    widths = scores["upper"] - scores["lower"]
+    assert widths[["sensitivity", "specificity"]].min() > 0.8
+    assert widths["balanced_accuracy"] < 0.45
+
+
 def test_sites_that_differ_widen_the_interval_in_full():
     as_folds, as_sites = (interval_with_misses([0, 4, 0, 4, 0], scheme=one) for one in (Scheme.FOLDS, Scheme.SITES))
     assert as_sites[0] < as_folds[0] - 0.1
@@ -91,7 +101,7 @@ def measured(estimate, sampling_variance, n_repeats):
     """In five folds that differ just as much as sampling explains."""
     by_fold = estimate + stats.zscore(np.arange(5 * n_repeats), ddof=1) * np.sqrt(5 * sampling_variance)
     influence = np.full((n_repeats, 1), np.sqrt(sampling_variance))
-    return Measured(np.full(n_repeats, estimate), by_fold, influence, 1.25, 1.5, folds_are_sites=False)
+    return Measured(np.full(n_repeats, estimate), by_fold, influence, 1.25, 1.5, folds_may_differ=False)
 
 
 @pytest.mark.parametrize(("n_repeats", "inflation"), [(1, 2.25), (5, 1.5)])

@@ -23,11 +23,13 @@ def class_metrics(tested: Classes, patients: np.ndarray) -> dict[str, Metric]:
     uninformed = float((tested.prior * (1 - tested.prior))[tested.scored_classes].sum())
     worst = 2 if tested.positive is None else 1
     share, chance = Measured.as_share, tested.chance
+    # Without a positive class, sensitivity and specificity are means over the classes, and there is no threshold.
+    of_class = share if tested.positive is None else Measured.as_share_of_class
     return {
         "balanced_accuracy": Metric(balanced_accuracy, partial(share, n_patients=n_balanced, chance=chance)),
         "auc": Metric(auc, partial(Measured.as_auc, n_patients=n_balanced)),
-        "sensitivity": Metric(sensitivity, partial(share, n_patients=n_positive, chance=chance)),
-        "specificity": Metric(specificity, partial(share, n_patients=n_negative, chance=1 - chance)),
+        "sensitivity": Metric(sensitivity, partial(of_class, n_patients=n_positive, chance=chance)),
+        "specificity": Metric(specificity, partial(of_class, n_patients=n_negative, chance=1 - chance)),
         "brier": Metric(brier, partial(Measured.as_brier, n_patients=n_all, chance=uninformed, worst=worst)),
     }
 

@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from arise_jax.data.extremes import Limits
-from arise_jax.data.knots import Knots, interpolate, on_normal_scale
+from arise_jax.data.knots import RankKnots, interpolate, on_normal_scale
 from arise_jax.data.terms import Term, curved_terms_of, design_of
 from arise_jax.errors import InputError
 from arise_jax.wording import some
@@ -81,7 +81,7 @@ class Adjustment:
     """A few numbers for each feature, however many samples taught them. Every array's last axis is the features."""
 
     terms: list[Term]
-    knots: Knots
+    knots: RankKnots
     """From a value to its stretch of the normal scale."""
     regression: Regression
     peers: list[list[np.ndarray]]
@@ -94,7 +94,7 @@ class Adjustment:
     @classmethod
     def learn(cls, values: np.ndarray, nuisance: pd.DataFrame) -> tuple[Self, np.ndarray]:
         """The adjustment, and the training values as adjusted. Only those may be fitted on."""
-        rng, terms, knots = np.random.default_rng(0), curved_terms_of(nuisance), Knots.of_columns(values)
+        rng, terms, knots = np.random.default_rng(0), curved_terms_of(nuisance), RankKnots.of_columns(values)
         # The training values go through the knots too, so that the fit is one of what new samples will give.
         regression, residuals = _regress(Span(*knots.stretches(values)), terms, nuisance, rng)
         peers = []

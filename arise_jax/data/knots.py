@@ -11,7 +11,7 @@ _FEWEST_KNOTS, _MOST_KNOTS = 4, 16
 _SAMPLES_PER_KNOT = 4
 
 
-class Knots(NamedTuple):
+class RankKnots(NamedTuple):
     """Some values in ascending order, and the stretch of the normal scale that each one's ranks take up in training.
 
     A tied value has a wide stretch, and any other a single point. Straight lines join the knots, and are flat beyond
@@ -57,7 +57,7 @@ def interpolate(values: np.ndarray, knots: np.ndarray, heights: np.ndarray) -> n
     return np.stack(columns, axis=-1)
 
 
-def _candidates(present: np.ndarray) -> Knots:
+def _candidates(present: np.ndarray) -> RankKnots:
     distinct, counts = np.unique(present, return_counts=True)
     upper = np.cumsum(counts) / max(1, len(present))
     lower = np.append(0, upper[:-1])
@@ -66,10 +66,10 @@ def _candidates(present: np.ndarray) -> Knots:
     paired = np.flatnonzero((counts[:-1] == 1) & (counts[1:] == 1))[::2]
     values = np.append(distinct[tied], distinct[paired] / 2 + distinct[paired + 1] / 2)
     if not len(values):
-        return Knots(np.zeros(1), np.array([-_EDGE]), np.array([_EDGE]))
+        return RankKnots(np.zeros(1), np.array([-_EDGE]), np.array([_EDGE]))
     order = np.argsort(values)
     lower, upper = (on_normal_scale(np.append(ends[tied], upper[paired])) for ends in (lower, upper))
-    return Knots(values[order], lower[order], upper[order])
+    return RankKnots(values[order], lower[order], upper[order])
 
 
 def _most_telling(values: np.ndarray, lower: np.ndarray, upper: np.ndarray, n_knots: int) -> np.ndarray:

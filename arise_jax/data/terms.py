@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 from scipy.interpolate import CubicSpline
 
-from arise_jax.data.knots import Knots
+from arise_jax.data.knots import RankKnots
 from arise_jax.data.values import normal_scores
 from arise_jax.errors import InputError
 from arise_jax.wording import some
@@ -46,7 +46,7 @@ class Term(NamedTuple):
             shares = column.value_counts(normalize=True).sort_index()
             return cls(column.name, shares.index.tolist(), shares.tolist())
         given = column.to_numpy(float)
-        knots, present = Knots.of(given), given[np.isfinite(given)]
+        knots, present = RankKnots.of(given), given[np.isfinite(given)]
         ascending, firsts = np.unique(knots.values, return_index=True)
         scores = knots.scores[firsts]
         line = cls(column.name, None, [0.0], ascending.tolist(), scores.tolist())

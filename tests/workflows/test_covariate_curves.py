@@ -14,7 +14,7 @@ from scipy.special import expit, ndtr
 from arise_jax import InputError, load_model, save_model
 from arise_jax.data.adjustment import Adjustment, adjusted_in_training
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.knots import Knots
+from arise_jax.data.knots import RankKnots
 from arise_jax.data.outcome import Link
 from arise_jax.data.terms import curved_terms_of, design_of
 from arise_jax.evaluation.false_markers import chances_of_being_false
@@ -109,7 +109,7 @@ def test_a_marker_within_batches_that_lie_far_apart_is_kept():
 def test_knots_are_few_and_hold_no_single_sample_but_keep_a_tie_whole():
     rng = np.random.default_rng(0)
     column = np.where(np.arange(1000) < 700, 0, rng.lognormal(size=1000))
-    knots = Knots.of(column)
+    knots = RankKnots.of(column)
     assert len(knots.values) == 16
     assert np.intersect1d(knots.values, column).tolist() == [0]
     assert_allclose(ndtr([knots.lower[0], knots.upper[0]]), [0, 0.7], atol=1e-12)

@@ -12,7 +12,7 @@ from arise_jax.compute.schema import Positions, PositiveVector, Stored, Table, V
 from arise_jax.data.adjustment import OUTPUT_SCORES, PEER_SCORES, Adjustment, Regression
 from arise_jax.data.earlier_adjustments import LinearAdjustment, RankAdjustment
 from arise_jax.data.extremes import Limits
-from arise_jax.data.knots import Knots
+from arise_jax.data.knots import RankKnots
 from arise_jax.data.normalising import Kind, Normaliser
 from arise_jax.data.preparation import PanelNormaliser, PanelScaling
 from arise_jax.data.terms import Term
@@ -225,7 +225,7 @@ def _adjustment(steps: Preprocessing) -> Adjustment | RankAdjustment | LinearAdj
     terms = [Term(**term.model_dump()) for term in steps.adjustment_terms]
     curves, ranks = steps.adjustment_by_curves, steps.adjustment_by_ranks
     if curves is not None:
-        knots = Knots(curves.knots, curves.lower_scores, curves.upper_scores)
+        knots = RankKnots(curves.knots, curves.lower_scores, curves.upper_scores)
         regression = Regression(curves.coefficients, curves.spreads, curves.widenings)
         usual = Limits(curves.usual.lower, curves.usual.upper)
         return Adjustment(terms, knots, regression, curves.peers, curves.outputs, usual)

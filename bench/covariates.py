@@ -76,6 +76,7 @@ def study(data: Simulated, kind: str, classifier: str | None, **options: Any) ->
     pool = {"tree": DecisionTreeClassifier(max_depth=3), "bayes": GaussianNB()}
     learner = APDHEClassifier(pool, cv=2, inner_cv=2) if classifier == "trees" else classifier
     usual = {"selector": "auto", "repeats": 1, "compare": False, "learning_curve": False, "progress": False}
+    usual["accept"] = ["repeats"]  # every simulated sample is a patient of its own
     return run_study(data.X, data.y, outcome=kind, covariates=data.covariates, classifier=learner, **usual | options)
 
 

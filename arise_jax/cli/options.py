@@ -37,7 +37,7 @@ Site = Annotated[str | None, _text("NAME", "The column of hospitals or platforms
 Blocks = Annotated[list[str] | None, _text("NAME=FILE", "More omics of the same samples. Repeatable.", "--block")]
 PanelOnly = Annotated[bool, Option("--panel-only", help="Leave out the study's clinical predictors.")]
 Standardise = Annotated[
-    bool | None, Option(help="Standardise a new site on its own samples. By default, if that helped in the study.")
+    bool | None, Option(help="Standardise each site on its own samples, so that each call depends on the others.")
 ]
 Controls = Annotated[list[str] | None, _text("PATTERN", "Known controls to standardise on. Repeatable.", "--control")]
 Accept = Annotated[list[str] | None, _text("CODE", "Take the data as they are for this finding. Repeatable.")]

@@ -186,14 +186,15 @@ def _sites(result: "StudyResult") -> Iterator[str]:
     if result.by_site is not None:
         scores = ", ".join(f"{site} {score:z.3f}" for site, score in result.by_site[result.metric].items())
         yield f"That is the mean over the sites, each left out in turn: {scores}."
-    if result.site_use is not None:
+    if result.by_site is not None and result.site_use is not None:
         together, alone = result.site_use.loc[["standardised", "single_sample"], "estimate"]
-        way = (
-            "standardise a new site on its own samples"
-            if result.model.standardises_sites
-            else "take each sample by itself"
-        )
-        yield f"The model will {way}. Standardised sites scored {together:z.3f}, and single samples {alone:z.3f}."
+        yield f"Standardised on their own samples, the sites scored {together:z.3f}, and one by one {alone:z.3f}."
+        n_standardised = result.by_site["standardised"].sum()
+        yield f"For the estimate, {n_standardised} of {len(result.by_site)} were standardised, as the others advised."
+        if result.model.standardises_sites:
+            yield "A new site needs standardising: give `predict` --standardise or --control."
+        else:
+            yield "The model takes each sample by itself."
 
 
 def _assay(result: "StudyResult") -> Iterator[str]:

@@ -71,17 +71,28 @@ def validation_finding(result: Any) -> str:
     inputs = counted(len(result.model.features), "feature")
     if result.settings["with_clinical"]:
         inputs += f" together with {listed(result.model.clinical_names)}"
+    n_samples, n_off_scale = len(result.predictions), result.settings["n_off_scale"]
+    shift = f"Of these {n_samples:,} samples, {n_off_scale:,} lie off the model's training scale. " * bool(n_off_scale)
     return (
-        f"A model of {inputs}, built earlier to {task(result)}, was applied "
-        f"unchanged to {counted(len(result.predictions), 'sample')}."
+        f"{shift}A model of {inputs}, built earlier to {task(result)}, was applied "
+        f"unchanged to {counted(n_samples, 'sample')}."
     )
+
+
+def new_site(result: Any) -> str:
+    """Where a study's estimate holds, with the way in which its left-out sites were met."""
+    if result.site_use is None or not result.by_site["standardised"].any():
+        return "At a new site like these, with each sample taken by itself"
+    if result.by_site["standardised"].all():
+        return "At a new site like these, standardised on its own samples"
+    return "At a new site like these, standardised on its own samples only where the other sites call for it"
 
 
 def expectation(result: Any) -> str:
     metric, estimate = result.metric, result.estimate
     if math.isnan(estimate):
         return f"{METRIC_NAMES[metric]} cannot be computed from these samples: see the other scores below."
-    where = "At a new site like these" if result.settings.get("n_sites") else "In new samples like these"
+    where = new_site(result) if result.settings.get("n_sites") else "In new samples like these"
     margin = f"95% interval {span(result.interval, metric)}; chance is {score(result.chance, metric)}"
     if result.model.outcome == "classes":
         return (

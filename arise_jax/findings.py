@@ -52,6 +52,7 @@ class Code(StrEnum):
     UNKNOWN_CATEGORY = "unknown-category"
     UNEVEN_SITES = "uneven-sites"
     UNEVEN_FILES = "uneven-files"
+    NO_COUNTS = "no-counts"
     OUTLIERS = "outliers"
     FEW_SAMPLES = "few-samples"
     DATE_NAMES = "date-names"
@@ -105,7 +106,11 @@ Note: TypeAlias = str | Finding
 
 
 class FindingWarning(UserWarning):
-    """How a program hears of a finding."""
+    """How a program hears of a finding, which is its argument."""
+
+    def __str__(self) -> str:
+        [finding] = self.args
+        return f"{finding.message} [{finding.code}]" if isinstance(finding, Finding) else str(finding)
 
 
 def accepted_codes(accept: str | Iterable[str] | None) -> frozenset[Code]:

@@ -43,8 +43,8 @@ def plain_messages(context: typer.Context) -> Iterator[None]:
             raise typer.Exit(2) from error
 
 
-def _show_warning(message: Warning | str, category: type[Warning], *_: object, **__: object) -> None:
-    note(str(message) if category is FindingWarning else f"Warning: {message}")
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    note(str(message.args[0]) if isinstance(message, FindingWarning) else f"Warning: {message}")
 
 
 def _flags(context: typer.Context) -> dict[str, str]:

@@ -33,7 +33,7 @@ def caution(message: str, category: type[Warning] = UserWarning) -> None:
 def announce(findings: Iterable[Finding]) -> None:
     """Tell the user of each finding at once."""
     for finding in findings:
-        caution(str(finding), FindingWarning)
+        warnings.warn(FindingWarning(finding), stacklevel=3)
 
 
 def pass_on(cautions: Iterable[Caution]) -> None:

@@ -58,10 +58,9 @@ class Transform(NamedTuple):
         values = self.with_gaps(values)
         for name, columns, depth in self.steps_for(values.shape[1]):
             if name != "none":
-                is_block = len(columns) < values.shape[1]
                 names = np.asarray(features, object)[columns]
                 own = values[:, columns] if depth is None else _rarefied(values[:, columns], depth)
-                values[:, columns] = _transformed(name, own, samples, names, is_block=is_block)
+                values[:, columns] = _transformed(name, own, samples, names)
         return values
 
 
@@ -78,9 +77,7 @@ def _rarefied(counts: np.ndarray, depth: float) -> np.ndarray:
     return rarefied
 
 
-def _transformed(
-    step: str, values: np.ndarray, samples: Sequence[object], features: np.ndarray, *, is_block: bool
-) -> np.ndarray:
+def _transformed(step: str, values: np.ndarray, samples: Sequence[object], features: np.ndarray) -> np.ndarray:
     if (values < 0).any():
         raise InputError(
             f"The {'log' if step == COUNTS else step} transform needs values of 0 or more, but there is "
@@ -92,8 +89,7 @@ def _transformed(
     if step == "log":
         return np.log2(values + 1)
     totals = np.nansum(values, axis=1, keepdims=True)
-    if is_block:  # a sample may lack one block
-        totals[np.isnan(values).all(axis=1)] = np.nan
+    totals[np.isnan(values).all(axis=1)] = np.nan  # a sample may lack one block
     if not totals.all():
         raise InputError(
             f"Sample {some([samples[int(np.argmax(totals == 0))]])} has no counts at all, and so no CPM. Leave it out."

@@ -65,7 +65,19 @@ def test_sound_data_of_many_kinds_get_no_finding(seed):
     with_markers = X + 3 * np.outer(y == "case", np.arange(P) < 15)
     subtypes = X + rng.normal(size=(4, P))[rng.integers(4, size=N)]
     genotypes, sparse = rng.binomial(2, 0.3, (N, P)), X.where(X > 1.2, 0)
-    for values in (X, correlated, with_markers, subtypes, genotypes, sparse, X.round(), X.iloc[:, :5] > 0, np.exp(X)):
+    very_sparse = np.maximum(0, np.round(X.iloc[:, :50] - 1.5))
+    for values in (
+        X,
+        correlated,
+        with_markers,
+        subtypes,
+        genotypes,
+        sparse,
+        very_sparse,
+        X.round(),
+        X.iloc[:, :5] > 0,
+        np.exp(X),
+    ):
         assert not said(audit(values, y)) - {("outliers", "doubted")}
     distinct_classes = (X + 3 * rng.normal(size=(20, P))[np.arange(N) // 5]).assign(Pigs=rng.poisson(20, N))
     assert said(audit(distinct_classes, np.arange(N) // 5)) <= {("few-samples", "doubted")}
@@ -170,6 +182,14 @@ def test_counts_get_log_cpm_unless_the_user_says_otherwise():
     as_they_are = audit(X, y, accept=["counts"])
     assert_array_equal(as_they_are.cohort.X, X)
     assert {finding.code for finding in as_they_are.findings if finding.accepted} == {"counts", "depth"}
+
+
+def test_a_sample_without_reads_does_not_stop_the_default_transform():
+    X, y = counts(100)
+    X.iloc[4] = 0
+    audited = audit(X, y)
+    assert said(audited) == {("counts", "mended"), ("no-counts", "mended")}
+    assert_array_equal(np.isnan(audited.cohort.X).all(axis=1), np.arange(N) == 4)
 
 
 def test_only_a_block_of_counts_gets_log_cpm():
@@ -302,7 +322,7 @@ def test_a_stop_comes_before_the_work_and_accepting_it_opens_the_result(tmp_path
     assert not (tmp_path / "out").exists()
     with pytest.raises(InputError, match="'outcome', which is no finding's code"):
         study(X, y, accept=["outcome"])
-    with pytest.warns(FindingWarning, match="Accepted"):
+    with pytest.warns(FindingWarning, match="taken as they are"):
         result = study(X, y, accept=["outcome-copy"])
     assert set(result.model.features) <= {"g0", *MARKER_NAMES}
     assert result.findings[["code", "action", "accepted"]].to_numpy().tolist() == [["outcome-copy", "doubted", True]]

@@ -145,7 +145,7 @@ def test_sites_that_agree_but_differ_in_their_mix_are_not_standardised():
 @pytest.mark.filterwarnings("ignore::arise_jax.findings.FindingWarning")
 def test_a_marker_of_the_site_does_not_pass_for_one_of_the_disease():
     """The zeros are ties, which a step that is not linear could tell apart by site after standardising."""
-    found, as_they_are = [], {"transform": "none", "accept": ["repeats"]}
+    found, as_they_are = [], {"transform": "none"}
     for seed in range(6):
         X, y = collection([0.15, 0.5, 0.85], seed, moved=0, shift=0)
         X = np.maximum(0, np.round(X - 1))

@@ -1,12 +1,14 @@
 """Telling counts of reads from other values."""
 
 import numpy as np
+import pandas as pd
 from scipy.stats import linregress
 
 from arise_jax.data.audit.likeness import some_columns
 from arise_jax.data.values import mean_of_known
 from arise_jax.errors import option
 from arise_jax.findings import Action, Code, Finding
+from arise_jax.wording import some
 
 # The total of fewer features is no measure of depth: one real marker would move it.
 _FEWEST_FEATURES, _FEWEST_TO_SEE_NOISE = 20, 100
@@ -66,6 +68,16 @@ def _has_counting_noise(values: np.ndarray) -> bool:
         return False
     line = linregress(1 / means[is_seen], mean_of_known((scaled[:, is_seen] / means[is_seen] - 1) ** 2, axis=0))
     return bool(max(0.5, 3 * line.stderr) < line.slope < 3)
+
+
+def empty_samples(counts: np.ndarray, samples: pd.Index) -> tuple[np.ndarray, Finding | None]:
+    """Which samples have not a single read, and so no counts per million."""
+    is_empty = (np.nansum(counts, axis=1) == 0) & ~np.isnan(counts).all(axis=1)
+    if not is_empty.any():
+        return is_empty, None
+    found = f"Sample {some(samples[is_empty])} has no counts at all."
+    response = "Its values count as missing. If its library failed, leave it out."
+    return is_empty, Finding(Code.NO_COUNTS, Action.MENDED, found, response, tuple(map(str, samples[is_empty])))
 
 
 def counts_finding(block: str, has_reference: bool) -> Finding:

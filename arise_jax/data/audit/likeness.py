@@ -16,7 +16,9 @@ SMALL_GROUP = 6
 """More samples than this may be a batch or a subtype, unless they share their outcome too."""
 
 _FEATURES_STUDIED, _PAIRS_STUDIED = 3000, 2000
-_FEWEST_TO_CLUSTER = 10
+_FEWEST_TO_CLUSTER, _PAIRS_IN_TAIL = 10, 3
+# A sample that is 0 in nearly all features is like any other such sample.
+_FEWEST_UNUSUAL = 6
 _HIGHEST_CORRELATION = 0.9999
 # A cohort is one of repeated samples if this share of it, and this many samples, fall into clear clusters.
 _REPEATED_SHARE, _FEWEST_REPEATED = 0.45, 12
@@ -95,16 +97,25 @@ class _Cluster(NamedTuple):
     """The gap to the nearest other sample, in units of how the next nearest are spread."""
 
 
-def alike_samples(profiles: np.ndarray, bands: np.ndarray, patients: np.ndarray) -> list[list[int]]:
+def alike_samples(
+    values: np.ndarray, bands: np.ndarray, sources: Sequence[np.ndarray], patients: np.ndarray
+) -> list[list[int]]:
     """Clusters that look like one patient's samples, but lie in several of `patients`.
 
     Noise has clusters that are isolated but not tight, and subtypes are tight but not isolated. One cluster alone must
     be very much both. Less is enough where much of the cohort falls into clusters.
     """
-    n_samples = len(profiles)
+    n_samples, profiles = len(values), profiles_of(values, [*sources, bands])
     if n_samples < _FEWEST_TO_CLUSTER or profiles.shape[1] < FEWEST_FEATURES:
         return []
-    clusters = [one for one in _clusters(profiles, bands) if len(set(patients[one.rows])) > 1]
+    shuffled = np.random.default_rng(0).permuted(some_columns(values), axis=0)
+    least_spread = _spread_of_tail(profiles_of(shuffled, [*sources, bands]))
+    is_telling = _count_unusual(some_columns(values)) >= _FEWEST_UNUSUAL
+    clusters = [
+        one
+        for one in _clusters(profiles, bands, least_spread)
+        if is_telling[one.rows].all() and len(set(patients[one.rows])) > 1
+    ]
 
     def clear(isolation: float, n_by_chance: float) -> list[list[int]]:
         """Those that are as isolated, and so tight that only `n_by_chance` pairs of strangers would be."""
@@ -120,12 +131,13 @@ def alike_samples(profiles: np.ndarray, bands: np.ndarray, patients: np.ndarray)
     return [rows for rows in clear(6, 0.001) if len(rows) <= SMALL_GROUP]
 
 
-def _clusters(profiles: np.ndarray, bands: np.ndarray) -> Iterator[_Cluster]:
+def _clusters(profiles: np.ndarray, bands: np.ndarray, least_spread: float) -> Iterator[_Cluster]:
     """The branches of an average-linkage tree that are small enough to be one patient."""
     n_samples = len(profiles)
-    likeness = np.arctanh(np.clip(profiles @ profiles.T, -_HIGHEST_CORRELATION, _HIGHEST_CORRELATION))
+    likeness = _likeness(profiles)
     of_pairs = squareform(likeness, checks=False)
-    usual, spread, highest = np.median(of_pairs), median_abs_deviation(of_pairs, scale="normal"), of_pairs.max()
+    usual, highest = np.median(of_pairs), of_pairs.max()
+    spread = max(median_abs_deviation(of_pairs, scale="normal"), least_spread)
     members = [[row] for row in range(n_samples)]
     for first, second, distance, _ in linkage(highest - of_pairs, "average"):
         halves = members[int(first)], members[int(second)]
@@ -140,6 +152,29 @@ def _clusters(profiles: np.ndarray, bands: np.ndarray) -> Iterator[_Cluster]:
         n_nearest = min(max(10, 3 * len(rows)), len(others) // 2)
         unit = (others[:n_nearest] - others[n_nearest]).mean()
         yield _Cluster(rows, (joined_at - usual) / max(error, 1e-9), (joined_at - others[0]) / max(unit, 1e-9))
+
+
+def _count_unusual(values: np.ndarray) -> np.ndarray:
+    """How many of each sample's values differ from their feature's middle one, which in sparse data is 0."""
+    is_known = np.isfinite(values)
+    ascending = np.sort(np.where(is_known, values, np.inf), axis=0)
+    middles = ascending[np.maximum(0, is_known.sum(axis=0) - 1) // 2, np.arange(values.shape[1])]
+    return (is_known & (values != middles)).sum(axis=1)
+
+
+def _likeness(profiles: np.ndarray) -> np.ndarray:
+    """Samples × samples: their correlations, on Fisher's scale."""
+    return np.arctanh(np.clip(profiles @ profiles.T, -_HIGHEST_CORRELATION, _HIGHEST_CORRELATION))
+
+
+def _spread_of_tail(strangers: np.ndarray) -> float:
+    """The spread of a normal distribution that reaches as far as the likeness of strangers does.
+
+    In sparse data two strangers that share one or two features are very alike. Shuffling each feature shows how alike.
+    """
+    of_pairs = squareform(_likeness(strangers), checks=False)
+    share = _PAIRS_IN_TAIL / len(of_pairs)
+    return float((np.quantile(of_pairs, 1 - share) - np.median(of_pairs)) / -ndtri(share))
 
 
 def identical_samples(values: np.ndarray) -> list[list[int]]:

@@ -47,7 +47,8 @@ def two_scales(values: np.ndarray, samples: pd.Index) -> Finding | None:
     studied = some_columns(values)
     sizes = np.nan_to_num(mean_of_known(np.abs(np.where(np.isfinite(studied), studied, np.nan)), axis=1))
     order = np.argsort(sizes)
-    is_step = sizes[order[1:]] > _LARGE_FACTOR * sizes[order[:-1]]
+    smaller, larger = sizes[order[:-1]], sizes[order[1:]]
+    is_step = (smaller > 0) & (larger > _LARGE_FACTOR * smaller)
     quarter = -(-len(values) // 4)
     if len(values) < 2 * _FEWEST_SAMPLES or not is_step[quarter - 1 : len(values) - quarter].any():
         return None

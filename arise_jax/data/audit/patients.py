@@ -94,8 +94,7 @@ def patients_in_values(
     names = np.array(list(map(str, samples if known is None else known)), object)
     before = np.arange(len(samples)) if known is None else pd.factorize(known)[0]
     codes = before.copy()
-    profiles = profiles_of(values, [*sources, bands])
-    for rows in [*identical_samples(values), *alike_samples(profiles, bands, before)]:
+    for rows in [*identical_samples(values), *alike_samples(values, bands, sources, before)]:
         codes[np.isin(codes, codes[rows])] = codes[rows].min()
     joined = np.isin(codes, codes[codes != before])
     if not joined.any():

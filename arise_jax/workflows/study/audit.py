@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from arise_jax.data.audit import cells, links, measures, patients, technical
-from arise_jax.data.audit.counts import are_counts
+from arise_jax.data.audit.counts import are_counts, empty_samples
 from arise_jax.data.audit.leaks import leaking_features
 from arise_jax.data.audit.outcomes import odd_outcomes, unknown_classes
 from arise_jax.data.cohort import Cohort
@@ -79,6 +79,8 @@ def audited_cohort(
     as_given = _with_missing_marked(as_given, assay_settings.zeros_missing, audit)
     transform, assay = assay_of(assay_settings, as_given, audit)
     as_given = replace(as_given, assay=assay)
+    if assay_settings.transform is None:
+        as_given = _with_empty_samples_missing(as_given, transform, audit)
     values = _transformed(as_given, transform)
     as_given = replace(as_given, groups=_patients(replace(as_given, X=values), descriptions, audit))
     steps = tuple(_for_depth(step, block, as_given, transform, audit) for block, step in _by_block(as_given, transform))
@@ -131,6 +133,18 @@ def _with_missing_marked(cohort: Cohort, zeros_missing: bool, audit: Audit) -> C
     if zeros_missing:
         is_missing |= cohort.X == 0
     return replace(cohort, X=np.where(is_missing, np.nan, cohort.X)) if is_missing.any() else cohort
+
+
+def _with_empty_samples_missing(cohort: Cohort, transform: Transform, audit: Audit) -> Cohort:
+    """A transform that the user did not ask for must not be what stops their study."""
+    for step in transform.steps_for(cohort.n_features):
+        if step.name == "log-cpm":
+            is_empty, finding = empty_samples(cohort.of_columns(step.columns), cohort.samples)
+            if audit.mends(finding):
+                values = cohort.X.copy()
+                values[np.ix_(is_empty, step.columns)] = np.nan
+                cohort = replace(cohort, X=values)
+    return cohort
 
 
 def _named(selector: Any, argument: str, features: pd.Index) -> pd.Index:

@@ -61,6 +61,7 @@ def validate(
             out=out,
             overwrite=overwrite,
             notes=data.notes,
+            findings=data.findings,
             **new._asdict(),
             **options.origin(context),
         )

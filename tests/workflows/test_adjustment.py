@@ -71,7 +71,7 @@ def test_a_study_of_features_that_only_follow_the_term_is_at_chance(kind, term, 
         follows = np.arange(50) < 25
         X = NOISE[kind](rng.normal(size=(360, 50)) + follows * known[:, None], rng)
         split = np.arange(120), np.arange(120, 360)
-        accuracies.append(study(X, y, folds=[split], **nuisance, **options).balanced_accuracy)
+        accuracies.append(study(X, y, folds=[split], transform="none", **nuisance, **options).balanced_accuracy)
     assert np.mean(accuracies) == pytest.approx(0.5, abs=0.05)
 
 

@@ -158,6 +158,7 @@ def test_from_the_command_line(tmp_path):
         assert printed["p_1"].tolist() == pytest.approx(model.predict(X, clinical=given)["p_1"].tolist())
 
 
+@pytest.mark.filterwarnings("ignore:Most features are higher")
 def test_the_report_says_when_a_baseline_wins(tmp_path):
     """A weak signal in every feature is beyond any panel of two."""
     y = np.arange(N) % 2

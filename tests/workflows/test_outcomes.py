@@ -107,7 +107,7 @@ def test_noise_is_at_chance_and_adds_nothing_to_a_clinical_predictor(kind, value
     assert n_false > 2.3
 
 
-@pytest.mark.filterwarnings("ignore:The outcome is confounded", "ignore:Some samples are identical")
+@pytest.mark.filterwarnings("ignore:The outcome is confounded")
 @pytest.mark.parametrize("kind", KINDS)
 def test_adjusting_leaves_nothing_of_a_covariate_and_shuffles_keep_their_link_to_it(kind):
     found = []
@@ -115,7 +115,7 @@ def test_adjusting_leaves_nothing_of_a_covariate_and_shuffles_keep_their_link_to
         X, y = graded(kind, seed)
         age = X[["g3"]].rename(columns={"g3": "age"})
         X = np.maximum(0, np.round(np.random.default_rng(seed + 100).normal(size=X.shape) + age.to_numpy() / 2))
-        result = study(kind, X, y, covariates=age)
+        result = study(kind, X, y, covariates=age, transform="none")
         found.append(result.estimate - result.chance)
     assert abs(np.mean(found)) < (0.07 if kind == "survival" else 0.15)
 
@@ -145,7 +145,8 @@ def test_held_out_samples_change_nothing_in_their_folds_model(kind):
     }
     before = study(kind, X, y, **options).predictions
     X.iloc[1:13], y[1:13] = X.iloc[13:25].to_numpy() + 0.1, y[13:25]
-    after = study(kind, X, y, **options).predictions
+    with pytest.warns(UserWarning, match="copies of each other"):
+        after = study(kind, X, y, accept=["repeats"], **options).predictions
     assert after.iloc[0].equals(before.iloc[0])
     assert not after.equals(before)
 

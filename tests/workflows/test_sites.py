@@ -14,7 +14,7 @@ from arise_jax.report.figures.classes import class_drawings
 from tests.data import MARKER_NAMES, MARKERS, graded
 from tests.workflows.test_study import study
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*The sites differ", "ignore:.*Some values lie far")
+pytestmark = pytest.mark.filterwarnings("ignore:The sites differ", "ignore:Some values lie far")
 SITES = np.repeat(["north", "south", "west"], 20)
 
 

@@ -119,7 +119,7 @@ def test_a_dask_cluster_with_one_worker_killed(study, tmp_path, monkeypatch):
     assert results(tmp_path / "out") == results(study.finished)
 
 
-@pytest.mark.filterwarnings("ignore:.*The classes are confounded")
+@pytest.mark.filterwarnings("ignore:The classes are confounded")
 @pytest.mark.parametrize(
     ("changes", "named"),
     [

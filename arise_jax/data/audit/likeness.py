@@ -128,7 +128,7 @@ def alike_samples(
     if len(size_of) >= max(_FEWEST_REPEATED, _REPEATED_SHARE * n_samples):
         largest = 1.5 * np.median(list(size_of.values())) + 1
         return [*plain, *(rows for rows in clear(0, few) if len(rows) <= largest)]
-    return [rows for rows in clear(6, 0.001) if len(rows) <= SMALL_GROUP]
+    return [rows for rows in clear(6, 1e-6) if len(rows) <= SMALL_GROUP]
 
 
 def _clusters(profiles: np.ndarray, bands: np.ndarray, least_spread: float) -> Iterator[_Cluster]:

@@ -48,6 +48,7 @@ def validate_model(
     out: str | Path | None = None,
     overwrite: bool = False,
     notes: Sequence[str] = (),
+    findings: Sequence[Finding] = (),
     input_files: Sequence[str | Path] = (),
     command: str | None = None,
 ) -> ValidationResult:
@@ -74,7 +75,7 @@ def validate_model(
         A folder for a report and the tables. Needs the extra 'study'.
     overwrite : bool, default False
         Whether `out` may hold other files, or an earlier validation.
-    notes, input_files, command : optional
+    notes, findings, input_files, command : optional
         For the report, as for `run_study`.
 
     Returns
@@ -94,8 +95,9 @@ def validate_model(
         found = assess(model, samples, standardise)
         outcome = outcome_for(model, y, X)
         seen = _training_samples(found, X.index)
-    findings = ranked([*_doubts(found), *found.mended, *_overlap(seen, len(X))], accepted_codes(accept))
-    announce(findings)
+    noticed = ranked([*_doubts(found), *found.mended, *_overlap(seen, len(X))], accepted_codes(accept))
+    announce(noticed)
+    findings = ranked([*findings, *noticed])
     pass_on(cautions)
 
     is_control = samples.is_control()

@@ -21,6 +21,8 @@ class Classes(Outcome):
     y: np.ndarray
     classes: np.ndarray
     positive: int | None
+    positive_is_known: bool = True
+    """False if neither the user nor the names have said which class is positive, so that it is only a convention."""
 
     kind: ClassVar = "classes"
     metric: ClassVar = "balanced_accuracy"

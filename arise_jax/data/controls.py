@@ -51,7 +51,7 @@ def names_tell_positive(classes: np.ndarray) -> bool:
 def control_class(labels: Classes) -> int | None:
     """Of two classes the one that is not positive; and of more, the only one that is named like controls."""
     if labels.positive is not None:
-        return 1 - labels.positive
+        return 1 - labels.positive if labels.positive_is_known else None
     likenesses = np.array([_likeness_to_controls(label) for label in labels.classes.tolist()])
     likeliest = np.flatnonzero(likenesses == likenesses.max())
     return int(likeliest[0]) if len(likeliest) == 1 and likenesses.max() >= _ABSENCE else None

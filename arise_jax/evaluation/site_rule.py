@@ -143,7 +143,10 @@ class SiteRule(Stored):
     def _views_by_controls(self, values: np.ndarray, controls: np.ndarray) -> np.ndarray:
         """Each feature is moved and stretched so that these controls lie as the views of the study's controls did."""
         if not len(self.controls):
-            raise InputError(f"{option('controls')} needs a model that has a class of controls. Leave it out.")
+            raise InputError(
+                f"{option('controls')} needs a model that has a class of controls. Leave it out; or with two classes "
+                "whose names do not tell, run the study again and name the positive one."
+            )
         n = len(controls)
         if n < FEWEST_CONTROLS:
             raise InputError(f"{option('controls')} must name {FEWEST_CONTROLS} samples of each site, but names {n}.")

@@ -188,7 +188,7 @@ def read_data(
     X = matrix_of(assay, Path(matrix), request, zeros_missing)
     groups, batches, sites = categories(group, "group"), categories(batch, "batch"), categories(site, "site")
     remarks = sorted_notes(assay.notes, audit)
-    if group is None and not features:
+    if group is None and (outcome is not None or not features):
         sources = [one.to_numpy(str) for one in (sites, batches) if one is not None]
         groups = found_patients(assay, request, X, outcome, sources, audit)
     return SampleData(

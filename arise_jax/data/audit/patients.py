@@ -197,7 +197,7 @@ def _finding(found: str, samples: pd.Index, patients: np.ndarray) -> Finding:
     example = some(samples[patients == patients[0]], 4)
     extent = f"{counted(len(samples), 'sample')} in {n_sets:,} sets, such as {example}" if n_sets > 1 else example
     response = (
-        "They stay together in every split, since one in training would flatter the others. If they are of different "
+        "Each set counts as one patient, whom no split parts. If they are of different "
         f"patients, give {option('accept', Code.REPEATS.value)}."
     )
     return Finding(Code.REPEATS, Action.MENDED, f"{found}: {extent}.", response, tuple(map(str, samples)))

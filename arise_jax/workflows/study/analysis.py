@@ -50,8 +50,6 @@ class Analysis:
     prevalence: float | None = None
     origin: Origin = field(default_factory=Origin)
     findings: list[Finding] = field(default_factory=list)
-    knows_positive: bool = True
-    """Whether the user or the classes' names have said which of two classes is the positive one."""
 
     def fingerprint(self) -> Fingerprint:
         """All that decides the records."""
@@ -222,7 +220,7 @@ class Analysis:
             "classifier": self.methods.learner_name,
             "specificity": self.methods.alone.specificity,
             "prevalence": self.prevalence,
-            "knows_positive": self.knows_positive,
+            "knows_positive": isinstance(cohort.outcome, Classes) and cohort.outcome.positive_is_known,
             "shuffles_use_one_repeat": self.methods.is_brief,
             "seed": self.design.seed,
             "versions": current_versions(),

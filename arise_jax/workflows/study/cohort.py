@@ -9,7 +9,7 @@ import pandas as pd
 from arise_jax.compute.cautions import caution
 from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.controls import default_positive
+from arise_jax.data.controls import default_positive, names_tell_positive
 from arise_jax.data.inputs import check_matrix, check_same_order
 from arise_jax.data.nuisance import as_text, nuisance_table, term_table
 from arise_jax.data.values import dense
@@ -61,7 +61,8 @@ def checked_cohort(X: Any, y: Any, columns: SampleColumns, settings: OutcomeSett
     cohort = Cohort.of(X, y, columns.groups, **settings._asdict())
     outcome = cohort.outcome
     if isinstance(outcome, Classes) and outcome.positive is not None and settings.positive_class is None:
-        cohort = replace(cohort, outcome=replace(outcome, positive=default_positive(outcome.classes)))
+        positive, is_known = default_positive(outcome.classes), names_tell_positive(outcome.classes)
+        cohort = replace(cohort, outcome=replace(outcome, positive=positive, positive_is_known=is_known))
     # A DataFrame, if there is one, so that the columns' indexes are checked against it.
     rows = X if isinstance(X, pd.DataFrame) else cohort.X
     nuisance = nuisance_table(columns.batch, columns.covariates, rows)

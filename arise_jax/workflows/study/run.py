@@ -9,7 +9,6 @@ from arise_jax.compute.cautions import Caution, announce, collecting, pass_on
 from arise_jax.compute.parameters import check_count
 from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.controls import names_tell_positive
 from arise_jax.data.splits import Folds
 from arise_jax.ensemble.apdhe import APDHEClassifier
 from arise_jax.errors import InputError, option
@@ -203,12 +202,11 @@ def run_study(
     # A list, since the shuffles need the splits again.
     folds = audited.folds(list(folds) if isinstance(folds, Iterator) else folds)
     design, cohort = Design(folds, repeats, permutations, seed, learning_curve), audited.cohort
-    knows_positive = positive_class is not None or _names_tell_positive(cohort)
     with collecting(cautions):
         if classifier is None:
             classifier = usual_classifier(selector, isinstance(cohort.outcome, Classes))
-        _check_share("specificity", specificity, cohort, knows_positive)
-        _check_share("prevalence", prevalence, cohort, knows_positive)
+        _check_share("specificity", specificity, cohort)
+        _check_share("prevalence", prevalence, cohort)
         selector = chosen_selector(audited.selector, n_features, cohort)
         outer = design.outer_folds(cohort)
         methods = study_methods(cohort, outer, selector, classifier, compare, specificity)
@@ -216,7 +214,7 @@ def run_study(
     # Said before the long work starts, since they may make the user stop it.
     pass_on(cautions)
     origin, noticed = Origin.of(y, input_files, command), ranked([*findings, *audited.findings])
-    analysis = Analysis(cohort, design, outer, methods, jobs, cautions, prevalence, origin, noticed, knows_positive)
+    analysis = Analysis(cohort, design, outer, methods, jobs, cautions, prevalence, origin, noticed)
 
     placement = Placement(methods.selector.device, methods.selector.batch_size, single_threaded=True)
     check_placement(placement, n_jobs, scheduler)
@@ -237,11 +235,7 @@ def run_study(
     return result
 
 
-def _names_tell_positive(cohort: Cohort) -> bool:
-    return isinstance(cohort.outcome, Classes) and names_tell_positive(cohort.outcome.classes)
-
-
-def _check_share(name: str, share: object, cohort: Cohort, knows_positive: bool) -> None:
+def _check_share(name: str, share: object, cohort: Cohort) -> None:
     if share is None:
         return
     if not isinstance(share, Real) or not 0 < float(share) < 1:
@@ -250,7 +244,7 @@ def _check_share(name: str, share: object, cohort: Cohort, knows_positive: bool)
         raise InputError(f"{option(name)} is for two classes, but the outcome is {cohort.outcome.kind}. Leave it out.")
     if cohort.labels.positive is None:
         raise InputError(f"{option(name)} is for two classes, but there are {cohort.labels.n_classes}. Leave it out.")
-    if not knows_positive:
+    if not cohort.labels.positive_is_known:
         raise InputError(
             f"{option(name)} needs to know which class the test should find, and the names "
             f"{some(cohort.labels.classes)} do not tell. Name it with {option('positive_class')}."

@@ -123,6 +123,12 @@ def test_a_column_of_patients_is_found_whatever_its_name(tmp_path, column, liken
     assert read_data(tmp_path / "X.csv", "dx", samples=tmp_path / "plain.csv").groups is None
 
 
+def test_a_validation_counts_the_patients_of_its_sheet(tmp_path):
+    X, y, patients = noise(0, 4)
+    X.assign(dx=y, mouse=[f"m{number}" for number in patients]).rename_axis("sample").to_csv(tmp_path / "new.csv")
+    assert_same_patients(read_data(tmp_path / "new.csv", "dx", features=["g1", "g2"]).groups, patients)
+
+
 def test_a_dataframe_may_have_its_patients_in_its_names_its_index_or_a_column():
     X, y, patients = noise(0, 4, 0.1)
     visits = pd.Series(patients).groupby(patients).cumcount()

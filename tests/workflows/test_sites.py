@@ -135,6 +135,13 @@ class TestSitesOnOtherScales:
             assert saved.predict(X, standardise=True)["predicted"].isna().tolist() == [row == 4 for row in range(60)]
 
 
+def test_controls_need_a_study_that_knew_which_class_they_are():
+    X, y = collection(shift=1)
+    model = site_study(X, np.where(y == "ill", "ALL", "AML")).model
+    with pytest.raises(InputError, match="name the positive one"):
+        model.predict(X, controls=X.index[-7:])
+
+
 def test_sites_that_agree_but_differ_in_their_mix_are_not_standardised():
     result = site_study(*collection([0.2, 0.5, 0.8], moved=0))
     X, y = site(77, share=1, moved=0)

@@ -62,7 +62,8 @@ def patients_in_columns(
     A column that is named like patients is believed. Any other must be borne out by the values. `bands` are groups of
     samples with a like outcome, and `sources` the samples' sites or batches.
     """
-    with_repeats = [(str(name), cells) for name, cells in columns.items() if cells.dropna().duplicated().any()]
+    spelled_alike = [(str(name), _in_one_spelling(cells)) for name, cells in columns.items()]
+    with_repeats = [(name, cells) for name, cells in spelled_alike if cells.dropna().duplicated().any()]
     named = [(name, cells) for name, cells in with_repeats if _names_patients(name, cells)]
     if named:
         name, cells = max(named, key=lambda column: column[1].nunique())
@@ -134,6 +135,15 @@ def cuts_of(samples: pd.Index) -> Iterator[Stems]:
             seen.add(partition)
             rests = [name[:start] + name[end:] * bool(end) for name, (start, end) in zip(samples, spans, strict=True)]
             yield Stems(stems, [rest.strip(" ._-") for rest in rests])
+
+
+def _in_one_spelling(cells: pd.Series) -> pd.Series:
+    """Mouse M1 and mouse m1 are one mouse. The first spelling stands for all."""
+    first_spellings: dict[object, object] = {}
+    keys = ("".join(cell.split()).casefold() if isinstance(cell, str) else cell for cell in cells)
+    return pd.Series(
+        [first_spellings.setdefault(key, cell) for key, cell in zip(keys, cells, strict=True)], dtype=object
+    )
 
 
 def _names_patients(name: str, cells: pd.Series) -> bool:

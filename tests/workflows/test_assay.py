@@ -50,7 +50,7 @@ def test_reference_features_are_subtracted_from_logarithms():
 
 def test_the_clr_is_over_the_common_features_and_ignores_depth(tmp_path):
     X, y = sequenced()
-    X["g0"] = 900.0 * (y == 1)
+    X["g0"] = (900.0 + np.arange(39)) * (y == 1)
     result = study(X, y, transform="clr", min_prevalence=0.5)
     logarithms = np.log2(X.drop(columns="g0"))
     by_hand = study(logarithms.sub(logarithms.mean(axis=1), axis=0), y)

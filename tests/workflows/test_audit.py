@@ -11,7 +11,7 @@ from arise_jax.data.audit.technical import is_qc_label
 from arise_jax.workflows.study.assay import AssaySettings
 from arise_jax.workflows.study.audit import Wishes, audited_cohort
 from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns
-from tests.data import MARKER_NAMES, planted
+from tests.data import MARKER_NAMES, one_split, planted
 from tests.workflows.test_study import study
 
 N, P = 100, 200
@@ -333,6 +333,13 @@ def test_a_stop_comes_before_the_work_and_accepting_it_opens_the_result(tmp_path
     assert set(result.model.features) <= {"g0", *MARKER_NAMES}
     assert result.findings[["code", "action", "accepted"]].to_numpy().tolist() == [["outcome-copy", "doubted", True]]
     assert "Largest doubt.</b> The outcome itself" in result._repr_html_()
+
+
+def test_own_folds_that_part_copies_are_refused_with_the_reason():
+    X, y = planted(per_class=13)
+    X[1] = X[0]
+    with pytest.raises(InputError, match=r"on both sides.*copies of each other.*accept='repeats'"):
+        study(X, y, folds=one_split(y))
 
 
 def test_a_level_or_a_block_that_goes_with_the_outcome_is_doubted():

@@ -79,7 +79,7 @@ def test_samples_on_another_scale_get_no_call_but_are_validated(model, change):
         table, result = model.predict(change(X)), validate_model(model, change(X), y)
     assert table.drop(columns="warning").isna().all(axis=None)
     assert (table["warning"] == "off the training scale").all()
-    with pytest.warns(FindingWarning, match="Accepted"):
+    with pytest.warns(FindingWarning, match="taken as they are"):
         accepted = model.predict(change(X), accept=["off-scale"])
     assert result.estimate == pytest.approx(balanced_accuracy_score(y, accepted["predicted"]))
     assert result.findings["code"][0] == "off-scale"

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from arise_jax.data.audit.counts import are_counts
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.extremes import CODES, Limits, name_cells
 from arise_jax.data.preparation import faint_ranges
@@ -26,7 +27,7 @@ def missing_codes(cohort: Cohort) -> tuple[np.ndarray, Finding | None]:
     measured = np.where(could_be | np.isinf(values), np.nan, values)
     candidates = np.unique(values[could_be])
     is_code = np.isin(values, [code for code in candidates if _stands_out(code, (values == code).sum(), measured)])
-    if (could_be & ~is_code).any():
+    if (could_be & ~is_code).any() and not are_counts(measured):
         is_far = _far_from_own_feature(values, measured)
         if not _far_values_are_usual(is_far & ~could_be):
             is_code |= could_be & is_far

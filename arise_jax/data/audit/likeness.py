@@ -110,7 +110,7 @@ def alike_samples(
         return []
     shuffled = np.random.default_rng(0).permuted(some_columns(values), axis=0)
     least_spread = _spread_of_tail(profiles_of(shuffled, [*sources, bands]))
-    is_telling = _count_unusual(some_columns(values)) >= _FEWEST_UNUSUAL
+    is_telling = _is_telling(some_columns(values))
     clusters = [
         one
         for one in _clusters(profiles, bands, least_spread)
@@ -154,12 +154,13 @@ def _clusters(profiles: np.ndarray, bands: np.ndarray, least_spread: float) -> I
         yield _Cluster(rows, (joined_at - usual) / max(error, 1e-9), (joined_at - others[0]) / max(unit, 1e-9))
 
 
-def _count_unusual(values: np.ndarray) -> np.ndarray:
-    """How many of each sample's values differ from their feature's middle one, which in sparse data is 0."""
+def _is_telling(values: np.ndarray) -> np.ndarray:
+    """Which samples have enough values other than their features' lowest and middle ones, which are often 0."""
     is_known = np.isfinite(values)
     ascending = np.sort(np.where(is_known, values, np.inf), axis=0)
     middles = ascending[np.maximum(0, is_known.sum(axis=0) - 1) // 2, np.arange(values.shape[1])]
-    return (is_known & (values != middles)).sum(axis=1)
+    n_unusual = np.min([(is_known & (values != usual)).sum(axis=1) for usual in (ascending[0], middles)], axis=0)
+    return n_unusual >= min(_FEWEST_UNUSUAL, values.shape[1] / 3)
 
 
 def _likeness(profiles: np.ndarray) -> np.ndarray:
@@ -190,4 +191,5 @@ def identical_samples(values: np.ndarray) -> list[list[int]]:
         shares = (studied[:, is_known] == studied[row, is_known]).mean(axis=0)
         return bool(np.log(shares).sum() < np.log(0.01 / n_samples**2))
 
-    return [rows for rows in by_content.values() if len(rows) > 1 and is_beyond_chance(rows[0])]
+    is_telling = _is_telling(studied)
+    return [rows for rows in by_content.values() if len(rows) > 1 and is_telling[rows[0]] and is_beyond_chance(rows[0])]

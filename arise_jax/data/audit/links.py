@@ -105,11 +105,8 @@ def level_link(values: np.ndarray, cohort: Cohort, most: float = _MOST_FEATURES)
     ranks = ranks[:, ranks.std(axis=0) > 1e-9]
     if ranks.shape[1] < _FEWEST_FOR_LEVEL:
         return None
-    adjusted_for = cohort.nuisance if cohort.sites is None else cohort.nuisance.assign(**{"": cohort.sites})
-    if not adjusted_for.empty:
-        terms = {name: one.rank().fillna(0) if is_numeric_dtype(one) else one for name, one in adjusted_for.items()}
-        design = np.column_stack([np.ones(len(ranks)), pd.get_dummies(pd.DataFrame(terms)).to_numpy(float)])
-        ranks = ranks - design @ np.linalg.lstsq(design, ranks)[0]
+    design = _adjusted_for(cohort)
+    ranks = ranks - design @ np.linalg.lstsq(design, ranks)[0]
     link = link_of(ranks.mean(axis=1).round(9), cohort)
     if link is None:
         return None
@@ -117,6 +114,17 @@ def level_link(values: np.ndarray, cohort: Cohort, most: float = _MOST_FEATURES)
     # Of a few features, most may go one way by chance.
     beyond_chance = 0.5 + 1.3 / np.sqrt(ranks.shape[1])
     return link if np.mean(highest > lowest) >= max(most, beyond_chance) else None
+
+
+def _adjusted_for(cohort: Cohort) -> np.ndarray:
+    """Columns that span the effects of the sites, the batch and the covariates."""
+    columns = [np.ones((cohort.n_samples, 1))]
+    for term in [*(one for _, one in cohort.nuisance.items()), *([] if cohort.sites is None else [cohort.sites])]:
+        if is_numeric_dtype(term):
+            columns.append(np.vander(term.rank(pct=True).fillna(0.5), 4))
+        else:
+            columns.append(pd.get_dummies(term).to_numpy(float))
+    return np.hstack(columns)
 
 
 def uneven_depth(counts: np.ndarray, cohort: Cohort, block: str) -> Finding | None:

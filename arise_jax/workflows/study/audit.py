@@ -185,7 +185,8 @@ def _patients(cohort: Cohort, descriptions: pd.DataFrame, audit: Audit) -> np.nd
 
 def _check_measures(as_given: Cohort, transformed: Cohort, audit: Audit) -> None:
     finding = measures.two_measures(as_given.X, as_given.samples, as_given.outcome.bands)
-    if finding is None and as_given.sites is None and as_given.batches is None:
+    is_levelled = as_given.sites is not None or as_given.batches is not None or as_given.assay.normalisings
+    if finding is None and not is_levelled:
         finding = measures.two_scales(transformed.X, as_given.samples)
     audit.note(finding)
 

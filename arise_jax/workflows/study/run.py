@@ -1,6 +1,7 @@
 """Running a study."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from arise_jax.errors import InputError, option
 from arise_jax.evaluation.executors import Scheduler, check_placement, open_executor
 from arise_jax.evaluation.runner import MemoryStore
 from arise_jax.evaluation.worker import Placement
-from arise_jax.findings import Finding, ranked, require_none_stopped
+from arise_jax.findings import Action, Code, Finding, ranked, require_none_stopped
 from arise_jax.selection.base import PathSelector
 from arise_jax.wording import some
 from arise_jax.workflows.origin import Origin
@@ -29,6 +30,8 @@ from arise_jax.workflows.study.methods import chosen_selector, study_methods, us
 from arise_jax.workflows.study.output import expected_files, write_files
 from arise_jax.workflows.study.progress import FolderStore
 from arise_jax.workflows.study.result import StudyResult
+
+_CHANGE_SAMPLES = (Code.REPEATS, Code.QC_SAMPLES)
 
 
 def run_study(
@@ -196,13 +199,11 @@ def run_study(
         assay = AssaySettings(transform, zeros_missing, blocks, reference, min_prevalence, costs, budget)
         audited = audited_cohort(X, y, columns, assay, settings, Wishes(accept, keep, selector))
     require_none_stopped(audited.findings)
-    # Said at once, since what was mended may explain an error below.
-    announce(audited.findings)
 
     # A list, since the shuffles need the splits again.
     folds = audited.folds(list(folds) if isinstance(folds, Iterator) else folds)
     design, cohort = Design(folds, repeats, permutations, seed, learning_curve), audited.cohort
-    with collecting(cautions):
+    with _explained_by(audited.findings), collecting(cautions):
         if classifier is None:
             classifier = usual_classifier(selector, isinstance(cohort.outcome, Classes))
         _check_share("specificity", specificity, cohort)
@@ -212,6 +213,7 @@ def run_study(
         methods = study_methods(cohort, outer, selector, classifier, compare, specificity)
         jobs = StudyJobs.of(cohort, outer, methods, design)
     # Said before the long work starts, since they may make the user stop it.
+    announce(audited.findings)
     pass_on(cautions)
     origin, noticed = Origin.of(y, input_files, command), ranked([*findings, *audited.findings])
     analysis = Analysis(cohort, design, outer, methods, jobs, cautions, prevalence, origin, noticed)
@@ -233,6 +235,18 @@ def run_study(
         result = complete(FolderStore(stored, cohort), fingerprint.digest)
         write_files(result, Path(out), notes)
     return result
+
+
+@contextmanager
+def _explained_by(findings: Sequence[Finding]) -> Iterator[None]:
+    """An error may speak of patients or classes that only the audit's changes explain."""
+    try:
+        yield
+    except InputError as error:
+        changes = [one.message for one in findings if one.code in _CHANGE_SAMPLES and one.action is Action.MENDED]
+        if not changes:
+            raise
+        raise InputError(f"{error} Before that, the audit found this. {' '.join(changes)}") from error
 
 
 def _check_share(name: str, share: object, cohort: Cohort) -> None:

@@ -165,4 +165,4 @@ def test_totals_and_unassigned_reads_are_no_features(tmp_path):
 def test_repeated_patients_without_groups_are_found(tmp_path):
     (file := tmp_path / "table.csv").write_text("tube,Patient ID,class,g\na,A,x,1\nb,a,y,4\nc,B,x,2\nd,B,y,8\n")
     assert read_data(file, "class").groups.tolist() == list("AABB")
-    assert not read_data(file, "class", group="tube").findings
+    assert read_data(file, "class", accept=["repeats"]).groups is None

@@ -33,7 +33,7 @@ def missing_codes(cohort: Cohort) -> tuple[np.ndarray, Finding | None]:
             is_code |= could_be & is_far
     if not is_code.any():
         return is_code, None
-    codes = " and ".join(f"{code:g}" for code in np.unique(values[is_code]))
+    codes = " or ".join(f"{code:g}" for code in np.unique(values[is_code]))
     return is_code, Finding(
         Code.MISSING_CODES,
         Action.MENDED,

@@ -79,9 +79,14 @@ def leaking_features(cohort: Cohort, excluded: np.ndarray) -> Iterator[Finding]:
 
 def _count_codes(values: np.ndarray) -> np.ndarray:
     """How many different values each column has; or 0 if they are too many to be codes."""
-    steps = np.diff(np.sort(values, axis=0), axis=0)
-    n_values = 1 + (steps > 0).sum(axis=0)
+    n_values = _count_values(values[: 3 * _MOST_CODES])
+    # The first few samples rule out nearly all measurements.
+    n_values[n_values <= _MOST_CODES] = _count_values(values[:, n_values <= _MOST_CODES])
     return np.where(n_values <= min(_MOST_CODES, len(values) / 2), n_values, 0)
+
+
+def _count_values(values: np.ndarray) -> np.ndarray:
+    return 1 + (np.diff(np.sort(values, axis=0), axis=0) > 0).sum(axis=0)
 
 
 def _recoded(values: np.ndarray, n_codes: np.ndarray, labels: np.ndarray) -> np.ndarray:

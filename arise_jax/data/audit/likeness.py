@@ -16,7 +16,9 @@ SMALL_GROUP = 6
 """More samples than this may be a batch or a subtype, unless they share their outcome too."""
 
 _FEATURES_STUDIED, _PAIRS_STUDIED = 3000, 2000
-_FEWEST_TO_CLUSTER, _PAIRS_IN_TAIL = 10, 3
+# Clustering holds a few tables of samples × samples, of 0.3 GB each at this limit.
+_FEWEST_TO_CLUSTER, _MOST_TO_CLUSTER = 10, 6000
+_PAIRS_IN_TAIL = 3
 # A sample that is 0 in nearly all features is like any other such sample.
 _FEWEST_UNUSUAL = 6
 _HIGHEST_CORRELATION = 0.9999
@@ -105,8 +107,11 @@ def alike_samples(
     Noise has clusters that are isolated but not tight, and subtypes are tight but not isolated. One cluster alone must
     be very much both. Less is enough where much of the cohort falls into clusters.
     """
-    n_samples, profiles = len(values), profiles_of(values, [*sources, bands])
-    if n_samples < _FEWEST_TO_CLUSTER or profiles.shape[1] < FEWEST_FEATURES:
+    n_samples = len(values)
+    if not _FEWEST_TO_CLUSTER <= n_samples <= _MOST_TO_CLUSTER:
+        return []
+    profiles = profiles_of(values, [*sources, bands])
+    if profiles.shape[1] < FEWEST_FEATURES:
         return []
     shuffled = np.random.default_rng(0).permuted(some_columns(values), axis=0)
     least_spread = _spread_of_tail(profiles_of(shuffled, [*sources, bands]))

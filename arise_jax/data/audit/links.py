@@ -119,7 +119,8 @@ def level_link(values: np.ndarray, cohort: Cohort, most: float = _MOST_FEATURES)
 def _adjusted_for(cohort: Cohort) -> np.ndarray:
     """Columns that span the effects of the sites, the batch and the covariates."""
     columns = [np.ones((cohort.n_samples, 1))]
-    for term in [*(one for _, one in cohort.nuisance.items()), *([] if cohort.sites is None else [cohort.sites])]:
+    sites = [] if cohort.sites is None else [pd.Series(cohort.sites)]
+    for term in [*(one for _, one in cohort.nuisance.items()), *sites]:
         if is_numeric_dtype(term):
             columns.append(np.vander(term.rank(pct=True).fillna(0.5), 4))
         else:

@@ -121,8 +121,8 @@ def _technical_features(
     is_probe, of_probes = technical.control_probes(X.columns, asked_for)
     is_number, of_numbers = technical.patient_numbers(X, asked_for)
     is_dropped = (is_probe & audit.mends(of_probes)) | (is_number & audit.mends(of_numbers))
-    descriptions = [X.index.to_frame(index=False), X.loc[:, is_number].reset_index(drop=True)]
-    return is_dropped, pd.concat(descriptions, axis=1)
+    levels = X.index.to_frame(index=False).rename(columns=str)
+    return is_dropped, levels.assign(**{str(name): X[name].to_numpy() for name in X.columns[is_number]})
 
 
 def _with_missing_marked(cohort: Cohort, zeros_missing: bool, audit: Audit) -> Cohort:

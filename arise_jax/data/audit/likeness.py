@@ -189,6 +189,9 @@ def identical_samples(values: np.ndarray) -> list[list[int]]:
     for row, own in enumerate(values):
         # Adding 0.0 makes −0.0 and 0.0 the same bytes.
         by_content.setdefault(hash(np.where(np.isfinite(own), own + 0.0, np.inf).tobytes()), []).append(row)
+    equal = [rows for rows in by_content.values() if len(rows) > 1]
+    if not equal:
+        return []
     studied, n_samples = some_columns(values), len(values)
 
     def is_beyond_chance(row: int) -> bool:
@@ -197,4 +200,4 @@ def identical_samples(values: np.ndarray) -> list[list[int]]:
         return bool(np.log(shares).sum() < np.log(0.01 / n_samples**2))
 
     is_telling = _is_telling(studied)
-    return [rows for rows in by_content.values() if len(rows) > 1 and is_telling[rows[0]] and is_beyond_chance(rows[0])]
+    return [rows for rows in equal if is_telling[rows[0]] and is_beyond_chance(rows[0])]

@@ -34,10 +34,7 @@ class AssaySettings(NamedTuple):
     budget: float | None = None
 
     def named_references(self, features: pd.Index) -> pd.Index:
-        is_automatic = isinstance(self.reference, str) and self.reference == _AUTO
-        return features[
-            positions_of(option("reference"), None if is_automatic else self.reference, features.to_numpy())
-        ]
+        return features[_named_references(self.reference, features)]
 
     def without(self, dropped: np.ndarray, features: pd.Index) -> "AssaySettings":
         """The same settings for a matrix that lacks those features. Positions would shift, so names replace them."""
@@ -126,12 +123,20 @@ def _named_transforms(given: str | Mapping[str, str] | None, blocks: list[str]) 
     return dict(named)
 
 
+def _is_automatic(reference: Any) -> bool:
+    return isinstance(reference, str) and reference == _AUTO
+
+
+def _named_references(reference: Any, features: pd.Index) -> np.ndarray:
+    """The positions of the reference features that the user named."""
+    return positions_of(option("reference"), None if _is_automatic(reference) else reference, features.to_numpy())
+
+
 def _normalisings(
     reference: Any, parts: dict[str, np.ndarray], transforms: dict[str, str], features: pd.Index
 ) -> dict[str, Normalising]:
     """By block. Named reference features serve their own block, and "auto" every block of counts or intensities."""
-    is_automatic = isinstance(reference, str) and reference == _AUTO
-    named = positions_of(option("reference"), None if is_automatic else reference, features.to_numpy())
+    is_automatic, named = _is_automatic(reference), _named_references(reference, features)
     found = {}
     for block, columns in parts.items():
         own = np.intersect1d(named, columns)

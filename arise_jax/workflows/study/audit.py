@@ -102,7 +102,7 @@ def audited_cohort(
 
 def _qc_samples(X: Any, y: Any, asked_for: Collection[object], audit: Audit) -> np.ndarray:
     """Which samples to leave out. This comes before the other checks, since they seldom have a patient or an age."""
-    given = np.asarray(y) if isinstance(y, np.ndarray) else np.asarray(y, object)
+    given = y if isinstance(y, np.ndarray) else np.asarray(y, object)
     if given.dtype.kind not in "OU" or not any(map(technical.is_qc_label, set(map(str, given.ravel())))):
         return np.zeros(given.shape[:1], bool)
     labels = check_per_sample("y", y, X)

@@ -22,8 +22,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from arise_jax import APDHEClassifier, ARISESelector
-from arise_jax.compute.foreign import seeded_clone
 from arise_jax.ensemble import default_candidates
+from arise_jax.support.foreign import seeded_clone
 from bench.common import load_set
 
 

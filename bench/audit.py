@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax import FindingWarning, StudyResult, read_data, run_study
-from arise_jax.findings import Code
+from arise_jax.support.findings import Code
 
 N, P, N_MARKERS = 100, 200, 3
 FEATURES = [f"g{number}" for number in range(P)]

@@ -25,9 +25,8 @@ from sklearn.metrics import balanced_accuracy_score
 
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.splits import Split
-from arise_jax.evaluation.folds import OuterFold
-from arise_jax.evaluation.jobs import Job, run_jobs
+from arise_jax.data.splits import OuterFold, Split
+from arise_jax.evaluation.running.jobs import Job, run_jobs
 from arise_jax.workflows.study.jobs import Design
 from bench.coverage import Scenario, chosen_procedure, quantity, simulate, skewed
 

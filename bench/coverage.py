@@ -19,10 +19,9 @@ import pandas as pd
 from arise_jax import validate_model
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.splits import Split
-from arise_jax.evaluation.folds import OuterFold
-from arise_jax.evaluation.jobs import Job, run_jobs
+from arise_jax.data.splits import OuterFold, Split
 from arise_jax.evaluation.procedure import Procedure
+from arise_jax.evaluation.running.jobs import Job, run_jobs
 from arise_jax.workflows.study.evidence import final_scores
 from arise_jax.workflows.study.held_out import HeldOut
 from arise_jax.workflows.study.jobs import Design

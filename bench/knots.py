@@ -16,11 +16,11 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from arise_jax import CorrelationPathSelector, PairErrorSelector
 from arise_jax.classifiers.discriminant import CORRELATION_WEIGHT
-from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.outcome import Outcome
 from arise_jax.data.outcomes import graded_kind
-from arise_jax.data.preparation import PanelScaling
+from arise_jax.data.outcomes.base import Outcome
+from arise_jax.data.outcomes.classes import Classes
+from arise_jax.data.preparation.panel import PanelScaling
 from arise_jax.kernels.discriminant import discriminant_scores, fit_score, portable_discriminant
 from arise_jax.kernels.effects import count_clipped
 

@@ -16,8 +16,8 @@ import pandas as pd
 from sklearn.model_selection import StratifiedKFold
 
 from arise_jax import run_study
-from arise_jax.data.terms import Term
-from arise_jax.evaluation.scale import is_in_other_units
+from arise_jax.data.preparation.terms import Term
+from arise_jax.model.scale import is_in_other_units
 
 MOST_FEATURES = 2000
 

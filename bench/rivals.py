@@ -15,7 +15,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from arise_jax import StudyResult
 from arise_jax.data.cohort import Cohort
-from arise_jax.findings import Code
+from arise_jax.support.findings import Code
 from arise_jax.workflows.study.jobs import Design
 
 SIZE = 10

@@ -18,9 +18,8 @@ import pandas as pd
 
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.splits import Split
-from arise_jax.evaluation.folds import OuterFold
-from arise_jax.evaluation.jobs import Job, run_jobs
+from arise_jax.data.splits import OuterFold, Split
+from arise_jax.evaluation.running.jobs import Job, run_jobs
 from arise_jax.workflows.study.held_out import HeldOut
 from arise_jax.workflows.study.jobs import Design
 from arise_jax.workflows.study.methods import chosen_selector, study_methods

@@ -9,15 +9,15 @@ import pandas as pd
 import pytest
 
 from arise_jax import COMPONENTS, PROFILES, KNNClassifier, Profile, SVMClassifier, kernels
-from arise_jax.classifiers.prefixes import PrefixScorer
 from arise_jax.classifiers.trials import Trial
 from arise_jax.compute.plans import run_plan
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.metrics import METRICS, classification_metrics
+from arise_jax.data.outcomes.metrics import METRICS, classification_metrics
 from arise_jax.data.splits import Split
 from arise_jax.selection import race
 from arise_jax.selection.paths import PathSettings, PathTask, greedy_paths, workspace_columns
+from arise_jax.selection.prefixes import PrefixScorer
 from arise_jax.selection.scoring import score_sets
 from tests.data import real_set, shared_file
 

@@ -8,10 +8,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from arise_jax.compute.ties import first_argmax
 from arise_jax.data.cohort import check_training_data
 from arise_jax.data.inputs import check_feature_names, check_matrix
 from arise_jax.data.values import dense, fill_gaps, finite_medians
+from arise_jax.kernels.ties import first_of_best
 
 _QUERIES_AT_ONCE = 1024
 
@@ -32,7 +32,7 @@ class GapFillingClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def predict(self, X: Any) -> np.ndarray:
         """The class with the highest score; the first in sorted order, among scores within 1e-9."""
-        best = first_argmax(self.predict_proba(X))
+        best = first_of_best(self.predict_proba(X))
         return self.classes_[best]
 
     @abstractmethod

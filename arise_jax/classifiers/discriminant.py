@@ -7,14 +7,14 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from arise_jax.classifiers.base import GapFillingClassifier
-from arise_jax.classifiers.plain.discriminant import DiscriminantFit, FittedDiscriminant
-from arise_jax.compute.parameters import RandomState, check_number, random_generator
+from arise_jax.classifiers.linear import DiscriminantFit, FittedDiscriminant
 from arise_jax.compute.plans import Plan, run_plan, side_by_side
 from arise_jax.compute.runtime import Runtime
-from arise_jax.compute.ties import first_argmax
 from arise_jax.data.cohort import Cohort, check_training_data
 from arise_jax.data.splits import FoldRule, Folds, make_splits
 from arise_jax.data.values import dense, fill_gaps, finite_medians
+from arise_jax.kernels.ties import first_of_best
+from arise_jax.support.parameters import RandomState, check_number, random_generator
 
 CORRELATION_WEIGHT = 0.4
 # What suits real panels on average, for where a class of one sample leaves nothing to hold out.
@@ -132,7 +132,7 @@ class DiscriminantClassifier(GapFillingClassifier):
         """
         check_is_fitted(self)
         prior = self.prior_ if self.divide_by_prior else 1
-        return self.classes_[first_argmax(self.predict_proba(X) / prior)]
+        return self.classes_[first_of_best(self.predict_proba(X) / prior)]
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         return self._fitted.scores(X)

@@ -13,11 +13,11 @@ from jaxtyping import Array
 from arise_jax.classifiers.base import PanelClassifier
 from arise_jax.classifiers.trees import HostForest, suits_kernel
 from arise_jax.classifiers.trials import Trial, TrialShape
-from arise_jax.compute.padding import pad
-from arise_jax.compute.parameters import RandomState, check_count, random_generator
+from arise_jax.compute.arrays import pad
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.values import class_weights
 from arise_jax.kernels.forest import Forest, forest_votes, grow_forest
+from arise_jax.support.parameters import RandomState, check_count, random_generator
 
 
 class ForestClassifier(PanelClassifier):

@@ -6,9 +6,9 @@ import numpy as np
 
 from arise_jax.classifiers.base import PanelClassifier
 from arise_jax.classifiers.trials import Trial, map_panels
-from arise_jax.compute.parameters import check_count
 from arise_jax.compute.runtime import Runtime
 from arise_jax.kernels.neighbours import panel_neighbour_votes
+from arise_jax.support.parameters import check_count
 
 
 class KNNClassifier(PanelClassifier):

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.optimize import minimize
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from arise_jax.classifiers.plain.base import for_each_class
-from arise_jax.compute.cautions import caution
+from arise_jax.classifiers.plain import for_each_class
 from arise_jax.data.values import class_weights
+from arise_jax.support.cautions import caution
 
 # scikit-learn's, so that the solver stops at the same point.
 _SOLVER_OPTIONS = {"maxiter": 1000, "maxls": 50, "gtol": 1e-4, "ftol": 64 * np.finfo(float).eps}

@@ -9,11 +9,11 @@ from jaxtyping import Array, Float, Int
 
 from arise_jax.classifiers.base import PanelClassifier
 from arise_jax.classifiers.trials import Trial, TrialShape
-from arise_jax.compute.padding import pad
-from arise_jax.compute.parameters import RandomState, check_count, check_number, random_generator
+from arise_jax.compute.arrays import pad
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.values import Scaling
-from arise_jax.errors import InputError
+from arise_jax.support.errors import InputError
+from arise_jax.support.parameters import RandomState, check_count, check_number, random_generator
 
 
 class MLPClassifier(PanelClassifier):

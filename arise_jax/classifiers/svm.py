@@ -9,13 +9,13 @@ from sklearn.svm import SVC
 
 from arise_jax.classifiers.base import PanelClassifier
 from arise_jax.classifiers.trials import Trial, TrialShape, map_panels
-from arise_jax.compute.padding import padded_size
-from arise_jax.compute.parameters import check_number
+from arise_jax.compute.arrays import padded_size
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.values import class_weights, standardise
 from arise_jax.kernels.panels import Panels
 from arise_jax.kernels.portable import portable
 from arise_jax.kernels.svm import Machines, SVMSettings, class_scores, panel_svm_scores, scaled_machines
+from arise_jax.support.parameters import check_number
 
 _MEMBER_UNIT = 8
 _CELLS_WORTH_COMPILING = 2**24

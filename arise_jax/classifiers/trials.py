@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arise_jax.compute.padding import padded_samples, padded_size
+from arise_jax.compute.arrays import padded_samples, padded_size
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.values import class_weights, standardise
 from arise_jax.kernels.panels import Panels

@@ -29,7 +29,7 @@ def benchmark(
     resumes an interrupted run. The exit status is 1 if any fold failed.
     """
     with plain_messages(context):
-        from arise_jax.extras import import_extra
+        from arise_jax.support.errors import import_extra
         from arise_jax.workflows.benchmark.config import read_config
         from arise_jax.workflows.benchmark.run import run_benchmark
         from arise_jax.workflows.benchmark.summaries import require_room_for_summaries, write_summaries

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from arise_jax.errors import InputError, options_spelled
-from arise_jax.extras import MissingExtraError
-from arise_jax.findings import FindingWarning
+from arise_jax.support.errors import InputError, MissingExtraError, options_spelled
+from arise_jax.support.findings import FindingWarning
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -113,7 +112,7 @@ def show_table(table: "pd.DataFrame") -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from arise_jax.io.tables import to_tsv
+    from arise_jax.support.writing import to_tsv
 
     if not sys.stdout.isatty():
         typer.echo(to_tsv(table).encode(), nl=False)

@@ -8,8 +8,8 @@ from typer import Context, echo
 
 from arise_jax.cli import options
 from arise_jax.cli.console import plain_messages, printable
-from arise_jax.errors import InputError, current_spellings
-from arise_jax.findings import ranked
+from arise_jax.support.errors import InputError, current_spellings
+from arise_jax.support.findings import ranked
 
 if TYPE_CHECKING:
     from arise_jax.io.inspection import Candidate, Inspection
@@ -65,7 +65,7 @@ def inspect(
 def _contents(found: "Inspection") -> dict[str, list[str]]:
     import numpy as np
 
-    from arise_jax.wording import counted, some
+    from arise_jax.support.wording import counted, some
 
     X = found.X
     gaps = ~np.isfinite(X.to_numpy())

@@ -5,13 +5,13 @@ from typing import Any
 
 from arise_jax.cli import options
 from arise_jax.cli.console import note
-from arise_jax.errors import InputError
-from arise_jax.evaluation.model import PanelModel
-from arise_jax.evaluation.new_samples import NewSamples
 from arise_jax.io.models.storage import load_model
 from arise_jax.io.reading import SampleData
 from arise_jax.io.request import listed, matching, require_matches
-from arise_jax.wording import counted
+from arise_jax.model.new_samples import NewSamples
+from arise_jax.model.panel import PanelModel
+from arise_jax.support.errors import InputError
+from arise_jax.support.wording import counted
 
 
 def read_new_samples(given: Mapping[str, Any], *, need_labels: bool) -> tuple[PanelModel, SampleData, NewSamples]:

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 from arise_jax.cli.console import note
-from arise_jax.errors import InputError
-from arise_jax.findings import Audit
+from arise_jax.support.errors import InputError
+from arise_jax.support.findings import Audit
 
 _METHODS = (
     "auto (our best), arise, pair-error, or a filter: pos, fisher, snr, welch, bhattacharyya, rank-auc or mi. "

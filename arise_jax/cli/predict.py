@@ -51,9 +51,9 @@ def predict(
         import numpy as np
 
         from arise_jax.cli.new_samples import read_new_samples
-        from arise_jax.compute.cautions import announce
-        from arise_jax.evaluation.assessment import assess
-        from arise_jax.findings import accepted_codes
+        from arise_jax.model.assessment import assess
+        from arise_jax.support.cautions import announce
+        from arise_jax.support.findings import accepted_codes
         from arise_jax.workflows.validation.run import frozen_repeat, outcome_for
         from arise_jax.workflows.validation.summary import score_lines
 

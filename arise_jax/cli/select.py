@@ -6,8 +6,8 @@ from typer import Context, Option
 
 from arise_jax.cli import options
 from arise_jax.cli.console import note, phases_shown, plain_messages, prepare_jax, show_table
-from arise_jax.findings import require_none_stopped
-from arise_jax.wording import METRIC_NAMES
+from arise_jax.support.findings import require_none_stopped
+from arise_jax.support.wording import METRIC_NAMES
 
 
 def select(
@@ -55,7 +55,7 @@ def select(
     with plain_messages(context):
         import pandas as pd
 
-        from arise_jax.compute.cautions import announce
+        from arise_jax.support.cautions import announce
 
         with phases_shown("Reading"):
             selector, (data, _) = options.chosen_selector(context.params), options.read_files(context.params)

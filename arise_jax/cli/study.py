@@ -8,12 +8,12 @@ from typer import Context, Option
 
 from arise_jax.cli import options
 from arise_jax.cli.console import note, plain_messages, prepare_jax, resumable, show_table
-from arise_jax.wording import METRIC_NAMES
+from arise_jax.support.wording import METRIC_NAMES
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from arise_jax.workflows.study.result import StudyResult
+    from arise_jax.report.results import StudyResult
 
 
 def study(
@@ -107,8 +107,8 @@ def study(
     The same command resumes an interrupted study.
     """
     with plain_messages(context):
-        from arise_jax.extras import import_extra
         from arise_jax.io.costs import read_costs
+        from arise_jax.support.errors import import_extra
         from arise_jax.workflows.study.methods import usual_classifier
         from arise_jax.workflows.study.run import run_study
 

@@ -47,7 +47,7 @@ def validate(
     """Score a study's model, unchanged, on an outside cohort, and write a report."""
     with plain_messages(context):
         from arise_jax.cli.new_samples import read_new_samples
-        from arise_jax.extras import import_extra
+        from arise_jax.support.errors import import_extra
         from arise_jax.workflows.validation.run import validate_model
 
         import_extra("matplotlib", "study").use("Agg")

@@ -1,4 +1,7 @@
-"""Arrays of other libraries: bringing them to the host, and taking columns where they are."""
+"""Arrays on their way to a kernel: brought from other libraries, and padded to a few shapes.
+
+Each new shape costs a compilation, so sizes are rounded up.
+"""
 
 from typing import Any
 
@@ -8,6 +11,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.utils import _safe_indexing  # public, despite its name
+
+FEATURE_UNIT = 64
 
 
 def is_device_array(values: Any) -> bool:
@@ -45,3 +50,19 @@ def take_columns(X: Any, columns: np.ndarray) -> Any:
     if is_device_array(X) or isinstance(X, np.ndarray):
         return X[:, columns.tolist()]
     return _safe_indexing(X, columns, axis=1)
+
+
+def padded_size(size: int, unit: int) -> int:
+    """Round up to a multiple of `unit`; large sizes to one of eight steps per doubling."""
+    step = max(unit, 2 ** (size.bit_length() - 4))
+    return -(-size // step) * step
+
+
+def padded_samples(n_samples: int) -> int:
+    return max(32, padded_size(n_samples, 8))
+
+
+def pad(array: np.ndarray, shape: tuple[int, ...], fill: float = 0) -> np.ndarray:
+    padded = np.full(shape, fill, array.dtype) if fill else np.zeros(shape, array.dtype)
+    padded[tuple(map(slice, array.shape))] = array
+    return padded

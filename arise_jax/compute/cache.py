@@ -11,7 +11,7 @@ import jax
 from platformdirs import user_cache_path
 
 from arise_jax import kernels
-from arise_jax.compute.atomic import written_atomically
+from arise_jax.support.writing import written_atomically
 
 for result in (kernels.Path, kernels.PairEffects, kernels.PairErrorPath, kernels.Discriminant):
     jax.export.register_namedtuple_serialization(result, serialized_name=f"arise_jax.{result.__name__}")

@@ -10,8 +10,8 @@ from collections.abc import Generator, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self, TypeAlias, TypeVar
 
-from arise_jax.compute.cautions import Caution, collecting, pass_on
 from arise_jax.compute.runtime import Runtime
+from arise_jax.support.cautions import Caution, collecting, pass_on
 
 Result = TypeVar("Result")
 

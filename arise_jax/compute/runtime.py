@@ -18,10 +18,10 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from arise_jax.compute.cache import traced_once
 from arise_jax.compute.compiled import call_compiled
 from arise_jax.compute.devices import find_devices
-from arise_jax.compute.parameters import check_count
-from arise_jax.compute.threads import ONE_BLAS_THREAD
-from arise_jax.errors import option
 from arise_jax.kernels.portable import is_portable
+from arise_jax.support.errors import option
+from arise_jax.support.parameters import check_count
+from arise_jax.support.threads import ONE_BLAS_THREAD
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

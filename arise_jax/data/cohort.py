@@ -10,19 +10,19 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 
 from arise_jax.data.assay import Assay
-from arise_jax.data.classes import Classes
-from arise_jax.data.graded import Graded
 from arise_jax.data.inputs import NEEDS_CLASSES, check_feature_names, check_groups, check_matrix, require_labels
-from arise_jax.data.outcome import Outcome
 from arise_jax.data.outcomes import outcome_of
-from arise_jax.data.transform import Transform
-from arise_jax.data.values import Matrix, dense, fill_gaps, finite_medians
-from arise_jax.errors import InputError
+from arise_jax.data.outcomes.base import Outcome
+from arise_jax.data.outcomes.classes import Classes
+from arise_jax.data.outcomes.graded import Graded
+from arise_jax.data.preparation.transform import Transform
+from arise_jax.data.values import DenseOrSparse, dense, fill_gaps, finite_medians
+from arise_jax.support.errors import InputError
 
 
 @dataclass(frozen=True)
 class Cohort:
-    X: Matrix
+    X: DenseOrSparse
     """Samples × features. It may be the user's own array, so it is never changed, or made dense whole."""
     outcome: Outcome
     groups: np.ndarray | None = None

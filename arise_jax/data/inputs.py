@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype, is_numeric_dtype
+from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from arise_jax.compute.arrays import to_host
-from arise_jax.data.values import Matrix
-from arise_jax.errors import InputError, blamed_on_input
-from arise_jax.wording import counted, some
+from arise_jax.data.values import DenseOrSparse
+from arise_jax.support.errors import InputError, blamed_on_input
+from arise_jax.support.wording import counted, some
 
 # Beyond this, sums of squares over a floor of 1e-12 overflow.
 _LARGEST_VALUE = 1e140
@@ -50,7 +50,7 @@ def check_unique_names(names: pd.Index) -> None:
         )
 
 
-def check_matrix(X: Any) -> Matrix:
+def check_matrix(X: Any) -> DenseOrSparse:
     """X as a numeric array or CSC matrix on the host, copied only where it must be."""
     X = _numeric_frame(X) if isinstance(X, pd.DataFrame) else to_host(X)
     if not sparse.issparse(X) and not hasattr(X, "columns") and np.asarray(X).dtype.kind in "OUS" and np.ndim(X) == 2:
@@ -171,3 +171,36 @@ def _largest_finite(values: np.ndarray) -> float:
     # In pieces, because the matrix may fill most of the memory.
     pieces = np.array_split(values, min(len(values), 64))
     return max(float(np.abs(piece[np.isfinite(piece)]).max(initial=0)) for piece in pieces)
+
+
+def nuisance_table(batch: Any, covariates: Any, X: Any, batch_name: str | None = None) -> pd.DataFrame:
+    """The batch first, and then the covariates."""
+    table = term_table("covariates", covariates, X)
+    if batch is not None:
+        name = batch_name or str(getattr(batch, "name", None) or "batch")
+        if name in table:
+            raise InputError(f"{name!r} is given twice among the batch and the covariates.")
+        table.insert(0, name, as_text("batch", batch, X))
+    return table
+
+
+def term_table(argument: str, given: Any, X: Any) -> pd.DataFrame:
+    """Categories as text, and all else as numbers."""
+    frame, n_samples = pd.DataFrame(given), X.shape[0]
+    if given is not None and len(frame) != n_samples:
+        raise InputError(f"{argument} has {len(frame)} rows, but X has {n_samples}. Give one row for each sample.")
+    check_same_order(argument, given, "X", X)
+    columns = {}
+    for name, column in frame.items():
+        if str(name) in columns:
+            raise InputError(f"{name!r} is given twice in {argument}.")
+        if is_numeric_dtype(column) and not is_bool_dtype(column):
+            columns[str(name)] = column.to_numpy(float, na_value=np.nan)
+        else:
+            columns[str(name)] = as_text(str(name), column.to_numpy(), X)
+    return pd.DataFrame(columns, pd.RangeIndex(n_samples))
+
+
+def as_text(name: str, values: Any, X: Any) -> np.ndarray:
+    labels = check_per_sample(name, values, X).tolist()
+    return np.array([str(int(one) if isinstance(one, float) and one.is_integer() else one) for one in labels], object)

@@ -1,6 +1,6 @@
 """The one way to make folds: stratified, and with every patient on one side."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from numbers import Integral
 from typing import NamedTuple, Protocol, TypeAlias
 
@@ -9,19 +9,21 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.model_selection import StratifiedGroupKFold
 
-from arise_jax.compute.cautions import caution
-from arise_jax.compute.parameters import check_count, draw_seed
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.outcome import Outcome
-from arise_jax.data.values import Matrix
-from arise_jax.errors import InputError, blamed_on_input
-from arise_jax.wording import some
+from arise_jax.data.outcomes.base import Outcome
+from arise_jax.data.values import DenseOrSparse
+from arise_jax.support.cautions import caution
+from arise_jax.support.errors import InputError, blamed_on_input
+from arise_jax.support.parameters import check_count, draw_seed
+from arise_jax.support.wording import some
 
 _GROUP_SHUFFLES = 20
 
 
 class Splitter(Protocol):
-    def split(self, X: Matrix, y: np.ndarray, groups: np.ndarray | None) -> Iterable[tuple[ArrayLike, ArrayLike]]: ...
+    def split(
+        self, X: DenseOrSparse, y: np.ndarray, groups: np.ndarray | None
+    ) -> Iterable[tuple[ArrayLike, ArrayLike]]: ...
 
 
 Folds: TypeAlias = int | Splitter | Iterable[tuple[ArrayLike, ArrayLike]]
@@ -187,3 +189,56 @@ def _check_users_splits(splits: Sequence[Split], outcome: Outcome, groups: np.nd
                 f"{name} leaves {outcome.name_strata(short)} fewer than two samples "
                 f"for training{testing}. Use a stratified splitter, or fewer folds."
             )
+
+
+class OuterFold(NamedTuple):
+    repeat: int
+    number: int
+    split: Split
+    seed: int
+
+
+def outer_folds(cohort: Cohort, folds: Folds, repeats: int, seed: int, rule: FoldRule) -> list[OuterFold]:
+    """A number of folds is drawn `repeats` times. The user's own splits bring their own repeats."""
+    if isinstance(folds, Integral):
+        return [fold for repeat in range(repeats) for fold in _drawn_folds(cohort, folds, repeat, seed, rule)]
+    splits = make_splits(cohort, cohort.all_rows, folds, np.random.default_rng(seed), rule)
+    made: list[OuterFold] = []
+    for repeat, its_splits in enumerate(_in_repeats(splits)):
+        _require_every_stratum(cohort, its_splits, len(made))
+        made += _seeded(its_splits, repeat, np.random.default_rng([seed, repeat]))
+    return made
+
+
+def _drawn_folds(cohort: Cohort, n_folds: Folds, repeat: int, seed: int, rule: FoldRule) -> list[OuterFold]:
+    """One repeat's folds, which depend on no other repeat."""
+    rng = np.random.default_rng([seed, repeat])
+    return _seeded(make_splits(cohort, cohort.all_rows, n_folds, rng, rule), repeat, rng)
+
+
+def _seeded(splits: Sequence[Split], repeat: int, rng: np.random.Generator) -> list[OuterFold]:
+    seeds = rng.integers(2**32, size=len(splits)).tolist()
+    return [OuterFold(repeat, number, split, seeds[number]) for number, split in enumerate(splits)]
+
+
+def _in_repeats(splits: Sequence[Split]) -> Iterator[list[Split]]:
+    """A new repeat begins where a sample would be held out for a second time."""
+    repeat: list[Split] = []
+    held_out: set[int] = set()
+    for split in splits:
+        if not held_out.isdisjoint(split.test.tolist()):
+            yield repeat
+            repeat, held_out = [], set()
+        repeat.append(split)
+        held_out.update(split.test.tolist())
+    yield repeat
+
+
+def _require_every_stratum(cohort: Cohort, splits: Sequence[Split], first: int) -> None:
+    outcome = cohort.outcome
+    absent = outcome.sizes(np.concatenate([split.test for split in splits])) == 0
+    if absent.any():
+        raise InputError(
+            f"The repeat that begins with split {first} of folds holds out no sample of "
+            f"{outcome.name_strata(absent)}, and so cannot be scored. Use a stratified splitter."
+        )

@@ -1,5 +1,7 @@
-"""Filling the gaps of a matrix, and standardising its columns."""
+"""Filling the gaps of a matrix, standardising its columns, and knowing a sample again by its values."""
 
+import hashlib
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +12,11 @@ from scipy.stats import rankdata
 from arise_jax.kernels.components import EPSILON
 from arise_jax.kernels.effects import count_clipped
 
-Matrix = Any
+DenseOrSparse = Any
 """A two-dimensional NumPy array or a SciPy CSC matrix, of any real type."""
 
 
-def dense(X: Matrix) -> np.ndarray:
+def dense(X: DenseOrSparse) -> np.ndarray:
     return np.asarray(X.toarray() if sparse.issparse(X) else X, dtype=np.float64)
 
 
@@ -91,3 +93,12 @@ def class_weights(y: np.ndarray) -> np.ndarray:
     """n / (K·n_k), which gives every class the same total weight."""
     sizes = np.bincount(y)
     return len(y) / (len(sizes) * sizes)
+
+
+def rounded_texts(values: np.ndarray) -> np.ndarray:
+    """With so few digits that writing the values to a file, and reading them again, seldom changes them."""
+    return np.char.mod("%.3e", values + 0.0)  # adding 0.0 makes −0.0 the same as 0.0
+
+
+def digest(texts: Iterable[str]) -> str:
+    return hashlib.sha256(" ".join(texts).encode()).hexdigest()[:12]

@@ -11,23 +11,23 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from arise_jax.compute.cautions import Caution, collecting, pass_on
-from arise_jax.compute.parameters import RandomState, check_count, check_jobs, random_generator
-from arise_jax.data.classes import Classes
+from arise_jax.classifiers.calibration import CALIBRATIONS
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.inputs import check_feature_names, check_groups, require_labels
-from arise_jax.data.metrics import auc
+from arise_jax.data.outcomes.classes import Classes
+from arise_jax.data.outcomes.metrics import auc
+from arise_jax.data.parts import Fold, Part, PreparedPart, Rows
 from arise_jax.data.splits import Split
-from arise_jax.ensemble.calibration import CALIBRATIONS
 from arise_jax.ensemble.choice import check_sizes, check_thresholds
 from arise_jax.ensemble.member import Recipe
-from arise_jax.ensemble.parts import Fold, Part, PreparedPart, Rows
 from arise_jax.ensemble.pool import Candidates, resolve_candidates
-from arise_jax.ensemble.preparation import Preparation, Table
+from arise_jax.ensemble.preparation import MixedColumns, Preparation
 from arise_jax.ensemble.ranking import check_diversity_rules, check_stability_rule
 from arise_jax.ensemble.tasks import Workers
 from arise_jax.ensemble.training import Trained, Trainer
-from arise_jax.errors import InputError
+from arise_jax.support.cautions import Caution, collecting, pass_on
+from arise_jax.support.errors import InputError
+from arise_jax.support.parameters import RandomState, check_count, check_jobs, random_generator
 
 _CHOICE_PARAMETERS = (
     *("min_members", "max_members", "thresholds", "divide_by_prior"),
@@ -162,7 +162,7 @@ class APDHEClassifier(ClassifierMixin, BaseEstimator):
             raise InputError(f"selector must be a transformer such as ARISESelector(15), not {self.selector!r}.")
         require_labels(self, y)
         check_feature_names(self, X, reset=True)
-        table, labels = Table.of(X), Classes.of(y, X, self.positive_class)
+        table, labels = MixedColumns.of(X), Classes.of(y, X, self.positive_class)
         cohort = Cohort(table.numbers, labels, check_groups(groups, X, y))
 
         cautions: list[Caution] = []
@@ -191,10 +191,12 @@ class APDHEClassifier(ClassifierMixin, BaseEstimator):
 
     def _probabilities(self, X: Any, names: list[str]) -> dict[str, np.ndarray]:
         check_feature_names(self, X, reset=False)
-        views = self._preparation.views(Table.of(X, self._preparation.is_text))
+        views = self._preparation.views(MixedColumns.of(X, self._preparation.is_text))
         return {name: self._refitted[name].predict_proba(views, self.classes_) for name in names}
 
-    def _prepare(self, table: Table, cohort: Cohort, parts: Sequence[Part]) -> tuple[list[PreparedPart], Preparation]:
+    def _prepare(
+        self, table: MixedColumns, cohort: Cohort, parts: Sequence[Part]
+    ) -> tuple[list[PreparedPart], Preparation]:
         """Every part with its values, and the preparation that was learned from the last."""
         tasks = [
             ("The selector", partial(_prepare_fold, table, cohort, split, self.selector, part.seed))
@@ -269,7 +271,7 @@ def trainer_of(settings: APDHEClassifier) -> Trainer:
 
 
 def _prepare_fold(
-    table: Table, cohort: Cohort, split: Split, selector: BaseEstimator | None, seed: int
+    table: MixedColumns, cohort: Cohort, split: Split, selector: BaseEstimator | None, seed: int
 ) -> tuple[Preparation, Fold]:
     train, test = split
     preparation = Preparation(

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arise_jax.compute.parameters import check_count, check_number
-from arise_jax.compute.ties import levels
-from arise_jax.data.classes import Classes
 from arise_jax.data.inputs import check_per_sample
+from arise_jax.data.outcomes.classes import Classes
 from arise_jax.ensemble.predictions import Probabilities, check_predictions
 from arise_jax.ensemble.ranking import pairwise_diversity, rank_candidates
-from arise_jax.errors import InputError
+from arise_jax.kernels.ties import levels
+from arise_jax.support.errors import InputError
+from arise_jax.support.parameters import check_count, check_number
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,14 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from arise_jax.compute.cautions import caution
-from arise_jax.compute.foreign import fit_with_groups, nested_parameters, seeded_clone
-from arise_jax.compute.ties import first_argmax
-from arise_jax.data.classes import Classes
-from arise_jax.ensemble.calibration import calibrated, class_scores, fit_calibration
-from arise_jax.ensemble.parts import PreparedPart, Rows
+from arise_jax.classifiers.calibration import calibrated, class_scores, fit_calibration
+from arise_jax.data.outcomes.classes import Classes
+from arise_jax.data.parts import PreparedPart, Rows, Views
 from arise_jax.ensemble.pool import Candidate
-from arise_jax.ensemble.preparation import Views
-from arise_jax.errors import InputError
+from arise_jax.kernels.ties import first_of_best
+from arise_jax.support.cautions import caution
+from arise_jax.support.errors import InputError
+from arise_jax.support.foreign import fit_with_groups, nested_parameters, seeded_clone
 
 # Shrinkage LDA solves a system of features × features, dozens of times.
 _WIDEST_LDA = 1000
@@ -73,7 +72,7 @@ def fit_member(candidate: Candidate, part: PreparedPart, task: Classes, recipe: 
         raise errors[0][1]
     for setting, failure in errors:
         caution(f"The setting {setting} failed and was skipped: {failure}")
-    setting, scores = tried[first_argmax(np.array([quality(scores) for _, scores in tried]))]
+    setting, scores = tried[first_of_best(np.array([quality(scores) for _, scores in tried]))]
     curves = fit_calibration(np.vstack(scores), np.concatenate([test.y for test in tests]), recipe.calibration)
     return Member(fit(setting, train), setting, curves, raw, np.vstack(scores))
 

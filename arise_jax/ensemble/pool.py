@@ -14,8 +14,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC
 
 from arise_jax.classifiers.mlp import MLPClassifier
-from arise_jax.compute.foreign import check_classifier, seeded_clone
-from arise_jax.errors import InputError
+from arise_jax.support.errors import InputError
+from arise_jax.support.foreign import check_classifier, seeded_clone
 
 Candidates = Mapping[str, Any] | Sequence[Any]
 

@@ -8,10 +8,10 @@ import pandas as pd
 from sklearn.metrics import f1_score, matthews_corrcoef
 
 from arise_jax.compute.arrays import to_host
-from arise_jax.data.classes import Classes
 from arise_jax.data.inputs import check_per_sample
-from arise_jax.errors import InputError
-from arise_jax.wording import some
+from arise_jax.data.outcomes.classes import Classes
+from arise_jax.support.errors import InputError
+from arise_jax.support.wording import some
 
 Probabilities: TypeAlias = Mapping[str, Any] | pd.DataFrame
 

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,17 +10,18 @@ from pandas.api.types import infer_dtype, is_numeric_dtype
 from sklearn.utils import get_tags
 
 from arise_jax.compute.arrays import to_host
-from arise_jax.compute.foreign import fit_with_groups, seeded_clone
 from arise_jax.data.inputs import NUMBER_KINDS, check_matrix
+from arise_jax.data.parts import Views
 from arise_jax.data.values import Scaling, dense, fill_gaps, finite_medians
-from arise_jax.errors import InputError
-from arise_jax.wording import some
+from arise_jax.support.errors import InputError
+from arise_jax.support.foreign import fit_with_groups, seeded_clone
+from arise_jax.support.wording import some
 
 _MISSING = "(missing)"
 
 
 @dataclass(frozen=True)
-class Table:
+class MixedColumns:
     """The user's columns, with NaN for infinity. `is_text` marks the text and categorical ones."""
 
     given: Any
@@ -29,7 +30,7 @@ class Table:
     is_text: np.ndarray
 
     @classmethod
-    def of(cls, X: Any, is_text: np.ndarray | None = None) -> "Table":
+    def of(cls, X: Any, is_text: np.ndarray | None = None) -> "MixedColumns":
         """At prediction `is_text` is the training set's: a column's kind must not depend on the rows at hand."""
         if not isinstance(X, pd.DataFrame):
             if is_text is None or not is_text.any():
@@ -43,21 +44,16 @@ class Table:
         texts = X.loc[:, is_text].to_numpy(dtype=object)
         return cls(given, _finite_or_nan(numbers), np.where(pd.isna(texts), _MISSING, texts), is_text)
 
-    def take(self, rows: np.ndarray) -> "Table":
+    def take(self, rows: np.ndarray) -> "MixedColumns":
         numbers = self.numbers[rows]
         given = self.given.iloc[rows] if isinstance(self.given, pd.DataFrame) else numbers
-        return Table(given, numbers, self.texts[rows], self.is_text)
-
-
-class Views(NamedTuple):
-    """Some rows as a pipeline gets them, and as a bare classifier does."""
-
-    raw: Any
-    prepared: np.ndarray
+        return MixedColumns(given, numbers, self.texts[rows], self.is_text)
 
 
 class Preparation:
-    def __init__(self, table: Table, labels: np.ndarray, groups: np.ndarray | None, selector: Any, seed: int) -> None:
+    def __init__(
+        self, table: MixedColumns, labels: np.ndarray, groups: np.ndarray | None, selector: Any, seed: int
+    ) -> None:
         self.is_text = table.is_text
         self.categories = [pd.Index(sorted(pd.unique(column), key=str), dtype=object) for column in table.texts.T]
         self.selector = None
@@ -74,17 +70,17 @@ class Preparation:
         self.medians = finite_medians(values)
         self.scaling = Scaling.of(fill_gaps(values, self.medians))
 
-    def views(self, table: Table) -> Views:
+    def views(self, table: MixedColumns) -> Views:
         raw, values = self._select(table)
         return Views(raw, self.scaling.apply(fill_gaps(values, self.medians)))
 
-    def _encode(self, table: Table) -> np.ndarray:
+    def _encode(self, table: MixedColumns) -> np.ndarray:
         """An unseen category belongs to none of the indicator columns."""
         pairs = zip(self.categories, table.texts.T, strict=True)
         indicators = [known.get_indexer(column)[:, None] == np.arange(len(known)) for known, column in pairs]
         return np.hstack([table.numbers, *indicators]) if indicators else table.numbers
 
-    def _encoded_names(self, table: Table) -> pd.Index | None:
+    def _encoded_names(self, table: MixedColumns) -> pd.Index | None:
         if not isinstance(table.given, pd.DataFrame):
             return None
         names = table.given.columns
@@ -92,12 +88,12 @@ class Preparation:
         indicators = [f"{name}={category}" for name, known in pairs for category in known]
         return pd.Index([*map(str, names[~self.is_text]), *indicators]) if indicators else names
 
-    def _selector_input(self, table: Table) -> Any:
+    def _selector_input(self, table: MixedColumns) -> Any:
         values = self._encode(table)
         values = values if self.selector_medians is None else fill_gaps(values, self.selector_medians)
         return values if self.names is None else pd.DataFrame(values, columns=self.names, copy=False)
 
-    def _select(self, table: Table) -> tuple[Any, np.ndarray]:
+    def _select(self, table: MixedColumns) -> tuple[Any, np.ndarray]:
         if self.selector is None:
             return table.given, self._encode(table)
         selected = self.selector.transform(self._selector_input(table))

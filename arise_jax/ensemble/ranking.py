@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arise_jax.compute.parameters import check_count, check_number
-from arise_jax.compute.ties import levels
 from arise_jax.ensemble.predictions import Probabilities, check_folds, check_predictions, four_scores
-from arise_jax.errors import InputError
+from arise_jax.kernels.ties import levels
+from arise_jax.support.errors import InputError
+from arise_jax.support.parameters import check_count, check_number
 
 _FALLING_KEYS = ["diversity", "stability", "auc", "balanced_accuracy", "f1", "scaled_mcc"]
 

@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeVar
 from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
-from arise_jax.compute.cautions import Caution, caution, collecting
-from arise_jax.compute.threads import single_threaded_libraries
+from arise_jax.support.cautions import Caution, caution, collecting
+from arise_jax.support.threads import single_threaded_libraries
 
 Result = TypeVar("Result")
 

@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arise_jax.compute.cautions import caution
-from arise_jax.compute.parameters import draw_seed
-from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.outcomes.classes import Classes
+from arise_jax.data.parts import Part, PreparedPart, inner_splits, out_of_fold_splits
 from arise_jax.data.splits import Folds, Split
 from arise_jax.ensemble.choice import EnsembleChoice, choose_ensemble
 from arise_jax.ensemble.member import Member, Recipe, fit_member
-from arise_jax.ensemble.parts import Part, PreparedPart, inner_splits, out_of_fold_splits
 from arise_jax.ensemble.pool import Candidate
 from arise_jax.ensemble.tasks import Workers
-from arise_jax.errors import InputError, cause
+from arise_jax.support.cautions import caution
+from arise_jax.support.errors import InputError, cause
+from arise_jax.support.parameters import draw_seed
 
 
 class Trained(NamedTuple):

@@ -12,20 +12,20 @@ import numpy as np
 import pandas as pd
 from sklearn.linear_model import enet_path
 
-from arise_jax.classifiers.plain.base import for_each_class
+from arise_jax.classifiers.calibration import calibrated, fit_calibration
+from arise_jax.classifiers.plain import for_each_class
 from arise_jax.compute.plans import Plan
-from arise_jax.compute.ties import best_first, first_argmax
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.graded import Graded
-from arise_jax.data.outcome import Outcome
+from arise_jax.data.outcomes.base import Outcome
+from arise_jax.data.outcomes.graded import Graded
+from arise_jax.data.parts import Part, PreparedPart, inner_splits
 from arise_jax.data.splits import Split
 from arise_jax.data.values import Scaling
-from arise_jax.ensemble.calibration import calibrated, fit_calibration
 from arise_jax.ensemble.choice import youden_threshold
-from arise_jax.ensemble.parts import Part, PreparedPart, inner_splits
-from arise_jax.evaluation.class_predictor import ClassPredictor, Logistic
-from arise_jax.evaluation.learner import Learned, Learner
-from arise_jax.evaluation.score_predictor import LinearScore, ScorePredictor
+from arise_jax.kernels.ties import best_first, first_of_best
+from arise_jax.learners.base import Learned, Learner
+from arise_jax.model.classes import ClassPredictor, Logistic
+from arise_jax.model.score import LinearScore, ScorePredictor
 from arise_jax.selection.constraints import Constraints
 
 # Penalties are shares of the least that keeps every feature out.
@@ -98,7 +98,7 @@ class ElasticNetLearner(Learner):
         held_out_rows = np.concatenate([split.test for split in splits])
         truth, by_penalty = cohort.outcome.take(held_out_rows), np.concatenate(by_fold, axis=1)
         errors = ((by_penalty - truth.targets.T) ** 2).mean(axis=(1, 2))
-        best = int(first_argmax(-errors))
+        best = int(first_of_best(-errors))
 
         weights, intercepts = self._path(X, cohort.outcome.take(rows), best + 1)
         if isinstance(truth, Graded):

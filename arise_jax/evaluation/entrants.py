@@ -11,13 +11,13 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
 from arise_jax.compute.arrays import to_host
-from arise_jax.compute.foreign import fit_with_groups, seeded_clone
 from arise_jax.compute.plans import Plan
 from arise_jax.data.cohort import Cohort
-from arise_jax.errors import InputError
 from arise_jax.evaluation.baselines import AllFeatures, Baseline
 from arise_jax.kernels.components import EPSILON
 from arise_jax.selection.base import PathSelector
+from arise_jax.support.errors import InputError
+from arise_jax.support.foreign import fit_with_groups, seeded_clone
 
 Selector: TypeAlias = BaseEstimator | Baseline | Callable[..., ArrayLike]
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.outcome import Outcome
+from arise_jax.data.outcomes.base import Outcome
 from arise_jax.evaluation.permutation import Shuffler
 from arise_jax.selection.stand_ins import unit_ranks
 

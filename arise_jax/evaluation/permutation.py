@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.special import expit, gammaln
 
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.outcome import Link
-from arise_jax.data.terms import curved_terms_of, design_of
+from arise_jax.data.outcomes.base import Link
+from arise_jax.data.preparation.terms import curved_terms_of, design_of
 from arise_jax.kernels.ties import TOLERANCE
 
 _SWEEPS = 100

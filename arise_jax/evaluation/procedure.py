@@ -8,20 +8,19 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import pandas as pd
 
-from arise_jax.classifiers.judges import Judge
 from arise_jax.compute.plans import Plan, shared
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.preparation import PanelScaling
+from arise_jax.data.parts import Fold, Part, PreparedPart, Rows, Views
+from arise_jax.data.preparation.panel import PanelScaling
 from arise_jax.data.splits import Split
-from arise_jax.ensemble.parts import Fold, Part, PreparedPart, Rows
-from arise_jax.ensemble.preparation import Views
-from arise_jax.evaluation.aiming import aimed
 from arise_jax.evaluation.entrants import Selector, find_path
-from arise_jax.evaluation.learner import Learned, Learner
-from arise_jax.evaluation.logistic_learner import LogisticLearner
-from arise_jax.evaluation.model import ForSites, PanelModel
-from arise_jax.evaluation.predictor import Predictor
-from arise_jax.evaluation.site_learner import SiteLearner, inner_site_splits
+from arise_jax.learners.aiming import aimed
+from arise_jax.learners.base import Learned, Learner
+from arise_jax.learners.logistic import LogisticLearner
+from arise_jax.learners.within_sites import SiteLearner, inner_site_splits
+from arise_jax.model.panel import ForSites, PanelModel
+from arise_jax.model.predictor import Predictor
+from arise_jax.selection.judges import Judge
 from arise_jax.selection.sizing import InnerPath, choose_size
 
 Preparation: TypeAlias = Callable[[Cohort, np.ndarray], Cohort]

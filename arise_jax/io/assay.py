@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.errors import InputError, option
-from arise_jax.findings import Note
 from arise_jax.io.grid import block, cell_text
-from arise_jax.wording import counted
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.findings import Note
+from arise_jax.support.wording import counted
 
 
 class Flag(NamedTuple):

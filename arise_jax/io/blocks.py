@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from arise_jax.errors import InputError, blamed_on_input
-from arise_jax.findings import Audit, Finding, Note
 from arise_jax.io.features import chosen_features
 from arise_jax.io.joining import check_distinct, join
 from arise_jax.io.matrices import open_matrix
 from arise_jax.io.reading import SampleData, matrix_of
 from arise_jax.io.request import Request, Sheet
-from arise_jax.wording import counted, some
+from arise_jax.support.errors import InputError, blamed_on_input
+from arise_jax.support.findings import Audit, Finding, Note
+from arise_jax.support.wording import counted, some
 
 
 def with_blocks(

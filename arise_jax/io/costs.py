@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from arise_jax.errors import InputError
 from arise_jax.io.labels import covariate
 from arise_jax.io.matrices import open_sheet
 from arise_jax.io.numbers import is_number
 from arise_jax.io.request import Request
-from arise_jax.wording import some
+from arise_jax.support.errors import InputError
+from arise_jax.support.wording import some
 
 _COST = re.compile(r"cost|price", re.IGNORECASE)
 

@@ -6,13 +6,13 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from arise_jax.errors import option
-from arise_jax.findings import Action, Code, Finding
 from arise_jax.io import vocabulary
 from arise_jax.io.assay import Assay, Flag
 from arise_jax.io.makers import biobakery
 from arise_jax.io.request import Request, matching, require_matches
-from arise_jax.wording import counted, some
+from arise_jax.support.errors import option
+from arise_jax.support.findings import Action, Code, Finding
+from arise_jax.support.wording import counted, some
 
 _KINDS_BY_NAME = {
     "total or count of unassigned reads": (

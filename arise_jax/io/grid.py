@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.findings import Finding
 from arise_jax.io.numbers import decimal_mark, doubts_of_thousands, is_word, parse_numbers
 from arise_jax.io.vocabulary import composed
+from arise_jax.support.findings import Finding
 
 Row = tuple[int, list[Any]]
 """A line number and the line's cells."""

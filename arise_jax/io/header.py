@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from arise_jax.errors import InputError
-from arise_jax.findings import Note
 from arise_jax.io import vocabulary
 from arise_jax.io.grid import Grid
 from arise_jax.io.layout import Table, spans
-from arise_jax.wording import counted
+from arise_jax.support.errors import InputError
+from arise_jax.support.findings import Note
+from arise_jax.support.wording import counted
 
 _MOST_TITLES, _MOST_HEADER_ROWS, _ROWS_COMPARED = 200, 12, 40
 

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.audit.counts import are_counts
-from arise_jax.findings import Audit
 from arise_jax.io import vocabulary
 from arise_jax.io.assay import Assay
 from arise_jax.io.labels import is_unknown, text_column
@@ -25,6 +24,7 @@ from arise_jax.io.reading import (
     sorted_notes,
 )
 from arise_jax.io.request import Request, listed, name_of, request_of
+from arise_jax.support.findings import Audit
 
 _TECHNICAL = re.compile(
     r".*(batch|plate|qc|check|date|scanner|slide|array|id$|file|sample.?type|volume|dilution|bar.?code).*", re.I

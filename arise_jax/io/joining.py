@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.errors import InputError, option
-from arise_jax.findings import Action, Code, Finding, Note
 from arise_jax.io import vocabulary
 from arise_jax.io.assay import Assay
 from arise_jax.io.request import Sheet
 from arise_jax.io.spellings import BARCODE, Pairing, Spellings
-from arise_jax.wording import counted, some
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.findings import Action, Code, Finding, Note
+from arise_jax.support.wording import counted, some
 
 
 class Match(NamedTuple):

@@ -9,11 +9,11 @@ from difflib import get_close_matches
 import numpy as np
 import pandas as pd
 
-from arise_jax.errors import InputError, option
 from arise_jax.io.assay import Assay
 from arise_jax.io.numbers import MISSING_LABEL, decimal_mark, parse_numbers
 from arise_jax.io.vocabulary import are
-from arise_jax.wording import counted, some
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.wording import counted, some
 
 
 def text_column(assay: Assay, name: str, parameter: str) -> pd.Series:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from arise_jax.findings import Note
 from arise_jax.io.assay import Flag
 from arise_jax.io.grid import Grid
 from arise_jax.io.vocabulary import letters
+from arise_jax.support.findings import Note
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import zipfile
 from pathlib import Path
 
-from arise_jax.errors import InputError
+from arise_jax.support.errors import InputError
 
 MOST_BYTES = 2**31
 MOST_CELLS = 250_000_000

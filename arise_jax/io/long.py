@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.errors import InputError, option
 from arise_jax.io import limits, vocabulary
 from arise_jax.io.assay import Assay, text_frame
 from arise_jax.io.joining import best_match
@@ -13,7 +12,8 @@ from arise_jax.io.layout import Table
 from arise_jax.io.measures import names_a_measure
 from arise_jax.io.naming import UNNAMED, column_named
 from arise_jax.io.request import Request
-from arise_jax.wording import counted, some
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.wording import counted, some
 
 _ROWS_STUDIED, _MOST_COLUMNS = 200, 150
 # Fewer could be the visits of a patient.

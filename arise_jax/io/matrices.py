@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from arise_jax.errors import InputError
 from arise_jax.io import long, makers
 from arise_jax.io.assay import Assay, text_frame
 from arise_jax.io.containers import arff, biom, delimited, folder, h5ad, parquet, workbook
@@ -15,6 +14,7 @@ from arise_jax.io.makers import geo
 from arise_jax.io.orientation import id_column, orientation
 from arise_jax.io.request import Request, Sheet
 from arise_jax.io.wide import samples_as_columns, samples_as_rows
+from arise_jax.support.errors import InputError
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 # By the ending of a file's name. Any other file is delimited text.

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arise_jax.errors import InputError, option
-from arise_jax.findings import Note
 from arise_jax.io.joining import best_match
 from arise_jax.io.labels import compile_pattern
 from arise_jax.io.request import Request
 from arise_jax.io.vocabulary import letters
-from arise_jax.wording import counted, some
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.findings import Note
+from arise_jax.support.wording import counted, some
 
 _SURE_QUALITY = r"[pq]val(ue)?s?|detection|detp|stderr|stde?v|n?beads?|narrays|c?score|snr|confidence|fwhm|length"
 _SURE_AMOUNT = (

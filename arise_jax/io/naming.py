@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from arise_jax.errors import InputError, option
-from arise_jax.findings import Note
 from arise_jax.io import vocabulary
 from arise_jax.io.layout import Table
 from arise_jax.io.numbers import is_number
 from arise_jax.io.request import Request, matching
-from arise_jax.wording import counted, some
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.findings import Note
+from arise_jax.support.wording import counted, some
 
 UNNAMED = "unnamed"
 # The fly has genes called na and nan, so this list is short.

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from arise_jax.errors import InputError, option
 from arise_jax.io import vocabulary
 from arise_jax.io.joining import best_match, no_match
 from arise_jax.io.labels import compile_pattern
@@ -10,7 +9,8 @@ from arise_jax.io.layout import Table
 from arise_jax.io.measures import find_measures
 from arise_jax.io.naming import column_named
 from arise_jax.io.request import Request, Sheet
-from arise_jax.wording import some
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.wording import some
 
 _ID_COLUMNS_TRIED, _NAMES_COMPARED = 10, 2000
 

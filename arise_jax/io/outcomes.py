@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from arise_jax.errors import InputError, option
 from arise_jax.io.labels import covariate, is_unknown
-from arise_jax.wording import counted, some
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.wording import counted, some
 
 # cBioPortal puts the code before its own word, as in "1:DECEASED" and "0:DiseaseFree".
 _EVENT = re.compile(r"1([.,]0+)?|1:.+|true|t|yes|y|dead|deceased|died|death|event|relapsed?|recurred|progressed")

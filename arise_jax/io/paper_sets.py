@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 from platformdirs import user_cache_path
 
-from arise_jax.errors import InputError, option
-from arise_jax.extras import import_extra
-from arise_jax.wording import some
+from arise_jax.support.errors import InputError, import_extra, option
+from arise_jax.support.wording import some
 
 
 class _Source(NamedTuple):

@@ -7,10 +7,10 @@ import pandas as pd
 from pandas.api.types import is_float_dtype
 
 from arise_jax.data.audit.patients import patients_in_columns
-from arise_jax.findings import Audit
 from arise_jax.io.assay import Assay
 from arise_jax.io.labels import is_unknown
 from arise_jax.io.request import Request
+from arise_jax.support.findings import Audit
 
 _N_BANDS = 3
 

@@ -7,8 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from arise_jax.errors import InputError, option
-from arise_jax.findings import Audit, Finding, Note
 from arise_jax.io import labels as columns_of
 from arise_jax.io import outcomes, sampling
 from arise_jax.io.assay import Assay
@@ -20,7 +18,9 @@ from arise_jax.io.naming import numbered
 from arise_jax.io.patients import found_patients
 from arise_jax.io.request import Request, listed, name_of, request_of
 from arise_jax.io.vocabulary import composed
-from arise_jax.wording import counted, some
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.findings import Audit, Finding, Note
+from arise_jax.support.wording import counted, some
 
 
 @dataclass(frozen=True)

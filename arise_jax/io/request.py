@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.errors import InputError, option
 from arise_jax.io.vocabulary import are, composed
-from arise_jax.wording import some
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.wording import some
 
 
 class Sheet(NamedTuple):

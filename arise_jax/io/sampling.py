@@ -6,12 +6,12 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from arise_jax.errors import InputError, option
 from arise_jax.io.assay import Assay
 from arise_jax.io.joining import check_distinct, long_table_hint
 from arise_jax.io.labels import check_spelling, is_unknown
 from arise_jax.io.request import matching, require_matches
-from arise_jax.wording import counted, some
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.wording import counted, some
 
 
 def without_repeated_controls(assay: Assay) -> Assay:

@@ -15,10 +15,10 @@ from typing import Any, NamedTuple
 import charset_normalizer
 import numpy as np
 
-from arise_jax.errors import InputError
 from arise_jax.io import limits
 from arise_jax.io.grid import Row
 from arise_jax.io.vocabulary import composed
+from arise_jax.support.errors import InputError
 
 # In order of preference: commas and spaces also occur inside the cells of files that they do not separate.
 _DELIMITERS = "\t;,| "

@@ -7,7 +7,6 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from arise_jax.errors import InputError, option
 from arise_jax.io import vocabulary
 from arise_jax.io.assay import Assay, Flag, text_frame
 from arise_jax.io.bookkeeping import is_bookkeeping
@@ -19,7 +18,8 @@ from arise_jax.io.measures import find_measures, one_measure
 from arise_jax.io.naming import UNNAMED, column_named, names_from, naming_column
 from arise_jax.io.request import Request, matching
 from arise_jax.io.sample_rows import leave_out_other_rows, likely_ids
-from arise_jax.wording import counted, some
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.wording import counted, some
 
 _ROWS_STUDIED = 200
 _FLAG_COLUMN = re.compile(r"decoy|reverse|(potential.)?contaminant|only.identified.by.site", re.IGNORECASE)

@@ -2,6 +2,7 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
@@ -92,3 +93,33 @@ def _level_starts(gaps: Bool[Array, "*batch gap"]) -> Int[Array, "*batch gap+1"]
     xp = library_of(gaps)
     after_gap = gaps * xp.arange(1, gaps.shape[-1] + 1, dtype=xp.int32)
     return running_maximum(xp.concatenate([xp.zeros((*gaps.shape[:-1], 1), xp.int32), after_gap], axis=-1))
+
+
+def levels(scores: np.ndarray) -> np.ndarray:
+    """On the host: number the scores from 0 up, with one number for a chain within the tolerance of each other."""
+    order = np.argsort(scores)
+    ascending = scores[order]
+    scale = np.maximum(1, np.maximum(np.abs(ascending[1:]), np.abs(ascending[:-1])))
+    numbers = np.zeros(len(scores), np.intp)
+    numbers[order[1:]] = np.cumsum(np.diff(ascending) > TOLERANCE * scale)
+    return numbers
+
+
+def best_first(scores: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the `count` highest scores by falling level, the lower position first within a level."""
+    if count < len(scores):
+        # Only the top needs ordering, unless a level straddles its edge.
+        floor = np.partition(scores, -count)[-count]
+        while (lower := scores[scores >= floor - 2 * TOLERANCE * max(1, abs(floor))].min()) < floor:
+            floor = lower
+        top = np.flatnonzero(scores >= floor)
+    else:
+        top = np.arange(len(scores))
+    # Sorting one number that holds both is several times faster than a stable sort.
+    level_and_position = levels(-scores[top]) * len(scores) + top
+    return np.sort(level_and_position)[:count] % max(1, len(scores))
+
+
+def first_of_best(scores: np.ndarray) -> np.ndarray:
+    """`first_argmax` along the last axis, for the short lists that are ordered on the host."""
+    return np.argmax(scores >= scores.max(axis=-1, keepdims=True) - TOLERANCE, axis=-1)

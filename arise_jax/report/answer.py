@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from arise_jax.data.controls import default_positive, names_tell_positive
+from arise_jax.data.outcomes.controls import default_positive, names_tell_positive
 from arise_jax.report.names import listed
 from arise_jax.report.numbers import amount, number, percent, score, span
-from arise_jax.wording import METRIC_NAMES, counted
+from arise_jax.support.wording import METRIC_NAMES, counted
 
 _LEADERS = 3
 _MOST_CLASSES_NAMED = 5

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from arise_jax.findings import Code
 from arise_jax.report.names import listed
 from arise_jax.report.numbers import number, percent, span
-from arise_jax.wording import counted
+from arise_jax.support.findings import Code
+from arise_jax.support.wording import counted
 
 _LEVEL = 0.05
 _LEAST_STABILITY = 0.5

@@ -9,7 +9,7 @@ import pandas as pd
 from arise_jax.report import answer
 from arise_jax.report.doubts import mended, study_doubts, validation_doubts
 from arise_jax.report.numbers import number, score, span
-from arise_jax.wording import counted
+from arise_jax.support.wording import counted
 
 
 def in_one_line(result: Any) -> str:

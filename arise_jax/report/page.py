@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from arise_jax.extras import import_extra
 from arise_jax.report import answer, names, numbers
 from arise_jax.report.doubts import mended, study_doubts, validation_doubts
 from arise_jax.report.figures.drawing import Picture
-from arise_jax.wording import counted
+from arise_jax.support.errors import import_extra
+from arise_jax.support.wording import counted
 
 
 def study_page(result: Any, pictures: Mapping[str, Picture], notes: Sequence[str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from arise_jax.extras import import_extra
+from arise_jax.support.errors import import_extra
 
 FIGURE_FORMATS = ("pdf", "png")
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and then Paul Tol's.

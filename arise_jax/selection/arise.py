@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arise_jax.classifiers.lineup import Lineup, named_classifiers
-from arise_jax.classifiers.prefixes import PrefixScorer
-from arise_jax.compute.parameters import RandomState, check_count, check_counts, check_number, draw_seed
 from arise_jax.compute.plans import Plan
-from arise_jax.compute.progress import phase
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import FoldRule, TooFewSamplesError, make_splits
-from arise_jax.errors import InputError, option
 from arise_jax.kernels.profile import Profile
 from arise_jax.selection.base import FoundPath, PathSelector
 from arise_jax.selection.draws import draw_subsamples
+from arise_jax.selection.judges import Lineup, named_classifiers
 from arise_jax.selection.paths import Pathfinding, PathSettings, PathTask
+from arise_jax.selection.prefixes import PrefixScorer
 from arise_jax.selection.profiles import find_entrants, find_profile
 from arise_jax.selection.race import RaceRules, Stage, consensus, run_race
 from arise_jax.selection.scoring import ScoredSet, ScoreOption, Scoring
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.parameters import RandomState, check_count, check_counts, check_number, draw_seed
+from arise_jax.support.progress import phase
 
 
 class ARISESelector(PathSelector):

@@ -14,28 +14,27 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from arise_jax.classifiers.judges import Judge, LineupJudge
 from arise_jax.classifiers.knn import KNNClassifier
-from arise_jax.classifiers.lineup import Lineup, named_classifiers
 from arise_jax.classifiers.svm import SVMClassifier
 from arise_jax.compute.arrays import take_columns
-from arise_jax.compute.parameters import RandomState, check_count, draw_seed, random_generator
 from arise_jax.compute.plans import Plan, run_plan, side_by_side
-from arise_jax.compute.progress import phase
 from arise_jax.compute.runtime import Runtime
-from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort, check_training_data
 from arise_jax.data.inputs import check_feature_names, check_matrix
 from arise_jax.data.outcomes import outcome_of
+from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.splits import FoldRule, Split, make_splits
-from arise_jax.errors import InputError, option
 from arise_jax.kernels.components import EPSILON
 from arise_jax.selection.constraints import resolve_constraints
 from arise_jax.selection.footprint import SETS_PER_SORT, score_bytes
+from arise_jax.selection.judges import Judge, Lineup, LineupJudge, named_classifiers
 from arise_jax.selection.scoring import ScoredSet
 from arise_jax.selection.sizing import InnerPath, SizeChoice, choose_size
 from arise_jax.selection.stand_ins import closest_features
-from arise_jax.wording import counted, some
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.parameters import RandomState, check_count, draw_seed, random_generator
+from arise_jax.support.progress import phase
+from arise_jax.support.wording import counted, some
 
 _BYTES_SIDE_BY_SIDE = 2**30
 

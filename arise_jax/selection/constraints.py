@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arise_jax.errors import InputError
-from arise_jax.wording import counted, some
+from arise_jax.support.errors import InputError
+from arise_jax.support.wording import counted, some
 
 
 class Constraints(NamedTuple):

@@ -5,18 +5,17 @@ from typing import Any
 import numpy as np
 from jaxtyping import Array
 
-from arise_jax.classifiers.judges import Judge
-from arise_jax.classifiers.score_judge import ScoreJudge
-from arise_jax.compute.parameters import RandomState
 from arise_jax.compute.plans import Plan
-from arise_jax.compute.progress import phase
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes import graded_kind
-from arise_jax.errors import InputError
 from arise_jax.kernels.components import EPSILON
 from arise_jax.kernels.effects import correlation_effects, view_of
 from arise_jax.selection.base import FoundPath, PathSelector
+from arise_jax.selection.judges import Judge, ScoreJudge
 from arise_jax.selection.search import Aim, PathSearch, SearchSettings
+from arise_jax.support.errors import InputError
+from arise_jax.support.parameters import RandomState
+from arise_jax.support.progress import phase
 
 
 class CorrelationPathSelector(PathSelector):

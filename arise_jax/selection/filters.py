@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arise_jax.classifiers.lineup import Lineup
-from arise_jax.classifiers.prefixes import PrefixScorer
 from arise_jax.classifiers.svm import SVMClassifier
-from arise_jax.compute.parameters import RandomState, check_count, check_number, draw_seed
 from arise_jax.compute.plans import Plan
-from arise_jax.compute.progress import phase
-from arise_jax.compute.ties import best_first, levels
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import FoldRule, make_splits
-from arise_jax.errors import InputError
 from arise_jax.kernels.components import COMPONENTS
+from arise_jax.kernels.ties import best_first, levels
 from arise_jax.selection.base import FoundPath, PathSelector
+from arise_jax.selection.judges import Lineup
+from arise_jax.selection.prefixes import PrefixScorer
 from arise_jax.selection.race import losses
 from arise_jax.selection.scoring import ScoredSet, ScoreOption, Scoring
+from arise_jax.support.errors import InputError
+from arise_jax.support.parameters import RandomState, check_count, check_number, draw_seed
+from arise_jax.support.progress import phase
 
 _TUNED = {"pos": "whisker", "mi": "n_bins"}
 

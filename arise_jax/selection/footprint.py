@@ -1,11 +1,11 @@
 """How much of a matrix is worked on at once, and what a selection needs in all."""
 
+from arise_jax.compute.arrays import FEATURE_UNIT, padded_size
 from arise_jax.compute.memory import require_memory
-from arise_jax.compute.padding import FEATURE_UNIT, padded_size
 from arise_jax.compute.runtime import Runtime
-from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
-from arise_jax.errors import option
+from arise_jax.data.outcomes.classes import Classes
+from arise_jax.support.errors import option
 
 # On the CPU a block's running counts should stay in the cache. A GPU wants few, large launches.
 _CPU_BLOCK, _ACCELERATOR_BLOCK = 512, 2**14

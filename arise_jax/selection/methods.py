@@ -2,7 +2,6 @@
 
 from sklearn.base import clone
 
-from arise_jax.errors import InputError
 from arise_jax.kernels.components import COMPONENTS
 from arise_jax.selection.arise import ARISESelector
 from arise_jax.selection.base import PathSelector
@@ -10,6 +9,7 @@ from arise_jax.selection.correlation import CorrelationPathSelector
 from arise_jax.selection.filters import FilterSelector
 from arise_jax.selection.pair_error import PairErrorSelector
 from arise_jax.selection.search import screen_width
+from arise_jax.support.errors import InputError
 
 AUTO = "auto"
 """Our best procedure for the outcome. A study pairs its selector with a model on the same view."""

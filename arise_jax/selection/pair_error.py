@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Array
 
-from arise_jax.classifiers.lineup import Lineup
-from arise_jax.compute.parameters import RandomState, check_number
 from arise_jax.compute.plans import Plan
-from arise_jax.compute.progress import phase
-from arise_jax.compute.ties import first_argmax
 from arise_jax.data.cohort import Cohort
 from arise_jax.kernels.components import EPSILON
 from arise_jax.kernels.effects import effects_of_labellings, view_of
+from arise_jax.kernels.ties import first_of_best
 from arise_jax.selection.base import FoundPath, PathSelector
+from arise_jax.selection.judges import Lineup
 from arise_jax.selection.search import Aim, PathSearch, SearchSettings
+from arise_jax.support.parameters import RandomState, check_number
+from arise_jax.support.progress import phase
 
 
 class PairErrorSelector(PathSelector):
@@ -114,7 +114,7 @@ class PairErrorSelector(PathSelector):
 
         before = np.vstack([np.full(len(pairs), np.log(0.5)), found.log_errors[:-1]])
         scale = before.max(axis=1, keepdims=True)
-        helped = first_argmax(np.exp(before - scale) - np.exp(found.log_errors - scale))
+        helped = first_of_best(np.exp(before - scale) - np.exp(found.log_errors - scale))
         effect = self.effects_[found.features, helped]
         return found.features, {
             "helps_most": names[helped],

@@ -9,15 +9,15 @@ from typing import Any, Self
 import numpy as np
 from jaxtyping import Array, Int
 
-from arise_jax.compute.padding import FEATURE_UNIT, pad, padded_samples, padded_size
+from arise_jax.compute.arrays import FEATURE_UNIT, pad, padded_samples, padded_size
 from arise_jax.compute.plans import Request
 from arise_jax.compute.runtime import Runtime
-from arise_jax.compute.ties import best_first
 from arise_jax.data.cohort import Cohort
 from arise_jax.kernels.components import EPSILON, Percentiles
 from arise_jax.kernels.path import Path, ProfileTerms, Workspace, paths_of_profiles, residuals_within
 from arise_jax.kernels.portable import portable
 from arise_jax.kernels.profile import Profile
+from arise_jax.kernels.ties import best_first
 from arise_jax.selection.draws import DrawnWorkspace, components_in_draws
 from arise_jax.selection.scoring import ScoredSet, ScoreOption
 

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 
-from arise_jax.errors import InputError
 from arise_jax.kernels.components import COMPONENTS
 from arise_jax.kernels.profile import Profile
+from arise_jax.support.errors import InputError
 
 _MIXED = {
     # POS, Fisher, SNR, Welch, Bhattacharyya, AUC, MI; then α, λ0, decay, η and screen

@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.classifiers.prefixes import PrefixScorer
 from arise_jax.compute.plans import Plan
-from arise_jax.compute.progress import phase
-from arise_jax.compute.ties import levels
-from arise_jax.data.metrics import METRICS
+from arise_jax.data.outcomes.metrics import METRICS
 from arise_jax.kernels.profile import Profile
-from arise_jax.kernels.ties import TOLERANCE
+from arise_jax.kernels.ties import TOLERANCE, levels
 from arise_jax.selection.paths import PathSettings
+from arise_jax.selection.prefixes import PrefixScorer
+from arise_jax.support.progress import phase
 
 
 class Stage(NamedTuple):

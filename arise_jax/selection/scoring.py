@@ -11,10 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from arise_jax.compute.padding import FEATURE_UNIT, pad, padded_samples, padded_size
+from arise_jax.compute.arrays import FEATURE_UNIT, pad, padded_samples, padded_size
+from arise_jax.compute.memory import Scratch, empty_tables, go_to_disk, read_columns
 from arise_jax.compute.plans import Request
 from arise_jax.compute.runtime import Runtime
-from arise_jax.compute.tables import Table, empty_tables, go_to_disk, read_columns
 from arise_jax.data.cohort import Cohort
 from arise_jax.kernels.components import COMPONENTS, EPSILON, components_of, raw_scores
 from arise_jax.kernels.ties import percentiles
@@ -36,7 +36,7 @@ class ScoredSet(NamedTuple):
     rows: np.ndarray
     variance: np.ndarray
     components: np.ndarray
-    ranked: Table
+    ranked: Scratch
     """Score × feature: the six pairwise scores, each for all pairs, and then MI."""
 
     def pairwise(self, columns: np.ndarray) -> np.ndarray:
@@ -93,7 +93,7 @@ def _table_shape(cohort: Cohort) -> tuple[int, int]:
 
 def _raw_scores(
     cohort: Cohort, row_sets: Sequence[np.ndarray], runtime: Runtime, option: ScoreOption
-) -> tuple[list[Table], np.ndarray]:
+) -> tuple[list[Scratch], np.ndarray]:
     """Each set's table of score × feature, and set × feature of variances."""
     n, p, width = padded_samples(cohort.n_samples), cohort.n_features, scoring_width(cohort, runtime)
     # With gaps each set fills in its own medians, and so cannot share a sort.
@@ -124,7 +124,7 @@ def _raw_scores(
     return tables, variances
 
 
-def _rank_in_place(tables: list[Table], valid: np.ndarray, runtime: Runtime) -> None:
+def _rank_in_place(tables: list[Scratch], valid: np.ndarray, runtime: Runtime) -> None:
     n_scores, p = tables[0].shape
     width = p if runtime.uses_numpy else padded_size(p, FEATURE_UNIT)
     height = -(-n_scores // -(-n_scores * width // SCORES_AT_ONCE))
@@ -144,7 +144,7 @@ def _rank_in_place(tables: list[Table], valid: np.ndarray, runtime: Runtime) -> 
         tables[number][start : start + height, :] = piece[: n_scores - start, :p]
 
 
-def _components(ranked: Table) -> np.ndarray:
+def _components(ranked: Scratch) -> np.ndarray:
     n_scores, p = ranked.shape
     span, by_component = max(1, _SCORES_MOVED_AT_ONCE // n_scores), np.empty((len(COMPONENTS), p))
     for start in range(0, p, span):

@@ -15,18 +15,18 @@ import numpy as np
 import pandas as pd
 from jaxtyping import Array
 
-from arise_jax.compute.padding import FEATURE_UNIT, pad, padded_samples, padded_size
-from arise_jax.compute.parameters import check_count, check_number
+from arise_jax.compute.arrays import FEATURE_UNIT, pad, padded_samples, padded_size
 from arise_jax.compute.plans import Request
 from arise_jax.compute.runtime import Runtime
-from arise_jax.compute.ties import best_first
+from arise_jax.data.assay import Prices
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.prices import Prices
 from arise_jax.kernels.components import EPSILON
 from arise_jax.kernels.effects import view_of
 from arise_jax.kernels.pair_error import Costs, PairErrorPath, best_within_budget, pair_error_path
 from arise_jax.kernels.path import unit_residuals
+from arise_jax.kernels.ties import best_first
 from arise_jax.selection.footprint import block_width, column_footprint, require_room
+from arise_jax.support.parameters import check_count, check_number
 
 # Each size is compiled. A batch may be padded to this many times its outcomes, and still be quicker than none.
 _BATCH_SIZES, _MOST_PADDING = (1, 16, 128), 4

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.classifiers.judges import Judge
 from arise_jax.compute.plans import Plan, side_by_side
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import Split
 from arise_jax.kernels.ties import TOLERANCE
+from arise_jax.selection.judges import Judge
 
 
 class InnerPath(NamedTuple):

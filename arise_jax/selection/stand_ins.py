@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import stats
 
-from arise_jax.compute.ties import best_first
-from arise_jax.data.outcome import Outcome
-from arise_jax.data.values import Matrix, dense, fill_gaps, finite_medians
+from arise_jax.data.outcomes.base import Outcome
+from arise_jax.data.values import DenseOrSparse, dense, fill_gaps, finite_medians
+from arise_jax.kernels.ties import best_first
 
 _BLOCK = 4096
 # For the whole panel, with all features tried for each.
@@ -15,7 +15,7 @@ _SIGNAL_P = 0.01
 
 
 def closest_features(
-    X: Matrix, panel: np.ndarray, excluded: np.ndarray, n: int, outcome: Outcome | None = None
+    X: DenseOrSparse, panel: np.ndarray, excluded: np.ndarray, n: int, outcome: Outcome | None = None
 ) -> list[list[tuple[int, float]]]:
     """For each of the panel's columns, the `n` outside it with the strongest correlation, and that correlation.
 
@@ -37,7 +37,7 @@ def closest_features(
     return found
 
 
-def unit_ranks(X: Matrix) -> np.ndarray:
+def unit_ranks(X: DenseOrSparse) -> np.ndarray:
     """Centred and of length 1, so that a product of two is Spearman's correlation; NaN for a constant column."""
     values = dense(X)
     ranks = stats.rankdata(fill_gaps(values, finite_medians(values)), axis=0) - (len(values) + 1) / 2
@@ -45,7 +45,7 @@ def unit_ranks(X: Matrix) -> np.ndarray:
     return ranks / np.where(length > 0, length, np.nan)
 
 
-def _carries_signal(chosen: np.ndarray, X: Matrix, directions: np.ndarray, outcome: Outcome) -> np.ndarray:
+def _carries_signal(chosen: np.ndarray, X: DenseOrSparse, directions: np.ndarray, outcome: Outcome) -> np.ndarray:
     """Whether each column follows the signal of each chosen one: beyond chance, and half as closely as it does."""
     signals = outcome.basis @ (outcome.basis.T @ chosen)
     own = np.linalg.norm(signals, axis=0)
@@ -54,7 +54,7 @@ def _carries_signal(chosen: np.ndarray, X: Matrix, directions: np.ndarray, outco
     return followed >= least[:, None]
 
 
-def _correlations(unit_columns: np.ndarray, X: Matrix) -> np.ndarray:
+def _correlations(unit_columns: np.ndarray, X: DenseOrSparse) -> np.ndarray:
     starts = range(0, X.shape[1], _BLOCK)
     return np.hstack([unit_columns.T @ unit_ranks(X[:, start : start + _BLOCK]) for start in starts])
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from filelock import FileLock, SoftFileLock, Timeout
 
-from arise_jax.compute.atomic import PARTIAL
-from arise_jax.errors import InputError
+from arise_jax.support.errors import InputError
+from arise_jax.support.writing import PARTIAL
 from arise_jax.workflows.origin import Inputs
 from arise_jax.workflows.ownership import RECORD, OwnedFolder
 

@@ -18,9 +18,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ValidationError
 
-from arise_jax.compute.atomic import PARTIAL, draft_name, errors_naming, written_atomically
-from arise_jax.errors import InputError
-from arise_jax.wording import some
+from arise_jax.support.errors import InputError
+from arise_jax.support.wording import some
+from arise_jax.support.writing import PARTIAL, draft_name, errors_naming, written_atomically
 from arise_jax.workflows.origin import Inputs
 
 RECORD = ".arise-jax.record"

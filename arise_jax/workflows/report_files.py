@@ -9,10 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from arise_jax.compute.atomic import written_atomically
-from arise_jax.extras import import_extra
-from arise_jax.io.tables import to_tsv
 from arise_jax.report.figures.drawing import FORMATS, Picture
+from arise_jax.support.errors import import_extra
+from arise_jax.support.writing import to_tsv, written_atomically
 
 PAGE = "report.html"
 _FINDINGS = "findings.tsv"

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from arise_jax.data.quantity import Quantity
-from arise_jax.data.survival import Survival
-from arise_jax.evaluation.interval import Repeat
-from arise_jax.evaluation.metrics import metrics_of
-from arise_jax.evaluation.regression import fit_regression
-from arise_jax.evaluation.survival_curves import risk_group_curves
+from arise_jax.data.outcomes.quantity import Quantity
+from arise_jax.data.outcomes.regression import fit_regression
+from arise_jax.data.outcomes.survival import Survival
+from arise_jax.evaluation.scores.interval import Repeat
+from arise_jax.evaluation.scores.survival import risk_group_curves
+from arise_jax.evaluation.scores.table import metrics_of
 from tests.data import graded
 
 

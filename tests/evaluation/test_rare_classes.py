@@ -7,9 +7,9 @@ from arise_jax import PairErrorSelector
 from arise_jax.compute.plans import run_plan
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
-from arise_jax.evaluation.discriminant_learner import DiscriminantLearner
-from arise_jax.evaluation.logistic_learner import LogisticLearner
 from arise_jax.evaluation.procedure import Procedure
+from arise_jax.learners.discriminant import DiscriminantLearner
+from arise_jax.learners.logistic import LogisticLearner
 
 TRAIN, NEW = np.arange(60), np.arange(60, 660)
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit, ndtr
 
-from arise_jax.data.classes import Classes
-from arise_jax.evaluation.threshold import clear_of_ties, threshold_for
+from arise_jax.data.outcomes.classes import Classes
+from arise_jax.model.threshold import clear_of_ties, threshold_for
 from bench.specificity import Scenario, one_draw
 
 
@@ -24,7 +24,7 @@ def test_a_tie_of_most_negatives_is_not_called_positive():
     assert clear_of_ties(0.29, 0.9, np.linspace(0.2, 0.6, 20)) == 0.29
 
 
-@pytest.mark.filterwarnings("ignore::arise_jax.findings.FindingWarning")
+@pytest.mark.filterwarnings("ignore::arise_jax.FindingWarning")
 @pytest.mark.parametrize(
     ("classifier", "scenario"),
     [

@@ -16,20 +16,19 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from arise_jax import APDHEClassifier, InputError, KNNClassifier, load_model, save_model, validate_model
-from arise_jax.compute.cautions import collecting
 from arise_jax.compute.runtime import Runtime
-from arise_jax.data.splits import Split
+from arise_jax.data.splits import OuterFold, Split
 from arise_jax.evaluation.baselines import AllFeatures
-from arise_jax.evaluation.discriminant_learner import DiscriminantLearner
-from arise_jax.evaluation.ensemble_learner import EnsembleLearner
-from arise_jax.evaluation.folds import OuterFold
-from arise_jax.evaluation.jobs import Job, run_jobs
-from arise_jax.evaluation.logistic_learner import LogisticLearner
 from arise_jax.evaluation.procedure import Procedure
-from arise_jax.evaluation.score_learner import ScoreLearner
-from arise_jax.evaluation.site_learner import SiteLearner
+from arise_jax.evaluation.running.jobs import Job, run_jobs
 from arise_jax.io.models import side_files
+from arise_jax.learners.discriminant import DiscriminantLearner
+from arise_jax.learners.ensemble import EnsembleLearner
+from arise_jax.learners.logistic import LogisticLearner
+from arise_jax.learners.score import ScoreLearner
+from arise_jax.learners.within_sites import SiteLearner
 from arise_jax.selection.constraints import Constraints
+from arise_jax.support.cautions import collecting
 from arise_jax.workflows.study.assay import AssaySettings
 from arise_jax.workflows.study.audit import Wishes, audited_cohort
 from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from arise_jax import read_data
-from arise_jax.io.tables import to_tsv
+from arise_jax.support.writing import to_tsv
 
 CLEAN = "sample,class,Müller,b\ns1,x,1.5,1200\ns2,y,-0.25,\ns3,x,3e-2,7\n"
 EXPECTED = pd.DataFrame({"Müller": [1.5, -0.25, 0.03], "b": [1200, np.nan, 7]})

@@ -5,9 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from arise_jax import PROFILES, ARISESelector, kernels
-from arise_jax.compute.ties import best_first
 from arise_jax.kernels import percentile, raw_scores
-from arise_jax.kernels.ties import percentiles
+from arise_jax.kernels.ties import best_first, percentiles
 from tests import oracle
 from tests.data import awkward, planted
 

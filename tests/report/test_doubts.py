@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from arise_jax.findings import Action, Code, Finding, findings_table, ranked
 from arise_jax.report.doubts import study_doubts, validation_doubts
+from arise_jax.support.findings import Action, Code, Finding, findings_table, ranked
 
 pytestmark = pytest.mark.xdist_group("report")
 

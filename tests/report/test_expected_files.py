@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from arise_jax import InputError, run_study
-from arise_jax.evaluation import worker
+from arise_jax.evaluation.running import worker
 from tests.report.conftest import _options
 from tests.report.data import QUICK, cohort
 

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from arise_jax import InputError, write_validation
-from arise_jax.findings import Action, Code, Finding, findings_table
 from arise_jax.report.figures.catalogue import STUDY_FIGURES
 from arise_jax.report.numbers import number
 from arise_jax.report.page import study_page
+from arise_jax.support.findings import Action, Code, Finding, findings_table
 from tests.report.data import HOSTILE, KINDS, LINEAGE
 
 pytestmark = pytest.mark.xdist_group("report")

@@ -10,7 +10,7 @@ import pytest
 from scipy import sparse
 
 from arise_jax import ARISESelector, FilterSelector, KNNClassifier, PairErrorSelector
-from arise_jax.compute import runtime, tables
+from arise_jax.compute import memory, runtime
 from arise_jax.selection import scoring
 from tests.accelerator import recorded_calls
 from tests.data import planted
@@ -90,9 +90,9 @@ def test_scores_kept_in_a_file_give_the_same_fit(with_gap, monkeypatch):
     X, y = np.random.default_rng(0).normal(size=(30, 800)), np.arange(30) % 3
     X[0, 0] = np.nan if with_gap else 0
     expected = ARISESelector(5, classifiers={"knn": KNNClassifier()}).fit(X, y)
-    files, open_file = [], tables.tempfile.TemporaryFile
-    monkeypatch.setattr(tables.tempfile, "TemporaryFile", lambda: files.append(open_file()) or files[-1])
-    monkeypatch.setattr(tables, "_LARGE_BYTES", 0)
+    files, open_file = [], memory.tempfile.TemporaryFile
+    monkeypatch.setattr(memory.tempfile, "TemporaryFile", lambda: files.append(open_file()) or files[-1])
+    monkeypatch.setattr(memory, "_LARGE_BYTES", 0)
     monkeypatch.setattr(scoring, "_SCORES_MOVED_AT_ONCE", 19 * 300)
     found = ARISESelector(5, classifiers={"knn": KNNClassifier()}).fit(X, y)
     assert found.summary(whole_path=True).equals(expected.summary(whole_path=True))
@@ -107,8 +107,8 @@ def test_a_table_stays_in_memory_if_the_disk_has_no_room_and_a_disk_that_fills_u
         def write(self, _):
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    assert tables.go_to_disk(1, (2**10, 2**13))
-    assert not tables.go_to_disk(2**40, (2**10, 2**13))
-    monkeypatch.setattr(tables.tempfile, "TemporaryFile", FullDisk)
+    assert memory.go_to_disk(1, (2**10, 2**13))
+    assert not memory.go_to_disk(2**40, (2**10, 2**13))
+    monkeypatch.setattr(memory.tempfile, "TemporaryFile", FullDisk)
     with pytest.raises(OSError, match=r"No space left on device.*TMPDIR"):
-        tables.FileTable((2, 2))[:, :] = np.ones((2, 2))
+        memory.FileScratch((2, 2))[:, :] = np.ones((2, 2))

@@ -12,8 +12,8 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
 from arise_jax import APDHEClassifier, ARISESelector, FilterSelector, InputError, PairErrorSelector
-from arise_jax.data.adjustment import Adjustment
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.preparation.adjustment import Adjustment
 from arise_jax.evaluation.permutation import Shuffler
 from tests.workflows.test_study import study
 

@@ -12,11 +12,11 @@ from scipy import stats
 from scipy.special import expit, ndtr
 
 from arise_jax import InputError, load_model, save_model
-from arise_jax.data.adjustment import Adjustment, adjusted_in_training
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.knots import RankKnots
-from arise_jax.data.outcome import Link
-from arise_jax.data.terms import curved_terms_of, design_of
+from arise_jax.data.outcomes.base import Link
+from arise_jax.data.preparation.adjustment import Adjustment, adjusted_in_training
+from arise_jax.data.preparation.knots import RankKnots
+from arise_jax.data.preparation.terms import curved_terms_of, design_of
 from arise_jax.evaluation.false_markers import chances_of_being_false
 from arise_jax.evaluation.permutation import ConditionalSampler, Shuffler
 from tests.workflows.test_study import study

@@ -10,8 +10,8 @@ from sklearn.model_selection import LeaveOneOut, StratifiedKFold
 
 from arise_jax import InputError, PairErrorSelector, load_model, run_study, save_model, validate_model
 from arise_jax.data.cohort import Cohort
-from arise_jax.evaluation import worker
 from arise_jax.evaluation.permutation import Shuffler
+from arise_jax.evaluation.running import worker
 from tests.data import MARKER_NAMES, graded
 
 pytestmark = pytest.mark.filterwarnings("ignore:There are only .* events", "ignore:The outcome of sample")

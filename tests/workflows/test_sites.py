@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from sklearn.metrics import auc
 
 from arise_jax import InputError, load_model, save_model, validate_model
-from arise_jax.findings import FindingWarning
 from arise_jax.report.figures.classes import class_drawings
+from arise_jax.support.findings import FindingWarning
 from tests.data import MARKER_NAMES, MARKERS, graded
 from tests.workflows.test_study import study
 
@@ -149,7 +149,7 @@ def test_sites_that_agree_but_differ_in_their_mix_are_not_standardised():
     assert np.mean(result.model.predict(X)["predicted"] == y) > 0.9
 
 
-@pytest.mark.filterwarnings("ignore::arise_jax.findings.FindingWarning")
+@pytest.mark.filterwarnings("ignore::arise_jax.FindingWarning")
 def test_a_marker_of_the_site_does_not_pass_for_one_of_the_disease():
     """The zeros are ties, which a step that is not linear could tell apart by site after standardising."""
     found, as_they_are = [], {"transform": "none"}

@@ -15,7 +15,7 @@ from arise_jax import (
     PairErrorSelector,
     SVMClassifier,
 )
-from arise_jax.data.extremes import Limits
+from arise_jax.data.preparation.extremes import Limits
 from tests.data import one_split, planted
 from tests.workflows.test_study import study
 

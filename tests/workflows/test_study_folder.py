@@ -16,8 +16,8 @@ from typer.testing import CliRunner
 
 from arise_jax import InputError, PairErrorSelector, read_data, run_study, validate_model, write_study, write_validation
 from arise_jax.cli import app
-from arise_jax.evaluation import worker
-from arise_jax.findings import Action, Code, Finding, findings_table
+from arise_jax.evaluation.running import worker
+from arise_jax.support.findings import Action, Code, Finding, findings_table
 from arise_jax.workflows.folders import claimed
 from arise_jax.workflows.ownership import RECORD
 from arise_jax.workflows.study import output

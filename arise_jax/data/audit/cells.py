@@ -6,11 +6,11 @@ import numpy as np
 
 from arise_jax.data.audit.counts import are_counts
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.extremes import CODES, Limits, name_cells
-from arise_jax.data.preparation import faint_ranges
-from arise_jax.errors import option
-from arise_jax.findings import Action, Code, Finding
-from arise_jax.wording import counted, some
+from arise_jax.data.preparation.extremes import CODES, Limits, name_cells
+from arise_jax.data.preparation.selection import faint_ranges
+from arise_jax.support.errors import option
+from arise_jax.support.findings import Action, Code, Finding
+from arise_jax.support.wording import counted, some
 
 # If more features than this have far values, those are the nature of the data, as in raw counts and intensities.
 _USUAL_SHARE, _USUAL_COUNT = 0.005, 3

@@ -6,9 +6,9 @@ from scipy.stats import linregress
 
 from arise_jax.data.audit.likeness import some_columns
 from arise_jax.data.values import mean_of_known
-from arise_jax.errors import option
-from arise_jax.findings import Action, Code, Finding
-from arise_jax.wording import some
+from arise_jax.support.errors import option
+from arise_jax.support.findings import Action, Code, Finding
+from arise_jax.support.wording import some
 
 # The total of fewer features is no measure of depth: one real marker would move it.
 _FEWEST_FEATURES, _FEWEST_TO_SEE_NOISE = 20, 100

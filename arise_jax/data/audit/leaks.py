@@ -4,17 +4,20 @@ import re
 from collections.abc import Callable, Iterator
 
 import numpy as np
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
 from scipy import stats
 from scipy.special import gammaln
 
-from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.quantity import Quantity
-from arise_jax.data.survival import Survival
+from arise_jax.data.outcomes.base import Outcome
+from arise_jax.data.outcomes.classes import Classes
+from arise_jax.data.outcomes.quantity import Quantity
+from arise_jax.data.outcomes.survival import Survival
 from arise_jax.data.values import fill_gaps, finite_medians, standard_scores
-from arise_jax.errors import option
-from arise_jax.findings import Action, Code, Finding
-from arise_jax.wording import some
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.findings import Action, Code, Finding
+from arise_jax.support.wording import some
 
 _ENDPOINT = (
     r"os|pfs|pfi|dfs|dfi|dss|rfs|efs|dmfs|ttp|ttr|bcr|(overall|(progression|disease|relapse|event).?free).?survival"
@@ -37,6 +40,7 @@ _COLUMNS_AT_ONCE = 4096
 _BY_CHANCE, _SUSPECT = 0.005, 0.051
 _NEAR_COPY, _MOST_OUT_OF_ORDER = 0.9, 0.01
 _FEWEST_CENSORED, _LEAST_SHARE_EQUAL = 10, 0.2
+_COPY_CORRELATION = 0.999
 
 
 def leaking_features(cohort: Cohort, excluded: np.ndarray) -> Iterator[Finding]:
@@ -174,3 +178,33 @@ def _by_blocks(of_columns: Callable[[np.ndarray], np.ndarray], values: np.ndarra
     """So that a very wide matrix is never copied whole."""
     starts = range(0, values.shape[1], _COLUMNS_AT_ONCE)
     return np.concatenate([of_columns(values[:, start : start + _COLUMNS_AT_ONCE]) for start in starts])
+
+
+def check_clinical(table: pd.DataFrame, outcome: Outcome) -> None:
+    for name, column in table.items():
+        known = column.replace([np.inf, -np.inf], np.nan).dropna()
+        if known.nunique() < 2:
+            raise InputError(f"The clinical column {name!r} is empty or the same in every sample. Leave it out.")
+        if _has_many_values(known) and not is_numeric_dtype(column):
+            raise InputError(
+                f"The clinical column {name!r} has another text in most samples, as an ID has. Leave it out."
+            )
+        for part, truth in outcome.columns.items():
+            if gives_away(known, pd.Series(truth[known.index], known.index)):
+                raise InputError(
+                    f"The clinical column {name!r} gives the {part} of every sample, so it is the label under another "
+                    "name, and nothing could add to it. Leave it out."
+                )
+
+
+def gives_away(column: pd.Series, truth: pd.Series) -> bool:
+    """Whether each of its few values has one truth; or with many, whether it orders the samples as the truth does."""
+    if truth.nunique() < 2:
+        return False
+    if not _has_many_values(column):
+        return bool((truth.groupby(column).nunique() == 1).all())
+    return is_numeric_dtype(truth) and abs(column.corr(truth.astype(float), "spearman")) > _COPY_CORRELATION
+
+
+def _has_many_values(column: pd.Series) -> bool:
+    return column.nunique() > len(column) / 2

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.extremes import Limits
-from arise_jax.data.quantity import Quantity
-from arise_jax.data.survival import Survival
-from arise_jax.errors import option
-from arise_jax.findings import Action, Code, Finding
-from arise_jax.wording import some
+from arise_jax.data.outcomes.classes import Classes
+from arise_jax.data.outcomes.quantity import Quantity
+from arise_jax.data.outcomes.survival import Survival
+from arise_jax.data.preparation.extremes import Limits
+from arise_jax.support.errors import option
+from arise_jax.support.findings import Action, Code, Finding
+from arise_jax.support.wording import some
 
 _TINY_CLASS, _FEW_EVENTS = 10, 20
 _UNKNOWN = ("unknown", "nd", "n.d.")

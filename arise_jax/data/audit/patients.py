@@ -15,9 +15,9 @@ from arise_jax.data.audit.likeness import (
     identical_samples,
     profiles_of,
 )
-from arise_jax.errors import option
-from arise_jax.findings import Action, Code, Finding
-from arise_jax.wording import counted, some
+from arise_jax.support.errors import option
+from arise_jax.support.findings import Action, Code, Finding
+from arise_jax.support.wording import counted, some
 
 _SOMEONE = (
     r"patient|subject|subj|case|participant|donor|individual|indiv|person|volunteer|child|infant|mother|proband"

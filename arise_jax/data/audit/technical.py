@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.audit.patients import PATIENT_COLUMN
-from arise_jax.errors import option
-from arise_jax.findings import Action, Code, Finding
-from arise_jax.wording import counted, some
+from arise_jax.support.errors import option
+from arise_jax.support.findings import Action, Code, Finding
+from arise_jax.support.wording import counted, some
 
 _CHECK = r"[psi]?qc|quality.?control|pool(ed)?|blank|calibrator|ntc|no.?template.?control"
 _DETAIL = r"sample|injection|study|process|extraction|solvent|method|reagent|kit|water|plasma|serum|urine|control|mix"

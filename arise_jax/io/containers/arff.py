@@ -4,11 +4,10 @@ import io
 import re
 from pathlib import Path
 
-from arise_jax.errors import InputError
-from arise_jax.extras import import_extra
 from arise_jax.io.grid import Grid, grid_of_typed
 from arise_jax.io.request import Request
 from arise_jax.io.text import read_text
+from arise_jax.support.errors import InputError, import_extra
 
 _ATTRIBUTE = re.compile(r"""^[ \t]*@attribute\s+('[^']*'|"[^"]*"|\S+)[ \t]+(integer|date)\b.*""", re.I | re.M)
 # In Weka, an integer is any number. The library would cut off its fraction, and it knows no dates.

@@ -9,13 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from arise_jax.errors import InputError
-from arise_jax.extras import import_extra
 from arise_jax.io import limits
 from arise_jax.io.assay import Assay
 from arise_jax.io.containers.typed import assay_of
 from arise_jax.io.request import Request
 from arise_jax.io.text import decode, read_bytes
+from arise_jax.support.errors import InputError, import_extra
 
 _HDF5_SIGNATURE = b"\x89HDF"
 

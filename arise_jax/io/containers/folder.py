@@ -9,8 +9,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.errors import InputError, option
-from arise_jax.findings import Action, Code, Finding
 from arise_jax.io import limits, vocabulary
 from arise_jax.io.assay import Assay, text_frame
 from arise_jax.io.containers.delimited import read_delimited
@@ -19,7 +17,9 @@ from arise_jax.io.layout import Table
 from arise_jax.io.naming import column_named, numbered
 from arise_jax.io.numbers import is_number
 from arise_jax.io.request import Request
-from arise_jax.wording import counted, some
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.findings import Action, Code, Finding
+from arise_jax.support.wording import counted, some
 
 _TEXT_FILE = re.compile(r".*\.(txt|tsv|csv|tab|sf|counts?|htseq|results|out)(\.gz)?|[^.]+(\.gz)?", re.IGNORECASE)
 # Salmon, kallisto and RSEM each document one column as their estimate of the counts.

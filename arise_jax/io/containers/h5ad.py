@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from arise_jax.errors import InputError, blamed_on_input, option
-from arise_jax.extras import import_extra
 from arise_jax.io import limits
 from arise_jax.io.assay import Assay
 from arise_jax.io.containers.typed import assay_of
 from arise_jax.io.request import Request
-from arise_jax.wording import some
+from arise_jax.support.errors import InputError, blamed_on_input, import_extra, option
+from arise_jax.support.wording import some
 
 
 def read_h5ad(path: Path, request: Request) -> Assay:

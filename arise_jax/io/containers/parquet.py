@@ -5,11 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from arise_jax.errors import blamed_on_input
-from arise_jax.extras import import_extra
 from arise_jax.io import limits
 from arise_jax.io.grid import LARGEST_EXACT, Cells, Grid, cell_text
 from arise_jax.io.request import Request, Sheet
+from arise_jax.support.errors import blamed_on_input, import_extra
 
 
 def read_parquet(path: Path, request: Request) -> Grid:

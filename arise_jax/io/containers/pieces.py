@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.errors import InputError
-from arise_jax.extras import import_extra
 from arise_jax.io import vocabulary
 from arise_jax.io.grid import Cells, Grid, Row, extents
 from arise_jax.io.numbers import USUAL_GAPS, decimal_mark, parse_numbers
 from arise_jax.io.request import Request
 from arise_jax.io.text import Dialect, unquoted
+from arise_jax.support.errors import InputError, import_extra
 
 _ROWS_STUDIED = 50
 _CODE = re.compile(r"0\d+|\d{16,}")

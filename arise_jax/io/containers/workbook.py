@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from arise_jax.errors import InputError, option
-from arise_jax.extras import import_extra
 from arise_jax.io import limits
 from arise_jax.io.grid import Grid, grid_of_typed
-from arise_jax.wording import some
+from arise_jax.support.errors import InputError, import_extra, option
+from arise_jax.support.wording import some
 
 _ROWS_SEARCHED = 30
 

@@ -4,11 +4,11 @@ import re
 
 import numpy as np
 
-from arise_jax.errors import InputError, option
 from arise_jax.io.assay import Flag
 from arise_jax.io.layout import Table
 from arise_jax.io.request import Request
 from arise_jax.io.vocabulary import are, letters
+from arise_jax.support.errors import InputError, option
 
 _RANKS = {
     "kingdom": "k",

@@ -1,8 +1,8 @@
 """FragPipe's combined reports, with spectral counts and intensities for each sample."""
 
-from arise_jax.errors import option
 from arise_jax.io.layout import Table
 from arise_jax.io.request import Request
+from arise_jax.support.errors import option
 
 
 def describe(table: Table, _: Request) -> bool:

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from arise_jax.errors import InputError
 from arise_jax.io.grid import Grid
 from arise_jax.io.layout import Table
 from arise_jax.io.text import read_text
-from arise_jax.wording import some
+from arise_jax.support.errors import InputError
+from arise_jax.support.wording import some
 
 # cmapPy writes this for a gap, among the values and among the annotations.
 _GAP = "-666"

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from arise_jax.errors import InputError, option
 from arise_jax.io.grid import Grid
 from arise_jax.io.header import find_table
 from arise_jax.io.layout import Table
 from arise_jax.io.request import Sheet
+from arise_jax.support.errors import InputError, option
 
 _CHARACTERISTICS = re.compile(r"characteristics(?:_(ch\d))?", re.IGNORECASE)
 _TABLE_END = "!series_matrix_table_end"

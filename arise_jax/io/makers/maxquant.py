@@ -1,8 +1,8 @@
 """MaxQuant's proteinGroups.txt. Its columns of flags are read by the general rules, as Perseus keeps them too."""
 
-from arise_jax.errors import InputError, option
 from arise_jax.io.layout import Table
 from arise_jax.io.request import Request
+from arise_jax.support.errors import InputError, option
 
 
 def describe(table: Table, request: Request) -> bool:

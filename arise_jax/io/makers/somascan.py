@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from arise_jax.errors import InputError
 from arise_jax.io.assay import Flag
 from arise_jax.io.grid import Grid
 from arise_jax.io.layout import Table
+from arise_jax.support.errors import InputError
 
 _MOST_HEADER_LINES = 2000
 

@@ -5,20 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from arise_jax.classifiers.plain.base import Plain
-from arise_jax.classifiers.plain.discriminant import FittedDiscriminant
-from arise_jax.data.terms import Term
-from arise_jax.ensemble.calibration import Sigmoid, class_scores
-from arise_jax.errors import cause
-from arise_jax.evaluation.class_predictor import Classifier, ClassPredictor, Ensemble, Logistic, Member
-from arise_jax.evaluation.clinical import ClinicalModel
+from arise_jax.classifiers.calibration import Sigmoid, class_scores
+from arise_jax.classifiers.linear import FittedDiscriminant
+from arise_jax.classifiers.plain import Plain
+from arise_jax.data.preparation.terms import Term
 from arise_jax.io.models import foreign
 from arise_jax.io.models.archive import Archive
 from arise_jax.io.models.formats import Curve, StoredClinical, StoredEnsemble, StoredLogistic, StoredModel
 from arise_jax.io.models.migration import plain_members
 from arise_jax.io.models.preprocessing import StoredTerm
 from arise_jax.io.models.side_files import checksum
-from arise_jax.wording import some
+from arise_jax.model.classes import Classifier, ClassPredictor, ClinicalModel, Ensemble, Logistic, Member
+from arise_jax.support.errors import cause
+from arise_jax.support.wording import some
 
 
 def stored_classes(predictor: ClassPredictor, panel: dict[str, Any]) -> tuple[StoredModel, bytes | None]:

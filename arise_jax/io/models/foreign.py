@@ -9,11 +9,11 @@ import sklearn
 from sklearn.base import BaseEstimator
 
 from arise_jax.classifiers.mlp import MLPClassifier, _Network
-from arise_jax.classifiers.plain.trees import check_nodes
 from arise_jax.data.values import Scaling
-from arise_jax.extras import import_extra
 from arise_jax.io.models.archive import Archive, full_name, nodes_in
-from arise_jax.wording import some
+from arise_jax.model.members.trees import check_nodes
+from arise_jax.support.errors import import_extra
+from arise_jax.support.wording import some
 
 # Our network may sit inside a Pipeline. Files name its classes as format 1 did, wherever they live now.
 _OUR_CLASSES = {

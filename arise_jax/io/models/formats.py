@@ -5,16 +5,15 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, FiniteFloat, PositiveInt, model_validator
 
-from arise_jax.classifiers.plain.base import n_margins
-from arise_jax.classifiers.plain.conversion import AnyPlain
-from arise_jax.classifiers.plain.discriminant import FittedDiscriminant
-from arise_jax.classifiers.plain.view import LinearOnView
-from arise_jax.compute.schema import PositiveVector, Probability, Stored, Table, Vector
-from arise_jax.evaluation.familiarity import Familiarity
-from arise_jax.evaluation.regression import AnyRegression
-from arise_jax.evaluation.site_rule import SiteRule
+from arise_jax.classifiers.linear import FittedDiscriminant, LinearOnView
+from arise_jax.classifiers.plain import n_margins
+from arise_jax.data.outcomes.regression import AnyRegression
 from arise_jax.io.models.preprocessing import Preprocessing, StoredTerm, require_distinct
-from arise_jax.wording import some
+from arise_jax.model.familiarity import Familiarity
+from arise_jax.model.members.conversion import AnyPlain
+from arise_jax.model.sites import SiteRule
+from arise_jax.support.schema import Matrix, PositiveVector, Probability, Stored, Vector
+from arise_jax.support.wording import some
 
 FORMAT_VERSION = 3
 
@@ -32,7 +31,7 @@ class Curve(Stored):
 
 class StoredLogistic(Stored):
     kind: Literal["logistic"] = "logistic"
-    coefficients: Table
+    coefficients: Matrix
     intercepts: Vector
     calibration: list[Curve]
 
@@ -67,8 +66,8 @@ class StoredEnsemble(Stored):
 
 class StoredClinical(Stored):
     terms: Annotated[list[StoredTerm], Field(min_length=1)]
-    alone: Table
-    with_panel: Table
+    alone: Matrix
+    with_panel: Matrix
     threshold: Probability | None
 
     def check(self, n_classes: int) -> None:

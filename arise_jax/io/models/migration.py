@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from arise_jax.classifiers.plain.conversion import AnyPlain, TrainingSet, to_plain
-from arise_jax.compute.schema import Stored, Table, Vector
 from arise_jax.io.models.archive import Archive
+from arise_jax.model.members.conversion import AnyPlain, TrainingSet, to_plain
+from arise_jax.support.schema import Matrix, Stored, Vector
 
 
 class _LookUp(Stored):
     """A value's view was its rank × `rank_weights` + (its clipped value − `centres`) × `value_weights`."""
 
-    known: Table
+    known: Matrix
     lowest: Vector
     highest: Vector
     centres: Vector

@@ -5,12 +5,12 @@ from functools import reduce
 from operator import getitem
 from typing import Any, TypeAlias
 
-from arise_jax.classifiers.plain.formulas import SupportVectors
-from arise_jax.classifiers.plain.neighbours import BalancedNeighbours, Neighbours
-from arise_jax.classifiers.plain.trees import Trees
-from arise_jax.compute.schema import Stored
-from arise_jax.evaluation.class_predictor import Ensemble
-from arise_jax.evaluation.model import PanelModel
+from arise_jax.model.classes import Ensemble
+from arise_jax.model.members.formulas import SupportVectors
+from arise_jax.model.members.neighbours import BalancedNeighbours, Neighbours
+from arise_jax.model.members.trees import Trees
+from arise_jax.model.panel import PanelModel
+from arise_jax.support.schema import Stored
 
 Place: TypeAlias = list[str]
 """The keys that lead from the top of a model's content to one of its parts."""

@@ -7,16 +7,16 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, FiniteFloat, model_validator
 
-from arise_jax.compute.padding import pad
-from arise_jax.compute.schema import Positions, PositiveVector, Stored, Table, Vector
-from arise_jax.data.adjustment import OUTPUT_SCORES, PEER_SCORES, Adjustment, Regression
-from arise_jax.data.earlier_adjustments import LinearAdjustment, RankAdjustment
-from arise_jax.data.extremes import Limits
-from arise_jax.data.knots import RankKnots
-from arise_jax.data.normalising import Kind, Normaliser
-from arise_jax.data.preparation import PanelNormaliser, PanelScaling
-from arise_jax.data.terms import Term
-from arise_jax.evaluation.model import PanelModel
+from arise_jax.compute.arrays import pad
+from arise_jax.data.preparation.adjustment import OUTPUT_SCORES, PEER_SCORES, Adjustment, Regression
+from arise_jax.data.preparation.earlier_adjustments import LinearAdjustment, RankAdjustment
+from arise_jax.data.preparation.extremes import Limits
+from arise_jax.data.preparation.knots import RankKnots
+from arise_jax.data.preparation.normalising import Kind, Normaliser
+from arise_jax.data.preparation.panel import PanelNormaliser, PanelScaling
+from arise_jax.data.preparation.terms import Term
+from arise_jax.model.panel import PanelModel
+from arise_jax.support.schema import Matrix, Positions, PositiveVector, Stored, Vector
 
 
 class StoredTerm(Stored):
@@ -44,9 +44,9 @@ class StoredRanks(Stored):
     """The arrays of a `RankAdjustment`, from format 2. `ascending` has a list for each feature, without its gaps."""
 
     ascending: list[Vector]
-    coefficients: Table
+    coefficients: Matrix
     spreads: PositiveVector
-    peers: list[list[Table]]
+    peers: list[list[Matrix]]
 
     def check(self, terms: Sequence[StoredTerm], n_features: int) -> None:
         _check_regression(self, terms, n_features)
@@ -69,14 +69,14 @@ class StoredLimits(Stored):
 class StoredCurves(Stored):
     """The arrays of an `Adjustment`. Each table has a column for each feature."""
 
-    knots: Table
-    lower_scores: Table
-    upper_scores: Table
-    coefficients: Table
+    knots: Matrix
+    lower_scores: Matrix
+    upper_scores: Matrix
+    coefficients: Matrix
     spreads: PositiveVector
-    widenings: Table
-    peers: list[list[Table]]
-    outputs: Table
+    widenings: Matrix
+    peers: list[list[Matrix]]
+    outputs: Matrix
     usual: StoredLimits
 
     def check(self, terms: Sequence[StoredTerm], n_features: int) -> None:
@@ -132,7 +132,7 @@ class Preprocessing(Stored):
     normalisers: list[StoredNormaliser] = Field(default_factory=list)
     batch: str | None
     adjustment_terms: list[StoredTerm]
-    adjustment_coefficients: Table
+    adjustment_coefficients: Matrix
     """Of the linear adjustment of format 1. Empty where there is one of the next two."""
     adjustment_by_ranks: StoredRanks | None = None
     adjustment_by_curves: StoredCurves | None = None

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from arise_jax.data.terms import Term
-from arise_jax.evaluation.score_predictor import ClinicalRegressions, ScorePredictor
+from arise_jax.data.preparation.terms import Term
 from arise_jax.io.models.formats import StoredClinicalRegressions, StoredScoreModel
 from arise_jax.io.models.preprocessing import StoredTerm
+from arise_jax.model.score import ClinicalRegressions, ScorePredictor
 
 
 def stored_score(predictor: ScorePredictor, panel: dict[str, Any]) -> StoredScoreModel:

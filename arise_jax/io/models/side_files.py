@@ -10,9 +10,9 @@ from typing import Any, Literal, Self, TypeAlias
 
 from pydantic import Field, model_validator
 
-from arise_jax.compute.atomic import written_atomically
-from arise_jax.compute.schema import Stored
-from arise_jax.errors import InputError
+from arise_jax.support.errors import InputError
+from arise_jax.support.schema import Stored
+from arise_jax.support.writing import written_atomically
 
 Ending: TypeAlias = Literal["sample_digests.json", "patient_values.json", "patient_values.skops"]
 """Of a side file's name. It says what the file holds."""

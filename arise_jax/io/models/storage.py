@@ -11,13 +11,7 @@ import sklearn
 from pydantic import ValidationError
 
 from arise_jax import __version__
-from arise_jax.compute.schema import first_fault
-from arise_jax.data.transform import Step
-from arise_jax.errors import InputError
-from arise_jax.evaluation.class_predictor import ClassPredictor, Ensemble
-from arise_jax.evaluation.model import ForSites, PanelModel
-from arise_jax.evaluation.predictor import Predictor
-from arise_jax.evaluation.score_predictor import ScorePredictor
+from arise_jax.data.preparation.transform import Step
 from arise_jax.io.models.classifiers import class_predictor, stored_classes
 from arise_jax.io.models.formats import (
     FORMAT_VERSION,
@@ -40,6 +34,12 @@ from arise_jax.io.models.side_files import (
     read_side_files,
     write_with_side_files,
 )
+from arise_jax.model.classes import ClassPredictor, Ensemble
+from arise_jax.model.panel import ForSites, PanelModel
+from arise_jax.model.predictor import Predictor
+from arise_jax.model.score import ScorePredictor
+from arise_jax.support.errors import InputError
+from arise_jax.support.schema import first_fault
 
 # What data of the wrong form can raise on their way through the readers.
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, zipfile.BadZipFile)

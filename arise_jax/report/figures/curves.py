@@ -4,7 +4,7 @@ from typing import Any
 
 from arise_jax.report.figures.drawing import Drawing, legend_below
 from arise_jax.report.style import colour, marker
-from arise_jax.wording import METRIC_NAMES
+from arise_jax.support.wording import METRIC_NAMES
 
 
 def curve_drawings(result: Any) -> dict[str, Drawing]:

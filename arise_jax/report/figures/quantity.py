@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arise_jax.data.extremes import Limits
+from arise_jax.data.preparation.extremes import Limits
 from arise_jax.report.figures.drawing import Drawing, legend_below
 from arise_jax.report.style import colour
 

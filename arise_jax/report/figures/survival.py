@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arise_jax.evaluation.regression import RISK_GROUPS
+from arise_jax.data.outcomes.regression import RISK_GROUPS
 from arise_jax.report.figures.drawing import Drawing, legend_below
 from arise_jax.report.numbers import amount
 from arise_jax.report.style import colour, line_style, unit_square

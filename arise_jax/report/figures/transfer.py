@@ -8,7 +8,7 @@ from arise_jax.report.figures.drawing import WIDTH, Drawing
 from arise_jax.report.names import numbered, short_names
 from arise_jax.report.numbers import number
 from arise_jax.report.style import colour
-from arise_jax.wording import METRIC_NAMES
+from arise_jax.support.wording import METRIC_NAMES
 
 
 def site_drawings(result: Any) -> dict[str, Drawing]:

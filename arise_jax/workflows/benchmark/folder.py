@@ -10,17 +10,16 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from arise_jax.compute.atomic import written_atomically
-from arise_jax.compute.cautions import Caution, caution
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.metrics import METRICS, classification_metrics
-from arise_jax.errors import InputError
-from arise_jax.evaluation.fingerprint import Fingerprint, describe_data
-from arise_jax.evaluation.folds import OuterFold
-from arise_jax.evaluation.jobs import FoldRecord, Job
-from arise_jax.evaluation.runner import Store
-from arise_jax.evaluation.worker import current_versions
-from arise_jax.extras import import_extra
+from arise_jax.data.outcomes.metrics import METRICS, classification_metrics
+from arise_jax.data.splits import OuterFold
+from arise_jax.evaluation.running.fingerprint import Fingerprint, describe_data
+from arise_jax.evaluation.running.jobs import FoldRecord, Job
+from arise_jax.evaluation.running.runner import Store
+from arise_jax.evaluation.running.worker import current_versions
+from arise_jax.support.cautions import Caution, caution
+from arise_jax.support.errors import InputError, import_extra
+from arise_jax.support.writing import written_atomically
 from arise_jax.workflows.benchmark.formats import FORMAT_VERSION, MANIFEST, TABLES, StoredFold, read_manifest
 from arise_jax.workflows.folders import FOLDS_ARE_KEPT, claimed, contents
 from arise_jax.workflows.ownership import OwnedFolder, Results

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, FiniteFloat, JsonValue, NonNegativeInt, PositiveInt, ValidationError
 
-from arise_jax.data.metrics import METRICS
-from arise_jax.errors import InputError
+from arise_jax.data.outcomes.metrics import METRICS
+from arise_jax.support.errors import InputError
 
 FORMAT_VERSION = 1
 MANIFEST = "benchmark.json"

@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arise_jax.data.metrics import METRICS
-from arise_jax.errors import InputError
-from arise_jax.evaluation.stability import jaccard_stability, nogueira_stability
-from arise_jax.evaluation.statistics import falling_ranks, friedman_test, sign_tests
-from arise_jax.extras import import_extra
-from arise_jax.wording import counted
+from arise_jax.data.outcomes.metrics import METRICS
+from arise_jax.evaluation.statistics import (
+    falling_ranks,
+    friedman_test,
+    jaccard_stability,
+    nogueira_stability,
+    sign_tests,
+)
+from arise_jax.support.errors import InputError, import_extra
+from arise_jax.support.wording import counted
 from arise_jax.workflows.benchmark.formats import TABLES, read_manifest
 
 _SCORES = [*METRICS, "composite"]

@@ -7,29 +7,31 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from arise_jax.classifiers.judges import LineupJudge
-from arise_jax.classifiers.lineup import Lineup, named_classifiers
-from arise_jax.compute.cautions import caution
-from arise_jax.compute.parameters import check_count, check_counts
-from arise_jax.compute.progress import counting_folds
+import numpy as np
+
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.splits import FoldRule, Folds
-from arise_jax.errors import InputError, blamed_on_input
-from arise_jax.evaluation.cautions import dropped_for_tiny_variance
+from arise_jax.data.splits import FoldRule, Folds, OuterFold, outer_folds
 from arise_jax.evaluation.entrants import Selector, check_entrant
-from arise_jax.evaluation.executors import Scheduler, check_placement, open_executor
-from arise_jax.evaluation.fingerprint import describe_folds
-from arise_jax.evaluation.folds import OuterFold, outer_folds
-from arise_jax.evaluation.jobs import Job
 from arise_jax.evaluation.procedure import Procedure
-from arise_jax.evaluation.runner import by_place, run
-from arise_jax.evaluation.worker import Placement
+from arise_jax.evaluation.running.executors import Scheduler, check_placement, open_executor
+from arise_jax.evaluation.running.fingerprint import describe_folds
+from arise_jax.evaluation.running.jobs import Job
+from arise_jax.evaluation.running.runner import by_place, run
+from arise_jax.evaluation.running.worker import Placement
+from arise_jax.kernels.components import EPSILON
 from arise_jax.selection.arise import ARISESelector
 from arise_jax.selection.filters import FilterSelector
+from arise_jax.selection.judges import Lineup, LineupJudge, named_classifiers
+from arise_jax.support.cautions import caution
+from arise_jax.support.errors import InputError, blamed_on_input
+from arise_jax.support.parameters import check_count, check_counts
+from arise_jax.support.progress import counting_folds
+from arise_jax.support.wording import counted, some
 from arise_jax.workflows.benchmark.folder import open_folder
 from arise_jax.workflows.benchmark.result import BenchmarkResult, load_benchmark
 
 _OUTER_FOLDS = FoldRule("Cross-validation", ", or use fewer folds", parameter="folds")
+_COLUMNS_AT_ONCE = 4096
 
 
 def paper_selectors() -> dict[str, Any]:
@@ -185,3 +187,18 @@ def _checked_selectors(selectors: Mapping[str, Selector]) -> dict[str, Selector]
 def _check_names(argument: str, named: object) -> None:
     if not isinstance(named, Mapping) or not named or not all(isinstance(name, str) for name in named):
         raise InputError(f"{argument} must be a dict with at least one entry, whose keys are names.")
+
+
+def dropped_for_tiny_variance(cohort: Cohort) -> Iterator[str]:
+    """For a benchmark, which keeps to the selectors' published cleaning."""
+    variances = []
+    for start in range(0, cohort.n_features, _COLUMNS_AT_ONCE):
+        values = cohort.columns(slice(start, start + _COLUMNS_AT_ONCE), cohort.all_rows)
+        variances.append((values - values[0]).var(axis=0, ddof=1))
+    variance = np.concatenate(variances)
+    faint = cohort.features[(variance > 0) & (variance <= EPSILON)]
+    if len(faint):
+        yield (
+            f"{counted(len(faint), 'feature')} dropped for a variance of at most 1e-12, though not constant: "
+            f"{some(faint)}. Rescale them if that variation is real."
+        )

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from arise_jax.data.metrics import METRICS
-from arise_jax.errors import InputError
-from arise_jax.io.tables import to_tsv
+from arise_jax.data.outcomes.metrics import METRICS
 from arise_jax.report.benchmark import plot_atlas, plot_stability, plot_violins
 from arise_jax.report.style import FIGURE_FORMATS, figure_files
+from arise_jax.support.errors import InputError
+from arise_jax.support.writing import to_tsv
 from arise_jax.workflows.benchmark.result import BenchmarkResult, load_benchmark
 from arise_jax.workflows.folders import claimed
 from arise_jax.workflows.ownership import OwnedFolder, Results

@@ -8,32 +8,31 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from arise_jax.compute.cautions import Caution, caution, collecting, pass_on
-from arise_jax.compute.progress import counting_folds
-from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
-from arise_jax.errors import InputError, option
-from arise_jax.evaluation.executors import Executor
-from arise_jax.evaluation.fingerprint import Fingerprint, describe_data, describe_folds
-from arise_jax.evaluation.folds import OuterFold
-from arise_jax.evaluation.jobs import FoldRecord, training_values
-from arise_jax.evaluation.outcome_tables import OutcomeTables
-from arise_jax.evaluation.overview import overview_of
+from arise_jax.data.outcomes.classes import Classes
+from arise_jax.data.overview import overview_of
+from arise_jax.data.splits import OuterFold
 from arise_jax.evaluation.permutation import permutation_p
 from arise_jax.evaluation.procedure import AutomaticSize
-from arise_jax.evaluation.runner import MemoryStore, by_place, run
-from arise_jax.evaluation.scores import predictive_values
-from arise_jax.evaluation.worker import current_versions
-from arise_jax.extras import MissingExtraError
-from arise_jax.findings import Action, Finding, findings_table
+from arise_jax.evaluation.running.executors import Executor
+from arise_jax.evaluation.running.fingerprint import Fingerprint, describe_data, describe_folds
+from arise_jax.evaluation.running.jobs import FoldRecord, training_values
+from arise_jax.evaluation.running.runner import MemoryStore, by_place, run
+from arise_jax.evaluation.running.worker import current_versions
+from arise_jax.evaluation.scores.outcome_tables import OutcomeTables
+from arise_jax.evaluation.scores.table import predictive_values
 from arise_jax.io.models.storage import checked_files
-from arise_jax.wording import counted, some
+from arise_jax.report.results import StudyResult
+from arise_jax.support.cautions import Caution, caution, collecting, pass_on
+from arise_jax.support.errors import InputError, MissingExtraError, option
+from arise_jax.support.findings import Action, Finding, findings_table
+from arise_jax.support.progress import counting_folds
+from arise_jax.support.wording import counted, some
 from arise_jax.workflows.origin import Origin
 from arise_jax.workflows.study import evidence, sites, tables
 from arise_jax.workflows.study.held_out import HeldOut
 from arise_jax.workflows.study.jobs import Design, StudyJobs
 from arise_jax.workflows.study.methods import Methods
-from arise_jax.workflows.study.result import StudyResult
 
 _BRIEF_PLACES = 512
 

@@ -6,18 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.compute.cautions import caution
-from arise_jax.compute.parameters import check_number
-from arise_jax.data.assay import Assay
+from arise_jax.data.assay import Assay, Prices
 from arise_jax.data.audit.counts import are_counts, counts_finding
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.normalising import Kind, Normalising
-from arise_jax.data.prices import Prices
-from arise_jax.data.transform import BY_BLOCK, COUNTS, TRANSFORMS, Step, Transform
-from arise_jax.errors import InputError, blamed_on_input, option
-from arise_jax.findings import Audit
+from arise_jax.data.preparation.normalising import Kind, Normalising
+from arise_jax.data.preparation.transform import BY_BLOCK, COUNTS, TRANSFORMS, Step, Transform
 from arise_jax.selection.constraints import positions_of
-from arise_jax.wording import counted, some
+from arise_jax.support.cautions import caution
+from arise_jax.support.errors import InputError, blamed_on_input, option
+from arise_jax.support.findings import Audit
+from arise_jax.support.parameters import check_number
+from arise_jax.support.wording import counted, some
 
 _AUTO = "auto"
 

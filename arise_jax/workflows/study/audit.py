@@ -14,11 +14,11 @@ from arise_jax.data.audit.leaks import leaking_features
 from arise_jax.data.audit.outcomes import odd_outcomes, unknown_classes
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.inputs import check_per_sample, check_unique_names
+from arise_jax.data.preparation.transform import Step, Transform
 from arise_jax.data.splits import Folds
-from arise_jax.data.transform import Step, Transform
-from arise_jax.errors import InputError, option
-from arise_jax.findings import Action, Audit, Code, Finding
 from arise_jax.selection.constraints import positions_of
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.findings import Action, Audit, Code, Finding
 from arise_jax.workflows.study.assay import AssaySettings, assay_of, name_lacking_blocks
 from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns, checked_cohort, of_rows
 

@@ -6,16 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.compute.cautions import caution
-from arise_jax.data.classes import Classes
+from arise_jax.data.audit.leaks import check_clinical
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.controls import default_positive, names_tell_positive
-from arise_jax.data.inputs import check_matrix, check_same_order
-from arise_jax.data.nuisance import as_text, nuisance_table, term_table
+from arise_jax.data.inputs import as_text, check_matrix, check_same_order, nuisance_table, term_table
+from arise_jax.data.outcomes.classes import Classes
+from arise_jax.data.outcomes.controls import default_positive, names_tell_positive
 from arise_jax.data.values import dense
-from arise_jax.errors import InputError, blamed_on_input, option
-from arise_jax.evaluation.clinical import check_clinical
-from arise_jax.wording import some
+from arise_jax.support.cautions import caution
+from arise_jax.support.errors import InputError, blamed_on_input, option
+from arise_jax.support.wording import some
 from arise_jax.workflows.study.sites import checked_sites, require_trainable
 
 

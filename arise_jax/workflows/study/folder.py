@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from arise_jax.errors import InputError, option
-from arise_jax.evaluation.fingerprint import Fingerprint
+from arise_jax.evaluation.running.fingerprint import Fingerprint
+from arise_jax.support.errors import InputError, option
 from arise_jax.workflows.folders import claimed, contents
 from arise_jax.workflows.ownership import OwnedFolder, Results
 from arise_jax.workflows.report_files import require_report_extras

@@ -8,14 +8,14 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
-from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
-from arise_jax.evaluation.folds import OuterFold
-from arise_jax.evaluation.interval import Interval, Measured, Metric, Repeat, Scheme
-from arise_jax.evaluation.jobs import PANEL, FoldRecord, Job
-from arise_jax.evaluation.predictor import Forecast
-from arise_jax.evaluation.runner import MemoryStore
-from arise_jax.evaluation.scores import metrics_in, score_table
+from arise_jax.data.outcomes.classes import Classes
+from arise_jax.data.splits import OuterFold
+from arise_jax.evaluation.running.jobs import PANEL, FoldRecord, Job
+from arise_jax.evaluation.running.runner import MemoryStore
+from arise_jax.evaluation.scores.interval import Interval, Measured, Metric, Repeat, Scheme
+from arise_jax.evaluation.scores.table import metrics_in, score_table
+from arise_jax.model.predictor import Forecast
 
 
 @dataclass(frozen=True)

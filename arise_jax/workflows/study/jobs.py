@@ -7,13 +7,12 @@ from typing import Self
 
 import numpy as np
 
-from arise_jax.compute.cautions import caution, collecting
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.splits import FoldRule, Folds, Split, make_splits, site_splits
-from arise_jax.errors import InputError, option
-from arise_jax.evaluation.folds import OuterFold, outer_folds
-from arise_jax.evaluation.jobs import Job, Shuffle
+from arise_jax.data.splits import FoldRule, Folds, OuterFold, Split, make_splits, outer_folds, site_splits
 from arise_jax.evaluation.permutation import Shuffler, folds_to_keep
+from arise_jax.evaluation.running.jobs import Job, Shuffle
+from arise_jax.support.cautions import caution, collecting
+from arise_jax.support.errors import InputError, option
 from arise_jax.workflows.study.methods import Methods
 
 DATASET = "study"

@@ -8,33 +8,32 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from sklearn.base import clone
 
-from arise_jax.classifiers.judges import Judge
-from arise_jax.classifiers.score_judge import ScoreJudge
-from arise_jax.compute.cautions import caution, collecting
-from arise_jax.compute.parameters import check_count
-from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.preparation import for_selection, for_selection_within_sites
+from arise_jax.data.outcomes.classes import Classes
+from arise_jax.data.preparation.selection import for_selection, for_selection_within_sites
+from arise_jax.data.splits import OuterFold
 from arise_jax.ensemble.apdhe import APDHEClassifier
-from arise_jax.errors import InputError, option
 from arise_jax.evaluation.baselines import AllFeatures, ElasticNetLearner, LassoOrder, RandomPanels
-from arise_jax.evaluation.discriminant_learner import DiscriminantLearner
-from arise_jax.evaluation.ensemble_learner import EnsembleLearner
 from arise_jax.evaluation.entrants import Selector
-from arise_jax.evaluation.folds import OuterFold
-from arise_jax.evaluation.learner import BriefLearner, Learner
-from arise_jax.evaluation.logistic_learner import LogisticJudge, LogisticLearner
 from arise_jax.evaluation.procedure import AutomaticSize, Preparation, Procedure, training_sets
-from arise_jax.evaluation.score_learner import ScoreLearner
-from arise_jax.evaluation.site_learner import SiteLearner
 from arise_jax.kernels.ties import TOLERANCE
+from arise_jax.learners.base import BriefLearner, Learner
+from arise_jax.learners.discriminant import DiscriminantLearner
+from arise_jax.learners.ensemble import EnsembleLearner
+from arise_jax.learners.logistic import LogisticLearner
+from arise_jax.learners.score import ScoreLearner
+from arise_jax.learners.within_sites import SiteLearner
 from arise_jax.selection.arise import ARISESelector, can_race
 from arise_jax.selection.base import PathSelector
 from arise_jax.selection.constraints import Constraints, resolve_constraints
 from arise_jax.selection.correlation import CorrelationPathSelector
 from arise_jax.selection.filters import FilterSelector
+from arise_jax.selection.judges import Judge, LogisticJudge, ScoreJudge
 from arise_jax.selection.methods import AUTO, make_selector, shortened
 from arise_jax.selection.pair_error import PairErrorSelector
+from arise_jax.support.cautions import caution, collecting
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.parameters import check_count
 
 _CURVE_SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 25, 35)
 _Searching: TypeAlias = PairErrorSelector | CorrelationPathSelector

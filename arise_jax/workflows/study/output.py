@@ -5,21 +5,21 @@ from pathlib import Path
 
 import numpy as np
 
-from arise_jax.data.classes import Classes
-from arise_jax.data.survival import Survival
-from arise_jax.errors import InputError, option
-from arise_jax.evaluation.site_learner import SiteLearner
+from arise_jax.data.outcomes.classes import Classes
+from arise_jax.data.outcomes.survival import Survival
 from arise_jax.io.models.side_files import DIGESTS
 from arise_jax.io.models.storage import save_model
+from arise_jax.learners.within_sites import SiteLearner
 from arise_jax.report.figures.catalogue import study_figures
 from arise_jax.report.page import study_page
+from arise_jax.report.results import StudyResult
+from arise_jax.support.errors import InputError, option
 from arise_jax.workflows.folders import FOLDS_ARE_KEPT, claimed, contents
 from arise_jax.workflows.origin import Inputs
 from arise_jax.workflows.ownership import OwnedFolder, Results
 from arise_jax.workflows.report_files import PAGE, file_names, require_report_extras, write_report
 from arise_jax.workflows.study.analysis import Analysis
 from arise_jax.workflows.study.progress import Progress
-from arise_jax.workflows.study.result import StudyResult
 
 _TABLES = (
     *("panel", "scores", "classes", "confusion", "comparison", "differences", "by_size", "frequencies"),

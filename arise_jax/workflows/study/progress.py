@@ -7,15 +7,15 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel, FiniteFloat, JsonValue, NonNegativeInt, TypeAdapter, ValidationError
 
-from arise_jax.compute.cautions import Caution
-from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
-from arise_jax.evaluation.fingerprint import Fingerprint
-from arise_jax.evaluation.jobs import FoldRecord, Job, forecast_names
-from arise_jax.evaluation.learner import BriefLearner
-from arise_jax.evaluation.predictor import Forecast
-from arise_jax.evaluation.regression import n_numbers
-from arise_jax.evaluation.runner import MemoryStore
+from arise_jax.data.outcomes.classes import Classes
+from arise_jax.data.outcomes.regression import n_numbers
+from arise_jax.evaluation.running.fingerprint import Fingerprint
+from arise_jax.evaluation.running.jobs import FoldRecord, Job, forecast_names
+from arise_jax.evaluation.running.runner import MemoryStore
+from arise_jax.learners.base import BriefLearner
+from arise_jax.model.predictor import Forecast
+from arise_jax.support.cautions import Caution
 from arise_jax.workflows.ownership import OwnedFolder
 
 PROGRESS = "progress"

@@ -6,19 +6,20 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from arise_jax.compute.cautions import Caution, announce, collecting, pass_on
-from arise_jax.compute.parameters import check_count
-from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.splits import Folds
 from arise_jax.ensemble.apdhe import APDHEClassifier
-from arise_jax.errors import InputError, option
-from arise_jax.evaluation.executors import Scheduler, check_placement, open_executor
-from arise_jax.evaluation.runner import MemoryStore
-from arise_jax.evaluation.worker import Placement
-from arise_jax.findings import Action, Code, Finding, ranked, require_none_stopped
+from arise_jax.evaluation.running.executors import Scheduler, check_placement, open_executor
+from arise_jax.evaluation.running.runner import MemoryStore
+from arise_jax.evaluation.running.worker import Placement
+from arise_jax.report.results import StudyResult
 from arise_jax.selection.base import PathSelector
-from arise_jax.wording import some
+from arise_jax.support.cautions import Caution, announce, collecting, pass_on
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.findings import Action, Code, Finding, ranked, require_none_stopped
+from arise_jax.support.parameters import check_count
+from arise_jax.support.wording import some
 from arise_jax.workflows.origin import Origin
 from arise_jax.workflows.study.analysis import Analysis
 from arise_jax.workflows.study.assay import AssaySettings
@@ -29,7 +30,6 @@ from arise_jax.workflows.study.jobs import DATASET, Design, StudyJobs
 from arise_jax.workflows.study.methods import chosen_selector, study_methods, usual_classifier
 from arise_jax.workflows.study.output import expected_files, write_files
 from arise_jax.workflows.study.progress import FolderStore
-from arise_jax.workflows.study.result import StudyResult
 
 _CHANGE_SAMPLES = (Code.REPEATS, Code.QC_SAMPLES)
 

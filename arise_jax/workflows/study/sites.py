@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arise_jax.data.classes import Classes
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.nuisance import as_text
+from arise_jax.data.inputs import as_text
+from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.splits import site_splits
-from arise_jax.errors import InputError, option
-from arise_jax.evaluation.interval import Scheme
-from arise_jax.evaluation.scores import interval_table, score_table
-from arise_jax.evaluation.site_rule import Way
-from arise_jax.wording import some
+from arise_jax.evaluation.scores.interval import Scheme
+from arise_jax.evaluation.scores.table import interval_table, score_table
+from arise_jax.model.sites import Way
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.wording import some
 from arise_jax.workflows.study.held_out import HeldOut
 
 

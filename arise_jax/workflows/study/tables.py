@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from arise_jax.compute.cautions import caution
 from arise_jax.data.cohort import Cohort
 from arise_jax.evaluation.false_markers import chances_of_being_false
-from arise_jax.evaluation.jobs import Job
-from arise_jax.evaluation.predictor import Forecast, Predictor
-from arise_jax.evaluation.runner import MemoryStore
-from arise_jax.evaluation.stability import nogueira_stability
+from arise_jax.evaluation.running.jobs import Job
+from arise_jax.evaluation.running.runner import MemoryStore
+from arise_jax.evaluation.statistics import nogueira_stability
+from arise_jax.model.predictor import Forecast, Predictor
 from arise_jax.selection.stand_ins import closest_features
+from arise_jax.support.cautions import caution
 from arise_jax.workflows.study.held_out import HeldOut
 from arise_jax.workflows.study.jobs import UNSCORED_SHUFFLE
 from arise_jax.workflows.study.methods import Methods

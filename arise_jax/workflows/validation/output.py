@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from arise_jax.errors import InputError, option
 from arise_jax.report.figures.catalogue import validation_figures
 from arise_jax.report.page import validation_page
+from arise_jax.report.results import ValidationResult
+from arise_jax.support.errors import InputError, option
 from arise_jax.workflows.folders import claimed, contents
 from arise_jax.workflows.ownership import OwnedFolder, Results
 from arise_jax.workflows.report_files import PAGE, require_report_extras, write_report
-from arise_jax.workflows.validation.result import ValidationResult
 
 _TABLES = ("scores", "features", "predictions", "classes", "confusion", "decision_curve", "risk_groups", "calibration")
 

@@ -8,28 +8,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arise_jax.compute.cautions import Caution, announce, caution, collecting, pass_on
-from arise_jax.data.classes import Classes
-from arise_jax.data.inputs import check_groups, check_per_sample, is_survival
-from arise_jax.data.nuisance import as_text
-from arise_jax.data.outcome import Outcome
+from arise_jax.data.inputs import as_text, check_groups, check_per_sample, is_survival
 from arise_jax.data.outcomes import outcome_of
-from arise_jax.data.survival import Survival
+from arise_jax.data.outcomes.base import Outcome
+from arise_jax.data.outcomes.classes import Classes
+from arise_jax.data.outcomes.survival import Survival
 from arise_jax.data.values import mean_of_known
-from arise_jax.errors import InputError, option
-from arise_jax.evaluation.assessment import Assessment, assess
-from arise_jax.evaluation.interval import Repeat, Scheme
-from arise_jax.evaluation.marks import Gravity, marked
-from arise_jax.evaluation.model import PanelModel
-from arise_jax.evaluation.new_samples import NewSamples
-from arise_jax.evaluation.outcome_tables import OutcomeTables
-from arise_jax.evaluation.scores import score_table
-from arise_jax.evaluation.worker import current_versions
-from arise_jax.findings import Action, Code, Finding, accepted_codes, findings_table, ranked
-from arise_jax.wording import counted, some
+from arise_jax.evaluation.running.worker import current_versions
+from arise_jax.evaluation.scores.interval import Repeat, Scheme
+from arise_jax.evaluation.scores.outcome_tables import OutcomeTables
+from arise_jax.evaluation.scores.table import score_table
+from arise_jax.model.assessment import Assessment, assess
+from arise_jax.model.marks import Gravity, marked
+from arise_jax.model.new_samples import NewSamples
+from arise_jax.model.panel import PanelModel
+from arise_jax.report.results import ValidationResult
+from arise_jax.support.cautions import Caution, announce, caution, collecting, pass_on
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.findings import Action, Code, Finding, accepted_codes, findings_table, ranked
+from arise_jax.support.wording import counted, some
 from arise_jax.workflows.origin import Origin
 from arise_jax.workflows.validation.output import write_validation
-from arise_jax.workflows.validation.result import ValidationResult
 
 
 def validate_model(

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from arise_jax.data.classes import Classes
-from arise_jax.data.outcome import Outcome
-from arise_jax.evaluation.classes import class_table
-from arise_jax.evaluation.interval import Repeat, Scheme
-from arise_jax.evaluation.scores import score_table
-from arise_jax.wording import METRIC_NAMES, counted
+from arise_jax.data.outcomes.base import Outcome
+from arise_jax.data.outcomes.classes import Classes
+from arise_jax.evaluation.scores.classes import class_table
+from arise_jax.evaluation.scores.interval import Repeat, Scheme
+from arise_jax.evaluation.scores.table import score_table
+from arise_jax.support.wording import METRIC_NAMES, counted
 
 
 def score_lines(truth: Outcome, given: Repeat) -> list[str]:

@@ -1,1 +1,0 @@
-"""Fitted classifiers as plain arrays, which no release of another library can change or make unreadable."""

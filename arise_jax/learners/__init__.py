@@ -1,0 +1,11 @@
+"""How each kind of model is fitted. A study, the loader, the help and the report all read the one table here."""
+
+from arise_jax.support.catalogue import Listed
+
+LEARNERS = {
+    "discriminant": Listed("arise_jax.learners.discriminant:DiscriminantLearner", "the discriminant"),
+    "logistic": Listed("arise_jax.learners.logistic:LogisticLearner", "the logistic model"),
+    "apdhe": Listed("arise_jax.learners.ensemble:EnsembleLearner", "APDHE"),
+    "score": Listed("arise_jax.learners.score:ScoreLearner", "the score"),
+}
+"""By the names that users give. The first that suits an outcome is its default."""

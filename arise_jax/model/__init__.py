@@ -1,0 +1,1 @@
+"""`PanelModel` and its parts. Each part stores and describes itself."""

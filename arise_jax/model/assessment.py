@@ -1,0 +1,209 @@
+"""A model's predictions for new samples, with the reasons to doubt them.
+
+Whatever is said of a sample rests on that sample alone, unless the user has a site standardised.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from arise_jax.data.preparation.earlier_adjustments import RankAdjustment
+from arise_jax.data.values import mean_of_known, usable_spread
+from arise_jax.model.familiarity import Familiarity
+from arise_jax.model.marks import Gravity, Mark, marked, with_labels, withheld, without_calls
+from arise_jax.model.new_samples import OFF_SCALE, NewSamples
+from arise_jax.model.predictor import Forecast
+from arise_jax.model.scale import OF_ONE_PLATE, Scale
+from arise_jax.model.sites import FEWEST_CONTROLS, FEWEST_SAMPLES, SiteRule, Way
+from arise_jax.support.errors import option
+from arise_jax.support.findings import Code, Finding, ranked
+from arise_jax.support.wording import counted, some
+
+if TYPE_CHECKING:
+    from arise_jax.model.panel import PanelModel
+
+
+class Assessment(NamedTuple):
+    table: pd.DataFrame
+    """That of `PanelModel.predict`, but with a call for every sample."""
+    forecast: Forecast
+    values: np.ndarray
+    """The panel's, on the scale of `familiarity`."""
+    scaled: np.ndarray
+    """And as the predictor gets them, but for a site's standardising."""
+    shifts: np.ndarray
+    """And as standard deviations from the training mean: that of the sample's own site, if it was placed among it."""
+    familiarity: Familiarity
+    marks: list[Mark]
+    mended: list[Finding]
+
+    def for_user(self, accepted: Collection[Code]) -> tuple[pd.DataFrame, np.ndarray, list[Finding]]:
+        """The table of `PanelModel.predict`, which of its samples have a call, and all findings."""
+        is_withheld, findings = withheld(self.marks, self.table.index, accepted)
+        return without_calls(self.table, is_withheld), ~is_withheld, ranked([*findings, *self.mended])
+
+
+class _Site(NamedTuple):
+    """The new samples of one site."""
+
+    name: str | None
+    rows: np.ndarray
+    way: Way
+    is_control: np.ndarray | None
+
+
+def assess(
+    model: "PanelModel", samples: NewSamples, standardise: bool | None, times: Sequence[float] = ()
+) -> Assessment:
+    familiarity = model.familiarity or _inferred_familiarity(model)
+    (values, nuisance, clinical), marks, mended = samples.checked(model, familiarity)
+    scaled = model.scaling.apply(values, nuisance)
+    if model.familiarity is None and not isinstance(model.scaling.adjustment, RankAdjustment):
+        values = model.scaling.adjustment.apply(values, nuisance)  # the only scale that it knows
+
+    sites = list(_sites(model, samples, standardise))
+    tables, forecasts, shifts = [], [], np.empty(values.shape)
+    is_off_scale, is_one_sided = np.zeros((2, len(values)), bool)
+    for site in sites:
+        name, rows, way, is_control = site
+        predictor, views = model.for_site(scaled[rows], way, name, is_control)
+        forecast = predictor.forecast(views, None if clinical is None else clinical.iloc[rows])
+        table = predictor.table(forecast)
+        if len(times):
+            table = table.assign(**predictor.survival_table(forecast, times, with_clinical=clinical is not None))
+        if model.sites is not None:
+            table["standardised"] = way in (Way.STANDARDISED, Way.CONTROLS)
+            is_one_sided[rows] = way is Way.STANDARDISED and model.sites.rule.seems_one_sided(views)
+        tables.append(table)
+        forecasts.append(forecast)
+        shifts[rows] = familiarity.shifts(values[rows], name if way is Way.TRAINING_SITE else None)
+        is_off_scale[rows] = _is_off_scale(values[rows], site, familiarity, model.is_logged)
+
+    names = samples.X.index
+    # A sample whose logarithms were taken for counts lies far off too, and one reason is enough.
+    has_reason = marked(marks, Code.OFF_SCALE, len(names))
+    marks += _off_scale(is_off_scale & ~has_reason, shifts, names, model.features)
+    marks += _moved_sites(sites, values, shifts, is_off_scale | has_reason, familiarity, model.features)
+    marks += _lacking(familiarity.lacks_much(values) & ~np.isnan(values).all(axis=1), names)
+    marks += _one_sided(is_one_sided)
+    if model.sites is not None and model.standardises_sites and standardise is None:
+        marks += _of_new_sites(sites, names, model.sites.rule)
+
+    as_given = np.argsort(np.concatenate([site.rows for site in sites]))
+    table = with_labels(pd.concat(tables).iloc[as_given].set_axis(names), marks)
+    forecast = Forecast(*(np.concatenate(arrays)[as_given] for arrays in zip(*forecasts, strict=True)))
+    return Assessment(table, forecast, values, scaled, shifts, familiarity, marks, mended)
+
+
+def _sites(model: "PanelModel", samples: NewSamples, standardise: bool | None) -> Iterator[_Site]:
+    is_control = samples.is_control()
+    for name, rows in samples.rows_by_site().items():
+        own_controls = None if is_control is None else is_control[rows]
+        yield _Site(name, rows, model.way_for(name, standardise, own_controls), own_controls)
+
+
+def _is_off_scale(values: np.ndarray, site: _Site, familiarity: Familiarity, is_logged: np.ndarray) -> np.ndarray:
+    """Each sample is judged against the samples among which it is placed."""
+    if site.way in (Way.SINGLE_SAMPLE, Way.TRAINING_SITE):
+        return familiarity.is_off_scale(values, is_logged, site.name if site.way is Way.TRAINING_SITE else None)
+    peers = values[site.is_control] if site.way is Way.CONTROLS else values
+    return Scale.learn(peers).is_out_of_reach(values, is_logged, OF_ONE_PLATE)
+
+
+def _off_scale(applies: np.ndarray, shifts: np.ndarray, names: pd.Index, features: list[str]) -> Iterator[Mark]:
+    if not applies.any():
+        return
+    found = (
+        f"The values of {applies.sum()} of {counted(len(names), 'sample')} lie off the training scale: "
+        f"{some(names[applies])}. {_largest_shift(shifts[applies], features)}"
+    )
+    if 0.5 <= applies.mean() < 1:
+        found += " If the other samples were measured alike, their calls cannot be trusted either."
+    advice = "Check for counts in place of logarithms, other units, or another platform."
+    yield Mark(Code.OFF_SCALE, Gravity.WITHHELD, OFF_SCALE, applies, found, advice)
+
+
+def _moved_sites(
+    sites: list[_Site],
+    values: np.ndarray,
+    shifts: np.ndarray,
+    is_marked: np.ndarray,
+    familiarity: Familiarity,
+    features: list[str],
+) -> Iterator[Mark]:
+    """A shift that is too small to see in one sample can show in many. That is worth a word, but changes no call."""
+    for site in sites:
+        rows = site.rows[~is_marked[site.rows]]
+        if site.way is Way.SINGLE_SAMPLE and 2 * len(rows) > len(site.rows) and familiarity.has_moved(values[rows]):
+            of_site = "" if site.name is None else f" of site {site.name!r}"
+            found = (
+                f"Taken together, {len(rows)} samples{of_site} lie off the training scale, although each alone could "
+                f"be on it. {_largest_shift(shifts[rows], features)}"
+            )
+            advice = "Their predictions may be too high or too low throughout. Check their units and their platform."
+            yield Mark(Code.OFF_SCALE, Gravity.DOUBTED, "", np.isin(np.arange(len(values)), rows), found, advice)
+
+
+def _largest_shift(shifts: np.ndarray, features: list[str]) -> str:
+    means = mean_of_known(shifts, axis=0)
+    furthest = int(np.nanargmax(np.abs(means)))
+    return (
+        f"Their {features[furthest]!r} is {abs(means[furthest]):.3g} standard deviations "
+        f"{'above' if means[furthest] > 0 else 'below'} its training mean."
+    )
+
+
+def _lacking(applies: np.ndarray, names: pd.Index) -> Iterator[Mark]:
+    if applies.any():
+        found = f"Much of the panel is missing in {counted(int(applies.sum()), 'sample')}: {some(names[applies])}."
+        advice = "Medians stand in, so the predictions are less sure than they look."
+        yield Mark(Code.PANEL_MISSING, Gravity.DOUBTED, "much of the panel missing", applies, found, advice)
+
+
+def _one_sided(applies: np.ndarray) -> Iterator[Mark]:
+    if applies.any():
+        found = (
+            f"In {applies.sum()} samples that were standardised together, the panel's features do not vary together "
+            "as they do in a mixed cohort. Either the panel does not work there; or nearly all have one outcome, and "
+            "then many are predicted wrongly."
+        )
+        advice = f"In that case add other samples of the site, or name its controls with {option('controls')}."
+        yield Mark(Code.ONE_SIDED, Gravity.DOUBTED, "batch may be one-sided", applies, found, advice)
+
+
+def _of_new_sites(sites: list[_Site], names: pd.Index, rule: SiteRule) -> Iterator[Mark]:
+    """The samples that were predicted one by one, although the training sites showed that to fail."""
+    new = [site for site in sites if site.way is Way.SINGLE_SAMPLE]
+    if not new:
+        return
+    applies = np.isin(np.arange(len(names)), np.concatenate([site.rows for site in new]))
+    origin = "These samples may be from a new site."
+    if new[0].name is not None:
+        origin = f"The model does not know the scale of the site {some(site.name for site in new)}."
+    found = f"{origin} In its study, a new site was predicted worse if its samples were taken one by one."
+    ways = []
+    if rule.by_site:
+        ways.append(f"If they are from {some(rule.by_site, 12)}, give each sample's site with {option('sites')}.")
+    if len(rule.controls):
+        ways.append(f"If {FEWEST_CONTROLS} or more of a site are known controls, name them with {option('controls')}.")
+    ways.append(
+        f"If a site has {FEWEST_SAMPLES} samples or more, with a mix of outcomes like the study's, give "
+        f"{option('standardise')}; each call then depends on the other samples."
+    )
+    yield Mark(Code.NEW_SITE, Gravity.WITHHELD, "new site, not standardised", applies, found, " ".join(ways))
+
+
+def _inferred_familiarity(model: "PanelModel") -> Familiarity:
+    """For a model that was saved without one. A feature is highest in the class whose odds it raises most."""
+    scaling, steps = model.scaling, np.eye(len(model.features))
+    raised, lowered = (model.predictor.forecast(sign * steps).predictions for sign in (1, -1))
+    change = np.log(np.maximum(raised, np.finfo(float).tiny)) - np.log(np.maximum(lowered, np.finfo(float).tiny))
+    means, spreads = scaling.means, scaling.scales
+    if isinstance(scaling.adjustment, RankAdjustment):
+        known = scaling.adjustment.ascending
+        means = np.nan_to_num(mean_of_known(known, axis=0))
+        spreads = usable_spread(np.nan_to_num(np.sqrt(mean_of_known((known - means) ** 2, axis=0))), means)
+    contrasts = np.column_stack([change.argmax(axis=1), change.argmin(axis=1)])
+    return Familiarity.of_normal(means, spreads, model.prior.min(), contrasts)

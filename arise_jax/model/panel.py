@@ -1,0 +1,218 @@
+"""The model that a procedure ends with."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from arise_jax.data.outcomes.regression import CoxRegression
+from arise_jax.data.preparation.panel import PanelScaling
+from arise_jax.data.preparation.transform import Step, Transform
+from arise_jax.model.assessment import assess
+from arise_jax.model.classes import Classifier, ClassPredictor
+from arise_jax.model.familiarity import Familiarity
+from arise_jax.model.new_samples import NewSamples
+from arise_jax.model.predictor import Predictor
+from arise_jax.model.sites import SiteRule, Way
+from arise_jax.support.cautions import announce
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.findings import accepted_codes
+
+
+class ForSites(NamedTuple):
+    predictor: Predictor
+    """For a site that has been standardised. The model's own is for single samples."""
+    rule: SiteRule
+
+
+@dataclass(frozen=True)
+class PanelModel:
+    """A panel with its preprocessing and all else that predictions need. `save_model` and `load_model` keep it.
+
+    Attributes
+    ----------
+    outcome : str
+        "classes", "survival" or "continuous".
+    features : list of str
+        The panel's names, in the order chosen.
+    required_features : list of str
+        What new samples must have: the panel and its reference features, or after log-CPM every feature of its block.
+    reference_features : list of str
+        Those that the panel is measured against. After the CLR, they are all that were common enough in training.
+    standardises_sites : bool
+        Whether the training sites showed that a new site needs standardising. `predict` then asks how to do that.
+    training_sites : list of str
+        The sites whose scale such a model knows. Their new samples need no standardising.
+    classes : list
+        The labels, in sorted order; empty for other outcomes.
+    positive_class : label or None
+        The class that `threshold` is for; None beyond two classes.
+    threshold : float or None
+        The probability from which a sample is called positive; None beyond two classes.
+    horizon : float or None
+        For survival, the time at which it is predicted.
+    batch_name : str or None
+        The name of the batch that the model adjusts for.
+    covariate_names : list of str
+        The covariates that it adjusts for.
+    clinical_names : list of str
+        The clinical predictors that it can combine with the panel.
+    """
+
+    features: list[str]
+    required_features: list[str]
+    transform: str
+    zeros_missing: bool
+    batch_name: str | None
+    scaling: PanelScaling
+    predictor: Predictor
+    reference_features: list[str] = field(default_factory=list)
+    steps: tuple[Step, ...] = ()
+    """Those of the `Transform`, by positions among `required_features`."""
+    sites: ForSites | None = None
+    familiarity: Familiarity | None = None
+
+    @property
+    def standardises_sites(self) -> bool:
+        return self.sites is not None and self.sites.rule.standardises
+
+    @property
+    def training_sites(self) -> list[str]:
+        return [] if self.sites is None else list(self.sites.rule.by_site)
+
+    @property
+    def whole_transform(self) -> Transform:
+        """That of the `required_features`. Not public."""
+        return Transform(self.transform, self.zeros_missing, self.steps)
+
+    @property
+    def is_logged(self) -> np.ndarray:
+        """Of each feature of the panel, whether the model takes just log2(x + 1) of it. Not public."""
+        steps = self.whole_transform.steps_for(len(self.required_features))
+        logged = [self.required_features[column] for name, columns, _ in steps if name == "log" for column in columns]
+        return pd.Index(self.features).isin(logged)
+
+    @property
+    def outcome(self) -> str:
+        return self.predictor.kind
+
+    @property
+    def classes(self) -> list[Any]:
+        return self.predictor.classes if isinstance(self.predictor, ClassPredictor) else []
+
+    @property
+    def positive_class(self) -> Any:
+        return self.predictor.positive_class if isinstance(self.predictor, ClassPredictor) else None
+
+    @property
+    def threshold(self) -> float | None:
+        return self.predictor.threshold if isinstance(self.predictor, ClassPredictor) else None
+
+    @property
+    def horizon(self) -> float | None:
+        calibration = getattr(self.predictor, "calibration", None)
+        return calibration.horizon if isinstance(calibration, CoxRegression) else None
+
+    @property
+    def classifier(self) -> Classifier | None:
+        return self.predictor.classifier if isinstance(self.predictor, ClassPredictor) else None
+
+    @property
+    def prior(self) -> np.ndarray:
+        return self.predictor.prior if isinstance(self.predictor, ClassPredictor) else np.zeros(0)
+
+    @property
+    def covariate_names(self) -> list[str]:
+        return [term.name for term in self.scaling.adjustment.terms if term.name != self.batch_name]
+
+    @property
+    def clinical_names(self) -> list[str]:
+        return [term.name for term in self.predictor.clinical_terms]
+
+    def predict(
+        self,
+        X: pd.DataFrame,
+        *,
+        batch: Any = None,
+        covariates: Any = None,
+        clinical: Any = None,
+        times: Sequence[float] = (),
+        sites: Any = None,
+        standardise: bool | None = None,
+        controls: Any = None,
+        accept: str | Iterable[str] | None = None,
+    ) -> pd.DataFrame:
+        """Predict the outcome of new samples.
+
+        Each sample is predicted by itself, unless `standardise` or `controls` says otherwise. A sample that lies off
+        the training scale gets no call, and a warning says why. A code such as −999 is a missing value.
+
+        Parameters
+        ----------
+        X : DataFrame
+            A row for each sample, on the scale of the study's X. Features are matched by name, and others ignored.
+        batch : array of shape (n_samples,), optional
+            Each sample's batch, if the study had batches.
+        covariates : DataFrame, optional
+            The study's covariates, by name.
+        clinical : DataFrame, optional
+            The study's clinical predictors, by name. With them the prediction is that of both together, and without
+            them that of the panel alone.
+        times : list of float, optional
+            For survival, further times at which to give its probability.
+        sites : array of shape (n_samples,), or str, optional
+            Each sample's site, or the site of all. A sample from one of the `training_sites` is placed among that
+            site's training samples.
+        standardise : bool, optional
+            For a model that was trained within sites. With True, each site is standardised on its own samples, which
+            needs 10 or more with a mix of outcomes like the study's. With False, a new site's samples are predicted
+            one by one even if `standardises_sites` advises against it.
+        controls : list of sample names, or array of bool, optional
+            For such a model, 5 or more known controls of each new site to standardise on instead. Each other sample
+            then depends on those alone.
+        accept : list of str, optional
+            With "off-scale", samples that lie off the training scale get their calls all the same.
+
+        Returns
+        -------
+        DataFrame
+            For classes, each sample's `predicted` class, and a column `p_CLASS` of probabilities for each class. For
+            survival, its `risk_score` (the logarithm of its relative hazard), its `risk_group`, and a column
+            `survival_at_TIME` for the study's horizon and each of `times`. For a quantity, the `predicted` value, the
+            `lower` and `upper` ends of a 95% prediction interval, and the panel's `score`.
+
+            All these are missing for a sample that gets no call. A model that was trained within sites adds
+            `standardised`. If any sample gets no call or is in doubt, a last column, `warning`, says which and why.
+
+        Raises
+        ------
+        InputError
+            If the data lack what the model needs; or if `standardises_sites` is True, and none of `sites`,
+            `standardise` and `controls` says how to meet these samples.
+        """
+        samples, accepted = NewSamples(X, batch, covariates, clinical, sites, controls), accepted_codes(accept)
+        table, _, findings = assess(self, samples, standardise, times).for_user(accepted)
+        announce(findings)
+        return table
+
+    def way_for(self, site: str | None, standardise: bool | None, is_control: np.ndarray | None) -> Way:
+        """The way to put the new samples of one site on the model's scale. Not public."""
+        if self.sites is not None:
+            return self.sites.rule.way_for(site, standardise, is_control)
+        if standardise or is_control is not None:
+            raise InputError(
+                f"Only a model whose study had sites and the method auto can standardise a new site. Leave out "
+                f"{option('standardise' if standardise else 'controls')}."
+            )
+        return Way.SINGLE_SAMPLE
+
+    def for_site(
+        self, scaled: np.ndarray, way: Way, site: str | None = None, is_control: np.ndarray | None = None
+    ) -> tuple[Predictor, np.ndarray]:
+        """What predicts the samples of one site, and from which values. Not public."""
+        if self.sites is None:
+            return self.predictor, scaled
+        predictor = self.predictor if way is Way.SINGLE_SAMPLE else self.sites.predictor
+        return predictor, self.sites.rule.views(scaled, way, site, is_control)

@@ -9,8 +9,9 @@ from scipy.special import softmax
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.classes import Classes
 from arise_jax.evaluation.permutation import Shuffler, permutation_p
-from arise_jax.evaluation.scores import classes, score_table
+from arise_jax.evaluation.scores import classes
 from arise_jax.evaluation.scores.interval import Measured, Repeat, Scheme
+from arise_jax.evaluation.scores.table import score_table
 
 
 def accuracy_interval(correct, folds, y, groups, n_repeats=1, scheme=Scheme.FOLDS):

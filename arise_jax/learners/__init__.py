@@ -6,6 +6,6 @@ LEARNERS = {
     "discriminant": Listed("arise_jax.learners.discriminant:DiscriminantLearner", "the discriminant"),
     "logistic": Listed("arise_jax.learners.logistic:LogisticLearner", "the logistic model"),
     "apdhe": Listed("arise_jax.learners.ensemble:EnsembleLearner", "APDHE"),
-    "score": Listed("arise_jax.learners.score:ScoreLearner", "the score"),
+    "score": Listed("arise_jax.learners.score:ScoreLearner", "the score", is_offered=False),
 }
 """By the names that users give. The first that suits an outcome is its default."""

@@ -3,6 +3,7 @@
 from sklearn.base import clone
 
 from arise_jax.kernels.components import COMPONENTS
+from arise_jax.selection import AUTO, SELECTORS, ListedSelector
 from arise_jax.selection.arise import ARISESelector
 from arise_jax.selection.base import PathSelector
 from arise_jax.selection.correlation import CorrelationPathSelector
@@ -10,9 +11,6 @@ from arise_jax.selection.filters import FilterSelector
 from arise_jax.selection.pair_error import PairErrorSelector
 from arise_jax.selection.search import screen_width
 from arise_jax.support.errors import InputError
-
-AUTO = "auto"
-"""Our best procedure for the outcome. A study pairs its selector with a model on the same view."""
 
 
 def make_selector(method: str | None, *, for_classes: bool = True) -> PathSelector:
@@ -31,6 +29,14 @@ def make_selector(method: str | None, *, for_classes: bool = True) -> PathSelect
     if name == "arise":
         return ARISESelector()
     return FilterSelector(name) if name in COMPONENTS else PairErrorSelector()
+
+
+def line_of(selector: object) -> ListedSelector:
+    """Its line in the table; or for a user's own, one that has just its name."""
+    for line in SELECTORS.values():
+        if isinstance(selector, line.load()) and line.settings.items() <= vars(selector).items():
+            return line
+    return ListedSelector("", getattr(selector, "__name__", type(selector).__name__))
 
 
 def shortened(selector: PairErrorSelector | CorrelationPathSelector, length: int, n_effects: int) -> PathSelector:

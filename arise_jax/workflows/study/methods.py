@@ -23,14 +23,16 @@ from arise_jax.learners.ensemble import EnsembleLearner
 from arise_jax.learners.logistic import LogisticLearner
 from arise_jax.learners.score import ScoreLearner
 from arise_jax.learners.within_sites import SiteLearner
+from arise_jax.selection import AUTO
 from arise_jax.selection.arise import ARISESelector, can_race
 from arise_jax.selection.base import PathSelector
 from arise_jax.selection.constraints import Constraints, resolve_constraints
 from arise_jax.selection.correlation import CorrelationPathSelector
 from arise_jax.selection.filters import FilterSelector
 from arise_jax.selection.judges import Judge, LogisticJudge, ScoreJudge
-from arise_jax.selection.methods import AUTO, make_selector, shortened
+from arise_jax.selection.methods import line_of, make_selector, shortened
 from arise_jax.selection.pair_error import PairErrorSelector
+from arise_jax.support.catalogue import Description
 from arise_jax.support.cautions import caution, collecting
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.parameters import check_count
@@ -55,6 +57,35 @@ class Methods:
     """One that makes the same calls with the least work, for the shuffles and the learning curve."""
     of_blocks: dict[str, Procedure]
     """The chosen one on each block alone, and on all but each, by the names that `only` gives."""
+
+    @property
+    def selector_title(self) -> str:
+        return line_of(self.selector).title
+
+    @property
+    def selector_description(self) -> Description:
+        """Its words end the sentence "A panel of 10 was chosen by …", and are plain text."""
+        line = line_of(self.selector)
+        return Description(f"the method “{line.title}”", line.papers)
+
+    @property
+    def is_our_own(self) -> bool:
+        """Whether the selector has had no peer review."""
+        return line_of(self.selector).is_our_own
+
+    @property
+    def selects_within_sites(self) -> bool:
+        return self.trains_within_sites
+
+    @property
+    def trains_within_sites(self) -> bool:
+        """Whether the model can standardise a new site, and so the result has `site_use`."""
+        return isinstance(self.alone.learner, SiteLearner)
+
+    @property
+    def identity(self) -> object:
+        """The selector, for a fingerprint. Each job seeds it, whatever its own seed."""
+        return clone(self.selector).set_params(random_state=None)
 
     @property
     def is_brief(self) -> bool:

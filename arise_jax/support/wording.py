@@ -1,7 +1,12 @@
-"""Pieces of messages."""
+"""Numbers and users' names, made to fit a message, a sentence or a figure."""
 
-from collections.abc import Iterable
+import math
+import re
+from collections.abc import Callable, Iterable
 
+_UNKNOWN = "–"
+_LONGEST = 40
+_RANK = re.compile(r"\s*[a-zA-Z](_\d+)?__")
 METRIC_NAMES = {
     "balanced_accuracy": "Balanced accuracy",
     "auc": "AUC",
@@ -30,3 +35,68 @@ def some(items: Iterable[object], shown: int = 5) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
+
+
+def number(value: float, decimals: int = 2) -> str:
+    """With few digits and a real minus sign, and never as "-0.00"."""
+    if math.isnan(value):
+        return _UNKNOWN
+    return f"{value:z,.{decimals}f}".replace("-", "−").replace("inf", "∞")
+
+
+def percent(share: float) -> str:
+    return _UNKNOWN if math.isnan(share) else number(100 * share, 0) + "%"
+
+
+def amount(value: float) -> str:
+    """For a value in the user's units, whose size is unknown: three digits, or all that are before the point."""
+    return number(value, 0) if abs(value) >= 100 or math.isnan(value) else f"{value:z.3g}".replace("-", "−")
+
+
+def span(limits: Iterable[float], style: Callable[[float], str] = number) -> str:
+    lower, upper = limits
+    if math.isnan(lower) or math.isnan(upper):
+        return _UNKNOWN
+    return f"{style(lower)} to {style(upper)}"
+
+
+def short_name(name: object, longest: int = _LONGEST) -> str:
+    """A long lineage keeps its last named rank. Any other long name keeps both ends, where names tend to differ."""
+    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    if len(text) > longest:
+        text = _last_rank(text)
+    if len(text) <= longest:
+        return text
+    n_first = longest // 2
+    n_last = longest - n_first - 1
+    return f"{text[:n_first]}…{text[-n_last:]}"
+
+
+def short_names(names: Iterable[object], longest: int = _LONGEST) -> list[str]:
+    """Names that have become alike are told apart by their positions."""
+    short = [short_name(name, longest) for name in names]
+    return [f"{name} ({place})" if short.count(name) > 1 else name for place, name in enumerate(short, start=1)]
+
+
+def in_words(names: Iterable[object], most: int = 6) -> str:
+    """As in "a, b and c"."""
+    words = short_names(names)
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def with_short_lineages(message: str) -> str:
+    """A message that quotes five whole lineages would fill a page."""
+    return re.sub(r"'([^']*__[^']*)'", lambda quoted: f"'{_last_rank(quoted[1])}'", message)
+
+
+def _last_rank(name: str) -> str:
+    ranks = re.split(r"[;|]", name)
+    named = [place for place, rank in enumerate(ranks) if _RANK.match(rank) and _RANK.sub("", rank).strip()]
+    if len(ranks) < 3 or not named or named[-1] == 0:
+        return name
+    # QIIME writes a species without its genus, and in lower case.
+    is_epithet = re.match(r"\s*s__[a-z]+\s*$", ranks[named[-1]])
+    first = named[-1] - 1 if is_epithet else named[-1]
+    return ";".join(rank.strip() for rank in ranks[first:])

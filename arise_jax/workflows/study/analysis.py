@@ -6,7 +6,6 @@ from numbers import Integral
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.classes import Classes
@@ -68,8 +67,7 @@ class Analysis:
                 "positive class": getattr(cohort.outcome, "positive_class", None),
                 "horizon": getattr(cohort.outcome, "horizon", None),
                 "kind of outcome": cohort.outcome.kind,
-                # Each job seeds its selector, whatever the selector's own seed.
-                "selector": clone(self.methods.selector).set_params(random_state=None),
+                "selector": self.methods.identity,
                 "classifier": self.methods.alone.learner,
                 "comparison": list(self.methods.procedures),
                 "folds": describe_folds(self.folds),

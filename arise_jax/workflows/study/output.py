@@ -9,7 +9,6 @@ from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.outcomes.survival import Survival
 from arise_jax.io.models.side_files import DIGESTS
 from arise_jax.io.models.storage import save_model
-from arise_jax.learners.within_sites import SiteLearner
 from arise_jax.report.figures.catalogue import study_figures
 from arise_jax.report.page import study_page
 from arise_jax.report.results import StudyResult
@@ -86,7 +85,7 @@ def expected_files(analysis: Analysis) -> list[str]:
         **dict.fromkeys(["classes", "confusion", "decision_curve"], has_classes),
         **dict.fromkeys(["risk_groups", "calibration"], is_survival),
         **dict.fromkeys(["by_site", "site_effects"], has_sites),
-        "site_use": isinstance(analysis.methods.alone.learner, SiteLearner),
+        "site_use": analysis.methods.trains_within_sites,
         "added_value": not cohort.clinical.empty,
         "by_subgroup": cohort.subgroups is not None,
         "by_block": bool(cohort.assay.blocks),

@@ -12,7 +12,7 @@ from arise_jax.support.errors import InputError, current_spellings
 from arise_jax.support.findings import ranked
 
 if TYPE_CHECKING:
-    from arise_jax.io.inspection import Candidate, Inspection
+    from arise_jax.io.inspection import Inspection, LabelSource
 
 _MOST_LABELS, _USUAL_PANEL = 10, 10
 
@@ -90,7 +90,7 @@ def _audit(found: "Inspection", given: dict[str, Any]) -> list[str]:
     return list(map(str, findings)) or ["nothing to mend, stop for or doubt"]
 
 
-def _described(candidate: "Candidate") -> str:
+def _described(candidate: "LabelSource") -> str:
     sizes = ", ".join(f"{label!r} {size}" for label, size in candidate.sizes.items())
     where = " in the samples' names" if candidate.parameter == "label_pattern" else ""
     return f"{candidate.name!r}{where}: {sizes}" + (f", missing {candidate.n_missing}" if candidate.n_missing else "")

@@ -7,7 +7,7 @@ from arise_jax.cli import options
 from arise_jax.cli.console import note
 from arise_jax.io.models.storage import load_model
 from arise_jax.io.reading import SampleData
-from arise_jax.io.request import listed, matching, require_matches
+from arise_jax.io.settings import matching, names_of, require_matches
 from arise_jax.model.new_samples import NewSamples
 from arise_jax.model.panel import PanelModel
 from arise_jax.support.errors import InputError
@@ -30,7 +30,7 @@ def read_new_samples(given: Mapping[str, Any], *, need_labels: bool) -> tuple[Pa
         raise InputError(
             f"The model's outcome is {model.outcome}, so name the new samples' with {flags[model.outcome]}."
         )
-    names, patterns = data.X.index.tolist(), listed(given["controls"])
+    names, patterns = data.X.index.tolist(), names_of(given["controls"])
     require_matches(names, patterns, "controls")
     controls = matching(names, patterns) if patterns else None
     n_gaps = int(data.X.filter(model.features).isna().to_numpy().sum())

@@ -76,7 +76,7 @@ def read_files(given: Mapping[str, Any], *, need_labels: bool = True, **more: An
 
     from arise_jax.io.blocks import with_blocks
     from arise_jax.io.reading import read_data
-    from arise_jax.io.request import Request, listed
+    from arise_jax.io.settings import ReadSettings, names_of
 
     has_classes = given["label"] or given["label_pattern"] or str(given["samples"]).lower().endswith(".cls")
     if need_labels and is_for_classes(given) and not has_classes:
@@ -90,7 +90,7 @@ def read_files(given: Mapping[str, Any], *, need_labels: bool = True, **more: An
     settings["features"] = [name for name in wanted if name.partition(":")[0] not in files]
     data, blocks = read_data(**settings), None
     if files:
-        request = Request(missing=listed(given["missing"]), decimal=given["decimal"], features=wanted)
+        request = ReadSettings(missing=names_of(given["missing"]), decimal=given["decimal"], features=wanted)
         own_name = Path(given["matrix"]).name.partition(".")[0]
         data, blocks = with_blocks(
             data, own_name, files, request, settings["zeros_missing"], Audit(given.get("accept"))
@@ -113,10 +113,10 @@ def audited(data: Any, given: Mapping[str, Any], selector: Any = None) -> Any:
 
 def asked_for(given: Mapping[str, Any], features: Iterable[str]) -> list[str]:
     """The classes and features that the user has named, and that the audit therefore leaves in."""
-    from arise_jax.io.request import listed, matching
+    from arise_jax.io.settings import matching, names_of
 
     names = list(features)
-    return [*listed(given["classes"]), *compress(names, matching(names, listed(given["keep"])))]
+    return [*names_of(given["classes"]), *compress(names, matching(names, names_of(given["keep"])))]
 
 
 def assignments(flag: str, form: str, given: Sequence[str] | None) -> dict[str, str]:

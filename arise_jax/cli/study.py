@@ -107,7 +107,7 @@ def study(
     The same command resumes an interrupted study.
     """
     with plain_messages(context):
-        from arise_jax.io.costs import read_costs
+        from arise_jax.io.blocks import read_costs
         from arise_jax.support.errors import import_extra
         from arise_jax.workflows.study.methods import usual_classifier
         from arise_jax.workflows.study.run import run_study

@@ -1,5 +1,6 @@
-"""Further matrices of the same samples, such as other omics."""
+"""The further files of an assay: other omics of the same samples, and what each feature and block costs to measure."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -7,18 +8,27 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from arise_jax.io.features import chosen_features
-from arise_jax.io.joining import check_distinct, join
-from arise_jax.io.matrices import open_matrix
-from arise_jax.io.reading import SampleData, matrix_of
-from arise_jax.io.request import Request, Sheet
+from arise_jax.io.cells.numbers import is_number
+from arise_jax.io.matrices import open_matrix, open_sheet
+from arise_jax.io.reading import SampleData, frame_of
+from arise_jax.io.samples.joining import check_distinct, join
+from arise_jax.io.samples.labels import covariate
+from arise_jax.io.settings import ReadSettings, Sheet
+from arise_jax.io.tables.features import chosen_features
 from arise_jax.support.errors import InputError, blamed_on_input
 from arise_jax.support.findings import Audit, Finding, Note
 from arise_jax.support.wording import counted, some
 
+_COST = re.compile(r"cost|price", re.IGNORECASE)
+
 
 def with_blocks(
-    data: SampleData, own_name: str, files: Mapping[str, Path], request: Request, zeros_missing: bool, audit: Audit
+    data: SampleData,
+    own_name: str,
+    files: Mapping[str, Path],
+    settings: ReadSettings,
+    zeros_missing: bool,
+    audit: Audit,
 ) -> tuple[SampleData, pd.Series]:
     """The data with each file's features as BLOCK:FEATURE, and the block of each feature.
 
@@ -32,11 +42,11 @@ def with_blocks(
     sheet = Sheet(pd.DataFrame({"sample": ids}, dtype=object), places, {})
     matrices, notes = {own_name: data.X}, list(data.notes)
     for name, path in files.items():
-        wanted = [one.removeprefix(f"{name}:") for one in request.features if one.startswith(f"{name}:")]
-        if request.features and not wanted:
+        wanted = [one.removeprefix(f"{name}:") for one in settings.features if one.startswith(f"{name}:")]
+        if settings.features and not wanted:
             continue
         with blamed_on_input(f"In the block {name!r}: "):
-            X, its_notes = _read_block(path, replace(request, sheet=sheet, features=wanted), zeros_missing)
+            X, its_notes = _read_block(path, replace(settings, sheet=sheet, features=wanted), zeros_missing)
         audit.note(*(_of_block(name, note) for note in its_notes if isinstance(note, Finding)))
         matrices[name] = X.reindex(data.X.index).add_prefix(f"{name}:")
         notes.append(f"Read {counted(X.shape[1], 'feature')} of the block {name!r}, for {counted(len(X), 'sample')}.")
@@ -50,12 +60,12 @@ def with_blocks(
     return replace(data, X=joined, notes=notes, findings=findings), pd.Series(blocks, joined.columns)
 
 
-def _read_block(path: Path, request: Request, zeros_missing: bool) -> tuple[pd.DataFrame, list[Note]]:
-    assert request.sheet is not None
-    assay = join(chosen_features(open_matrix(path, request), request), request.sheet, None)
-    X = matrix_of(assay, path, request, zeros_missing)
+def _read_block(path: Path, settings: ReadSettings, zeros_missing: bool) -> tuple[pd.DataFrame, list[Note]]:
+    assert settings.sheet is not None
+    matrix = join(chosen_features(open_matrix(path, settings), settings), settings.sheet, None)
+    X = frame_of(matrix, path, settings, zeros_missing)
     # The join says that the samples which only the first matrix has are left out.
-    return X, [note for note in assay.notes if "in the sheet but not in the matrix" not in str(note)]
+    return X, [note for note in matrix.notes if "in the sheet but not in the matrix" not in str(note)]
 
 
 def _of_block(name: str, finding: Finding) -> Finding:
@@ -65,3 +75,26 @@ def _of_block(name: str, finding: Finding) -> Finding:
 def _of_first_matrix(text: str) -> str:
     """The join calls the first matrix a sheet."""
     return text.replace("the sheet", "the first matrix")
+
+
+def read_costs(path: Path, decimal: str | None = None) -> pd.Series:
+    """By name. The names are the first column; and the costs the second of two, or the one that is called so."""
+    cells, places, *_ = open_sheet(path, ReadSettings(decimal=decimal))
+    named = [position for position, name in enumerate(cells.columns) if _COST.search(name)]
+    if len(named) != 1 and cells.shape[1] != 2:
+        raise InputError(
+            f"{path.name} must have a column of names and one of costs, but has {some(cells.columns, 10)}. "
+            "Call the one of costs, and no other, 'cost'."
+        )
+    position = named[0] if len(named) == 1 else 1
+    name_column, cost_column = cells.iloc[:, 0 if position else 1], cells.iloc[:, position]
+    names, texts = name_column.tolist(), cost_column.tolist()
+    if is_number(str(cost_column.name)):  # there is no header
+        names, texts, places = [name_column.name, *names], [cost_column.name, *texts], ["the first line", *places]
+    is_wrong = [not is_number(text) for text in texts]
+    if any(is_wrong):
+        row = int(np.argmax(is_wrong))
+        raise InputError(
+            f"{path.name} must hold a plain number for each cost, but has {texts[row]!r} on {places[row]}."
+        )
+    return covariate(pd.Series(texts, name="cost", dtype=object), places, decimal).set_axis(names)

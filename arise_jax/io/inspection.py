@@ -10,20 +10,20 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.audit.counts import are_counts
-from arise_jax.io import vocabulary
-from arise_jax.io.assay import Assay
-from arise_jax.io.labels import is_unknown, text_column
-from arise_jax.io.patients import found_patients
+from arise_jax.io.cells import vocabulary
 from arise_jax.io.reading import (
     SampleData,
+    frame_of,
     labels_of,
-    matrix_of,
     measured_outcome,
     open_files,
     require_one_outcome,
     sorted_notes,
 )
-from arise_jax.io.request import Request, listed, name_of, request_of
+from arise_jax.io.samples.labels import is_unknown, text_column
+from arise_jax.io.samples.sampling import found_patients
+from arise_jax.io.settings import ReadSettings, name_of, names_of, settings_of
+from arise_jax.io.tables.matrix import SampleMatrix
 from arise_jax.support.findings import Audit
 
 _TECHNICAL = re.compile(
@@ -33,7 +33,7 @@ _LAYOUTS = {"rows": "a row for each sample", "columns": "a column for each sampl
 _MOST_CLASSES, _CELLS_STUDIED = 20, 1_000_000
 
 
-class Candidate(NamedTuple):
+class LabelSource(NamedTuple):
     """A column or a pattern that could give the labels. `parameter` is that of `read_data` which takes the `name`."""
 
     parameter: str
@@ -48,7 +48,7 @@ class Candidate(NamedTuple):
         return self.parameter == "label" and bool(_TECHNICAL.fullmatch(self.name))
 
 
-class Scale(NamedTuple):
+class ScaleGuess(NamedTuple):
     """`transform` is the one that suits such values, as `run_study` names it."""
 
     words: str
@@ -62,83 +62,88 @@ class Inspection:
     format: str
     X: pd.DataFrame
     notes: list[str]
-    candidates: list[Candidate]
-    scale: Scale
+    candidates: list[LabelSource]
+    scale: ScaleGuess
     settings: dict[str, str]
-    labels: Candidate | None
+    labels: LabelSource | None
     """The user's labels, or else the likeliest, unless those are technical."""
     data: SampleData
     """As a study would read the samples whose outcome is known."""
 
 
-def inspect_files(matrix: Path, **given: Any) -> Inspection:
+def inspect_files(path: Path, **given: Any) -> Inspection:
     """Read as `read_data` does with these options, but guess where it would ask, and accept missing outcomes."""
     label, group, samples = name_of(given.get("label")), name_of(given.get("group")), given.get("samples")
     time, event, value = (name_of(given.get(parameter)) for parameter in ("time", "event", "value"))
-    require_one_outcome(label, given.get("label_pattern"), time, event, value, listed(given.get("event_values")))
+    require_one_outcome(label, given.get("label_pattern"), time, event, value, names_of(given.get("event_values")))
     guesses: dict[str, str] = {}
     reserved = set(filter(None, [label, group, time, event, value]))
-    request = replace(request_of(**given), outcome=label or time or value, reserved=reserved, guesses=guesses)
-    assay = open_files(matrix, samples, given.get("samples_sheet"), request)
-    labels = labels_of(assay, label, request.label_pattern, samples)
-    X = matrix_of(assay, matrix, request, bool(given.get("zeros_missing")))
+    settings = replace(settings_of(**given), outcome=label or time or value, reserved=reserved, guesses=guesses)
+    matrix = open_files(path, samples, given.get("samples_sheet"), settings)
+    labels = labels_of(matrix, label, settings.label_pattern, samples)
+    X = frame_of(matrix, path, settings, bool(given.get("zeros_missing")))
     if labels is None:
-        candidates = _candidates(assay, X)
-    elif request.label_pattern:
-        candidates = [_candidate("label_pattern", request.label_pattern, labels, assay)]
+        candidates = _candidates(matrix, X)
+    elif settings.label_pattern:
+        candidates = [_candidate("label_pattern", settings.label_pattern, labels, matrix)]
     else:
-        candidates = [_candidate("label" if label else "samples", label or str(samples), labels, assay)]
+        candidates = [_candidate("label" if label else "samples", label or str(samples), labels, matrix)]
     is_usable = candidates and not (time or value) and (label or not candidates[0].is_technical)
     best = candidates[0] if is_usable else None
 
     audit = Audit(given.get("accept"))
-    notes = sorted_notes(assay.notes, audit)
+    notes = sorted_notes(matrix.notes, audit)
     if best is not None:
-        request = replace(request, reserved={*reserved, best.name})
+        settings = replace(settings, reserved={*reserved, best.name})
     features = X.drop(columns=best.name) if best is not None and best.name in X else X
-    data = _as_for_study(assay, features, request, best, given, audit)
-    return Inspection(_format_of(assay), X, notes, candidates, _scale(X.to_numpy()), guesses, best, data)
+    data = _as_for_study(matrix, features, settings, best, given, audit)
+    return Inspection(_format_of(matrix), X, notes, candidates, _scale(X.to_numpy()), guesses, best, data)
 
 
 def _as_for_study(
-    assay: Assay, X: pd.DataFrame, request: Request, labels: Candidate | None, given: dict[str, Any], audit: Audit
+    matrix: SampleMatrix,
+    X: pd.DataFrame,
+    settings: ReadSettings,
+    labels: LabelSource | None,
+    given: dict[str, Any],
+    audit: Audit,
 ) -> SampleData:
     time, event, value, group = (name_of(given.get(parameter)) for parameter in ("time", "event", "value", "group"))
-    cells = [text_column(assay, name, "time") for name in (time, event, value) if name]
+    cells = [text_column(matrix, name, "time") for name in (time, event, value) if name]
     is_known = ~np.any([np.zeros(len(X), bool), *map(is_unknown, [labels.cells] if labels else cells)], axis=0)
     if labels is not None and given.get("classes"):
-        is_known &= labels.cells.isin(listed(given["classes"])).to_numpy()
+        is_known &= labels.cells.isin(names_of(given["classes"])).to_numpy()
     if not is_known.all():
-        assay, X = assay.of_samples(is_known), X[is_known]
-    y = measured_outcome(assay, time, event, listed(given.get("event_values")), value, request.decimal)
+        matrix, X = matrix.of_samples(is_known), X[is_known]
+    y = measured_outcome(matrix, time, event, names_of(given.get("event_values")), value, settings.decimal)
     if labels is not None:
         y = labels.cells[is_known].set_axis(X.index)
-    groups = text_column(assay, group, "group").set_axis(X.index) if group else None
+    groups = text_column(matrix, group, "group").set_axis(X.index) if group else None
     if groups is None and len(X):
-        groups = found_patients(assay, request, X, y, [], audit)
+        groups = found_patients(matrix, settings, X, y, [], audit)
     return SampleData(X, y, groups, None, None, [], findings=audit.findings)
 
 
-def _format_of(assay: Assay) -> str:
-    return f"{assay.format}, with {_LAYOUTS[assay.samples_in]}" if assay.samples_in else assay.format
+def _format_of(matrix: SampleMatrix) -> str:
+    return f"{matrix.format}, with {_LAYOUTS[matrix.samples_in]}" if matrix.samples_in else matrix.format
 
 
-def _candidate(parameter: str, name: str, cells: pd.Series, assay: Assay) -> Candidate:
+def _candidate(parameter: str, name: str, cells: pd.Series, matrix: SampleMatrix) -> LabelSource:
     unknown = is_unknown(cells)
-    is_control = np.array([sample in assay.controls for sample in assay.sample_names], bool)
+    is_control = np.array([sample in matrix.controls for sample in matrix.sample_names], bool)
     sizes = Counter(cells[~unknown])
-    return Candidate(parameter, name, dict(sorted(sizes.items())), int((unknown & ~is_control).sum()), cells)
+    return LabelSource(parameter, name, dict(sorted(sizes.items())), int((unknown & ~is_control).sum()), cells)
 
 
-def _candidates(assay: Assay, X: pd.DataFrame) -> list[Candidate]:
-    columns = [*assay.annotations.items(), *_coded_columns(X)]
-    found = [_candidate("label", name, cells, assay) for name, cells in columns if name]
+def _candidates(matrix: SampleMatrix, X: pd.DataFrame) -> list[LabelSource]:
+    columns = [*matrix.annotations.items(), *_coded_columns(X)]
+    found = [_candidate("label", name, cells, matrix) for name, cells in columns if name]
     found = [one for one in found if _could_be_classes(one)]
     found.sort(key=lambda one: (not vocabulary.OUTCOME.fullmatch(one.name), one.is_technical))
-    return found if found and not found[0].is_technical else [*_patterns(assay), *found]
+    return found if found and not found[0].is_technical else [*_patterns(matrix), *found]
 
 
-def _could_be_classes(candidate: Candidate) -> bool:
+def _could_be_classes(candidate: LabelSource) -> bool:
     n_labelled = sum(candidate.sizes.values())
     return 2 <= len(candidate.sizes) <= min(_MOST_CLASSES, n_labelled / 2)
 
@@ -152,43 +157,43 @@ def _coded_columns(X: pd.DataFrame) -> list[tuple[str, pd.Series]]:
     return [(name, cells.map("{:g}".format)) for name, cells in X.loc[:, is_code].items()]
 
 
-def _patterns(assay: Assay) -> list[Candidate]:
+def _patterns(matrix: SampleMatrix) -> list[LabelSource]:
     """A word at the same position in all the samples' names, such as ko and wt in ko_1 and wt_2."""
-    words = [re.findall(r"[^\W\d_]+", name) for name in assay.samples or []]
+    words = [re.findall(r"[^\W\d_]+", name) for name in matrix.samples or []]
     found = []
     for position in range(min(map(len, words), default=0)):
         cells = pd.Series([own[position] for own in words], dtype=object)
         choices = "|".join(sorted(set(cells), key=lambda word: (-len(word), word)))
         for pattern in (f"({choices})", f"(?<![A-Za-z])({choices})(?![A-Za-z])"):
-            matches = [re.search(pattern, name) for name in assay.sample_names]
+            matches = [re.search(pattern, name) for name in matrix.sample_names]
             if [match and match[1] for match in matches] == cells.tolist():
-                found.append(_candidate("label_pattern", pattern, cells, assay))
+                found.append(_candidate("label_pattern", pattern, cells, matrix))
                 break
     return [one for one in found if _could_be_classes(one)]
 
 
-def _scale(values: np.ndarray) -> Scale:
+def _scale(values: np.ndarray) -> ScaleGuess:
     step = max(1, values.size // _CELLS_STUDIED)
     studied = values[:, ::step]
     known = studied[np.isfinite(studied)]
     if not known.size:
-        return Scale("no values")
+        return ScaleGuess("no values")
     low, middle, high = known.min(), np.median(known), known.max()
     span = f"from {low:.4g} to {high:.4g}, median {middle:.4g}, {np.mean(known == 0):.0%} zeros"
     totals = np.nansum(values, axis=1)
     if low < 0 and high > 1000:
-        return Scale(f"intensities less their background, not logarithms ({span})")
+        return ScaleGuess(f"intensities less their background, not logarithms ({span})")
     if low < 0:
-        return Scale(f"logarithms or centred values ({span})")
+        return ScaleGuess(f"logarithms or centred values ({span})")
     if np.allclose(totals, 1, rtol=0.02) or np.allclose(totals, 100, rtol=0.02):
-        return Scale(f"shares of each sample's total ({span})")
+        return ScaleGuess(f"shares of each sample's total ({span})")
     is_whole = (known == np.round(known)).all()
     if is_whole and high <= 2:
-        return Scale(f"codes, such as genotypes ({span})")
+        return ScaleGuess(f"codes, such as genotypes ({span})")
     if high <= 1:
-        return Scale(f"fractions, such as methylation's beta values ({span})")
+        return ScaleGuess(f"fractions, such as methylation's beta values ({span})")
     if are_counts(values) or (is_whole and (low == 0 or high <= 100) and np.median(known[known > 0]) < 10_000):
-        return Scale(f"counts ({span})", "log-cpm")
+        return ScaleGuess(f"counts ({span})", "log-cpm")
     if high > 100:
-        return Scale(f"intensities, counts or concentrations, not logarithms ({span})", "log")
-    return Scale(f"logarithms or small concentrations ({span})")
+        return ScaleGuess(f"intensities, counts or concentrations, not logarithms ({span})", "log")
+    return ScaleGuess(f"logarithms or small concentrations ({span})")

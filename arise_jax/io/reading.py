@@ -7,17 +7,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from arise_jax.io import labels as columns_of
-from arise_jax.io import outcomes, sampling
-from arise_jax.io.assay import Assay
-from arise_jax.io.features import chosen_features, without_sheet_columns
-from arise_jax.io.joining import join
-from arise_jax.io.makers.gct import read_cls
+from arise_jax.io.cells.vocabulary import composed
+from arise_jax.io.makers.expression import read_cls
 from arise_jax.io.matrices import kind_of, open_matrix, open_sheet
-from arise_jax.io.naming import numbered
-from arise_jax.io.patients import found_patients
-from arise_jax.io.request import Request, listed, name_of, request_of
-from arise_jax.io.vocabulary import composed
+from arise_jax.io.samples import labels as columns_of
+from arise_jax.io.samples import outcomes, sampling
+from arise_jax.io.samples.joining import join
+from arise_jax.io.samples.sampling import found_patients
+from arise_jax.io.settings import ReadSettings, name_of, names_of, settings_of
+from arise_jax.io.tables.features import chosen_features, without_sheet_columns
+from arise_jax.io.tables.matrix import SampleMatrix
+from arise_jax.io.tables.naming import with_repeats_numbered
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Audit, Finding, Note
 from arise_jax.support.wording import counted, some
@@ -141,11 +141,11 @@ def read_data(
     """
     label, time, event, value = name_of(label), name_of(time), name_of(event), name_of(value)
     group, batch, subgroup, site = name_of(group), name_of(batch), name_of(subgroup), name_of(site)
-    covariates, clinical, audit = listed(covariates), listed(clinical), Audit(accept)
-    require_one_outcome(label, label_pattern, time, event, value, listed(event_values))
+    covariates, clinical, audit = names_of(covariates), names_of(clinical), Audit(accept)
+    require_one_outcome(label, label_pattern, time, event, value, names_of(event_values))
     measured = {parameter: name for parameter, name in [("event", event), ("time", time), ("value", value)] if name}
     described = label, group, batch, subgroup, site, *measured.values(), *covariates, *clinical
-    request = request_of(
+    settings = settings_of(
         sheet=sheet,
         samples_in=samples_in,
         id=id,
@@ -159,38 +159,40 @@ def read_data(
         decimal=decimal,
         label_pattern=label_pattern,
     )
-    request = replace(request, features=features, outcome=label or time or value, reserved=set(filter(None, described)))
-    assay = open_files(Path(matrix), samples, samples_sheet, request)
+    settings = replace(
+        settings, features=features, outcome=label or time or value, reserved=set(filter(None, described))
+    )
+    found = open_files(Path(matrix), samples, samples_sheet, settings)
 
-    y = labels_of(assay, label, request.label_pattern, samples)
-    outcome_cells = [columns_of.text_column(assay, name, parameter) for parameter, name in measured.items()]
-    kept = sampling.chosen_samples(assay, y, listed(classes), listed(drop_samples))
-    kept = sampling.with_known_outcome(assay, kept, outcome_cells if y is None else [y], drop_unknown)
-    assay = assay.of_samples(kept)
-    index = _index_of(assay)
+    y = labels_of(found, label, settings.label_pattern, samples)
+    outcome_cells = [columns_of.text_column(found, name, parameter) for parameter, name in measured.items()]
+    kept = sampling.chosen_samples(found, y, names_of(classes), names_of(drop_samples))
+    kept = sampling.with_known_outcome(found, kept, outcome_cells if y is None else [y], drop_unknown)
+    found = found.of_samples(kept)
+    index = _index_of(found)
 
     def column(name: str, parameter: str) -> pd.Series:
-        return columns_of.text_column(assay, name, parameter)
+        return columns_of.text_column(found, name, parameter)
 
     def categories(name: str | None, parameter: str) -> pd.Series | None:
-        return None if name is None else columns_of.categories(column(name, parameter), assay.places).set_axis(index)
+        return None if name is None else columns_of.categories(column(name, parameter), found.places).set_axis(index)
 
     def terms(names: Sequence[str], parameter: str) -> pd.DataFrame | None:
-        found = {name: columns_of.covariate(column(name, parameter), assay.places, decimal) for name in names}
+        found = {name: columns_of.covariate(column(name, parameter), found.places, decimal) for name in names}
         return pd.DataFrame({name: one.set_axis(index) for name, one in found.items()}) if names else None
 
     if y is not None:
         ways_out = f", {option('classes')} or {option('drop_unknown')}"
-        named_places = [f"{place}, {name!r}" for place, name in zip(assay.places, index, strict=True)]
-        y = columns_of.categories(y[kept], named_places if label_pattern else assay.places, ways_out).set_axis(index)
-    sampling.require_distinct(assay, group)
-    outcome = measured_outcome(assay, time, event, listed(event_values), value, decimal) if y is None else y
-    X = matrix_of(assay, Path(matrix), request, zeros_missing)
+        named_places = [f"{place}, {name!r}" for place, name in zip(found.places, index, strict=True)]
+        y = columns_of.categories(y[kept], named_places if label_pattern else found.places, ways_out).set_axis(index)
+    sampling.require_distinct_ids(found, group)
+    outcome = measured_outcome(found, time, event, names_of(event_values), value, decimal) if y is None else y
+    X = frame_of(found, Path(matrix), settings, zeros_missing)
     groups, batches, sites = categories(group, "group"), categories(batch, "batch"), categories(site, "site")
-    remarks = sorted_notes(assay.notes, audit)
+    remarks = sorted_notes(found.notes, audit)
     if group is None and (outcome is not None or not features):
         sources = [one.to_numpy(str) for one in (sites, batches) if one is not None]
-        groups = found_patients(assay, request, X, outcome, sources, audit)
+        groups = found_patients(found, settings, X, outcome, sources, audit)
     return SampleData(
         X,
         outcome,
@@ -206,16 +208,21 @@ def read_data(
 
 
 def measured_outcome(
-    assay: Assay, time: str | None, event: str | None, event_values: list[str], value: str | None, decimal: str | None
+    found: SampleMatrix,
+    time: str | None,
+    event: str | None,
+    event_values: list[str],
+    value: str | None,
+    decimal: str | None,
 ) -> pd.Series | pd.DataFrame | None:
     """The quantity, or the event and the time."""
     if value:
-        cells = columns_of.text_column(assay, value, "value")
-        return outcomes.quantity(cells, assay.places, decimal, "value").set_axis(_index_of(assay))
+        cells = columns_of.text_column(found, value, "value")
+        return outcomes.quantity(cells, found.places, decimal, "value").set_axis(_index_of(found))
     if time and event:
-        had_event = outcomes.events(columns_of.text_column(assay, event, "event"), assay.places, event_values)
-        times = outcomes.quantity(columns_of.text_column(assay, time, "time"), assay.places, decimal, "time")
-        return pd.DataFrame({event: had_event, time: times.to_numpy()}, _index_of(assay))
+        had_event = outcomes.events(columns_of.text_column(found, event, "event"), found.places, event_values)
+        times = outcomes.quantity(columns_of.text_column(found, time, "time"), found.places, decimal, "time")
+        return pd.DataFrame({event: had_event, time: times.to_numpy()}, _index_of(found))
     return None
 
 
@@ -225,51 +232,55 @@ def sorted_notes(notes: Sequence[Note], audit: Audit) -> list[str]:
     return [note for note in notes if isinstance(note, str)]
 
 
-def open_files(matrix: Path, samples: str | Path | None, samples_sheet: str | None, request: Request) -> Assay:
+def open_files(
+    path: Path, samples: str | Path | None, samples_sheet: str | None, settings: ReadSettings
+) -> SampleMatrix:
     """The matrix with its features chosen, and joined to the sample sheet if there is one."""
     if _is_cls(samples):
-        request = replace(request, samples_in=request.samples_in or "columns")
+        settings = replace(settings, samples_in=settings.samples_in or "columns")
     elif samples is not None:
-        request = replace(request, sheet=open_sheet(Path(samples), replace(request, worksheet=samples_sheet)))
-    assay = chosen_features(open_matrix(matrix, request), request)
-    assay = sampling.without_repeated_controls(assay)
-    if request.sheet is None:
-        return assay
-    return without_sheet_columns(join(assay, request.sheet, request.id), request.sheet.cells.columns, request)
+        settings = replace(settings, sheet=open_sheet(Path(samples), replace(settings, worksheet=samples_sheet)))
+    found = chosen_features(open_matrix(path, settings), settings)
+    found = sampling.without_repeated_controls(found)
+    if settings.sheet is None:
+        return found
+    return without_sheet_columns(join(found, settings.sheet, settings.id), settings.sheet.cells.columns, settings)
 
 
-def matrix_of(assay: Assay, path: Path, request: Request, zeros_missing: bool) -> pd.DataFrame:
-    if not assay.features:
+def frame_of(found: SampleMatrix, path: Path, settings: ReadSettings, zeros_missing: bool) -> pd.DataFrame:
+    if not found.features:
         raise InputError(
             f"{path.name} has no column of numbers to use as a feature. "
-            + (f"It needs {some(request.features, 40)}." if request.features else "Check its separator and header.")
+            + (f"It needs {some(settings.features, 40)}." if settings.features else "Check its separator and header.")
         )
-    values = assay.values()
+    values = found.values()
     if zeros_missing:
         values[values == 0] = np.nan
-    names = numbered(assay.features, assay.notes)
-    if request.features:
-        as_asked = {composed(name): name for name in request.features}
+    names = with_repeats_numbered(found.features, found.notes)
+    if settings.features:
+        as_asked = {composed(name): name for name in settings.features}
         names = [as_asked.get(name, name) for name in names]
-    return pd.DataFrame(values, _index_of(assay), names, copy=False)
+    return pd.DataFrame(values, _index_of(found), names, copy=False)
 
 
-def _index_of(assay: Assay) -> pd.Index:
-    return pd.Index(np.array(assay.sample_names, object), name="sample")
+def _index_of(found: SampleMatrix) -> pd.Index:
+    return pd.Index(np.array(found.sample_names, object), name="sample")
 
 
-def labels_of(assay: Assay, label: str | None, pattern: str | None, samples: str | Path | None) -> pd.Series | None:
+def labels_of(
+    found: SampleMatrix, label: str | None, pattern: str | None, samples: str | Path | None
+) -> pd.Series | None:
     """As text, with the missing ones still among them."""
     if samples is not None and _is_cls(samples):
         labels = read_cls(Path(samples))
-        if len(labels) != len(assay.rows):
+        if len(labels) != len(found.rows):
             raise InputError(
-                f"{Path(samples).name} has {len(labels)} labels, but the matrix has {len(assay.rows)} samples."
+                f"{Path(samples).name} has {len(labels)} labels, but the matrix has {len(found.rows)} samples."
             )
         return pd.Series(labels, dtype=object, name=label or "class")
     if pattern:
-        return columns_of.labels_from_names(assay.samples, pattern)
-    return columns_of.text_column(assay, label, "label") if label else None
+        return columns_of.labels_from_names(found.samples, pattern)
+    return columns_of.text_column(found, label, "label") if label else None
 
 
 def _is_cls(samples: str | Path | None) -> bool:

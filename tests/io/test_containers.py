@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 from arise_jax import InputError, read_data
-from arise_jax.io import limits
 
 X = pd.DataFrame({"ALB": [5.0, 2, 0, 4], "CRP": [7.0, 1, 3, 9]}, ["S1", "S2", "S3", "S4"])
 VALUES = X.to_dict("list")
@@ -31,10 +30,10 @@ def test_biom_and_qiime_artifacts(tmp_path, monkeypatch):
         data = read_data(tmp_path / name, "site")
         assert (data.X.to_dict("list"), data.y.tolist()) == (VALUES, list("xyxy"))
     with monkeypatch.context() as patch:
-        patch.setattr(limits, "MOST_BYTES", (tmp_path / "table.qza").stat().st_size)
+        patch.setattr("arise_jax.io.cells.text.MOST_BYTES", (tmp_path / "table.qza").stat().st_size)
         with pytest.raises(InputError, match="past the limit"):
             read_data(tmp_path / "table.qza", "site")
-    monkeypatch.setattr(limits, "MOST_CELLS", 7)
+    monkeypatch.setattr("arise_jax.io.cells.text.MOST_CELLS", 7)
     for name in ("hdf5.biom", "json.biom", "table.qza"):
         with pytest.raises(InputError, match="past the limit"):
             read_data(tmp_path / name, "site")

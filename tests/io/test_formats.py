@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 from arise_jax import read_data
-from arise_jax.io import limits
 
 X = pd.DataFrame({"TP53": [1.5, 2, 0], "ID1": [4, np.nan, 6.25]}, pd.Index(["001", "01", "s3"], name="sample"))
 Y = ["ko", "wt", "ko"]
@@ -137,7 +136,7 @@ def test_worksheets(tmp_path):
 
 
 def test_the_size_limit_counts_unpacked_bytes(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_BYTES", 5000)
+    monkeypatch.setattr("arise_jax.io.cells.text.MOST_BYTES", 5000)
     (tmp_path / "big.csv.gz").write_bytes(gzip.compress(b"a,b\n" * 5000))
     with pytest.raises(ValueError, match="past the limit"):
         read_data(tmp_path / "big.csv.gz", "a")

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from arise_jax import InputError, read_data
-from arise_jax.io import grid, limits
+from arise_jax.io.cells import grid
 from arise_jax.io.containers import delimited, pieces
 
 VALUES = np.random.default_rng(0).gamma(1, 20, (120, 4)).round(4)
@@ -94,6 +94,6 @@ def test_a_large_matrix_is_never_in_memory_as_text(saved, monkeypatch):
 
 
 def test_too_many_cells_are_refused(saved, in_pieces, monkeypatch):
-    monkeypatch.setattr(limits, "MOST_CELLS", 300)
+    monkeypatch.setattr("arise_jax.io.cells.text.MOST_CELLS", 300)
     with pytest.raises(InputError, match="past the limit"):
         in_pieces(saved(table()), label_pattern="^(a|b)_")

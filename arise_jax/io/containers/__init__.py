@@ -1,1 +1,1 @@
-"""One module for each way to store a table. It gives a `Grid`, or an `Assay` where the format fixes the layout."""
+"""The ways to store a table. Each reader gives a `Grid`, or a `SampleMatrix` where the format fixes the layout."""

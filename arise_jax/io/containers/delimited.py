@@ -9,22 +9,30 @@ from typing import Any
 
 import numpy as np
 
-from arise_jax.io import limits
-from arise_jax.io.containers.pieces import Plan, cell_by_cell, plan_from, with_arrow
-from arise_jax.io.grid import Cells, Grid, cells_of_text, padded
-from arise_jax.io.request import Request
-from arise_jax.io.text import Dialect, decode, dialect_of, split_rows, unpacked
+from arise_jax.io.cells.grid import Cells, Grid, cells_of_text, padded
+from arise_jax.io.cells.text import (
+    MOST_BYTES,
+    STREAMED_FACTOR,
+    Dialect,
+    check_size,
+    decode,
+    dialect_of,
+    split_rows,
+    unpacked,
+)
+from arise_jax.io.containers.pieces import ColumnTypes, cell_by_cell, types_from, with_arrow
+from arise_jax.io.settings import ReadSettings
 
 FIRST_BYTES, PIECE_BYTES, LAST_BYTES = 2**19, 2**22, 2**14
 _FEWEST_LINES = 4
 
 
-def read_delimited(path: Path, request: Request) -> Grid:
-    limits.check_size(path, n_bytes=path.stat().st_size // limits.STREAMED_FACTOR)
+def read_delimited(path: Path, settings: ReadSettings) -> Grid:
+    check_size(path, n_bytes=path.stat().st_size // STREAMED_FACTOR)
     with unpacked(path) as file:
         first = _first_piece(file, path)
         dialect = dialect_of(decode(first, path))
-        reader = _Reader(path, dialect, request)
+        reader = _Reader(path, dialect, settings)
         reader.add_slowly(_with_quotes_closed(first, file, path, dialect))
         for piece in _later_pieces(file, path, dialect):
             reader.add(piece)
@@ -54,15 +62,15 @@ def _later_pieces(file: Any, path: Path, dialect: Dialect) -> Iterator[bytes]:
 
 
 def _to_end_of_line(piece: bytes, file: Any, path: Path) -> bytes:
-    piece += file.readline(limits.MOST_BYTES + 1)
-    limits.check_size(path, n_bytes=len(piece))
+    piece += file.readline(MOST_BYTES + 1)
+    check_size(path, n_bytes=len(piece))
     return piece
 
 
 def _with_the_rest(piece: bytes, file: Any, path: Path) -> bytes:
-    limits.check_size(path, n_bytes=path.stat().st_size)
-    piece += file.read(limits.MOST_BYTES + 1)
-    limits.check_size(path, n_bytes=len(piece))
+    check_size(path, n_bytes=path.stat().st_size)
+    piece += file.read(MOST_BYTES + 1)
+    check_size(path, n_bytes=len(piece))
     return piece
 
 
@@ -82,21 +90,21 @@ def _with_quotes_closed(piece: bytes, file: Any, path: Path, dialect: Dialect) -
 class _Reader:
     """Collects the pieces' cells. Byte arrays grow in place, whereas joining arrays would need twice the memory."""
 
-    def __init__(self, path: Path, dialect: Dialect, request: Request) -> None:
-        self.path, self.dialect, self.request = path, dialect, request
+    def __init__(self, path: Path, dialect: Dialect, settings: ReadSettings) -> None:
+        self.path, self.dialect, self.settings = path, dialect, settings
         self.content, self.is_text = bytearray(), bytearray()
         self.texts: list[str] = []
         self.about_rows: list[np.ndarray] = []
         self.n_rows = self.width = self.last_line = self.bytes_as_text = self.bytes_read = 0
         self.last_text: Cells | None = None
-        self.plan: Plan | None = None
+        self.types: ColumnTypes | None = None
 
     def add(self, piece: bytes) -> None:
         if self.last_text is not None:
-            self.plan = plan_from(Grid.of(self.last_text, self.dialect.delimiter), self.request)
+            self.types = types_from(Grid.of(self.last_text, self.dialect.delimiter), self.settings)
             self.last_text = None
         is_short = len(piece) < 2 * LAST_BYTES
-        cells = None if self.plan is None or is_short else with_arrow(piece, self.dialect, self.plan, self.last_line)
+        cells = None if self.types is None or is_short else with_arrow(piece, self.dialect, self.types, self.last_line)
         if cells is None:
             self.add_slowly(piece)
         else:
@@ -106,15 +114,15 @@ class _Reader:
     def add_slowly(self, piece: bytes) -> None:
         rows, self.last_line = split_rows(decode(piece, self.path), self.dialect, self.last_line)
         width = max([self.width, *(len(cells) for _, cells in rows)])
-        limits.check_size(self.path, n_cells=(self.n_rows + len(rows)) * width)
+        check_size(self.path, n_cells=(self.n_rows + len(rows)) * width)
         text = padded(rows, width)
-        converted = None if self.plan is None else cell_by_cell(text, rows, self.plan)
+        converted = None if self.types is None else cell_by_cell(text, rows, self.types)
         if converted is None:
             self.bytes_as_text += len(piece)
-            limits.check_size(self.path, n_bytes=self.bytes_as_text)
+            check_size(self.path, n_bytes=self.bytes_as_text)
             cells = self.last_text = cells_of_text(text, rows)
         else:
-            cells, self.plan = converted
+            cells, self.types = converted
         self._append(cells, len(piece))
 
     def check_projected_size(self, file: Any) -> None:
@@ -122,14 +130,14 @@ class _Reader:
         on_disk = getattr(file, "fileobj", file)
         share_read = max(on_disk.tell(), 1) / max(self.path.stat().st_size, 1)
         growth = max(1, 0.5 / share_read)
-        allowance = 1 if self.plan is None else limits.STREAMED_FACTOR
+        allowance = 1 if self.types is None else STREAMED_FACTOR
         n_bytes = int(growth * self.bytes_read / allowance)
-        limits.check_size(self.path, n_bytes=n_bytes, n_cells=int(growth * self.n_rows * self.width))
+        check_size(self.path, n_bytes=n_bytes, n_cells=int(growth * self.n_rows * self.width))
 
     def grid(self) -> Grid:
         lines, widths, filled = np.concatenate(self.about_rows, axis=1)
         cells = Cells(*self._arrays(), np.array(self.texts, object), lines, widths, filled)
-        return Grid.of(cells, self.dialect.delimiter, self.plan.mark if self.plan else None)
+        return Grid.of(cells, self.dialect.delimiter, self.types.mark if self.types else None)
 
     def _arrays(self) -> tuple[np.ndarray, np.ndarray]:
         shape = self.n_rows, self.width

@@ -9,14 +9,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.io import limits, vocabulary
-from arise_jax.io.assay import Assay, text_frame
+from arise_jax.io.cells import vocabulary
+from arise_jax.io.cells.numbers import is_number
+from arise_jax.io.cells.text import check_size
 from arise_jax.io.containers.delimited import read_delimited
-from arise_jax.io.header import find_table, require_whole_rows
-from arise_jax.io.layout import Table
-from arise_jax.io.naming import column_named, numbered
-from arise_jax.io.numbers import is_number
-from arise_jax.io.request import Request
+from arise_jax.io.settings import ReadSettings
+from arise_jax.io.tables.header import find_table, require_whole_rows
+from arise_jax.io.tables.layout import Table
+from arise_jax.io.tables.matrix import SampleMatrix, text_frame
+from arise_jax.io.tables.naming import column_named, with_repeats_numbered
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.wording import counted, some
@@ -34,16 +35,16 @@ class _Sample(NamedTuple):
     doubts: list[Finding]
 
 
-def read_folder(folder: Path, request: Request) -> Assay:
-    files, others = _sample_files(folder, request)
+def read_folder(folder: Path, settings: ReadSettings) -> SampleMatrix:
+    files, others = _sample_files(folder, settings)
     samples: dict[Path, _Sample] = {}
     for path in files:
-        table = _table_of(path, request)
+        table = _table_of(path, settings)
         if table is None:
             others.append(path)
             continue
-        samples[path] = _sample(table, path, request)
-        limits.check_size(folder, n_cells=len(files) * len(samples[path].values))
+        samples[path] = _sample(table, path, settings)
+        check_size(folder, n_cells=len(files) * len(samples[path].values))
     if len(samples) < 2:
         raise InputError(f"The folder {folder.name} must hold a text file of counts for each sample.")
     frame = _merged(samples, folder)
@@ -51,31 +52,31 @@ def read_folder(folder: Path, request: Request) -> Assay:
     annotations = text_frame(np.array(places, object)[:, None], ["file"])
     features = frame.index.get_level_values(0).tolist()
     values = frame.to_numpy(np.float64, copy=True).T
-    assay = Assay.of(values, features, _sample_names(list(samples)), annotations, places, "folder of samples")
-    assay.notes.append(f"Read {counted(len(samples), 'file')}, one for each sample.")
+    matrix = SampleMatrix.of(values, features, _sample_names(list(samples)), annotations, places, "folder of samples")
+    matrix.notes.append(f"Read {counted(len(samples), 'file')}, one for each sample.")
     measures = {sample.measure for sample in samples.values()}
     if len(measures) == 1 and any(measures):
-        assay.notes.append(f"Read the column {measures.pop()!r} of each. {option('measure')} chooses another.")
-    assay.notes += [doubt for sample in samples.values() for doubt in sample.doubts][:1]
+        matrix.notes.append(f"Read the column {measures.pop()!r} of each. {option('measure')} chooses another.")
+    matrix.notes += [doubt for sample in samples.values() for doubt in sample.doubts][:1]
     if others:
         names = [str(path.relative_to(folder)) for path in others]
-        assay.notes.append(f"Left out {counted(len(names), 'other file')}: {some(names)}.")
+        matrix.notes.append(f"Left out {counted(len(names), 'other file')}: {some(names)}.")
     if any(len(sample.values) < len(frame) for sample in samples.values()):
         found = "The files list different features. Where a file lacks one, its value is missing."
-        assay.notes.append(Finding(Code.UNEVEN_FILES, Action.DOUBTED, found))
-    return assay
+        matrix.notes.append(Finding(Code.UNEVEN_FILES, Action.DOUBTED, found))
+    return matrix
 
 
-def _sample_files(folder: Path, request: Request) -> tuple[list[Path], list[Path]]:
+def _sample_files(folder: Path, settings: ReadSettings) -> tuple[list[Path], list[Path]]:
     """The most numerous files of one kind, and the rest. In the samples' own folders, a kind has one name."""
-    sheet = request.sheet.path.resolve() if request.sheet and request.sheet.path else None
+    sheet = settings.sheet.path.resolve() if settings.sheet and settings.sheet.path else None
     found = [path for path in sorted([*folder.glob("*"), *folder.glob("*/*")]) if path.is_file()]
     visible = [path for path in found if not any(part[0] == "." for part in path.relative_to(folder).parts)]
     kinds = defaultdict(list)
     for path in visible:
         if _TEXT_FILE.fullmatch(path.name) and path.resolve() != sheet:
             kinds[_kind(path, visible, folder)].append(path)
-    files = max(kinds.values(), key=lambda paths: (len(paths), _holds_counts(paths[0], request)), default=[])
+    files = max(kinds.values(), key=lambda paths: (len(paths), _holds_counts(paths[0], settings)), default=[])
     return files, [path for path in visible if path not in files and path.resolve() != sheet]
 
 
@@ -88,17 +89,17 @@ def _kind(path: Path, files: list[Path], folder: Path) -> tuple[bool, str]:
     return path.parent == folder, next(shared, "")
 
 
-def _holds_counts(path: Path, request: Request) -> bool:
+def _holds_counts(path: Path, settings: ReadSettings) -> bool:
     try:
-        table = _table_of(path, request)
+        table = _table_of(path, settings)
     except InputError:
         return False
     return table is not None and len(set(table.body.column(0))) > len(table.body) / 2
 
 
-def _table_of(path: Path, request: Request) -> Table | None:
+def _table_of(path: Path, settings: ReadSettings) -> Table | None:
     """None for a file that is no table of numbers, such as a README."""
-    page = read_delimited(path, request)
+    page = read_delimited(path, settings)
     if not len(page):
         raise InputError(f"{path.name} is empty. Remove it from the folder, or write it again.")
     rows = page.part(rows=page.filled > 1)
@@ -120,10 +121,10 @@ def _table_of(path: Path, request: Request) -> Table | None:
     return table
 
 
-def _sample(table: Table, path: Path, request: Request) -> _Sample:
-    naming = 0 if request.feature_id is None else column_named(table.names, request.feature_id, "feature_id")
-    column, is_choice = _measure_column(table, path, request)
-    numbers = table.body.part(columns=[column]).numbers(request.decimal, request.missing)
+def _sample(table: Table, path: Path, settings: ReadSettings) -> _Sample:
+    naming = 0 if settings.feature_id is None else column_named(table.names, settings.feature_id, "feature_id")
+    column, is_choice = _measure_column(table, path, settings)
+    numbers = table.body.part(columns=[column]).numbers(settings.decimal, settings.missing)
     if len(numbers.words):
         row, word = numbers.words.iloc[0][["row", "text"]]
         raise InputError(
@@ -132,15 +133,15 @@ def _sample(table: Table, path: Path, request: Request) -> _Sample:
         )
     ids = table.body.column(0)
     names = [name or own for name, own in zip(table.body.column(naming), ids, strict=True)]
-    index = pd.MultiIndex.from_arrays([names, numbered(ids, [])])
+    index = pd.MultiIndex.from_arrays([names, with_repeats_numbered(ids, [])])
     return _Sample(pd.Series(numbers.values[:, 0], index), table.names[column] if is_choice else "", numbers.doubts)
 
 
-def _measure_column(table: Table, path: Path, request: Request) -> tuple[int, bool]:
+def _measure_column(table: Table, path: Path, settings: ReadSettings) -> tuple[int, bool]:
     """The column of values, and whether there were others to choose."""
-    if request.measure is not None:
-        return column_named(table.names, request.measure, "measure"), True
-    numbers, words = table.body.part(rows=slice(200)).kinds(request.missing)
+    if settings.measure is not None:
+        return column_named(table.names, settings.measure, "measure"), True
+    numbers, words = table.body.part(rows=slice(200)).kinds(settings.missing)
     is_numeric = (numbers.sum(axis=0) > words.sum(axis=0)) & table.after(0)
     offered = np.flatnonzero(is_numeric & ~vocabulary.are(vocabulary.ANNOTATION, table.names))
     documented = table.find(*_COUNTS)

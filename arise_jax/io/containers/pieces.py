@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.io import vocabulary
-from arise_jax.io.grid import Cells, Grid, Row, extents
-from arise_jax.io.numbers import USUAL_GAPS, decimal_mark, parse_numbers
-from arise_jax.io.request import Request
-from arise_jax.io.text import Dialect, unquoted
+from arise_jax.io.cells import vocabulary
+from arise_jax.io.cells.grid import Cells, Grid, Row, extents
+from arise_jax.io.cells.numbers import USUAL_GAPS, decimal_mark, parse_numbers
+from arise_jax.io.cells.text import Dialect, unquoted
+from arise_jax.io.settings import ReadSettings
 from arise_jax.support.errors import InputError, import_extra
 
 _ROWS_STUDIED = 50
@@ -21,7 +21,7 @@ _CODE = re.compile(r"0\d+|\d{16,}")
 _MOST_ARROW_COLUMNS = 5000
 
 
-class Plan(NamedTuple):
+class ColumnTypes(NamedTuple):
     """Which columns hold plain numbers, and the spellings of a gap. `mark` is None while all numbers are whole."""
 
     is_numeric: np.ndarray
@@ -29,7 +29,7 @@ class Plan(NamedTuple):
     gaps: frozenset[str]
 
 
-def plan_from(piece: Grid, request: Request) -> Plan | None:
+def types_from(piece: Grid, settings: ReadSettings) -> ColumnTypes | None:
     """Learn from a piece that was kept as text. None if it does not yet show how its numbers are written."""
     n_studied = min(_ROWS_STUDIED, len(piece) // 2)
     if not n_studied:
@@ -38,25 +38,25 @@ def plan_from(piece: Grid, request: Request) -> Plan | None:
     width = int(np.median(last_rows.widths))
     last_rows = last_rows.part(columns=slice(width))
     text = last_rows.text()
-    numbers, words = last_rows.kinds(request.missing)
+    numbers, words = last_rows.kinds(settings.missing)
     is_numeric = numbers.sum(axis=0) >= words.sum(axis=0)
     # IDs and labels stay text, since 007 is not 7.
     is_numeric &= ~vocabulary.are(_CODE, text.ravel()).reshape(text.shape).any(axis=0)
-    is_numeric &= ~_named_as_describing(piece.part(rows=slice(n_studied), columns=slice(width)), request)
+    is_numeric &= ~_named_as_describing(piece.part(rows=slice(n_studied), columns=slice(width)), settings)
     is_numeric[0] = False
     written = text[:, is_numeric].ravel().tolist()
     try:
-        mark = decimal_mark(written, piece.delimiter, request.decimal)
+        mark = decimal_mark(written, piece.delimiter, settings.decimal)
     except InputError:
         return None
-    is_settled = request.decimal or _has_marks(written)
-    plan = Plan(is_numeric, mark if is_settled else None, frozenset([*USUAL_GAPS, *request.missing]))
-    return plan if numbers[:, is_numeric].any() else None
+    is_settled = settings.decimal or _has_marks(written)
+    types = ColumnTypes(is_numeric, mark if is_settled else None, frozenset([*USUAL_GAPS, *settings.missing]))
+    return types if numbers[:, is_numeric].any() else None
 
 
-def _named_as_describing(top: Grid, request: Request) -> np.ndarray:
+def _named_as_describing(top: Grid, settings: ReadSettings) -> np.ndarray:
     width = len(top.columns)
-    named = {*request.reserved, request.id, request.feature_id}
+    named = {*settings.reserved, settings.id, settings.feature_id}
     found = np.zeros(width, bool)
     text, (_, words) = top.text(), top.kinds()
     for row, column in np.argwhere(words).tolist():
@@ -72,14 +72,14 @@ def _has_marks(texts: list[str]) -> bool:
     return "." in joined or "," in joined
 
 
-def cell_by_cell(text: np.ndarray, rows: Sequence[Row], plan: Plan) -> tuple[Cells, Plan] | None:
+def cell_by_cell(text: np.ndarray, rows: Sequence[Row], types: ColumnTypes) -> tuple[Cells, ColumnTypes] | None:
     """From a piece that is already cut into cells. The new plan allows for what was unusual in it."""
-    numeric = np.flatnonzero(plan.is_numeric)
+    numeric = np.flatnonzero(types.is_numeric)
     written = text[:, numeric]
     cells = written.ravel().tolist()
-    if plan.mark is None and _has_marks(cells):
+    if types.mark is None and _has_marks(cells):
         return None
-    values, words = (part.reshape(written.shape) for part in parse_numbers(cells, plan.mark or ".", plan.gaps))
+    values, words = (part.reshape(written.shape) for part in parse_numbers(cells, types.mark or ".", types.gaps))
     gaps = np.isnan(values) & ~words
 
     stays_text = text != ""
@@ -90,20 +90,20 @@ def cell_by_cell(text: np.ndarray, rows: Sequence[Row], plan: Plan) -> tuple[Cel
     content[:, numeric] = values
     content[stays_text] = codes
 
-    is_numeric = plan.is_numeric.copy()
+    is_numeric = types.is_numeric.copy()
     is_numeric[numeric] = words.sum(axis=0) <= np.maximum(1, (~np.isnan(values)).sum(axis=0))
-    learnt = Plan(is_numeric, plan.mark, plan.gaps | set(written[gaps]))
+    learnt = ColumnTypes(is_numeric, types.mark, types.gaps | set(written[gaps]))
     return Cells(content, stays_text, texts, *extents(rows), filled), learnt
 
 
-def with_arrow(piece: bytes, dialect: Dialect, plan: Plan, lines_before: int) -> Cells | None:
+def with_arrow(piece: bytes, dialect: Dialect, types: ColumnTypes, lines_before: int) -> Cells | None:
     """From a piece's bytes, many times faster."""
-    width = len(plan.is_numeric)
+    width = len(types.is_numeric)
     has_quotes = b'"' in piece
     # Arrow sees no quote after a space.
     if width > _MOST_ARROW_COLUMNS or not find_spec("pyarrow") or (has_quotes and b' "' in piece):
         return None
-    table = _arrow_table(piece, dialect, plan)
+    table = _arrow_table(piece, dialect, types)
     if table is None:
         return None
     # Without quotes, no cell can span lines.
@@ -113,7 +113,7 @@ def with_arrow(piece: bytes, dialect: Dialect, plan: Plan, lines_before: int) ->
     arrow = import_extra("pyarrow", "formats")
     is_text = np.zeros((table.num_rows, width), bool)
     texts: list[str] = []
-    for column in np.flatnonzero(~plan.is_numeric).tolist():
+    for column in np.flatnonzero(~types.is_numeric).tolist():
         encoded = table.column(column).combine_chunks().dictionary_encode()
         distinct = [vocabulary.composed(text.strip()) for text in encoded.dictionary.to_pylist()]
         distinct = distinct if dialect.quoted else list(map(unquoted, distinct))
@@ -130,18 +130,20 @@ def with_arrow(piece: bytes, dialect: Dialect, plan: Plan, lines_before: int) ->
     return Cells(content, is_text, np.array(texts, object), lines, widths, np.where(is_empty, 0, width))
 
 
-def _arrow_table(piece: bytes, dialect: Dialect, plan: Plan) -> Any:
+def _arrow_table(piece: bytes, dialect: Dialect, types: ColumnTypes) -> Any:
     arrow, csv = import_extra("pyarrow", "formats"), import_extra("pyarrow.csv", "formats")
-    types = {str(number): arrow.float64() if plain else arrow.string() for number, plain in enumerate(plan.is_numeric)}
+    arrow_types = {
+        str(number): arrow.float64() if plain else arrow.string() for number, plain in enumerate(types.is_numeric)
+    }
     quote = '"' if dialect.quoted else False
     # With a mark that no file uses, the first fraction fails, and is looked at.
-    mark = plan.mark or "~"
+    mark = types.mark or "~"
     try:
         return csv.read_csv(
             arrow.py_buffer(piece),
-            csv.ReadOptions(column_names=list(types), block_size=2**21 + 2**16),
+            csv.ReadOptions(column_names=list(arrow_types), block_size=2**21 + 2**16),
             csv.ParseOptions(delimiter=dialect.delimiter, quote_char=quote, ignore_empty_lines=False),
-            csv.ConvertOptions(column_types=types, null_values=list(plan.gaps), decimal_point=mark),
+            csv.ConvertOptions(column_types=arrow_types, null_values=list(types.gaps), decimal_point=mark),
         )
     except arrow.ArrowInvalid:
         return None

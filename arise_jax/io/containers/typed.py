@@ -1,40 +1,116 @@
-"""What the containers that store a matrix with its names have in common."""
+"""Tables whose cells have types: the workbooks of Excel and OpenDocument, Weka's ARFF, and Parquet."""
 
-from collections.abc import Sequence
-from typing import Any
+import io
+import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
-from arise_jax.io.assay import Assay, as_text
-from arise_jax.io.grid import blank_codes, cell_text
-from arise_jax.io.naming import UNNAMED, column_named
-from arise_jax.io.request import Request
+from arise_jax.io.cells.grid import LARGEST_EXACT, Cells, Grid, cell_text, grid_of_typed
+from arise_jax.io.cells.text import check_archive, check_size, read_text
+from arise_jax.io.settings import ReadSettings, Sheet
+from arise_jax.support.errors import InputError, blamed_on_input, import_extra, option
+from arise_jax.support.wording import some
 
-
-def assay_of(matrix: Any, samples: pd.DataFrame, features: pd.DataFrame, format: str, request: Request) -> Assay:
-    """`matrix` has a row for each sample. The frames describe its rows and columns, and have their IDs as index."""
-    values = np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix, np.float64)
-    blank_codes(values, request.missing)
-    annotations = as_text(samples)
-    ids = [cell_text(name) for name in samples.index]
-    if request.sheet is None and request.id in annotations:
-        ids = annotations[request.id].tolist()
-    places = [f"row {row + 1}" for row in range(len(ids))]
-    assay = Assay.of(values, _feature_names(features, request), ids, annotations, places, format)
-    assay.other_names = annotations.columns.tolist()
-    return assay
+_ROWS_SEARCHED = 30
+_ATTRIBUTE = re.compile(r"""^[ \t]*@attribute\s+('[^']*'|"[^"]*"|\S+)[ \t]+(integer|date)\b.*""", re.I | re.M)
+# In Weka, an integer is any number. The library would cut off its fraction, and it knows no dates.
+_AS_IN_WEKA = {"integer": "numeric", "date": "string"}
 
 
-def _feature_names(features: pd.DataFrame, request: Request) -> list[str]:
-    ids = [cell_text(name) or UNNAMED for name in features.index]
+def read_workbook(path: Path, worksheet: str | None, wanted: str | None) -> tuple[Grid, list[str]]:
+    """Of several worksheets, `worksheet` names one; or else the only table that has the cell `wanted` is read."""
+    pages = _pages(path, worksheet)
+    names = [name for name, page in pages.items() if page is not None and (page.filled > 1).sum() > 1]
+    if len(names) > 1 and wanted:
+        names = [name for name in names if _has_cell(pages[name], wanted)] or names
+    page = pages[names[0]] if len(names) == 1 else None
+    if page is None:
+        raise InputError(
+            f"{path.name} has the worksheets {some(pages, 10)}. Name one that holds a table with "
+            f"{option('sheet')}, or with {option('samples_sheet')} for the sample sheet."
+        )
+    return page, [f"Read the worksheet {names[0]!r} of {path.name}."] if len(pages) > 1 else []
 
-    def names_in(column: int) -> Sequence[str]:
-        return [cell_text(cell) or own for cell, own in zip(features.iloc[:, column], ids, strict=True)]
 
-    if request.feature_id is not None:
-        return list(names_in(column_named(features.columns.tolist(), request.feature_id, "feature_id")))
-    # A model's features may have been named from any column.
-    offered = map(names_in, range(features.shape[1])) if request.features else []
-    return list(max([ids, *offered], key=lambda names: request.wanted(names).sum()))
+def _pages(path: Path, worksheet: str | None) -> dict[str, Grid | None]:
+    """Each worksheet's cells, or None if another was asked for."""
+    calamine = import_extra("python_calamine", "formats")
+    check_archive(path)
+    try:
+        with calamine.CalamineWorkbook.from_path(str(path)) as book:
+            pages: dict[str, Grid | None] = dict.fromkeys(book.sheet_names)
+            for name in [name for name in pages if worksheet in (None, name)]:
+                sheet = book.get_sheet_by_name(name)
+                check_size(path, n_cells=sheet.total_height * sheet.total_width)
+                pages[name] = grid_of_typed(sheet.to_python(skip_empty_area=False))
+    except calamine.CalamineError as error:
+        raise InputError(f"{path.name} cannot be read as a workbook ({error}). If it is text, name it .csv.") from error
+    return pages
+
+
+def _has_cell(page: Grid | None, wanted: str) -> bool:
+    return page is not None and wanted in page.part(rows=slice(_ROWS_SEARCHED)).text()
+
+
+def read_arff(path: Path, _: ReadSettings) -> Grid:
+    arff = import_extra("arff", "formats")
+    text = io.StringIO(read_text(path), newline=None).read()
+    text = _ATTRIBUTE.sub(lambda found: f"@attribute {found[1]} {_AS_IN_WEKA[found[2].lower()]}", text)
+    try:
+        content = arff.loads(text)
+    except arff.ArffException as error:
+        raise InputError(f"{path.name} is not valid ARFF: {error}") from error
+    return grid_of_typed([[name for name, _ in content["attributes"]], *content["data"]])
+
+
+def read_parquet(path: Path, settings: ReadSettings) -> Grid:
+    parquet = import_extra("pyarrow.parquet", "formats")
+    unreadable = f"{path.name} cannot be read as Parquet: "
+    with path.open("rb") as file:
+        with blamed_on_input(unreadable):
+            shape = parquet.read_metadata(file)
+        check_size(path, n_cells=shape.num_rows * shape.num_columns)
+        with blamed_on_input(unreadable):
+            frame = parquet.read_table(file).to_pandas()
+    if _index_says_something(frame, settings.sheet):
+        names = [*(name or "" for name in frame.index.names), *frame.columns]
+        frame = frame.reset_index(allow_duplicates=True).set_axis(names, axis=1)
+    return _grid_of(frame)
+
+
+def _index_says_something(frame: pd.DataFrame, sheet: Sheet | None) -> bool:
+    """pandas stores any evenly spaced IDs as a range. Only the unnamed one from 0 is what it makes up itself."""
+    index = frame.index
+    is_made_up = isinstance(index, pd.RangeIndex) and (index.start, index.step, index.name) == (0, 1, None)
+    if not is_made_up or sheet is None:
+        return not is_made_up
+    # Even that one names the samples, if nothing else can and the sheet lists its numbers.
+    listed = {*sheet.cells.columns, *sheet.cells.to_numpy().ravel()}
+    has_names = any(cells.dtype.kind == "O" and cells.astype(str).is_unique for _, cells in frame.items())
+    return not has_names and listed.isdisjoint(frame.columns) and listed.issuperset(map(str, index))
+
+
+def _grid_of(frame: pd.DataFrame) -> Grid:
+    """With the header as its first row."""
+    height, width = len(frame) + 1, frame.shape[1]
+    content, is_text = np.full((height, width), np.nan), np.zeros((height, width), bool)
+    is_numeric = np.array([dtype.kind in "fiu" for dtype in frame.dtypes], bool)
+    content[1:, is_numeric] = frame.iloc[:, is_numeric].to_numpy(np.float64, na_value=np.nan)
+    for column in np.flatnonzero([dtype.kind in "iu" for dtype in frame.dtypes]):
+        is_numeric[column] = not (np.abs(content[1:, column]) >= LARGEST_EXACT).any()
+
+    texts = [cell_text(name) for name in frame.columns]
+    content[0], is_text[0] = np.arange(width), True
+    for column in np.flatnonzero(~is_numeric):
+        content[1:, column], is_text[1:, column] = len(texts) + np.arange(len(frame)), True
+        texts += map(cell_text, frame.iloc[:, column].tolist())
+    stored = np.array(texts, object)
+    is_blank = is_text.copy()
+    is_blank[is_text] = stored[content[is_text].astype(np.intp)] == ""
+    content[is_blank], is_text[is_blank] = np.nan, False
+    # A typed table has no titles or remarks, so each row counts as full.
+    widths = np.full(height, width)
+    filled = np.where(np.isnan(content).all(axis=1), 0, width)
+    return Grid.of(Cells(content, is_text, stored, np.arange(1, height + 1), widths, filled))

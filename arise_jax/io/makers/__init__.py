@@ -1,63 +1,53 @@
-"""One module for each maker's format. A new format is one module, and one entry in a list here.
+"""The formats of instruments, pipelines and repositories. A new format is one function, and one line in a table here.
 
 A format is known by its cells, so it is read alike from text with any separator and from a workbook.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from arise_jax.io.grid import Grid
-from arise_jax.io.layout import Table
-from arise_jax.io.makers import (
-    biobakery,
-    biocrates,
-    cbioportal,
-    diann,
-    featurecounts,
-    fragpipe,
-    gct,
-    geo,
-    illumina,
-    maxquant,
-    metabolights,
-    msdial,
-    nanostring,
-    olink,
-    qiime,
-    somascan,
-    spectronaut,
-)
-from arise_jax.io.request import Request
+from arise_jax.io.cells.grid import Grid
+from arise_jax.io.makers import affinity, expression, metabolomics, microbiome, proteomics, repositories
+from arise_jax.io.settings import ReadSettings
+from arise_jax.io.tables.layout import Table
 
-# These have a layout of their own. `cut_out(page, path)` gives the table, or None for another maker's file.
-_LAYOUTS = (geo, gct, somascan, cbioportal, olink, msdial)
-# These have an ordinary header. `describe(table, request)` says whether it is theirs, and if so fills in its fields.
-_TABLES = (
-    maxquant,
-    fragpipe,
-    diann,
-    spectronaut,
-    olink,
-    biocrates,
-    nanostring,
-    illumina,
-    metabolights,
-    featurecounts,
-    biobakery,
-    qiime,
-)
+# These have a layout of their own. Each cuts the table out of a file's cells, or gives None for another maker's file.
+_LAYOUTS: list[Callable[[Grid, Path], Table | None]] = [
+    repositories.geo,
+    expression.gct,
+    affinity.somascan,
+    repositories.cbioportal,
+    affinity.olink_wide,
+    metabolomics.msdial,
+]
+# These have an ordinary header. Each says whether the table is its maker's, and if so fills in the table's fields.
+_TABLES: list[Callable[[Table, ReadSettings], bool]] = [
+    proteomics.maxquant,
+    proteomics.fragpipe,
+    proteomics.diann,
+    proteomics.spectronaut,
+    affinity.olink_long,
+    metabolomics.biocrates,
+    expression.nanostring,
+    expression.illumina,
+    metabolomics.metabolights,
+    expression.featurecounts,
+    microbiome.biobakery,
+    microbiome.qiime,
+]
 
 
 def cut_out(page: Grid, path: Path) -> Table | None:
-    tables = (maker.cut_out(page, path) for maker in _LAYOUTS if len(page))
+    tables = (maker(page, path) for maker in _LAYOUTS if len(page))
     return next((table for table in tables if table is not None), None)
 
 
-def recognise(table: Table, request: Request) -> Table:
-    """A user who says that the samples lie otherwise knows better."""
+def recognise(table: Table, settings: ReadSettings) -> Table:
+    """The table as its maker's format describes it. A user who says that the samples lie otherwise knows better."""
     for maker in _TABLES:
         described = replace(table, notes=list(table.notes))
-        if maker.describe(described, request):
-            is_overruled = request.samples_in and described.samples_in not in (request.samples_in, "long")
+        if maker(described, settings):
+            is_overruled = settings.samples_in and described.samples_in not in (settings.samples_in, "long")
             return table if is_overruled else described
     return table

@@ -1,0 +1,226 @@
+"""A file's cells as a rectangle, before anything is known of their meaning."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from arise_jax.io.cells.numbers import decimal_mark, doubts_of_thousands, is_word, parse_numbers
+from arise_jax.io.cells.vocabulary import composed
+from arise_jax.support.findings import Finding
+
+Row = tuple[int, list[Any]]
+"""A line number and the line's cells."""
+
+Subset = np.ndarray | Sequence[int] | slice
+ALL = slice(None)
+LARGEST_EXACT = 2**53
+MANY_CELLS = 1_000_000
+
+
+class Cells(NamedTuple):
+    """`content` holds each cell's number, or NaN if it is empty, or where `is_text` its position in `texts`.
+
+    So a large matrix takes little more memory than its numbers, and a number that the file typed stays one.
+    For each row, `lines` says where in the file it is, `widths` how many cells it has, and `filled` how many are used.
+    """
+
+    content: np.ndarray
+    is_text: np.ndarray
+    texts: np.ndarray
+    lines: np.ndarray
+    widths: np.ndarray
+    filled: np.ndarray
+
+
+class Numbers(NamedTuple):
+    """`values` is NaN for gaps and for words. `words` has the `row`, `column` and `text` of each word."""
+
+    values: np.ndarray
+    words: pd.DataFrame
+    doubts: list[Finding]
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Some rows and columns of a file's cells. Taking a part copies no cell."""
+
+    cells: Cells
+    rows: np.ndarray
+    columns: np.ndarray
+    delimiter: str = ""
+    mark: str | None = None
+    """The decimal mark, if numbers have already been converted with it."""
+
+    @classmethod
+    def of(cls, cells: Cells, delimiter: str = "", mark: str | None = None) -> "Grid":
+        return cls(cells, np.flatnonzero(cells.filled), np.arange(cells.content.shape[1]), delimiter, mark)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def lines(self) -> np.ndarray:
+        return self.cells.lines[self.rows]
+
+    @property
+    def filled(self) -> np.ndarray:
+        return self.cells.filled[self.rows]
+
+    @property
+    def widths(self) -> np.ndarray:
+        return self.cells.widths[self.rows]
+
+    @property
+    def unit(self) -> str:
+        return "line" if self.delimiter else "row"
+
+    def place(self, row: int) -> str:
+        return f"{self.unit} {self.cells.lines[self.rows[row]]}"
+
+    def column_place(self, column: int) -> str:
+        return f"column {self.columns[column] + 1}"
+
+    def part(self, rows: Subset = ALL, columns: Subset = ALL) -> "Grid":
+        return replace(self, rows=self.rows[rows], columns=self.columns[columns])  # type: ignore[index]
+
+    def row(self, row: int) -> list[str]:
+        return self.part(rows=[row]).text()[0].tolist()
+
+    def column(self, column: int) -> list[str]:
+        return self.part(columns=[column]).text()[:, 0].tolist()
+
+    def codes(self, column: int) -> np.ndarray:
+        """A number for each cell of the column, alike for those that read alike."""
+        one = self.part(columns=[column])
+        _, is_text = one._blocks()
+        # Writing out a column of measurements would be slow, and of no use.
+        cells = one.text() if is_text.mean() > 0.5 else one.numbers(self.mark or ".", ()).values
+        return pd.factorize(cells.ravel(), use_na_sentinel=False)[0]
+
+    def text(self) -> np.ndarray:
+        content, is_text = self._blocks()
+        text = np.full(content.shape, "", object)
+        text[is_text] = self.cells.texts[content[is_text].astype(np.intp)]
+        is_number = ~is_text & ~np.isnan(content)
+        text[is_number] = [cell_text(number) for number in content[is_number].tolist()]
+        return text
+
+    def is_empty(self) -> np.ndarray:
+        return np.isnan(block(self.cells.content, self.rows, self.columns))
+
+    def empty_columns(self) -> np.ndarray:
+        """Which columns have nothing in them. The first rows settle it for most."""
+        empty = self.part(rows=slice(100)).is_empty().all(axis=0)
+        empty[empty] = self.part(columns=empty).is_empty().all(axis=0)
+        return empty
+
+    def kinds(self, missing: Collection[str] = ()) -> tuple[np.ndarray, np.ndarray]:
+        """Which cells are numbers, with either decimal mark, and which are words."""
+        content, is_text = self._blocks()
+        codes, texts = self._distinct_texts(content[is_text])
+        are_words = np.array([text not in missing and is_word(text) for text in texts], bool)
+        with_digits = np.array([text[-1].isdigit() for text in texts], bool)
+        words = np.zeros(content.shape, bool)
+        words[is_text] = are_words[codes]
+        numbers = ~np.isnan(content)
+        numbers[is_text] = (with_digits & ~are_words)[codes]
+        return numbers, words
+
+    def numbers(self, decimal: str | None, missing: Collection[str], *, last_use: bool = False) -> Numbers:
+        """On their `last_use`, many cells that are all numbers are converted where they are, which spares a copy."""
+        content, is_text = self._blocks()
+        with_text = np.flatnonzero(is_text.any(axis=1))
+        rows, columns = np.nonzero(is_text[with_text])
+        rows = with_text[rows]
+        codes, texts = self._distinct_texts(content[rows, columns])
+        mark = decimal_mark(texts, self.delimiter, decimal or self.mark)
+        parsed, are_words = parse_numbers(texts, mark, missing)
+        is_shared = np.may_share_memory(content, self.cells.content)
+        in_place = is_shared and last_use and content.size > MANY_CELLS and not are_words.any()
+        values = content.copy() if is_shared and not in_place else content
+        if in_place:
+            is_text[rows, columns] = False
+        values[rows, columns] = parsed[codes]
+        blank_codes(values, missing, mark)
+        found = are_words[codes]
+        words = {"row": rows[found], "column": columns[found], "text": np.array(texts, object)[codes[found]]}
+        warnings = doubts_of_thousands(texts) if mark == "." and decimal is None else []
+        return Numbers(values, pd.DataFrame(words), warnings)
+
+    def _blocks(self) -> tuple[np.ndarray, np.ndarray]:
+        return block(self.cells.content, self.rows, self.columns), block(self.cells.is_text, self.rows, self.columns)
+
+    def _distinct_texts(self, positions: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        codes, distinct = pd.factorize(positions.astype(np.intp))
+        return codes, self.cells.texts[distinct].tolist()
+
+
+def blank_codes(values: np.ndarray, missing: Collection[str], mark: str = ".") -> None:
+    """A code such as -999 is a gap however it is written, and also where the file typed it."""
+    codes, _ = parse_numbers(list(missing), mark)
+    for code in codes[~np.isnan(codes)]:
+        values[values == code] = np.nan
+
+
+def block(array: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """These rows and columns: as a view where each are neighbours, and otherwise with one copy."""
+    if array.strides[0] < array.strides[1]:
+        return block(array.T, columns, rows).T
+    down, across = _as_slice(rows), _as_slice(columns)
+    if isinstance(down, slice) or isinstance(across, slice):
+        return array[down, across]
+    return array[np.ix_(rows, columns)]
+
+
+def _as_slice(positions: np.ndarray) -> np.ndarray | slice:
+    if len(positions) and (np.diff(positions) == 1).all():
+        return slice(positions[0], positions[-1] + 1)
+    return positions
+
+
+def cell_text(cell: Any) -> str:
+    if isinstance(cell, float):
+        return "" if np.isnan(cell) else repr(float(cell)).removesuffix(".0")
+    return "" if pd.isna(cell) is True else composed(str(cell).strip())
+
+
+def padded(rows: Sequence[Row], width: int = 0) -> np.ndarray:
+    """The rows' cells as a rectangle of objects, at least this wide."""
+    width = max([width, *(len(cells) for _, cells in rows)])
+    rectangle = np.full((len(rows), width), "", object)
+    for number, (_, cells) in enumerate(rows):
+        rectangle[number, : len(cells)] = cells
+    return rectangle
+
+
+def cells_of_text(text: np.ndarray, rows: Sequence[Row]) -> Cells:
+    """From the rectangle that `padded` makes of rows of text."""
+    codes, texts = pd.factorize(text.ravel())
+    is_text = text != ""
+    content = np.where(is_text, codes.reshape(text.shape), np.nan)
+    return Cells(content, is_text, texts, *extents(rows), is_text.sum(axis=1))
+
+
+def extents(rows: Sequence[Row]) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's line number and number of cells."""
+    return np.array([line for line, _ in rows], np.int64), np.array([len(cells) for _, cells in rows], np.int64)
+
+
+def grid_of_typed(rows: Sequence[Sequence[Any]]) -> Grid:
+    """From rows whose cells are numbers, text or anything else, as a workbook's are."""
+    numbered = [(line, list(row)) for line, row in enumerate(rows, start=1)]
+    rectangle = padded(numbered)
+    typed = np.vectorize(_is_exact_number, otypes=[bool])(rectangle)
+    text = np.full(rectangle.shape, "", object)
+    text[~typed] = [cell_text(cell) for cell in rectangle[~typed]]
+    cells = cells_of_text(text, numbered)
+    cells.content[typed] = rectangle[typed]
+    return Grid.of(cells._replace(filled=(~np.isnan(cells.content)).sum(axis=1)))
+
+
+def _is_exact_number(cell: Any) -> bool:
+    """A longer whole number is an ID, which a float would round."""
+    return isinstance(cell, float) or (type(cell) is int and abs(cell) <= LARGEST_EXACT)

@@ -1,0 +1,104 @@
+"""Gene expression and methylation: featureCounts, NanoString, Illumina's arrays, and GCT with its CLS."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from arise_jax.io.cells.grid import Grid
+from arise_jax.io.cells.text import read_text
+from arise_jax.io.cells.vocabulary import are, letters
+from arise_jax.io.settings import ReadSettings
+from arise_jax.io.tables.layout import Table
+from arise_jax.io.tables.matrix import Flag
+from arise_jax.support.errors import InputError
+from arise_jax.support.wording import some
+
+# Housekeeping probes are real genes, and stay.
+_CONTROL_CLASS = re.compile(r"positive\d?|negative|ligation|spike.?in|binding|purification", re.IGNORECASE)
+_ILLUMINA_MEASURES = ("AVG_Beta", "AVG_Signal")
+# cmapPy writes this for a gap, among the values and among the annotations.
+_GCT_GAP = "-666"
+
+
+def featurecounts(table: Table, _: ReadSettings) -> bool:
+    """Subread's featureCounts. Its columns of positions and lengths are left out by the general rules."""
+    if table.names[0] != "Geneid" and not table.has("Geneid", "Chr", "Start", "End"):
+        return False
+    table.format, table.samples_in, table.feature_ids = "featureCounts table", "columns", ("Geneid",)
+    return True
+
+
+def nanostring(table: Table, _: ReadSettings) -> bool:
+    """NanoString's nCounter counts, in which each probe has a code class."""
+    classes = table.cells_of("Code Class", "Class Name") if table.find("Name", "Probe Name") is not None else []
+    if not any(kind.lower().startswith("endogenous") for kind in classes):
+        return False
+    table.format, table.samples_in, table.feature_ids = "NanoString counts", "columns", ("Name", "Probe Name")
+    table.flags = [Flag(are(_CONTROL_CLASS, classes), "control probe")]
+    return True
+
+
+def illumina(table: Table, _: ReadSettings) -> bool:
+    """Illumina's GenomeStudio reports, with several columns for each sample of a methylation or expression array."""
+    names = "\n".join(map(letters, table.names[:1000]))
+    if not any(names.count(letters(measure)) > 1 for measure in _ILLUMINA_MEASURES):
+        return False
+    table.format, table.samples_in, table.measures = "GenomeStudio report", "columns", _ILLUMINA_MEASURES
+    table.feature_ids = ("ID_REF", "PROBE_ID", "TargetID")
+    return True
+
+
+def gct(page: Grid, path: Path) -> Table | None:
+    """The Broad Institute's GCT, versions 1.2 and 1.3, and its file of classes, CLS."""
+    is_versioned = page.row(0)[0] in ("#1.2", "#1.3")
+    if not is_versioned and ".gct" not in [suffix.lower() for suffix in path.suffixes[-2:]]:
+        return None
+    sizes = list(filter(None, page.row(1))) if len(page) > 3 else []
+    if not is_versioned or len(sizes) not in (2, 4) or not all(map(str.isdecimal, sizes)):
+        raise InputError(f"{path.name} is not GCT: it must start with #1.2 or #1.3, and then a line of sizes.")
+    # Version 1.2 has one column of descriptions, and no rows of them.
+    n_features, n_samples, n_describing_columns, n_describing_rows = [*map(int, sizes), 1, 0][:4]
+    first_sample, first_feature = 1 + n_describing_columns, 3 + n_describing_rows
+    found = len(page) - first_feature, sum(map(bool, page.row(2)[first_sample:]))
+    if found != (n_features, n_samples):
+        raise InputError(
+            f"Line 2 of {path.name} promises {n_features} features and {n_samples} samples, but there are {found[0]} "
+            f"and {found[1]}. If the file is whole, correct that line."
+        )
+    width = first_sample + n_samples
+    too_long = ~page.part(columns=slice(width, None)).is_empty().all(axis=1)
+    if too_long.any():
+        raise InputError(
+            f"{page.place(int(too_long.argmax())).capitalize()} of {path.name} has more cells than its header."
+        )
+    page = page.part(columns=slice(width))
+    table = Table(
+        page.row(2), page.part(rows=slice(first_feature, None)), "GCT", samples_in="columns", gap_code=float(_GCT_GAP)
+    )
+    table.measured, table.feature_ids = np.arange(width) >= first_sample, (table.names[0],)
+    numbers, words = table.body.part(rows=slice(20)).kinds()
+    if words[:, -1].all() and numbers[:, 0].all():
+        raise InputError(f"In {path.name}, the features' names must come first, and the samples last. Move them.")
+    for cells in page.part(rows=slice(3, first_feature)).text().tolist():
+        table.above[cells[0]] = ["" if cell.removesuffix(".0") == _GCT_GAP else cell for cell in cells]
+    return table
+
+
+def read_cls(path: Path) -> list[str]:
+    lines = [line.split() for line in read_text(path).splitlines() if line.strip()]
+    if len(lines) < 3 or not lines[0][0].isdecimal() or not lines[1][0].startswith("#"):
+        raise InputError(f"{path.name} is not a CLS file of classes: sizes, then # and the names, then the labels.")
+    names, labels = " ".join(lines[1]).removeprefix("#").split(), [label for line in lines[2:] for label in line]
+    if len(labels) != int(lines[0][0]):
+        raise InputError(f"Line 1 of {path.name} promises {lines[0][0]} labels, but there are {len(labels)}.")
+    codes = list(dict.fromkeys(labels))
+    if set(codes) <= set(names):
+        return labels
+    # GSEA reads codes by their first appearance, and GenePattern by their value.
+    if len(codes) != len(names) or (all(map(str.isdecimal, codes)) and codes != sorted(codes, key=int)):
+        raise InputError(
+            f"It is unclear which of {some(names)} the labels {some(codes)} in {path.name} stand for. "
+            "Write the names instead."
+        )
+    return [names[codes.index(label)] for label in labels]

@@ -1,0 +1,78 @@
+"""The reports of the search engines of mass spectrometry."""
+
+import re
+
+from arise_jax.io.cells.vocabulary import are
+from arise_jax.io.settings import ReadSettings
+from arise_jax.io.tables.layout import Table
+from arise_jax.support.errors import InputError, option
+
+_DIANN_MEASURES = ("PG.MaxLFQ", "PG.Normalised", "PG.Quantity")
+_DIANN_ANNOTATION = re.compile(
+    r"protein.(group|ids|names)|genes|first.protein.description|n.(proteotypic.)?sequences|proteotypic"
+    r"|(stripped|modified).sequence|precursor.(charge|id)",
+    re.IGNORECASE,
+)
+_SPECTRONAUT_ANNOTATION = re.compile(r"(PG|PEP|EG|FG|F)\..*", re.IGNORECASE)
+_SPECTRONAUT_PROTEINS = ("PG.ProteinGroups", "PG.ProteinAccessions", "PG.Genes")
+
+
+def maxquant(table: Table, settings: ReadSettings) -> bool:
+    """MaxQuant's proteinGroups.txt. Its columns of flags are read by the general rules, as Perseus keeps them too."""
+    if not table.has("Majority protein IDs"):
+        return False
+    table.format, table.samples_in, table.may_be_ragged = "MaxQuant table", "columns", True
+    table.feature_ids = ("Protein IDs", "Majority protein IDs")
+    if not settings.columns and not settings.measure and settings.guesses is None:
+        raise InputError(
+            "A MaxQuant table has several measures of each sample. Choose one, as with "
+            f"{option('columns', 'LFQ intensity *')}, and probably add {option('zeros_missing')}."
+        )
+    return True
+
+
+def fragpipe(table: Table, _: ReadSettings) -> bool:
+    """FragPipe's combined reports, with spectral counts and intensities for each sample."""
+    if not (table.has("Protein") and any(name.endswith("spectralcount") for name in table.positions)):
+        return False
+    table.format, table.samples_in = "FragPipe report", "columns"
+    table.feature_ids = ("Modified Sequence", "Peptide Sequence", "Protein")
+    table.measures = ("MaxLFQ Intensity", "Intensity")
+    table.notes.append(f"FragPipe writes 0 for an intensity that it did not measure: see {option('zeros_missing')}.")
+    return True
+
+
+def diann(table: Table, _: ReadSettings) -> bool:
+    """DIA-NN's main report, which has a row for each precursor in each run, and its matrices."""
+    if not table.has("Protein.Group"):
+        return False
+    if table.find("Run", "File.Name") is not None and table.find("Precursor.Id", *_DIANN_MEASURES) is not None:
+        table.format, table.samples_in = "DIA-NN report", "long"
+        table.sample_ids, table.feature_ids = ("Run", "File.Name"), ("Protein.Group",)
+        table.feature_key = "Protein.Group"
+        table.measures = _DIANN_MEASURES
+        # The report has 0 where a matrix has a gap.
+        table.missing = ("0",)
+        return True
+    if not table.has("Protein.Names", "Genes"):
+        return False
+    table.format, table.samples_in = "DIA-NN matrix", "columns"
+    table.feature_ids = ("Precursor.Id", "Protein.Group")
+    table.measured = ~are(_DIANN_ANNOTATION, table.names)
+    return True
+
+
+def spectronaut(table: Table, _: ReadSettings) -> bool:
+    """Spectronaut's reports. A column's prefix says what it is of: R. a run, PG. a protein, PEP. and EG. a peptide."""
+    if table.find(*_SPECTRONAUT_PROTEINS) is None:
+        return False
+    table.missing = ("Filtered",)
+    table.measures = ("PG.Quantity", "PG.MS2Quantity")
+    if table.find("R.FileName", "R.Label") is not None:
+        table.format, table.samples_in = "Spectronaut long report", "long"
+        table.sample_ids, table.feature_ids = ("R.FileName", "R.Label"), _SPECTRONAUT_PROTEINS
+        return True
+    table.format, table.samples_in = "Spectronaut pivot report", "columns"
+    table.feature_ids = ("EG.PrecursorId", "PEP.GroupingKey", "PEP.StrippedSequence", *_SPECTRONAUT_PROTEINS)
+    table.measured = ~are(_SPECTRONAUT_ANNOTATION, table.names)
+    return True

@@ -1,0 +1,107 @@
+"""A matrix whose orientation is known, with what its file says of the samples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from arise_jax.io.cells.grid import block
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.findings import Note
+from arise_jax.support.wording import counted
+
+
+class Flag(NamedTuple):
+    """Marks what is no feature. A note calls each a `noun`, and then gives the `reason`."""
+
+    marked: np.ndarray
+    noun: str
+    reason: str = ""
+    overridable: bool = True
+    """Whether the note offers to make one a feature."""
+
+
+@dataclass
+class SampleMatrix:
+    """`stored` has a row for each sample. `rows` and `columns` are those still in use, so that it is copied once.
+
+    `features`, `samples`, `annotations` (text), `places` and `flags` describe the rows and columns in use.
+    """
+
+    stored: np.ndarray
+    features: list[str]
+    samples: list[str] | None
+    annotations: pd.DataFrame
+    places: list[str]
+    format: str
+    samples_in: str | None = None
+    """As for a `Table`. None where the file is no table."""
+    notes: list[Note] = field(default_factory=list)
+    flags: list[Flag] = field(default_factory=list)
+    aliases: dict[str, str] = field(default_factory=dict)
+    """Other names by which annotations go."""
+    other_names: list[str] = field(default_factory=list)
+    """Columns and samples that were left out, which the user's patterns may still name."""
+    controls: set[str] = field(default_factory=set)
+    """The samples that the instrument's maker marks as blanks, calibrators and the like."""
+    words: pd.DataFrame | None = None
+    """The `row` and `column` in `stored`, the `text` and the `place` of each cell that should have been a number."""
+    conflicts: dict[int, str] = field(default_factory=dict)
+    """A message for each row of `stored` for which the file has contradictory values."""
+    rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+    columns: np.ndarray = field(default_factory=lambda: np.empty(0, int))
+
+    @classmethod
+    def of(cls, values: np.ndarray, *described: Any, **more: Any) -> "SampleMatrix":
+        """With all rows and columns in use."""
+        matrix = cls(values, *described, **more)
+        matrix.rows, matrix.columns = np.arange(values.shape[0]), np.arange(values.shape[1])
+        return matrix
+
+    @property
+    def sample_names(self) -> list[str]:
+        return self.places if self.samples is None else self.samples
+
+    def of_samples(self, kept: np.ndarray) -> "SampleMatrix":
+        return replace(
+            self,
+            rows=self.rows[kept],
+            samples=None if self.samples is None else list(compress(self.samples, kept)),
+            annotations=self.annotations[kept].reset_index(drop=True),
+            places=list(compress(self.places, kept)),
+            other_names=[*self.other_names, *compress(self.sample_names, ~kept)],
+        )
+
+    def of_features(self, kept: np.ndarray) -> "SampleMatrix":
+        if kept.all():
+            return self
+        flags = [flag._replace(marked=flag.marked[kept]) for flag in self.flags]
+        return replace(self, columns=self.columns[kept], features=list(compress(self.features, kept)), flags=flags)
+
+    def values(self) -> np.ndarray:
+        """The matrix. Faults count only now, so that leaving out a sample or a feature mends them."""
+        for row in self.rows.tolist():
+            if row in self.conflicts:
+                raise InputError(self.conflicts[row])
+        if self.words is not None:
+            self._refuse_words(self.words)
+        return block(self.stored, self.rows, self.columns)
+
+    def _refuse_words(self, words: pd.DataFrame) -> None:
+        words = words[words["row"].isin(self.rows) & words["column"].isin(self.columns)]
+        if words.empty:
+            return
+        first = words.sort_values(["row", "column"]).iloc[0]
+        name, word = self.features[np.searchsorted(self.columns, first["column"])], first["text"]
+        raise InputError(
+            f"Feature {name!r} must hold numbers, but has {word!r} on {first['place']} "
+            f"({counted(len(words), 'such cell')} in all). Correct it, read it as missing with "
+            f"{option('missing', word)}, or leave the feature out with {option('drop', name)}."
+        )
+
+
+def text_frame(cells: np.ndarray, names: Sequence[str]) -> pd.DataFrame:
+    return pd.DataFrame(cells, columns=pd.Index(names, dtype=object), dtype=object)

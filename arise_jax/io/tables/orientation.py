@@ -1,0 +1,127 @@
+"""Whether a table's samples are its rows or its columns."""
+
+import numpy as np
+
+from arise_jax.io.cells import vocabulary
+from arise_jax.io.samples.joining import best_match, no_match
+from arise_jax.io.samples.labels import compile_pattern
+from arise_jax.io.settings import ReadSettings, Sheet
+from arise_jax.io.tables.layout import Table
+from arise_jax.io.tables.measures import find_measures
+from arise_jax.io.tables.naming import column_named
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.wording import some
+
+_ID_COLUMNS_TRIED, _NAMES_COMPARED = 10, 2000
+
+
+def id_column(table: Table, settings: ReadSettings) -> int | None:
+    """The column that would name the samples, were they the rows. None leaves it to the columns' names."""
+    if settings.id in table.names or (settings.id is not None and settings.sheet is None):
+        return column_named(table.names, settings.id, "id")
+    if settings.sheet is None:
+        return table.find(*table.sample_ids)
+    top = table.body.part(rows=slice(_NAMES_COMPARED))
+    is_text = _text_columns(table)
+    is_named = np.isin(table.names, settings.sheet.cells.columns) | vocabulary.are(vocabulary.SAMPLE, table.names)
+    is_named[table.find(*table.sample_ids) or 0] = True
+    plausible = np.flatnonzero(is_named).tolist() + np.flatnonzero(is_text & ~is_named)[:_ID_COLUMNS_TRIED].tolist()
+    matches = {
+        column: best_match(top.column(column), settings.sheet, settings.id) for column in sorted({0, *plausible})
+    }
+    # Counts can match a sheet's numbers by chance, and two files' row numbers always match, so names come first.
+    named = [column for column, match in matches.items() if is_text[column] and match.pairing.n_fitting > len(top) / 2]
+    return max(named or matches, key=lambda column: (matches[column].merit, bool(table.names[column])))
+
+
+def _text_columns(table: Table) -> np.ndarray:
+    numbers, words = table.body.part(rows=slice(10)).kinds()
+    return words.sum(axis=0) > numbers.sum(axis=0)
+
+
+def orientation(table: Table, ids: int | None, settings: ReadSettings) -> str:
+    """The maker's layout; then the user's word; then the side that holds the sheet's IDs, the label or the features."""
+    settled = table.samples_in or settings.samples_in
+    if settled:
+        return settled
+    if settings.feature_id in table.names:
+        return "columns"
+    header = table.names[1:]
+    side = table.body.part(rows=slice(_NAMES_COMPARED)).column(ids or 0)
+    if settings.sheet is not None:
+        rows, columns = _shares_in_sheet(table, side, settings.sheet, settings.id)
+    elif settings.outcome:
+        return "columns" if _is_a_row(table, settings.outcome) else "rows"
+    elif settings.label_pattern:
+        search = compile_pattern(settings.label_pattern).search
+        sides = [side, *_other_sides(table, ids)]
+        rows = max(np.mean([bool(search(name)) for name in names]) for names in sides)
+        columns = np.mean([bool(search(name)) for name in header])
+    elif settings.features:
+        naming = {ids or 0, *np.flatnonzero(_text_columns(table))[:_ID_COLUMNS_TRIED].tolist()}
+        rows = settings.wanted(table.names).sum()
+        columns = max(settings.wanted(table.body.column(column)).sum() for column in naming)
+    elif settings.guesses is not None:
+        return settings.guesses.setdefault("samples_in", _guess(table))
+    else:
+        rows = columns = 0
+    if min(rows, columns) > max(rows, columns) / 2 or (rows == columns and not settings.features):
+        measures = find_measures(header)
+        if measures is not None and len(measures.affixes) > 1 and settings.label_pattern and columns:
+            return "columns"
+        raise InputError(
+            f"The samples could be the rows ({some(side, 3)}) or the columns ({some(header, 3)}). "
+            f"Check the IDs or the pattern, or say which with {option('samples_in')}."
+        )
+    return "rows" if rows >= columns else "columns"
+
+
+def _other_sides(table: Table, ids: int | None) -> list[list[str]]:
+    named = np.flatnonzero(vocabulary.are(vocabulary.SAMPLE, table.names)).tolist() if ids is None else []
+    return [table.body.column(column) for column in named]
+
+
+def _is_a_row(table: Table, name: str) -> bool:
+    """In any letter case, so that a slip gets the message that names it."""
+    if name in table.names:
+        return False
+    first_cells = {*table.above, *table.body.column(0), *table.body.part(rows=slice(10)).text()[:, -1]}
+    if name in first_cells:
+        return True
+    return name.lower() not in map(str.lower, table.names) and name.lower() in map(str.lower, first_cells)
+
+
+def _shares_in_sheet(table: Table, side: list[str], sheet: Sheet, id_name: str | None) -> tuple[float, float]:
+    """As shares, since thousands of numbered features will contain any sheet's small numbers."""
+    header = table.names[1:]
+    in_rows = best_match(side, sheet, id_name).pairing.n_fitting / len(side)
+    listed = set(sheet.cells.to_numpy().ravel())
+    compared = header[:_NAMES_COMPARED] + [name for name in header[_NAMES_COMPARED:] if name in listed]
+    offered = [compared]
+    measures = find_measures(compared) if in_rows < 0.5 else None
+    if measures is not None:
+        offered.append([name for name in compared if measures.affix_of(name) == measures.affixes[0]])
+    in_columns = max(best_match(names, sheet, id_name).pairing.n_fitting / len(names) for names in offered if names)
+    if not in_rows and not in_columns:
+        raise no_match(f"{some(header)} along its top and {some(side)} down its side", sheet, id_name)
+    return in_rows, in_columns
+
+
+def _guess(table: Table) -> str:
+    top = table.body.part(rows=slice(50))
+    numbers, words = top.kinds()
+    is_text = words.sum(axis=0) > numbers.sum(axis=0)
+    names = np.array(table.names, object)
+    # These can head the samples as well as the features.
+    text_names = {name.lower() for name in [names[0], *names[is_text]]} - {"id", "name"}
+    has_classes = any(len(set(top.column(column))) <= len(top) / 2 for column in np.flatnonzero(is_text).tolist())
+    has_row_of_classes = not numbers[0].any() and words[0, 1:].all() and len(set(top.row(0)[1:])) > 1
+    names_outcome = vocabulary.are(vocabulary.OUTCOME, names[~is_text]).sum() == 1
+    if vocabulary.are(vocabulary.FEATURE, text_names).any() or (has_row_of_classes and not has_classes):
+        side = "columns"
+    elif has_classes or names_outcome or vocabulary.are(vocabulary.SAMPLE, text_names).any():
+        side = "rows"
+    else:
+        side = "columns" if len(table.body) > len(table.names) or find_measures(table.names) else "rows"
+    table.notes.append(f"That the samples are the {side} is a guess. {option('samples_in')} settles it.")
+    return side

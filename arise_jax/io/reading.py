@@ -178,8 +178,8 @@ def read_data(
         return None if name is None else columns_of.categories(column(name, parameter), found.places).set_axis(index)
 
     def terms(names: Sequence[str], parameter: str) -> pd.DataFrame | None:
-        found = {name: columns_of.covariate(column(name, parameter), found.places, decimal) for name in names}
-        return pd.DataFrame({name: one.set_axis(index) for name, one in found.items()}) if names else None
+        read = {name: columns_of.covariate(column(name, parameter), found.places, decimal) for name in names}
+        return pd.DataFrame({name: one.set_axis(index) for name, one in read.items()}) if names else None
 
     if y is not None:
         ways_out = f", {option('classes')} or {option('drop_unknown')}"

@@ -9,11 +9,14 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import BaseEstimator, clone
 
 from arise_jax.compute.arrays import padded_samples, padded_size
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.values import class_weights, standardise
 from arise_jax.kernels.panels import Panels
+from arise_jax.kernels.ties import first_of_best
+from arise_jax.support.foreign import nested_parameters
 
 # Every panel of the default race fits one width, and so one compilation.
 _PANEL_UNIT = 36
@@ -86,6 +89,48 @@ class TrialShape(NamedTuple):
         """Padded, for a kernel that is compiled."""
         train, test, features = cls.least(trials)
         return cls(padded_samples(train), padded_samples(test), padded_size(features, _PANEL_UNIT))
+
+
+def call_trials(
+    work: Sequence[tuple[BaseEstimator, Sequence[Trial]]], classes: np.ndarray, runtime: Runtime
+) -> list[list[np.ndarray]]:
+    """For each classifier and each of its trials, the held-out samples' calls, as positions among `classes`."""
+    # All kernels are started first, so that the host fits the other classifiers while they run.
+    started = {
+        number: classifier.score_trials(trials, runtime)
+        for number, (classifier, trials) in enumerate(work)
+        if _is_batched(classifier)
+    }
+    calls = {
+        number: [_calls_of_clone(classifier, trial, classes) for trial in trials]
+        for number, (classifier, trials) in enumerate(work)
+        if number not in started
+    }
+    for number, scores in started.items():
+        _, trials = work[number]
+        calls[number] = list(_calls_of_scores(trials, scores))
+    return [calls[number] for number in range(len(work))]
+
+
+def _is_batched(classifier: BaseEstimator) -> bool:
+    # Not an inherited method: a subclass may have changed what `fit` and `predict` do.
+    return "score_trials" in vars(type(classifier))
+
+
+def _calls_of_scores(trials: Sequence[Trial], scores: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
+    # A fold's scores have one shape, and so are turned into calls in one step.
+    for _, of_fold in groupby(trials, attrgetter("fold")):
+        yield from first_of_best(np.array([next(scores) for _ in of_fold]))
+
+
+def _calls_of_clone(classifier: BaseEstimator, trial: Trial, classes: np.ndarray) -> np.ndarray:
+    """The classifier gets the user's own labels, since its class weights may name them."""
+    settings = dict.fromkeys(nested_parameters(classifier, "random_state"), trial.seed)
+    neighbours = nested_parameters(classifier, "n_neighbors")
+    settings |= {key: min(value, len(trial.y)) for key, value in neighbours.items() if isinstance(value, int)}
+    train, test = standardise(trial.train, trial.test)
+    model = clone(classifier).set_params(**settings).fit(train, classes[trial.y])
+    return np.searchsorted(classes, np.ravel(model.predict(test)))
 
 
 def stack_panels(trials: Sequence[Trial], shape: TrialShape) -> Panels:

@@ -1,6 +1,7 @@
 """The values, the outcome, and what else is known of the samples and features. Checked once."""
 
-from dataclasses import dataclass, field
+from collections.abc import Hashable
+from dataclasses import dataclass, field, fields
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
@@ -18,6 +19,9 @@ from arise_jax.data.outcomes.graded import Graded
 from arise_jax.data.preparation.transform import Transform
 from arise_jax.data.values import DenseOrSparse, dense, fill_gaps, finite_medians
 from arise_jax.support.errors import InputError
+from arise_jax.support.keys import content_key
+
+_UNREAD_BY_SELECTION = {"sample_names", "clinical", "subgroups", "transform"}
 
 
 @dataclass(frozen=True)
@@ -105,6 +109,16 @@ class Cohort:
     def has_gaps(self) -> bool:
         values = self.X.data if sparse.issparse(self.X) else self.X
         return not np.isfinite([values.min(initial=0), values.max(initial=0)]).all()
+
+    @cached_property
+    def values_key(self) -> Hashable:
+        """Equal for cohorts whose X is equal, such as the shuffles of one outcome."""
+        return content_key(self.X)
+
+    @cached_property
+    def key(self) -> Hashable:
+        """Equal for cohorts that are equal in all that a selector, its preparation or a judge of its path reads."""
+        return content_key([getattr(self, one.name) for one in fields(self) if one.name not in _UNREAD_BY_SELECTION])
 
     def groups_of(self, rows: np.ndarray) -> np.ndarray | None:
         return None if self.groups is None else self.groups[rows]

@@ -114,6 +114,8 @@ class ARISESelector(PathSelector):
     [7, 21]
     """
 
+    is_brief = False
+
     def __init__(
         self,
         n_features: int | str = 10,

@@ -22,6 +22,7 @@ from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort, check_training_data
 from arise_jax.data.inputs import check_feature_names, check_matrix
 from arise_jax.data.outcomes import outcome_of
+from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.splits import FoldRule, Split, make_splits
 from arise_jax.kernels.components import EPSILON
@@ -43,6 +44,13 @@ FoundPath = tuple[np.ndarray, Mapping[str, np.ndarray]]
 
 
 class PathSelector(SelectorMixin, BaseEstimator):
+    """The base of our selectors. A subclass stores its settings and defines `_find_path`; the rest is done here."""
+
+    outcomes: ClassVar[type[Outcome]] = Classes
+    """The base class of the outcomes that it serves."""
+    is_brief: ClassVar[bool] = True
+    """Whether a fit takes moments, so that a study can afford many more of them."""
+
     # With metadata routing on, groups arrive unasked: forgetting to request them would leak patients across folds.
     __metadata_request__fit: ClassVar = {"groups": True}
 
@@ -86,8 +94,6 @@ class PathSelector(SelectorMixin, BaseEstimator):
                 f"n_features={size}, but X has only {counted(len(path), 'usable feature')}; all are selected.",
                 stacklevel=2,
             )
-        if isinstance(cohort.outcome, Classes):
-            self.classes_ = cohort.outcome.classes
         self.n_selected_, self._details = min(size, len(path)), dict(details)
         self.path_ = path
         return self
@@ -140,21 +146,30 @@ class PathSelector(SelectorMixin, BaseEstimator):
         self.n_features_in_, self._column_labels, self._is_inner = cohort.n_features, cohort.feature_names, True
         return (yield from self._find_path(self._start(cohort, rows), rows, random_generator(self.random_state)))[0]
 
+    def shortened(self, length: int, n_effects: int) -> Self:
+        """A selector that finds the first `length` steps of the same path; itself, if it cannot save work. Not public.
+
+        `n_effects` is that of the outcome.
+        """
+        return self
+
     def _start(self, cohort: Cohort, rows: np.ndarray) -> Cohort:
         """Check the settings that all selectors have, and mark the excluded columns."""
         if not self._is_auto:
             check_count("n_features, unless it is 'auto',", self.n_features)
         check_count("max_features", self.max_features)
         check_count("path_length", self.path_length)
-        self._require_samples(cohort, rows)
+        self._accept_outcome(cohort, rows)
         self._constraints = resolve_constraints(self.include, self.exclude, self._feature_labels, self._largest_panel)
         return replace(cohort, excluded=self._constraints.excluded) if len(self._constraints.excluded) else cohort
 
     def _kind_of(self, y: Any) -> str:
         return Classes.kind
 
-    def _require_samples(self, cohort: Cohort, rows: np.ndarray) -> None:
+    def _accept_outcome(self, cohort: Cohort, rows: np.ndarray) -> None:
+        """Check that those rows are enough to select on, and record what scikit-learn expects of the outcome."""
         cohort.labels.take(rows).require_size(2, "Scoring features")
+        self.classes_ = cohort.labels.classes
 
     def _size_splits(self, cohort: Cohort) -> list[Split]:
         way_out = f", or give {option('n_features')} a number"

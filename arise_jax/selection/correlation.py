@@ -8,17 +8,18 @@ from jaxtyping import Array
 from arise_jax.compute.plans import Plan
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes import graded_kind
+from arise_jax.data.outcomes.graded import Graded
 from arise_jax.kernels.components import EPSILON
 from arise_jax.kernels.effects import correlation_effects, view_of
-from arise_jax.selection.base import FoundPath, PathSelector
+from arise_jax.selection.base import FoundPath
 from arise_jax.selection.judges import Judge, ScoreJudge
-from arise_jax.selection.search import Aim, PathSearch, SearchSettings
+from arise_jax.selection.search import Aim, SearchingSelector
 from arise_jax.support.errors import InputError
 from arise_jax.support.parameters import RandomState
 from arise_jax.support.progress import phase
 
 
-class CorrelationPathSelector(PathSelector):
+class CorrelationPathSelector(SearchingSelector):
     """Add, step by step, the feature that most raises the panel's correlation with a quantity or with survival.
 
     It is pair error's path with one effect for each feature: its robust correlation with the outcome. A feature that
@@ -70,6 +71,8 @@ class CorrelationPathSelector(PathSelector):
     [7, 21]
     """
 
+    outcomes = Graded
+
     def __init__(
         self,
         n_features: int | str = 10,
@@ -102,7 +105,7 @@ class CorrelationPathSelector(PathSelector):
     def _kind_of(self, y: Any) -> str:
         return graded_kind(y)
 
-    def _require_samples(self, cohort: Cohort, rows: np.ndarray) -> None:
+    def _accept_outcome(self, cohort: Cohort, rows: np.ndarray) -> None:
         if len(rows) < 3:
             raise InputError(f"A correlation needs 3 samples, but there are only {len(rows)}.")
 
@@ -112,11 +115,9 @@ class CorrelationPathSelector(PathSelector):
     def _find_path(self, cohort: Cohort, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
         outcome = cohort.graded.take(rows)
         weight = outcome.selection_weight if self.correlation_weight is None else self.correlation_weight
-        settings = SearchSettings(self._n_steps, self.screen_size, weight, self.shrinkage)
         aim = Aim(_measure_correlations, 1, outcome.target, classes=np.zeros(len(rows), np.int32), n_classes=1)
         with phase("Correlation path"):
-            found = yield PathSearch(cohort, rows, aim, self._constraints.included, settings.checked())
-        self._check_cleaning(found.variance, [])
+            found = yield from self._search(cohort, rows, aim, weight)
         if self._is_inner:
             return found.features, {}
         self.effects_ = np.where(found.variance > EPSILON, found.effects[0], np.nan)

@@ -4,7 +4,6 @@ from arise_jax.compute.arrays import FEATURE_UNIT, padded_size
 from arise_jax.compute.memory import require_memory
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.outcomes.classes import Classes
 from arise_jax.support.errors import option
 
 # On the CPU a block's running counts should stay in the cache. A GPU wants few, large launches.
@@ -12,6 +11,8 @@ _CPU_BLOCK, _ACCELERATOR_BLOCK = 512, 2**14
 # Two of these hold the usual workspace, whose draws are scored by the same compiled kernel.
 _CPU_SCORING_BLOCK = 352
 _USUAL_SCREEN = 1000
+# For a GPU the host holds only the batch that runs and the one that it prepares, however many cores it has.
+_BATCHES_FOR_ACCELERATOR = 2
 SETS_PER_SORT = 4
 """A training set and its three inner folds."""
 
@@ -44,16 +45,19 @@ def search_bytes(cohort: Cohort) -> int:
     return 8 * (2 * cohort.outcome.n_effects * cohort.n_features + _USUAL_SCREEN * cohort.n_samples)
 
 
-def require_room(cohort: Cohort, runtime: Runtime, n_bytes: int, *, judged: bool) -> None:
-    """`n_bytes` are kept throughout. Inner classifiers, if `judged`, hold a few matrices of samples × samples each."""
-    working = 8 * SETS_PER_SORT * block_width(cohort, runtime) * column_footprint(cohort)
-    judging = 8 * 2 * cohort.n_samples**2 * judged
-    way_out = "Drop features of low variance or merge classes first"
+def require_room(cohort: Cohort, runtime: Runtime, n_bytes: int, n_classes: int, *, judged: bool) -> None:
+    """Refuse a selection that the host has no memory for. An outcome without classes counts as one class.
+
+    `n_bytes` are kept throughout. Inner classifiers, if `judged`, hold a few matrices of samples × samples each.
+    """
+    n_blocks = runtime.n_threads if runtime.on_cpu else _BATCHES_FOR_ACCELERATOR
+    working = n_blocks * 8 * SETS_PER_SORT * block_width(cohort, runtime) * column_footprint(cohort)
+    judging = runtime.n_threads * 8 * 2 * cohort.n_samples**2 * judged
+    job = f"Selecting from {cohort.n_samples:,} × {cohort.n_features:,}"
+    way_out = "Drop features of low variance first"
+    if n_classes > 1:
+        job += f" in {n_classes} classes"
+        way_out = "Drop features of low variance or merge classes first"
     if judged:
         way_out += f", skip the inner folds with {option('profile', 'balanced')}"
-    classes = f" in {cohort.labels.n_classes} classes" if isinstance(cohort.outcome, Classes) else ""
-    require_memory(
-        n_bytes + runtime.n_threads * max(working, judging),
-        f"Selecting from {cohort.n_samples:,} × {cohort.n_features:,}{classes}",
-        f"{way_out}, or use a machine with more.",
-    )
+    require_memory(n_bytes + max(working, judging), job, f"{way_out}, or use a machine with more.")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from arise_jax.classifiers.discriminant import CORRELATION_WEIGHT, calibrated_discriminant
 from arise_jax.classifiers.forest import ForestClassifier
 from arise_jax.classifiers.knn import KNNClassifier
 from arise_jax.classifiers.linear import fitting_score
@@ -52,13 +53,28 @@ class ScoreJudge(Judge):
     def calls(
         self, cohort: Cohort, split: Split, seed: int, path: np.ndarray, budgets: Sequence[int]
     ) -> Plan[np.ndarray]:
-        scaling, train = PanelScaling.learn(cohort, path, split.train)
-        test = scaling.apply_to_rows(cohort, path, split.test)
+        train, test = _scaled_path(cohort, split, path)
         outcome = cohort.graded.take(split.train)
-        # Later features are blanked, not cut off, so that all sizes share one compiled shape.
-        fits = [fitting_score(train * (np.arange(len(path)) < size), outcome) for size in budgets]
-        models = yield from side_by_side(fits)
+        models = yield from side_by_side([fitting_score(_blanked(train, size), outcome) for size in budgets])
         return np.array([model.linear_scores(test).T for model in models])
+
+
+@dataclass(frozen=True)
+class DiscriminantJudge(Judge):
+    """The discriminant without its calibration, so that each prefix costs one fit."""
+
+    def calls(
+        self, cohort: Cohort, split: Split, seed: int, path: np.ndarray, budgets: Sequence[int]
+    ) -> Plan[np.ndarray]:
+        train, test = _scaled_path(cohort, split, path)
+        labels = cohort.labels.take(split.train)
+        fits = [
+            calibrated_discriminant(_blanked(train, size), labels.y, [], CORRELATION_WEIGHT, cohort.holds_views)
+            for size in budgets
+        ]
+        fitted = yield from side_by_side(fits)
+        threshold = None if labels.positive is None else labels.prior[labels.positive]
+        return np.array([[labels.calls(model.scores(test), threshold, labels.prior)] for model, _ in fitted])
 
 
 @dataclass(frozen=True)
@@ -67,11 +83,21 @@ class LogisticJudge(Judge):
         self, cohort: Cohort, split: Split, seed: int, path: np.ndarray, budgets: Sequence[int]
     ) -> Plan[np.ndarray]:
         yield from ()  # all its work is on the host
-        scaling, train = PanelScaling.learn(cohort, path, split.train)
-        test = scaling.apply_to_rows(cohort, path, split.test)
+        train, test = _scaled_path(cohort, split, path)
         model = BalancedLogistic()
         y = cohort.labels.y[split.train]
         return np.array([[model.fit(train[:, :size], y).predict(test[:, :size])] for size in budgets])
+
+
+def _scaled_path(cohort: Cohort, split: Split, path: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The training and the held-out values of the path's features, as a learner would get them."""
+    scaling, train = PanelScaling.learn(cohort, path, split.train)
+    return train, scaling.apply_to_rows(cohort, path, split.test)
+
+
+def _blanked(values: np.ndarray, size: int) -> np.ndarray:
+    """The columns after the first `size` are set to 0, not cut off, so that all sizes share one compiled shape."""
+    return values * (np.arange(values.shape[1]) < size)
 
 
 def named_classifiers(lineup: Lineup) -> dict[str, Any]:

@@ -12,14 +12,14 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.kernels.components import EPSILON
 from arise_jax.kernels.effects import effects_of_labellings, view_of
 from arise_jax.kernels.ties import first_of_best
-from arise_jax.selection.base import FoundPath, PathSelector
+from arise_jax.selection.base import FoundPath
 from arise_jax.selection.judges import Lineup
-from arise_jax.selection.search import Aim, PathSearch, SearchSettings
+from arise_jax.selection.search import Aim, SearchingSelector
 from arise_jax.support.parameters import RandomState, check_number
 from arise_jax.support.progress import phase
 
 
-class PairErrorSelector(PathSelector):
+class PairErrorSelector(SearchingSelector):
     """Add, step by step, the feature that most lowers Σ Φ(−τ·D) over the pairs of classes.
 
     D is the Mahalanobis distance of a pair's classes on the panel so far, from robust and shrunken estimates, and Φ
@@ -96,12 +96,10 @@ class PairErrorSelector(PathSelector):
 
     def _find_path(self, cohort: Cohort, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
         check_number("tau", self.tau)
-        settings = SearchSettings(self._n_steps, self.screen_size, self.correlation_weight, self.shrinkage, self.tau)
         labels = cohort.labels.take(rows)
         aim = Aim(_measure_pairs, labels.n_pairs, labels.y, labels.y, labels.n_classes)
         with phase("Pair-error path"):
-            found = yield PathSearch(cohort, rows, aim, self._constraints.included, settings.checked())
-        self._check_cleaning(found.variance, [])
+            found = yield from self._search(cohort, rows, aim, self.correlation_weight, self.tau)
         if self._is_inner:
             return found.features, {}
 

@@ -1,6 +1,6 @@
 """From scored training sets to the greedy paths of a list of profiles."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import cycle, islice
@@ -62,8 +62,8 @@ class Pathfinding(Request):
     tasks: Sequence[PathTask]
     settings: PathSettings
 
-    def batch_key(self) -> tuple[Any, ...]:
-        return id(self.cohort), self.settings, len(self.tasks[0].profiles), len(self.tasks[0].draws)
+    def batch_key(self) -> Hashable:
+        return self.cohort.key, self.settings, len(self.tasks[0].profiles), len(self.tasks[0].draws)
 
     @classmethod
     def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[Any]:

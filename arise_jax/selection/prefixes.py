@@ -1,177 +1,160 @@
-"""Scoring the prefixes of paths on held-out samples."""
+"""Training classifiers on the prefixes of paths, and scoring them on held-out samples.
+
+Paths often begin alike, so no panel is trained on twice. A scorer remembers the panels that it has asked for, and the
+panels that several scorers ask for at the same time are pooled.
+"""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import groupby, product
-from operator import attrgetter
-from typing import NamedTuple, Self
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 
-from arise_jax.classifiers.trials import FoldValues, Trial
+from arise_jax.classifiers.trials import FoldValues, Trial, call_trials
 from arise_jax.compute.plans import Plan, Request
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.metrics import classification_metrics
 from arise_jax.data.splits import Split
-from arise_jax.data.values import standardise
-from arise_jax.kernels.ties import first_of_best
-from arise_jax.support.foreign import nested_parameters
+from arise_jax.support.keys import content_key
 
 
 class _Panel(NamedTuple):
-    """All that determines a trial. In sorted order, the trials that can share work are neighbours."""
+    """The first `budget` columns of a path. They are sorted, since their order is nothing to a classifier."""
 
-    fold_seed: int
-    cohort_id: int
-    train_rows: bytes
-    test_rows: bytes
     budget: int
     columns: tuple[int, ...]
 
+    @classmethod
+    def of(cls, path: np.ndarray, budget: int) -> "_Panel":
+        return cls(int(budget), tuple(sorted(path[:budget].tolist())))
+
+
+@dataclass(frozen=True)
+class _Fold:
+    """A split of a cohort, and the seed of the classifiers that are trained on it."""
+
+    cohort: Cohort = field(compare=False)
+    split: Split = field(compare=False)
+    seed: int
+    key: Hashable
+    """It stands for the cohort and the split where folds are compared."""
+
+    @classmethod
+    def of(cls, cohort: Cohort, split: Split, seed: int) -> Self:
+        return cls(cohort, split, seed, key=(cohort.key, split.train.tobytes(), split.test.tobytes()))
+
+    def trials(self, panels: Sequence[_Panel]) -> list[Trial]:
+        """One for each panel. All read one table of the columns that they use, which is standardised once."""
+        train, test = self.split
+        used = sorted({column for panel in panels for column in panel.columns})
+        values = self.cohort.columns(np.array(used), train)
+        table = FoldValues(values[train], self.cohort.labels.y[train], values[test])
+        place_of = {column: place for place, column in enumerate(used)}
+        seeds = {budget: self._seed_at(budget) for budget in {panel.budget for panel in panels}}
+        return [Trial(table, [place_of[column] for column in columns], seeds[budget]) for budget, columns in panels]
+
+    def _seed_at(self, budget: int) -> int:
+        return int(np.random.SeedSequence([self.seed, budget]).generate_state(1)[0])
+
+
+_Calls: TypeAlias = dict[_Panel, np.ndarray]
+"""By panel, the classes that one classifier calls for the held-out samples of one fold."""
+
 
 class PrefixScorer:
-    """Trains classifiers on prefixes of each fold's paths. A panel that several paths share is trained on once."""
+    """It judges paths that were found on the training sides of `splits`. Each split has one of the `seeds`."""
 
     def __init__(self, cohort: Cohort, splits: Sequence[Split], seeds: Sequence[int]) -> None:
-        self._cohort = cohort
-        self._splits = splits
-        self._seeds = seeds
-        self._trials: dict[_Panel, Trial] = {}
-        self._calls: dict[str, dict[_Panel, np.ndarray]] = defaultdict(dict)
+        self._labels = cohort.labels
+        self._folds = [_Fold.of(cohort, split, seed) for split, seed in zip(splits, seeds, strict=True)]
+        # By the classifier's name and the fold's number.
+        self._known: dict[tuple[str, int], _Calls] = defaultdict(dict)
 
     def metrics(
         self, paths: Sequence[Sequence[np.ndarray]], budgets: Sequence[int], classifiers: Mapping[str, BaseEstimator]
     ) -> Plan[np.ndarray]:
         """Score `paths[fold][path]`. Returns an array of fold × path × budget × classifier × metric."""
         by_fold = yield from self.calls(paths, budgets, classifiers)
-        labels = self._cohort.labels
-        pairs = zip(self._splits, by_fold, strict=True)
-        return np.stack(
-            [classification_metrics(labels.y[split.test], calls, labels.n_classes) for split, calls in pairs]
-        )
+        y, n_classes = self._labels.y, self._labels.n_classes
+        pairs = zip(self._folds, by_fold, strict=True)
+        return np.stack([classification_metrics(y[fold.split.test], calls, n_classes) for fold, calls in pairs])
 
     def calls(
         self, paths: Sequence[Sequence[np.ndarray]], budgets: Sequence[int], classifiers: Mapping[str, BaseEstimator]
     ) -> Plan[list[np.ndarray]]:
         """For each fold, the classes called, as path × budget × classifier × held-out sample."""
-        by_fold = [self._enter(fold, fold_paths, budgets) for fold, fold_paths in enumerate(paths)]
-        yield from self._call_new_panels(classifiers)
-        results = []
-        for fold_paths, panels in zip(paths, by_fold, strict=True):
-            calls = np.array([[self._calls[name][panel] for name in classifiers] for panel in panels])
-            results.append(calls.reshape(len(fold_paths), len(budgets), len(classifiers), -1))
-        return results
+        panels = [[_Panel.of(path, budget) for path, budget in product(its_paths, budgets)] for its_paths in paths]
+        yield from self._train_on_new(panels, classifiers)
+        by_fold = []
+        for number, its_panels in enumerate(panels):
+            known = [self._known[name, number] for name in classifiers]
+            calls = np.array([[of_classifier[panel] for of_classifier in known] for panel in its_panels])
+            by_fold.append(calls.reshape(len(paths[number]), len(budgets), len(classifiers), -1))
+        return by_fold
 
-    def _enter(self, fold: int, paths: Sequence[np.ndarray], budgets: Sequence[int]) -> list[_Panel]:
-        """The fold's panels, as path × budget."""
-        (train, test), fold_seed = self._splits[fold], self._seeds[fold]
-        prefixes = [path[: max(budgets)].tolist() for path in paths]
-        used = sorted(set().union(*prefixes))
-        place_of = {column: place for place, column in enumerate(used)}
-        values = self._cohort.columns(np.array(used), train)
-        fold_values = FoldValues(values[train], self._cohort.labels.y[train], values[test])
-        fold_key = fold_seed, id(self._cohort), train.tobytes(), test.tobytes()
-
-        panels = []
-        for prefix, budget in product(prefixes, map(int, budgets)):
-            panel = _Panel(*fold_key, budget, tuple(sorted(prefix[:budget])))
-            if panel not in self._trials:
-                places = [place_of[column] for column in panel.columns]
-                self._trials[panel] = Trial(fold_values, places, _trial_seed(fold_seed, budget))
-            panels.append(panel)
-        return panels
-
-    def _call_new_panels(self, classifiers: Mapping[str, BaseEstimator]) -> Plan[None]:
-        orders = []
-        for name, classifier in classifiers.items():
-            new = {panel: trial for panel, trial in self._trials.items() if panel not in self._calls[name]}
-            orders.append(_Order(classifier, new))
-        self._trials = {}
-        answers = yield _Calling(orders, self._cohort.labels.classes)
-        for name, calls in zip(classifiers, answers, strict=True):
-            self._calls[name] |= calls
-
-
-@lru_cache(maxsize=64)
-def _trial_seed(fold_seed: int, budget: int) -> int:
-    return int(np.random.SeedSequence([fold_seed, budget]).generate_state(1)[0])
+    def _train_on_new(self, panels: list[list[_Panel]], classifiers: Mapping[str, BaseEstimator]) -> Plan[None]:
+        """Add to `_known` what it lacks of `panels[fold]`."""
+        orders = {}
+        for name, (number, fold) in product(classifiers, enumerate(self._folds)):
+            if new := set(panels[number]).difference(self._known[name, number]):
+                orders[name, number] = _Order(classifiers[name], fold, new)
+        answers = yield _Training(list(orders.values()), self._labels.classes)
+        for name_and_number, calls in zip(orders, answers, strict=True):
+            self._known[name_and_number] |= calls
 
 
 class _Order(NamedTuple):
-    classifier: BaseEstimator
-    trials: dict[_Panel, Trial]
+    """A classifier, and the panels of one fold on which it is to be trained."""
 
-    @property
-    def identity(self) -> Hashable:
-        """Equal for classifiers that can be served as one."""
-        if _is_batched(self.classifier):
-            return id(type(self.classifier)), repr(vars(self.classifier))
-        return id(self.classifier)
+    classifier: BaseEstimator
+    fold: _Fold
+    panels: set[_Panel]
+
+
+class _Pool:
+    """All that has been ordered of one classifier; and once it is trained, its calls."""
+
+    def __init__(self, classifier: BaseEstimator) -> None:
+        self.classifier = classifier
+        self.panels: dict[_Fold, set[_Panel]] = defaultdict(set)
+        self.calls: dict[_Fold, _Calls] = {}
+
+    def trials(self) -> list[Trial]:
+        # Sorted, since a forest reuses its random draws among neighbours of one size.
+        return [trial for fold, panels in self.panels.items() for trial in fold.trials(sorted(panels))]
+
+    def record(self, calls_of_trials: list[np.ndarray]) -> None:
+        calls = iter(calls_of_trials)
+        for fold, panels in self.panels.items():
+            self.calls[fold] = {panel: next(calls) for panel in sorted(panels)}
 
 
 @dataclass(frozen=True)
-class _Calling(Request):
-    """For each order, the classes that its classifier calls, by panel."""
+class _Training(Request):
+    """For each order, the `_Calls` of its panels, and of any others that were pooled with them."""
 
     orders: list[_Order]
     classes: np.ndarray
 
-    def batch_key(self) -> int:
-        return id(self.classes)
+    def batch_key(self) -> Hashable:
+        # Not the cohort's key: the shuffles of an outcome, and each fold's own adjustment, can share a kernel call.
+        return content_key(self.classes)
 
     @classmethod
-    def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[list[dict[_Panel, np.ndarray]]]:
-        pooled: dict[Hashable, _Order] = {}
-        for request in requests:
-            for order in request.orders:
-                pooled.setdefault(order.identity, _Order(order.classifier, {})).trials.update(order.trials)
-        calls = _call_all(pooled, requests[0].classes, runtime)
+    def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[list[_Calls]]:
+        pools: dict[Hashable, _Pool] = {}
 
-        def answer(order: _Order) -> dict[_Panel, np.ndarray]:
-            known = calls[order.identity]
-            return {panel: known[panel] for panel in order.trials}
+        def enter(order: _Order) -> tuple[_Pool, _Fold]:
+            pool = pools.setdefault(content_key(order.classifier), _Pool(order.classifier))
+            pool.panels[order.fold] |= order.panels
+            return pool, order.fold
 
-        return [[answer(order) for order in request.orders] for request in requests]
-
-
-def _call_all(
-    orders: Mapping[Hashable, _Order], classes: np.ndarray, runtime: Runtime
-) -> dict[Hashable, dict[_Panel, np.ndarray]]:
-    # Everything is started before anything is awaited, so the host fits its own classifiers beside the kernels.
-    started = {}
-    for identity, (classifier, trials) in orders.items():
-        started[identity] = _start(classifier, [trials[panel] for panel in sorted(trials)], classes, runtime)
-    on_host_first = sorted(orders, key=lambda identity: _is_batched(orders[identity].classifier))
-    return {one: dict(zip(sorted(orders[one].trials), started[one], strict=True)) for one in on_host_first}
-
-
-def _is_batched(classifier: BaseEstimator) -> bool:
-    # Not an inherited method: a subclass may have changed what `fit` and `predict` do.
-    return "score_trials" in vars(type(classifier))
-
-
-def _start(
-    classifier: BaseEstimator, trials: Sequence[Trial], classes: np.ndarray, runtime: Runtime
-) -> Iterator[np.ndarray]:
-    if trials and _is_batched(classifier):
-        return _calls_by_fold(trials, classifier.score_trials(trials, runtime))
-    return (_calls_of_clone(classifier, trial, classes) for trial in trials)
-
-
-def _calls_by_fold(trials: Sequence[Trial], scores: Iterator[np.ndarray]) -> Iterator[np.ndarray]:
-    for _, of_fold in groupby(trials, attrgetter("fold")):
-        yield from first_of_best(np.array([next(scores) for _ in of_fold]))
-
-
-def _calls_of_clone(classifier: BaseEstimator, trial: Trial, classes: np.ndarray) -> np.ndarray:
-    """The classifier gets the user's own labels, since its class weights may name them."""
-    settings = dict.fromkeys(nested_parameters(classifier, "random_state"), trial.seed)
-    neighbours = nested_parameters(classifier, "n_neighbors")
-    settings |= {key: min(value, len(trial.y)) for key, value in neighbours.items() if isinstance(value, int)}
-    train, test = standardise(trial.train, trial.test)
-    model = clone(classifier).set_params(**settings).fit(train, classes[trial.y])
-    return np.searchsorted(classes, np.ravel(model.predict(test)))
+        entered = [[enter(order) for order in request.orders] for request in requests]
+        work = [(pool.classifier, pool.trials()) for pool in pools.values()]
+        for pool, calls in zip(pools.values(), call_trials(work, requests[0].classes, runtime), strict=True):
+            pool.record(calls)
+        return [[pool.calls[fold] for pool, fold in of_request] for of_request in entered]

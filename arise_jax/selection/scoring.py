@@ -1,7 +1,7 @@
 """Cleaning and scoring every column for several training sets, a block of columns at a time."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple, Self
@@ -56,8 +56,8 @@ class Scoring(Request):
     row_sets: Sequence[np.ndarray]
     options: Sequence[ScoreOption] = (ScoreOption(),)
 
-    def batch_key(self) -> int:
-        return id(self.cohort)
+    def batch_key(self) -> Hashable:
+        return self.cohort.key
 
     @classmethod
     def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[Any]:
@@ -68,7 +68,7 @@ class Scoring(Request):
         cohort, judged = requests[0].cohort, any(len(request.row_sets) > 1 for request in requests)
         n_sets = sum(map(len, wanted.values()))
         n_bytes = n_sets * score_bytes(cohort, on_disk=go_to_disk(n_sets, _table_shape(cohort)))
-        require_room(cohort, runtime, n_bytes, judged=judged)
+        require_room(cohort, runtime, n_bytes, cohort.labels.n_classes, judged=judged)
         scored = {
             option: dict(zip(sets, score_sets(cohort, list(sets.values()), runtime, option), strict=True))
             for option, sets in wanted.items()

@@ -14,9 +14,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from jaxtyping import Array
+from sklearn.base import clone
 
 from arise_jax.compute.arrays import FEATURE_UNIT, pad, padded_samples, padded_size
-from arise_jax.compute.plans import Request
+from arise_jax.compute.plans import Plan, Request
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.assay import Prices
 from arise_jax.data.cohort import Cohort
@@ -25,7 +26,9 @@ from arise_jax.kernels.effects import view_of
 from arise_jax.kernels.pair_error import Costs, PairErrorPath, best_within_budget, pair_error_path
 from arise_jax.kernels.path import unit_residuals
 from arise_jax.kernels.ties import best_first
+from arise_jax.selection.base import PathSelector
 from arise_jax.selection.footprint import block_width, column_footprint, require_room
+from arise_jax.support.keys import content_key
 from arise_jax.support.parameters import check_count, check_number
 
 # Each size is compiled. A batch may be padded to this many times its outcomes, and still be quicker than none.
@@ -39,14 +42,8 @@ class SearchSettings(NamedTuple):
     screen_size: int
     correlation_weight: float
     shrinkage: float
-    tau: float = 0.3
+    tau: float
     """It weighs several effects against each other, and so does not matter to one."""
-
-    def checked(self) -> "SearchSettings":
-        check_number("correlation_weight", self.correlation_weight, most=0.99, zero=True)
-        check_number("shrinkage", self.shrinkage, zero=True)
-        check_count("screen_size", self.screen_size)
-        return self._replace(screen_size=int(self.screen_size))
 
 
 class Aim(NamedTuple):
@@ -78,6 +75,29 @@ class _Screened(NamedTuple):
     forced: np.ndarray
 
 
+class SearchingSelector(PathSelector):
+    """A selector whose path is the greedy search of this module. It only has to name its `Aim`."""
+
+    screen_size: int
+    shrinkage: float
+
+    def shortened(self, length: int, n_effects: int) -> Self:
+        # The screen must stay as wide as that of the whole path, or the first steps could differ.
+        screen_size = screen_width(self.screen_size, max(self.path_length, length), n_effects)
+        return clone(self).set_params(path_length=length, screen_size=screen_size)
+
+    def _search(
+        self, cohort: Cohort, rows: np.ndarray, aim: Aim, correlation_weight: float, tau: float = 0.3
+    ) -> Plan[SearchResult]:
+        check_number("correlation_weight", correlation_weight, most=0.99, zero=True)
+        check_number("shrinkage", self.shrinkage, zero=True)
+        check_count("screen_size", self.screen_size)
+        settings = SearchSettings(self._n_steps, int(self.screen_size), correlation_weight, self.shrinkage, tau)
+        found = yield PathSearch(cohort, rows, aim, self._constraints.included, settings)
+        self._check_cleaning(found.variance, [])
+        return found
+
+
 @dataclass(frozen=True)
 class PathSearch(Request):
     cohort: Cohort
@@ -87,13 +107,16 @@ class PathSearch(Request):
     settings: SearchSettings
 
     def batch_key(self) -> Hashable:
-        # Not the cohort itself, so that the shuffles of its outcome make one batch.
-        return id(self.cohort.X), self.aim.measure, self.aim.n_classes, self.cohort.excluded.tobytes(), self.settings
+        # Not the cohort's own key, so that the shuffles of its outcome make one batch.
+        cohort = self.cohort
+        columns = cohort.excluded.tobytes(), cohort.holds_views, content_key(cohort.assay.prices)
+        return cohort.values_key, columns, self.aim.measure, self.aim.n_classes, self.settings
 
     @classmethod
     def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[SearchResult]:
-        cohort, n_effects = requests[0].cohort, requests[0].aim.n_effects
-        require_room(cohort, runtime, 8 * (3 * n_effects + 3) * cohort.n_features * len(requests), judged=False)
+        cohort, aim = requests[0].cohort, requests[0].aim
+        n_bytes = 8 * (3 * aim.n_effects + 3) * cohort.n_features * len(requests)
+        require_room(cohort, runtime, n_bytes, aim.n_classes, judged=False)
         results: dict[int, SearchResult] = {}
         for batch_size, sets in _sharing_rows(requests).items():
             searches: list[list[PathSearch]] = [[requests[number] for number in numbers] for numbers in sets]

@@ -1,6 +1,7 @@
 import errno
 import gc
 import io
+import re
 import signal
 import threading
 import tracemalloc
@@ -12,7 +13,7 @@ from scipy import sparse
 from arise_jax import ARISESelector, FilterSelector, KNNClassifier, PairErrorSelector
 from arise_jax.compute import memory, runtime
 from arise_jax.selection import scoring
-from tests.accelerator import recorded_calls
+from tests.accelerator import as_accelerator, recorded_calls
 from tests.data import planted
 
 
@@ -54,6 +55,19 @@ def test_a_job_that_cannot_fit_is_refused_before_any_kernel(selector):
 def test_so_is_a_race_on_too_many_samples():
     with pytest.raises(MemoryError, match="profile='balanced'"):
         ARISESelector().fit(np.zeros((10**6, 1)), np.arange(10**6) % 2)
+
+
+def test_a_gpu_asks_no_more_of_the_host_for_its_having_more_cores(monkeypatch):
+    monkeypatch.setattr(memory, "free_memory", lambda: 0)
+    X, y = sparse.csc_array((500, 20_000)), np.arange(500) % 2
+
+    def gigabytes(n_threads):
+        monkeypatch.setenv("OMP_NUM_THREADS", str(n_threads))
+        with as_accelerator(budget=2**29), pytest.raises(MemoryError) as refusal:
+            PairErrorSelector().fit(X, y)
+        return float(re.search(r"needs about ([\d.]+) GB", str(refusal.value))[1])
+
+    assert gigabytes(64) == gigabytes(2) < 3
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs signals")

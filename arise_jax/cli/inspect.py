@@ -48,7 +48,7 @@ def inspect(
     with plain_messages(context):
         from arise_jax.io.inspection import inspect_files
 
-        found = inspect_files(**{**context.params, "matrix": matrix})
+        found = inspect_files(matrix, **context.params)
         sections = {
             "format": [found.format],
             **_contents(found),

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from arise_jax.data.outcomes.intervals import Repeat
 from arise_jax.data.outcomes.quantity import Quantity
-from arise_jax.data.outcomes.regression import fit_regression
-from arise_jax.data.outcomes.survival import Survival
-from arise_jax.evaluation.scores.interval import Repeat
-from arise_jax.evaluation.scores.survival import risk_group_curves
-from arise_jax.evaluation.scores.table import metrics_of
+from arise_jax.data.outcomes.survival import Survival, risk_group_curves
 from tests.data import graded
+
+
+def fit_regression(columns, outcome):
+    return outcome.regression.fit(columns, outcome)
 
 
 def case(kind, seed=0, n=150):
@@ -24,7 +25,7 @@ def case(kind, seed=0, n=150):
 
 
 def estimates(outcome, given):
-    return {name: metric.statistic(outcome, given) for name, metric in metrics_of(outcome, given.rows).items()}
+    return {name: metric.statistic(outcome, given) for name, metric in outcome.metrics(given.rows).items()}
 
 
 def test_harrells_c_and_the_curves_by_hand():

@@ -11,9 +11,6 @@ from scipy.special import gammaln
 
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.base import Outcome
-from arise_jax.data.outcomes.classes import Classes
-from arise_jax.data.outcomes.quantity import Quantity
-from arise_jax.data.outcomes.survival import Survival
 from arise_jax.data.values import fill_gaps, finite_medians, standard_scores
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding
@@ -45,16 +42,15 @@ _COPY_CORRELATION = 0.999
 
 def leaking_features(cohort: Cohort, excluded: np.ndarray) -> Iterator[Finding]:
     """The cohort holds the values before any transform. The columns `excluded` cannot be chosen, and so do no harm."""
-    outcome, values = cohort.outcome, cohort.X
+    values, (codes, numbers, is_censored) = cohort.X, cohort.outcome.telltales
     is_copy, is_other = np.zeros((2, cohort.n_features), bool)
     n_codes = _by_blocks(_count_codes, values)
-    if isinstance(outcome, Classes):
-        is_copy = _recoded(values, n_codes, outcome.y)
-    if isinstance(outcome, Quantity):
-        is_copy = _in_the_same_order(values, outcome.y)
-    if isinstance(outcome, Survival):
-        is_copy = _recoded(values, n_codes, outcome.event.astype(int)) | _in_the_same_order(values, outcome.time)
-        is_other = _knows_the_follow_up(values, outcome)
+    if codes is not None:
+        is_copy |= _recoded(values, n_codes, codes)
+    if numbers is not None:
+        is_copy |= _in_the_same_order(values, numbers)
+        if is_censored is not None:
+            is_other |= _knows_the_follow_up(values, numbers, is_censored)
     for column, name in enumerate(map(str, cohort.features)):
         is_flag = n_codes[column] == 2 and np.nanmax(values[:, column]) <= 2
         is_other[column] |= bool(
@@ -148,15 +144,14 @@ def _log_orders(values: np.ndarray) -> float:
     return float(gammaln(len(values) + 1) - gammaln(np.unique(values, return_counts=True)[1] + 1).sum())
 
 
-def _knows_the_follow_up(values: np.ndarray, outcome: Survival) -> np.ndarray:
+def _knows_the_follow_up(values: np.ndarray, time: np.ndarray, censored: np.ndarray) -> np.ndarray:
     """No marker can tell when a censored patient was last seen. The time to another event is often that very time."""
-    is_equal = values == outcome.time[:, None]
+    is_equal = values == time[:, None]
     found = np.zeros(values.shape[1], bool)
     for column in np.flatnonzero(is_equal.mean(axis=0) >= _LEAST_SHARE_EQUAL):
-        found[column] = len(np.unique(outcome.time[is_equal[:, column]])) >= _MOST_CODES
-    censored = ~outcome.event
+        found[column] = len(np.unique(time[is_equal[:, column]])) >= _MOST_CODES
     if censored.sum() >= _FEWEST_CENSORED:
-        correlations = _correlations(values[censored], outcome.time[censored])
+        correlations = _correlations(values[censored], time[censored])
         n_known = np.isfinite(values[censored]).sum(axis=0)
         chance = stats.norm.sf(np.arctanh(np.minimum(correlations, 0.9999)) * np.sqrt(np.maximum(n_known - 3, 0)))
         found |= (correlations >= _NEAR_COPY) & (chance * len(found) < _BY_CHANCE)

@@ -10,7 +10,6 @@ from scipy import stats
 
 from arise_jax.data.audit.likeness import centred_ranks
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.values import mean_of_known
 from arise_jax.support.errors import option
 from arise_jax.support.findings import Action, Code, Finding
@@ -24,15 +23,18 @@ _MOST_FEATURES = 0.7
 _DEEPER = 1.15
 
 
-class Link(NamedTuple):
+class Association(NamedTuple):
     """How a number of each sample differs between the bands of the outcome."""
 
     p_value: float
     highest: int
     lowest: int
+    at_highest: str
+    """That band within a message, such as "in class 'a'"."""
+    at_lowest: str
 
 
-def link_of(numbers: np.ndarray, cohort: Cohort) -> Link | None:
+def association_of(numbers: np.ndarray, cohort: Cohort) -> Association | None:
     """By the Kruskal–Wallis test, in which a patient counts once in a band. None unless it is suspicious."""
     table = pd.DataFrame({"number": numbers, "band": cohort.outcome.bands, "patient": cohort.patients}).dropna()
     means = table.groupby(["band", "patient"])["number"].mean()
@@ -41,7 +43,8 @@ def link_of(numbers: np.ndarray, cohort: Cohort) -> Link | None:
         return None
     p_value = stats.kruskal(*by_band).pvalue
     ranks = means.rank().groupby("band").mean()
-    return Link(p_value, ranks.idxmax(), ranks.idxmin()) if p_value < _SUSPICIOUS_P else None
+    ends = ranks.idxmax(), ranks.idxmin()
+    return Association(p_value, *ends, *map(cohort.outcome.name_band, ends)) if p_value < _SUSPICIOUS_P else None
 
 
 def confounders(cohort: Cohort) -> Iterator[Finding]:
@@ -52,7 +55,7 @@ def confounders(cohort: Cohort) -> Iterator[Finding]:
             yield Finding(
                 Code.CONFOUNDED,
                 Action.DOUBTED,
-                f"{_subject(cohort)} confounded with {term} ({strength}).",
+                f"{cohort.outcome.words.subject} confounded with {term} ({strength}).",
                 "Adjusting removes real differences along with its effect, and no analysis can fully part the two.",
             )
     strength = None if cohort.sites is None else _of_levels(pd.Series(cohort.sites), cohort)
@@ -76,7 +79,7 @@ def _of_levels(column: pd.Series, cohort: Cohort) -> str | None:
 
 
 def _of_numbers(column: pd.Series, cohort: Cohort) -> str | None:
-    link = link_of(np.where(np.isfinite(column), column, np.nan), cohort)
+    link = association_of(np.where(np.isfinite(column), column, np.nan), cohort)
     return None if link is None else f"Kruskal–Wallis P = {link.p_value:.1g}"
 
 
@@ -84,7 +87,7 @@ def uneven_missing(cohort: Cohort) -> Iterator[Finding]:
     """In each block by itself, since one that the cases lack can hide among larger ones."""
     for block, columns in (cohort.assay.blocks or {"": np.arange(cohort.n_features)}).items():
         shares = np.isnan(cohort.of_columns(columns)).mean(axis=1)
-        link = link_of(shares, cohort)
+        link = association_of(shares, cohort)
         if link is None:
             continue
         highest, lowest = (shares[cohort.outcome.bands == band].mean() for band in (link.highest, link.lowest))
@@ -92,14 +95,13 @@ def uneven_missing(cohort: Cohort) -> Iterator[Finding]:
             yield Finding(
                 Code.UNEVEN_MISSING,
                 Action.DOUBTED,
-                f"{_subject(cohort)} linked to how many values are missing{_within(block)}: {highest:.1%} "
-                f"{_where(cohort, link.highest)}, and {lowest:.1%} {_where(cohort, link.lowest)} "
-                f"(P = {link.p_value:.1g}).",
+                f"{cohort.outcome.words.subject} linked to how many values are missing{_within(block)}: {highest:.1%} "
+                f"{link.at_highest}, and {lowest:.1%} {link.at_lowest} (P = {link.p_value:.1g}).",
                 "The panel may reflect the samples' quality and not their biology.",
             )
 
 
-def level_link(values: np.ndarray, cohort: Cohort, most: float = _MOST_FEATURES) -> Link | None:
+def level_association(values: np.ndarray, cohort: Cohort, most: float = _MOST_FEATURES) -> Association | None:
     """Whether most of these features are higher at one outcome, beyond what the study adjusts for."""
     ranks = centred_ranks(values)
     ranks = ranks[:, ranks.std(axis=0) > 1e-9]
@@ -107,7 +109,7 @@ def level_link(values: np.ndarray, cohort: Cohort, most: float = _MOST_FEATURES)
         return None
     design = _adjusted_for(cohort)
     ranks = ranks - design @ np.linalg.lstsq(design, ranks)[0]
-    link = link_of(ranks.mean(axis=1).round(9), cohort)
+    link = association_of(ranks.mean(axis=1).round(9), cohort)
     if link is None:
         return None
     highest, lowest = (ranks[cohort.outcome.bands == band].mean(axis=0) for band in (link.highest, link.lowest))
@@ -130,7 +132,7 @@ def _adjusted_for(cohort: Cohort) -> np.ndarray:
 
 def uneven_depth(counts: np.ndarray, cohort: Cohort, block: str) -> Finding | None:
     """For counts that the transform does not divide by their depth."""
-    link = level_link(counts, cohort)
+    link = level_association(counts, cohort)
     if link is None:
         return None
     found = f"{_of_depth(counts, link, cohort, block)} Every feature would pass for a marker."
@@ -139,7 +141,7 @@ def uneven_depth(counts: np.ndarray, cohort: Cohort, block: str) -> Finding | No
 
 def depth_in_zeros(counts: np.ndarray, cohort: Cohort, block: str, *, can_rarefy: bool) -> Finding | None:
     """No division undoes that a shallow sample misses its rare features."""
-    link = link_of(np.nansum(counts, axis=1), cohort)
+    link = association_of(np.nansum(counts, axis=1), cohort)
     if link is None:
         return None
     deep, shallow = _typical_depths(counts, link, cohort)
@@ -157,8 +159,8 @@ def depth_in_zeros(counts: np.ndarray, cohort: Cohort, block: str, *, can_rarefy
     return Finding(Code.DEPTH, Action.MENDED, found, response)
 
 
-def _goes_the_same_way(is_seen: np.ndarray, depth: Link, cohort: Cohort) -> bool:
-    link = level_link(is_seen, cohort, most=0.5)
+def _goes_the_same_way(is_seen: np.ndarray, depth: Association, cohort: Cohort) -> bool:
+    link = level_association(is_seen, cohort, most=0.5)
     if link is None:
         return False
     deep, shallow = (np.nansum(is_seen[cohort.outcome.bands == band], axis=1) for band in (depth.highest, depth.lowest))
@@ -171,40 +173,29 @@ def common_depth(counts: np.ndarray) -> float:
     return float(f"{np.quantile(totals[totals > 0], 0.05):.2g}")
 
 
-def _typical_depths(counts: np.ndarray, link: Link, cohort: Cohort) -> list[float]:
+def _typical_depths(counts: np.ndarray, link: Association, cohort: Cohort) -> list[float]:
     totals = np.nansum(counts, axis=1)
     return [np.median(totals[cohort.outcome.bands == band]) for band in (link.highest, link.lowest)]
 
 
-def _of_depth(counts: np.ndarray, link: Link, cohort: Cohort, block: str) -> str:
+def _of_depth(counts: np.ndarray, link: Association, cohort: Cohort, block: str) -> str:
     highest, lowest = _typical_depths(counts, link, cohort)
     return (
         f"The depth of the counts{_within(block)} goes with the outcome: a typical sample has {highest:,.0f} "
-        f"{_where(cohort, link.highest)}, and {lowest:,.0f} {_where(cohort, link.lowest)} (P = {link.p_value:.1g})."
+        f"{link.at_highest}, and {lowest:,.0f} {link.at_lowest} (P = {link.p_value:.1g})."
     )
 
 
 def uneven_level(values: np.ndarray, cohort: Cohort, block: str) -> Iterator[Finding]:
-    link = level_link(values, cohort)
+    link = level_association(values, cohort)
     if link is not None:
         yield Finding(
             Code.OVERALL_LEVEL,
             Action.DOUBTED,
-            f"Most features{_within(block)} are higher {_where(cohort, link.highest)} than "
-            f"{_where(cohort, link.lowest)} (P = {link.p_value:.1g} for the samples' overall level).",
+            f"Most features{_within(block)} are higher {link.at_highest} than "
+            f"{link.at_lowest} (P = {link.p_value:.1g} for the samples' overall level).",
             "The panel may reflect how much was loaded, diluted or sequenced, and not these features in particular.",
         )
-
-
-def _subject(cohort: Cohort) -> str:
-    return "The classes are" if isinstance(cohort.outcome, Classes) else "The outcome is"
-
-
-def _where(cohort: Cohort, band: int) -> str:
-    if isinstance(cohort.outcome, Classes):
-        return f"in {cohort.outcome.name_strata([band])}"
-    lower, higher = cohort.graded.directions
-    return f"at {lower if band == 0 else higher if band == cohort.outcome.bands.max() else 'middling outcomes'}"
 
 
 def _within(block: str) -> str:

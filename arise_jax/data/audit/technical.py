@@ -1,12 +1,13 @@
-"""Samples and features that check the assay, and say nothing of a patient."""
+"""Samples, classes and features that say nothing of a patient, such as those that check the assay."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
 
 from arise_jax.data.audit.patients import PATIENT_COLUMN
+from arise_jax.data.outcomes.base import Outcome
 from arise_jax.support.errors import option
 from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.wording import counted, some
@@ -21,6 +22,7 @@ _CONTROL_PROBE = re.compile(
 )
 # The counts of these genes are whole numbers too.
 _GENES = ("cow", "pigs")
+_UNKNOWN = ("unknown", "nd", "n.d.")
 
 
 def is_qc_label(label: object) -> bool:
@@ -80,3 +82,11 @@ def patient_numbers(X: pd.DataFrame, asked_for: Collection[object]) -> tuple[np.
         f"It was left out of the features, and {option('keep')} makes it one.",
         features=tuple(map(str, names)),
     )
+
+
+def unknown_classes(outcome: Outcome) -> Iterator[Finding]:
+    """Unknown may be a real class, as for the primary site of a cancer."""
+    for label in outcome.stratum_names.tolist():
+        if str(label).lower() in _UNKNOWN:
+            ways = f"If it means a missing label, name the others with {option('classes')}."
+            yield Finding(Code.UNKNOWN_CLASS, Action.DOUBTED, f"{label!r} counts as a class.", ways)

@@ -1,39 +1,71 @@
-"""The kinds of outcome, and the way from the user's y to one of them."""
+"""The kinds of outcome, and the ways to one of them: from the user's y, and from a stored model."""
 
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
-from arise_jax.data.inputs import is_survival
-from arise_jax.data.outcomes.base import Outcome
+from pydantic import BeforeValidator, SerializeAsAny
+
+from arise_jax.data.outcomes.base import Outcome, Trained
 from arise_jax.data.outcomes.classes import Classes
+from arise_jax.data.outcomes.graded import Graded, Regression
 from arise_jax.data.outcomes.quantity import Quantity
 from arise_jax.data.outcomes.survival import Survival
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.wording import some
 
-KINDS = (Classes.kind, Survival.kind, Quantity.kind)
+OUTCOMES: dict[str, type[Outcome]] = {
+    "classes": Classes,
+    "survival": Survival,
+    "continuous": Quantity,
+}
+"""By the names that users give. Nothing else in the package lists the kinds."""
 
 
-def outcome_of(
-    y: Any, X: Any, kind: str | None = None, *, positive_class: Any = None, horizon: float | None = None
-) -> Outcome:
-    """Without a `kind`, y is a survival outcome if it has that form, and otherwise holds classes."""
-    if kind is None:
-        kind = Survival.kind if is_survival(y) else Classes.kind
-    if kind not in KINDS:
-        raise InputError(f"{option('outcome')} must be one of {some(KINDS)}, not {kind!r}.")
-    if positive_class is not None and kind != Classes.kind:
-        raise InputError(f"{option('positive_class')} is for two classes, not for a {kind} outcome. Leave it out.")
-    if horizon is not None and kind != Survival.kind:
-        raise InputError(f"{option('horizon')} is for a survival outcome. Leave it out.")
-    if kind == Survival.kind:
-        return Survival.of(y, X, horizon)
-    if kind == Classes.kind:
-        return Classes.of(y, X, positive_class)
-    if is_survival(y):
-        raise InputError("y has two fields, as a survival outcome does, but a continuous outcome is one number.")
-    return Quantity.of(y, X)
+def outcome_class(kind: str) -> type[Outcome]:
+    if not isinstance(kind, str) or kind not in OUTCOMES:
+        raise InputError(f"{option('outcome')} must be one of {some(OUTCOMES, len(OUTCOMES))}, not {kind!r}.")
+    return OUTCOMES[kind]
+
+
+def outcome_of(y: Any, X: Any, kind: str | None = None, **settings: Any) -> Outcome:
+    """Check the user's y. Without a `kind`, y holds classes unless its form says otherwise.
+
+    The `settings` are those that some outcome `takes`, with None for one that the user has not given.
+    """
+    chosen = outcome_class(_recognised(y, otherwise=Classes.kind) if kind is None else kind)
+    given = {name: value for name, value in settings.items() if value is not None}
+    uses = {name: use for one in OUTCOMES.values() for name, use in one.takes.items()}
+    for name in given:
+        if name not in chosen.takes:
+            raise InputError(f"{option(name)} is for {uses[name]}, but the outcome is {chosen.kind}. Leave it out.")
+    return chosen.of(y, X, **given)
+
+
+def outcome_for(model: Trained, y: Any, X: Any) -> Outcome:
+    """Check the outcome of new samples, and put it in the model's terms."""
+    given = _recognised(y, otherwise=model.outcome)
+    if given != model.outcome:
+        raise InputError(f"The model's outcome is {model.outcome}, but the one given is {given}.")
+    return outcome_class(model.outcome).for_model(model, y, X)
 
 
 def graded_kind(y: Any) -> str:
     """For a method that takes no classes, and so takes any numbers for a quantity."""
-    return Survival.kind if is_survival(y) else Quantity.kind
+    return _recognised(y, otherwise=Quantity.kind)
+
+
+def _recognised(y: Any, otherwise: str) -> str:
+    return next((kind for kind, one in OUTCOMES.items() if one.recognises(y)), otherwise)
+
+
+def _as_regression(stored: Any) -> Any:
+    if not isinstance(stored, dict):
+        return stored
+    regressions = [one.regression for one in OUTCOMES.values() if issubclass(one, Graded)]
+    names = [one.model_fields["kind"].default for one in regressions]
+    if stored.get("kind") not in names:
+        raise ValueError(f"its regression is {stored.get('kind')!r}, but this version knows only {some(names)}")
+    return regressions[names.index(stored["kind"])].model_validate(stored)
+
+
+AnyRegression: TypeAlias = Annotated[SerializeAsAny[Regression], BeforeValidator(_as_regression)]
+"""A stored field that holds the regression of any outcome in `OUTCOMES`."""

@@ -1,12 +1,15 @@
 """What a panel should predict. All that depends on the kind of outcome is asked of this one object."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, NamedTuple, Self
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
 
-from arise_jax.support.errors import InputError
+from arise_jax.data.outcomes.intervals import Metric, Repeat
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.findings import Finding
 
 _STRATA_LISTED = 5
 
@@ -16,11 +19,14 @@ class Words(NamedTuple):
 
     metric: str
     """The headline score, within a sentence."""
-    stratum: str
-    remedy: str
+    needed_for_score: str = "different values"
+    stratum: str = "kind"
+    remedy: str = "Add samples"
     """What to do about a stratum that is too small."""
-    needed_for_score: str
     many_small_strata: str = ""
+    subject: str = "The outcome is"
+    uniform: str = ""
+    """What is wrong with samples that do not vary, if there is more to say than that they lack `needed_for_score`."""
 
 
 class Link(NamedTuple):
@@ -34,9 +40,39 @@ class Link(NamedTuple):
     of_outcomes: np.ndarray
 
 
+class Telltales(NamedTuple):
+    """The forms in which an outcome may have slipped in among the features, where the audit looks for them."""
+
+    codes: np.ndarray | None = None
+    numbers: np.ndarray | None = None
+    is_censored: np.ndarray | None = None
+    """Which of the `numbers` say only how long a patient was followed."""
+
+
+class Trained(Protocol):
+    """What a model remembers of its study's outcome."""
+
+    @property
+    def outcome(self) -> str: ...
+    @property
+    def classes(self) -> list[Any]: ...
+    @property
+    def positive_class(self) -> Any: ...
+    @property
+    def horizon(self) -> float | None: ...
+
+
 class Outcome(ABC):
+    """The outcome of each sample. A kind of outcome is a frozen dataclass that derives from this, or from `Graded`."""
+
     kind: ClassVar[str]
-    """"classes", "survival" or "continuous"."""
+    """Its name in `OUTCOMES`."""
+    takes: ClassVar[Mapping[str, str]] = {}
+    """The settings that `of` takes, each with what it is for. They are attributes too."""
+    read_with: ClassVar[tuple[str, ...]]
+    """The options of `read_data` that name its columns."""
+    table_names: ClassVar[tuple[str, ...]] = ()
+    """The keys of `tables`, which a study must know before it runs."""
     metric: ClassVar[str]
     """The name of the headline score. Higher is better."""
     ranking_metric: ClassVar[str]
@@ -44,6 +80,31 @@ class Outcome(ABC):
     words: ClassVar[Words]
     least_held_out: ClassVar[int] = 1
     """How many samples a fold must hold out for the headline score."""
+    positive_is_known: bool = False
+    """Whether the user or the names have said which class is positive, so that it is more than a convention."""
+
+    @classmethod
+    @abstractmethod
+    def of(cls, y: Any, X: Any) -> Self:
+        """Check the user's y, which must have a row for each row of X."""
+
+    @classmethod
+    def recognises(cls, y: Any) -> bool:
+        """Whether the form of y shows it to be of this kind, so that the user need not say so."""
+        return False
+
+    @classmethod
+    def for_model(cls, model: Trained, y: Any, X: Any) -> Self:
+        """The outcome of new samples, in the terms of the model that is tested on them."""
+        return cls.of(y, X)
+
+    def for_study(self) -> Self:
+        """The same outcome, with the settings that a study chooses where the user gave none."""
+        return self
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.takes}
 
     @property
     @abstractmethod
@@ -85,6 +146,20 @@ class Outcome(ABC):
         """The headline score of a useless model."""
 
     @property
+    @abstractmethod
+    def telltales(self) -> Telltales: ...
+
+    @property
+    def n_classes(self) -> int:
+        """How many classes a model tells apart; 0 if it gives a score instead."""
+        return 0
+
+    @property
+    def control_band(self) -> int | None:
+        """Which of the `bands` holds the controls, if that is known."""
+        return None
+
+    @property
     def n_effects(self) -> int:
         """How many numbers describe a feature's link to the outcome."""
         return 1
@@ -120,6 +195,30 @@ class Outcome(ABC):
         Each of the `folds`, if there are several, had a model of its own.
         """
 
+    def mean_headline(self, parts: Sequence[Repeat]) -> float:
+        """Each repeat or site is scored by itself, and the scores are averaged."""
+        return float(np.mean([self.take(part.rows).headline(part.calls, part.folds) for part in parts]))
+
+    def judged_headline(self, parts: Sequence[Repeat]) -> float:
+        """The same for the calls of a judge, in the table of scores by panel size."""
+        return self.mean_headline(parts)
+
+    @abstractmethod
+    def metrics(self, patients: np.ndarray) -> dict[str, Metric]:
+        """The scores of predictions for these samples, by name and with the headline first."""
+
+    def tables(self, repeats: Sequence[Repeat], prevalence: float | None = None) -> dict[str, pd.DataFrame]:
+        """The tables of held-out predictions that only this kind of outcome has."""
+        return {}
+
+    @abstractmethod
+    def could_be_predicted(self, predictions: np.ndarray, calls: np.ndarray, *, is_calibrated: bool) -> bool:
+        """Whether a model of this outcome could have given these numbers, which were read back from a file."""
+
+    def doubts(self, samples: pd.Index, groups: np.ndarray | None) -> Iterator[Finding]:
+        """What in the outcome itself makes a study's figures uncertain."""
+        yield from ()
+
     @abstractmethod
     def link(self, design: np.ndarray) -> Link:
         """To the columns of `design`, which has a row for each sample."""
@@ -127,6 +226,10 @@ class Outcome(ABC):
     @abstractmethod
     def name_strata(self, which: np.ndarray | list[int]) -> str:
         """Within a message."""
+
+    @abstractmethod
+    def name_band(self, band: int) -> str:
+        """Where something is found, within a message: "in class 'a'"."""
 
     def __len__(self) -> int:
         return len(self.strata)
@@ -158,3 +261,7 @@ class Outcome(ABC):
 
     def require_enough_for_study(self) -> None:
         self.require_size(4, "A study, with its folds inside folds,")
+
+    def require_positive_class(self, parameter: str) -> None:
+        """Refuse a parameter that is for two classes, unless it is known which of two the test should find."""
+        raise InputError(f"{option(parameter)} is for two classes, but the outcome is {self.kind}. Leave it out.")

@@ -1,17 +1,26 @@
 """The outcome that puts each sample in one of a few classes."""
 
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
-from arise_jax.data.inputs import check_labels
-from arise_jax.data.outcomes.base import Link, Outcome, Words
-from arise_jax.data.outcomes.metrics import auc, rank_correlations
+from arise_jax.data.inputs import as_text, check_labels, check_per_sample
+from arise_jax.data.outcomes.base import Link, Outcome, Telltales, Trained, Words
+from arise_jax.data.outcomes.intervals import Measured, Metric, Repeat
+from arise_jax.data.outcomes.metrics import Estimate, auc, rank_correlations
 from arise_jax.kernels.ties import first_of_best, levels
 from arise_jax.support.errors import InputError, option
+from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.wording import some
+
+_TINY_CLASS = 10
+_THRESHOLDS = np.arange(1, 100) / 100
 
 
 @dataclass(frozen=True)
@@ -22,9 +31,11 @@ class Classes(Outcome):
     classes: np.ndarray
     positive: int | None
     positive_is_known: bool = True
-    """False if neither the user nor the names have said which class is positive, so that it is only a convention."""
 
     kind: ClassVar = "classes"
+    takes: ClassVar = {"positive_class": "two classes"}
+    read_with: ClassVar = ("label",)
+    table_names: ClassVar = "classes", "confusion", "decision_curve"
     metric: ClassVar = "balanced_accuracy"
     ranking_metric: ClassVar = "auc"
     words: ClassVar = Words(
@@ -33,14 +44,15 @@ class Classes(Outcome):
         remedy="Drop or merge the class",
         needed_for_score="samples of every class",
         many_small_strata="If y is a measurement, treat it as a continuous outcome.",
+        subject="The classes are",
+        uniform="has only one class",
     )
 
     @classmethod
     def of(cls, y: Any, X: Any, positive_class: Any = None) -> Self:
-        """Check the user's labels, of which there must be one for each row of X."""
         classes, codes = check_labels(y, X)
         if positive_class is None:
-            return cls(codes, classes, 1 if len(classes) == 2 else None)
+            return cls(codes, classes, 1, positive_is_known=False) if len(classes) == 2 else cls(codes, classes, None)
         if len(classes) > 2:
             raise InputError(
                 f"{option('positive_class')} is for two classes, but there are {len(classes)}. Leave it out."
@@ -50,6 +62,25 @@ class Classes(Outcome):
                 f"{option('positive_class')} is {positive_class!r}, which is not a label. Use one of {some(classes)}."
             )
         return cls(codes, classes, classes.tolist().index(positive_class))
+
+    @classmethod
+    def for_model(cls, model: Trained, y: Any, X: Any) -> Self:
+        # As text, since a file does not say whether 1 is a number.
+        names, labels = as_text("classes", model.classes, model.classes), as_text("y", check_per_sample("y", y, X), X)
+        positions = pd.Index(names).get_indexer(labels)
+        if (positions < 0).any():
+            raise InputError(
+                f"The model knows the classes {some(names, 12)}, but not {some(pd.unique(labels[positions < 0]))}. "
+                f"Spell them alike, keep the known ones with {option('classes')}, or leave the labels out."
+            )
+        positive = None if model.positive_class is None else model.classes.index(model.positive_class)
+        return cls(positions, np.array(model.classes), positive)
+
+    def for_study(self) -> Self:
+        if self.positive_is_known:
+            return self
+        positive, is_known = default_positive(self.classes), names_tell_positive(self.classes)
+        return replace(self, positive=positive, positive_is_known=is_known)
 
     @property
     def values(self) -> np.ndarray:
@@ -87,7 +118,20 @@ class Classes(Outcome):
 
     @property
     def chance(self) -> float:
-        return 1 / self.n_classes
+        return 1 / len(self.present_classes)
+
+    @property
+    def telltales(self) -> Telltales:
+        return Telltales(codes=self.y)
+
+    @property
+    def control_band(self) -> int | None:
+        """Of two classes the one that is not positive; and of more, the only one that is named like controls."""
+        if self.positive is not None:
+            return 1 - self.positive if self.positive_is_known else None
+        likenesses = np.array([_likeness_to_controls(label) for label in self.classes.tolist()])
+        likeliest = np.flatnonzero(likenesses == likenesses.max())
+        return int(likeliest[0]) if len(likeliest) == 1 and likenesses.max() >= _ABSENCE else None
 
     @property
     def n_classes(self) -> int:
@@ -150,6 +194,67 @@ class Classes(Outcome):
     def headline(self, calls: np.ndarray, folds: np.ndarray | None = None) -> float:
         return self.balanced_accuracy(calls)
 
+    def judged_headline(self, parts: Sequence[Repeat]) -> float:
+        """A class's sensitivity is its mean over the folds that held it out."""
+        folds = [fold for part in parts for fold in part.by_fold()]
+        sensitivities = []
+        for label in range(self.n_classes):
+            calls_by_fold = [fold.calls[self.y[fold.rows] == label] for fold in folds]
+            sensitivities.append(np.mean([np.mean(calls == label) for calls in calls_by_fold if len(calls)]))
+        return float(np.mean(sensitivities))
+
+    def metrics(self, patients: np.ndarray) -> dict[str, Metric]:
+        """Each needs two classes or more, and leaves out those that are absent."""
+        # With no errors every variance is 0, and the number of patients alone limits what is known.
+        by_class = self._count_patients(patients)
+        n_all = len(set(patients))
+        n_balanced = len(self.present_classes) ** 2 / (1 / by_class[self.present_classes]).sum()
+        n_positive, n_negative = n_balanced, n_all
+        if self.positive is not None:
+            n_positive, n_negative = by_class[self.positive], by_class[1 - self.positive]
+
+        uninformed = float((self.prior * (1 - self.prior))[self.scored_classes].sum())
+        worst = 2 if self.positive is None else 1
+        share, chance = Measured.as_share, self.chance
+        # Without a positive class, sensitivity and specificity are means over the classes, and there is no threshold.
+        of_class = share if self.positive is None else Measured.as_share_of_class
+        return {
+            "balanced_accuracy": Metric(_balanced_accuracy, partial(share, n_patients=n_balanced, chance=chance)),
+            "auc": Metric(_mean_auc, partial(Measured.as_auc, n_patients=n_balanced)),
+            "sensitivity": Metric(_sensitivity, partial(of_class, n_patients=n_positive, chance=chance)),
+            "specificity": Metric(_specificity, partial(of_class, n_patients=n_negative, chance=1 - chance)),
+            "brier": Metric(_brier, partial(Measured.as_brier, n_patients=n_all, chance=uninformed, worst=worst)),
+        }
+
+    def tables(self, repeats: Sequence[Repeat], prevalence: float | None = None) -> dict[str, pd.DataFrame]:
+        """Each is a mean over the repeats."""
+        counts = np.zeros((self.n_classes, self.n_classes))
+        for repeat in repeats:
+            np.add.at(counts, (self.y[repeat.rows], repeat.calls), 1)
+        shares = np.mean([_shares_by_class(self.take(repeat.rows), repeat.calls) for repeat in repeats], axis=0)
+        by_class = {"samples": self.sizes(), "sensitivity": shares[:, 0], "specificity": shares[:, 1]}
+        return {
+            "classes": pd.DataFrame(by_class, pd.Index(self.classes, name="class")),
+            "confusion": pd.DataFrame(counts / len(repeats), pd.Index(self.classes, name="true class"), self.classes),
+            "decision_curve": _decision_curve(self, repeats, prevalence),
+        }
+
+    def could_be_predicted(self, predictions: np.ndarray, calls: np.ndarray, *, is_calibrated: bool) -> bool:
+        are_classes = calls.dtype.kind == "i" and calls.max() < self.n_classes
+        are_probabilities = ((predictions >= 0) & (predictions <= 1)).all()
+        return predictions.shape == (len(calls), self.n_classes) and bool(are_classes and are_probabilities)
+
+    def doubts(self, samples: pd.Index, groups: np.ndarray | None) -> Iterator[Finding]:
+        n_patients = self.sizes() if groups is None else self._count_patients(groups)
+        tiny = self.classes[n_patients < _TINY_CLASS]
+        if len(tiny):
+            unit = "samples" if groups is None else "groups"
+            found = f"Class {some(tiny, 10)} has under {_TINY_CLASS} {unit}, so its figures are very uncertain."
+            yield Finding(Code.FEW_SAMPLES, Action.DOUBTED, found)
+
+    def _count_patients(self, patients: np.ndarray) -> np.ndarray:
+        return np.array([len(set(patients[self.y == label])) for label in range(self.n_classes)])
+
     def link(self, design: np.ndarray) -> Link:
         """By a ridge logistic regression."""
         # Widening the columns weakens the default penalty tenfold, so that it hardly weakens the link.
@@ -162,6 +267,18 @@ class Classes(Outcome):
 
     def name_strata(self, which: np.ndarray | list[int]) -> str:
         return f"class {some(self.classes[which])}"
+
+    def name_band(self, band: int) -> str:
+        return f"in {self.name_strata([band])}"
+
+    def require_positive_class(self, parameter: str) -> None:
+        if self.positive is None:
+            raise InputError(f"{option(parameter)} is for two classes, but there are {self.n_classes}. Leave it out.")
+        if not self.positive_is_known:
+            raise InputError(
+                f"{option(parameter)} needs to know which class the test should find, and the names "
+                f"{some(self.classes)} do not tell. Name it with {option('positive_class')}."
+            )
 
     def balanced_accuracy(self, calls: np.ndarray) -> float:
         hits = np.bincount(self.y, weights=calls == self.y, minlength=self.n_classes)
@@ -186,3 +303,138 @@ def call_classes(
     if positive is None:
         return first_of_best(probabilities / prior)
     return np.where(probabilities[:, positive] >= threshold, positive, 1 - positive)
+
+
+def _balanced_accuracy(truth: Classes, given: Repeat) -> Estimate:
+    return _average([Estimate.of_mean(given.calls == label, truth.y == label) for label in truth.present_classes])
+
+
+def _sensitivity(truth: Classes, given: Repeat) -> Estimate:
+    """Of the positive class; or without one, the mean over the classes."""
+    return _average([Estimate.of_mean(given.calls == label, truth.y == label) for label in truth.scored_classes])
+
+
+def _specificity(truth: Classes, given: Repeat) -> Estimate:
+    return _average([Estimate.of_mean(given.calls != label, truth.y != label) for label in truth.scored_classes])
+
+
+def _mean_auc(truth: Classes, given: Repeat) -> Estimate:
+    return _average([_delong(levels(given.predictions[:, label]), truth.y == label) for label in truth.scored_classes])
+
+
+def _brier(truth: Classes, given: Repeat) -> Estimate:
+    errors = (given.predictions - truth.indicators) ** 2
+    return Estimate.of_mean(errors.sum(axis=1) if truth.positive is None else errors[:, truth.positive])
+
+
+def _delong(scores: np.ndarray, is_case: np.ndarray) -> Estimate:
+    """By DeLong's placements: the share of the other side that each sample is rightly ordered against."""
+    ranks, placements = rankdata(scores), np.empty(len(scores))
+    placements[is_case] = (ranks[is_case] - rankdata(scores[is_case])) / (~is_case).sum()
+    placements[~is_case] = 1 - (ranks[~is_case] - rankdata(scores[~is_case])) / is_case.sum()
+    of_cases, of_others = Estimate.of_mean(placements, is_case), Estimate.of_mean(placements, ~is_case)
+    return Estimate(of_cases.value, of_cases.influence + of_others.influence)
+
+
+def _average(estimates: list[Estimate]) -> Estimate:
+    values, influences = zip(*estimates, strict=True)
+    return Estimate(float(np.mean(values)), np.mean(influences, axis=0))
+
+
+def _shares_by_class(truth: Classes, calls: np.ndarray) -> np.ndarray:
+    """Each class's sensitivity and specificity, in two columns; NaN where there are no samples to count."""
+    is_member = truth.y[:, None] == np.arange(truth.n_classes)
+    is_right = is_member == (calls[:, None] == np.arange(truth.n_classes))
+    with np.errstate(invalid="ignore"):
+        return np.column_stack([(is_right & side).sum(axis=0) / side.sum(axis=0) for side in (is_member, ~is_member)])
+
+
+def _decision_curve(labels: Classes, repeats: Sequence[Repeat], prevalence: float | None) -> pd.DataFrame:
+    """The net benefit of acting on all whose risk reaches each threshold."""
+    index = pd.Index(_THRESHOLDS, name="threshold")
+    if labels.positive is None:
+        return pd.DataFrame(columns=["panel", "act_on_all", "act_on_none"], index=index[:0], dtype=float)
+    in_study = labels.prior[labels.positive]
+    prevalence = in_study if prevalence is None else prevalence
+    harm = _THRESHOLDS / (1 - _THRESHOLDS)
+    # The model's probabilities are for the study's mix of classes, so the thresholds are moved to that mix.
+    study_odds = harm * (in_study / (1 - in_study)) / (prevalence / (1 - prevalence))
+    benefits = []
+    for repeat in repeats:
+        acted_on = repeat.predictions[:, [labels.positive]] >= study_odds / (1 + study_odds)
+        is_case = labels.y[repeat.rows] == labels.positive
+        found, alarmed = acted_on[is_case].mean(axis=0), acted_on[~is_case].mean(axis=0)
+        benefits.append(prevalence * found - (1 - prevalence) * alarmed * harm)
+    on_all = prevalence - (1 - prevalence) * harm
+    return pd.DataFrame({"panel": np.mean(benefits, axis=0), "act_on_all": on_all, "act_on_none": 0.0}, index)
+
+
+# The rest of this file tells from their names which of two classes is the controls, and which a test should find.
+_CONTROL_WORDS = {
+    *("control", "ctrl", "ctl", "ctr", "con", "hc", "nc", "cn", "hv", "healthy", "normal", "benign"),
+    *("well", "unaffected", "placebo", "sham", "vehicle", "mock", "nat", "adjacent", "paracancerous"),
+}
+# These yield to the words above: of "negative control" and "no treatment", the first is the controls.
+_ABSENCE_WORDS = {
+    *("negative", "neg", "no", "non", "not", "none", "without", "absent", "free", "false", "reference", "baseline"),
+    *("wt", "wildtype", "wild", "untreated", "uninfected", "unexposed", "inactive", "asymptomatic", "never"),
+}
+# The lesser of two states. These yield in turn: mild disease is a disease beside none.
+_LESSER_WORDS = {
+    *("latent", "ltbi", "low", "lower", "mild", "early", "good", "indolent", "stable", "remission", "lean"),
+    *("live", "alive", "living", "survived", "survivor", "recovered", "primary", "localised", "localized"),
+}
+_DISEASE_WORDS = {
+    *("case", "patient", "disease", "diseased", "affected", "sick", "ill", "infected", "positive", "pos", "yes"),
+    *("cancer", "tumor", "tumour", "carcinoma", "adenocarcinoma", "malignant", "lesion", "sepsis", "septic"),
+    *("gc", "crc", "hcc", "ad", "mutant", "mut", "ko", "knockout", "treated", "exposed", "present", "true"),
+}
+_GREATER_WORDS = {
+    *("active", "high", "higher", "severe", "critical", "late", "advanced", "poor", "bad", "aggressive", "obese"),
+    *("die", "died", "dead", "death", "deceased", "fatal", "metastasis", "metastatic", "relapse", "relapsed"),
+    *("recurrence", "recurrent", "progression", "progressive", "progressor"),
+}
+_NEGATIONS = {"no", "non", "not"}
+# How like controls each kind of word makes a name.
+_CONTROL, _ABSENCE, _LESSER = 4, 3, 2
+_YES_AND_NO = ([0, 1], [-1, 1], ["0", "1"], ["-1", "1"], ["N", "Y"], ["n", "y"])
+
+
+def default_positive(classes: np.ndarray) -> int:
+    """The position of the class whose name is less like that of controls; of equals, the second."""
+    first, second = map(_likeness_to_controls, classes.tolist())
+    return 0 if second > first else 1
+
+
+def names_tell_positive(classes: np.ndarray) -> bool:
+    """Whether `default_positive` is more than a convention, as it is for 0 and 1, or for tumour and normal."""
+    labels = classes.tolist()
+    return len(labels) == 2 and (labels in _YES_AND_NO or len(set(map(_likeness_to_controls, labels))) == 2)
+
+
+def _likeness_to_controls(label: object) -> int:
+    if not isinstance(label, str):
+        return 0
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).lower()
+    # "Nonresponder" is two words, and triple-negative breast cancer is a disease.
+    spaced = re.sub(r"\bnon(?=[a-z]{3})", "non ", re.sub(r"triple.?neg[a-z]*", "", spaced))
+    spaced = re.sub(r"[-\u2212]$", " negative", re.sub(r"\+$", " positive", spaced))
+    words = [_singular(word) for word in re.findall(r"[a-z]+", spaced)]
+    is_negated = bool(_NEGATIONS & set(words))
+    places = [place for place, word in enumerate(words) if word in _CONTROL_WORDS]
+    if places and places[0] > 0 and words[places[0] - 1] in _NEGATIONS:
+        return -_CONTROL
+    # A non-survivor has died, but a non-responder lacks something.
+    if is_negated and _LESSER_WORDS & set(words):
+        return -_LESSER
+    if places:
+        return _CONTROL + bool(_ABSENCE_WORDS & set(words))
+    if _ABSENCE_WORDS & set(words):
+        return _ABSENCE
+    grade = bool(_LESSER_WORDS & set(words)) - bool(_GREATER_WORDS & set(words))
+    return _LESSER * grade - bool(_DISEASE_WORDS & set(words))
+
+
+def _singular(word: str) -> str:
+    known = _CONTROL_WORDS | _LESSER_WORDS | _DISEASE_WORDS | _GREATER_WORDS
+    return word[:-1] if word.endswith("s") and len(word) > 2 and word[:-1] in known else word

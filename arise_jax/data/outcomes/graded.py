@@ -1,22 +1,83 @@
-"""What survival and quantities share: they put the samples in order, and so does a model's score."""
+"""The outcomes that put the samples in order, as a model's score does; and the regressions that predict them from it."""
 
+import math
 from abc import abstractmethod
-from typing import ClassVar
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import minimize
+from scipy.special import ndtr
 from scipy.stats import rankdata
 
-from arise_jax.data.outcomes.base import Link, Outcome
+from arise_jax.data.outcomes.base import Link, Outcome, Telltales
+from arise_jax.data.outcomes.intervals import Repeat
 from arise_jax.data.outcomes.metrics import Estimate, rank_correlations
 from arise_jax.data.values import normal_scores
+from arise_jax.support.catalogue import Description
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.schema import Stored, Vector
 
 _N_BANDS = 3
 # A covariate that all but gives the outcome must not make every swap impossible by a division by 0.
 _LEAST_UNEXPLAINED = 1e-3
+_FEWEST_PATIENTS = 3
+# Smoothing over a smaller tie moves a curve by about 0.01 at most. It also limits the shared values to 50.
+_LEAST_SHARE = 0.02
+# The groups are narrow in the tails, where a curve bends most.
+_GROUP_EDGES = ndtr(np.linspace(-2.7, 2.7, 19))
+
+Loss: TypeAlias = Callable[[np.ndarray], tuple[float, np.ndarray]]
+"""Of the samples' linear predictors; with its gradient."""
+
+
+class Regression(Stored):
+    """What turns a panel's score, or clinical predictors, into predictions. A model's file holds its fields.
+
+    A subclass has a field `kind`, whose default is its name in that file.
+    """
+
+    outcome: ClassVar[str]
+    """The kind of outcome that it predicts."""
+    n_numbers: ClassVar[int]
+    coefficients: Vector
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, columns: np.ndarray, outcome: Any, least_last: float = -np.inf) -> Self:
+        """Fit it with a ridge penalty. The last coefficient is no less than `least_last`."""
+
+    @abstractmethod
+    def predictions(self, columns: np.ndarray) -> np.ndarray:
+        """Samples × `n_numbers`. The first column is the linear predictor."""
+
+    @abstractmethod
+    def table(self, predictions: np.ndarray) -> pd.DataFrame:
+        """Those predictions as the user gets them."""
+
+    @abstractmethod
+    def describe(self) -> Description:
+        """For a report's Methods: what the panel's score was fitted to, and how it became predictions."""
+
+    @property
+    def prediction_time(self) -> float | None:
+        """The horizon, if its predictions are for one."""
+        return None
+
+    def table_at(self, predictions: np.ndarray, times: Sequence[float]) -> pd.DataFrame:
+        """Further columns for `table`, with the predictions at those times."""
+        raise InputError(f"{option('times')} is for a model of survival. Leave it out.")
+
+    def check(self, n_columns: int) -> None:
+        """Raise a ValueError unless the fields, as they were read from a file, fit together."""
+        self.require_shapes({"coefficients": (n_columns,)})
 
 
 class Graded(Outcome):
+    regression: ClassVar[type[Regression]]
+    read_with: ClassVar[tuple[str, ...]] = ("value",)
     least_held_out: ClassVar = 2
     selection_weight: ClassVar[float]
     """The factor on the features' correlations that suits this outcome, when the panel is chosen."""
@@ -33,6 +94,18 @@ class Graded(Outcome):
     @abstractmethod
     def agreement(self, scores: np.ndarray, folds: np.ndarray) -> Estimate:
         """The headline score. It compares only samples of one fold, since each fold's model has its own level."""
+
+    @property
+    def strata(self) -> np.ndarray:
+        return np.zeros(len(self.values), np.int32)
+
+    @property
+    def stratum_names(self) -> np.ndarray:
+        return np.array(["the cohort"])
+
+    @property
+    def telltales(self) -> Telltales:
+        return Telltales(numbers=self.target)
 
     @property
     def bands(self) -> np.ndarray:
@@ -71,6 +144,13 @@ class Graded(Outcome):
     def headline(self, calls: np.ndarray, folds: np.ndarray | None = None) -> float:
         return self.agreement(calls, np.zeros(len(self), int) if folds is None else folds).value
 
+    def held_out_agreement(self, given: Repeat) -> Estimate:
+        """The same score, as the statistic of a `Metric`."""
+        return self.agreement(given.calls, given.folds)
+
+    def could_be_predicted(self, predictions: np.ndarray, calls: np.ndarray, *, is_calibrated: bool) -> bool:
+        return predictions.shape == (len(calls), self.regression.n_numbers if is_calibrated else 1)
+
     def link(self, design: np.ndarray) -> Link:
         """By a linear regression of the target's normal scores."""
         scores = normal_scores(self.target)
@@ -82,3 +162,51 @@ class Graded(Outcome):
 
     def name_strata(self, which: np.ndarray | list[int]) -> str:
         return " and ".join(self.stratum_names[which])
+
+    def name_band(self, band: int) -> str:
+        lower, higher = self.directions
+        return f"at {lower if band == 0 else higher if band == self.bands.max() else 'middling outcomes'}"
+
+
+def ridge(loss: Loss, columns: np.ndarray, least_last: float) -> np.ndarray:
+    """The columns have a variance of about 1, and the penalty is a standard normal prior on each coefficient."""
+
+    def penalised(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient = loss(columns @ coefficients)
+        return value + coefficients @ coefficients / 2, gradient @ columns + coefficients
+
+    bounds = [(-np.inf, np.inf)] * (columns.shape[1] - 1) + [(least_last, np.inf)]
+    start = np.zeros(columns.shape[1])
+    return minimize(penalised, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-13}).x
+
+
+def require_rising(**vectors: np.ndarray) -> None:
+    for name, vector in vectors.items():
+        if (np.diff(vector) < 0).any():
+            raise ValueError(f"{name} must be in ascending order")
+
+
+class OutcomeKnots(NamedTuple):
+    shared: np.ndarray
+    """The values that many patients have, as they have a whole year or a limit of detection."""
+    means: np.ndarray
+    """Of up to 20 groups of the other values. A group holds three neighbours or more."""
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> Self:
+        distinct, counts = np.unique(values, return_counts=True)
+        is_shared = counts >= max(_FEWEST_PATIENTS, _LEAST_SHARE * len(values))
+        others = np.repeat(distinct[~is_shared], counts[~is_shared])
+        edges = [0]
+        for edge in np.round(np.append(_GROUP_EDGES, 1) * len(others)).astype(int):
+            is_last = edge == len(others)
+            if edge - edges[-1] >= _FEWEST_PATIENTS and (is_last or len(others) - edge >= _FEWEST_PATIENTS):
+                edges.append(edge)
+        means = [others[start:stop].mean() for start, stop in pairwise(edges)]
+        return cls(distinct[is_shared], np.array(means))
+
+
+def rounded(value: float, largest_step: float, direction: Callable[[float], int]) -> float:
+    """Round with `math.floor` or `math.ceil`, in steps of the largest power of ten that is allowed."""
+    digits = -math.floor(math.log10(largest_step))
+    return round(direction(value * 10.0**digits) / 10.0**digits, digits)

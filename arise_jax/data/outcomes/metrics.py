@@ -24,6 +24,10 @@ class Estimate(NamedTuple):
         mean = float(values[counted].mean())
         return cls(mean, np.where(counted, values - mean, 0) / counted.sum())
 
+    @classmethod
+    def unknown(cls, n_samples: int) -> "Estimate":
+        return cls(np.nan, np.full(n_samples, np.nan))
+
 
 def classification_metrics(truth: np.ndarray, predictions: np.ndarray, n_classes: int) -> np.ndarray:
     """Score class numbers of shape (..., sample) against `truth`, which holds every class. Returns (..., metric)."""
@@ -73,7 +77,7 @@ def concordance(
                 total[rows] += by_pair.sum(axis=1)
                 total[members] += by_pair.sum(axis=0)
     if not weight.any():
-        return Estimate(np.nan, np.full(len(scores), np.nan))
+        return Estimate.unknown(len(scores))
     value = won.sum() / weight.sum()
     # Each pair is counted for both its samples.
     return Estimate(float(value), 2 * (won - value * weight) / weight.sum())

@@ -1,23 +1,124 @@
 """The outcome that is a number, such as an age or a concentration."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, ClassVar, Self
+from functools import cached_property, partial
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
+import pandas as pd
 from pandas.api.types import infer_dtype
+from pydantic import Field, FiniteFloat
 from scipy.stats import rankdata
 
-from arise_jax.data.inputs import NUMBER_KINDS, check_per_sample
-from arise_jax.data.outcomes.base import Words
-from arise_jax.data.outcomes.graded import Graded
+from arise_jax.data.inputs import NUMBER_KINDS, check_per_sample, is_survival
+from arise_jax.data.outcomes.base import Telltales, Words
+from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, require_rising, ridge, rounded
+from arise_jax.data.outcomes.intervals import Measured, Metric, Repeat
 from arise_jax.data.outcomes.metrics import Estimate
-from arise_jax.data.values import robust_views
+from arise_jax.data.preparation.extremes import Limits
+from arise_jax.data.values import normal_scores, robust_views
 from arise_jax.kernels.ties import levels
+from arise_jax.support.catalogue import Description
 from arise_jax.support.errors import InputError
+from arise_jax.support.findings import Action, Code, Finding
+from arise_jax.support.schema import Vector
 from arise_jax.support.wording import counted, some
 
 _FEWEST_IN_STUDY = 20
+_COVERAGE = 0.95
+# The normal scores are estimated too. In simulations with n samples, that made new errors 1 + 1.5/n times as large.
+_COST_OF_SCORES = 1.5
+
+
+class RankRegression(Regression):
+    """Linear in the quantity's normal scores, so that skew does no harm. It predicts a median and its 95% interval."""
+
+    outcome: ClassVar = "continuous"
+    n_numbers: ClassVar = 4
+    kind: Literal["normal_scores"] = "normal_scores"
+    intercept: FiniteFloat
+    scores: Vector
+    values: Vector
+    """Knots among the training values, of which `scores` are the normal scores. Format 2 has every distinct value."""
+    reach: Annotated[FiniteFloat, Field(ge=0)]
+    """Half the width of a prediction interval, in normal scores."""
+
+    @classmethod
+    def fit(cls, columns: np.ndarray, outcome: "Quantity", least_last: float = -np.inf) -> Self:
+        # One wild value would otherwise be a prediction for the highest scores.
+        [lower], [upper] = Limits.of(outcome.y[:, None]).tightened(outcome.y[:, None])
+        y = np.clip(outcome.y, lower, upper)
+        scores, means = normal_scores(y), columns.mean(axis=0)
+        target = scores - scores.mean()
+
+        def squares(linear: np.ndarray) -> tuple[float, np.ndarray]:
+            return float(((linear - target) ** 2).sum() / 2), linear - target
+
+        coefficients = ridge(squares, columns - means, least_last)
+        residuals = (columns - means) @ coefficients - target
+        # What each error would have been, had the regression not seen that sample.
+        errors = np.abs(residuals) / (1 - _leverages(columns - means))
+        # A new error is equally likely to land in each of the n + 1 gaps between these (conformal prediction).
+        reach = np.quantile(errors, _COVERAGE, method="weibull") * (1 + _COST_OF_SCORES / len(y))
+        distinct, first = np.unique(y, return_index=True)
+        values = _value_knots(y)
+        return cls(
+            coefficients=coefficients,
+            intercept=float(scores.mean() - means @ coefficients),
+            scores=np.interp(values, distinct, scores[first]),
+            values=values,
+            reach=float(reach),
+        )
+
+    def predictions(self, columns: np.ndarray) -> np.ndarray:
+        linear = columns @ self.coefficients + self.intercept
+        median = np.interp(linear, self.scores, self.values)
+        lower, upper = self._in_units(linear - self.reach), self._in_units(linear + self.reach)
+        return np.column_stack([linear, median, np.minimum(lower, median), np.maximum(upper, median)])
+
+    def table(self, predictions: np.ndarray) -> pd.DataFrame:
+        table = pd.DataFrame(predictions, columns=["score", "predicted", "lower", "upper"])
+        return table[["predicted", "lower", "upper", "score"]]
+
+    def describe(self) -> Description:
+        return Description(
+            "The score was fitted to the same blend of the outcome. A regression of the outcome's normal scores on "
+            "that score gave predictions in the outcome's units, and its absolute leave-one-out errors gave the "
+            "prediction intervals, with a small allowance for estimating the normal scores."
+        )
+
+    def check(self, n_columns: int) -> None:
+        super().check(n_columns)
+        self.require_shapes({"scores": (max(1, len(self.values)),)})
+        require_rising(scores=self.scores, values=self.values)
+
+    def _in_units(self, scores: np.ndarray) -> np.ndarray:
+        """Beyond the training values, at the slope of the last normal score within them."""
+        first, last = self.scores[[0, -1]]
+        low_slope = np.interp(first + 1, self.scores, self.values) - self.values[0]
+        high_slope = self.values[-1] - np.interp(last - 1, self.scores, self.values)
+        beyond = low_slope * np.minimum(0, scores - first) + high_slope * np.maximum(0, scores - last)
+        values = np.interp(scores, self.scores, self.values) + beyond
+        # A quantity that was never negative is taken to be one that cannot be.
+        return np.maximum(values, 0) if self.values[0] >= 0 else values
+
+
+def _leverages(centred: np.ndarray) -> np.ndarray:
+    """How much of a sample's own target is in its fitted value, under `ridge` and with an intercept."""
+    precision = centred.T @ centred + np.eye(centred.shape[1])
+    return 1 / len(centred) + (centred * np.linalg.solve(precision, centred.T).T).sum(axis=1)
+
+
+def _value_knots(y: np.ndarray) -> np.ndarray:
+    """From the lowest value to the highest. Those two are rounded outwards, unless many samples share them."""
+    knots = OutcomeKnots.of(y)
+    ends = [
+        end if end in knots.shared or not np.ptp(y) else rounded(end, y.std() / 2, outwards)
+        for end, outwards in [(y.min(), math.floor), (y.max(), math.ceil)]
+    ]
+    return np.unique([*ends, *knots.shared, *knots.means])
 
 
 @dataclass(frozen=True)
@@ -27,16 +128,16 @@ class Quantity(Graded):
     kind: ClassVar = "continuous"
     metric: ClassVar = "spearman"
     ranking_metric: ClassVar = "spearman"
-    words: ClassVar = Words(
-        metric="Spearman's ρ", stratum="kind", remedy="Add samples", needed_for_score="different values"
-    )
+    words: ClassVar = Words(metric="Spearman's ρ")
+    regression: ClassVar = RankRegression
     selection_weight: ClassVar = 0.4
     model_weight: ClassVar = 0.7
     directions: ClassVar = "lower values", "higher values"
 
     @classmethod
     def of(cls, y: Any, X: Any) -> Self:
-        """Check the user's numbers, of which there must be one for each row of X."""
+        if is_survival(y):
+            raise InputError("y has two fields, as a survival outcome does, but a continuous outcome is one number.")
         given = check_per_sample("y", y, X)
         if infer_dtype(given) not in NUMBER_KINDS:
             raise InputError(
@@ -61,16 +162,12 @@ class Quantity(Graded):
         return {"value": self.y}
 
     @property
-    def strata(self) -> np.ndarray:
-        return np.zeros(len(self.y), np.int32)
-
-    @property
-    def stratum_names(self) -> np.ndarray:
-        return np.array(["the cohort"])
-
-    @property
     def chance(self) -> float:
         return 0.0
+
+    @property
+    def telltales(self) -> Telltales:
+        return Telltales(numbers=self.y)
 
     @cached_property
     def target(self) -> np.ndarray:
@@ -89,6 +186,29 @@ class Quantity(Graded):
         value = float(truth @ guess)
         return Estimate(value, truth * guess - value * (truth**2 + guess**2) / 2)
 
+    def metrics(self, patients: np.ndarray) -> dict[str, Metric]:
+        n_patients = len(set(patients))
+        uninformed = float(np.abs(self.y - np.median(self.y)).mean())
+        return {
+            "spearman": Metric(Graded.held_out_agreement, partial(Measured.as_correlation, n_patients=n_patients)),
+            "r2": Metric(_r_squared, Measured.as_explained),
+            "mean_absolute_error": Metric(_mean_absolute_error, partial(Measured.as_error, chance=uninformed)),
+            "interval_coverage": Metric(_interval_coverage, partial(Measured.as_coverage, n_patients=n_patients)),
+        }
+
+    def doubts(self, samples: pd.Index, groups: np.ndarray | None) -> Iterator[Finding]:
+        column = self.y[:, None]
+        is_wild = Limits.of(column).exceeded_by(column)[:, 0]
+        if is_wild.any():
+            yield Finding(
+                Code.OUTLIERS,
+                Action.DOUBTED,
+                f"The outcome of sample {some(samples[is_wild])} lies far from the rest: {some(self.y[is_wild])}.",
+                "The panel and Spearman's ρ hardly mind, but R² and the mean absolute error do. If it is a code for a "
+                "missing value, leave the sample out.",
+                tuple(map(str, samples[is_wild])),
+            )
+
     def require_enough_for_study(self) -> None:
         if len(self) < _FEWEST_IN_STUDY:
             raise InputError(
@@ -101,3 +221,20 @@ def _within_folds(ranks: np.ndarray, folds: np.ndarray) -> np.ndarray:
     _, fold_of, sizes = np.unique(folds, return_inverse=True, return_counts=True)
     centred = ranks - (np.bincount(fold_of, ranks) / sizes)[fold_of]
     return centred / (np.linalg.norm(centred) or 1)
+
+
+def _r_squared(truth: Quantity, given: Repeat) -> Estimate:
+    errors = Estimate.of_mean((given.predictions[:, 1] - truth.y) ** 2)
+    spread = Estimate.of_mean((truth.y - truth.y.mean()) ** 2)
+    unexplained = errors.value / spread.value
+    return Estimate(1 - unexplained, (unexplained * spread.influence - errors.influence) / spread.value)
+
+
+def _mean_absolute_error(truth: Quantity, given: Repeat) -> Estimate:
+    return Estimate.of_mean(np.abs(given.predictions[:, 1] - truth.y))
+
+
+def _interval_coverage(truth: Quantity, given: Repeat) -> Estimate:
+    """The share of samples that lie within their prediction interval."""
+    lower, upper = given.predictions[:, 2:].T
+    return Estimate.of_mean((lower <= truth.y) & (truth.y <= upper))

@@ -1,25 +1,205 @@
 """The outcome that is the time until an event, which for a censored sample is known only to be longer."""
 
+import math
+import warnings
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, ClassVar, Self
+from functools import cached_property, partial
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
+from pydantic import FiniteFloat
+from scipy import stats
 
-from arise_jax.data.inputs import check_per_sample
-from arise_jax.data.outcomes.base import Words
-from arise_jax.data.outcomes.graded import Graded
+from arise_jax.data.inputs import check_per_sample, is_survival
+from arise_jax.data.outcomes.base import Telltales, Trained, Words
+from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, require_rising, ridge, rounded
+from arise_jax.data.outcomes.intervals import Measured, Metric, Repeat
 from arise_jax.data.outcomes.metrics import Estimate, concordance
 from arise_jax.data.values import standard_scores
+from arise_jax.support.catalogue import Description
 from arise_jax.support.errors import InputError, option
+from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.parameters import check_number
+from arise_jax.support.schema import Vector
 from arise_jax.support.wording import counted, some
 
-_FEWEST_EVENTS, _FEWEST_IN_STUDY = 5, 10
+RISK_GROUPS = ("low", "middle", "high")
+_FEWEST_EVENTS, _FEWEST_IN_STUDY, _FEW_EVENTS = 5, 10, 20
 # Fewer could not be spread over the folds.
 _FEWEST_CENSORED_FOR_STRATUM = 5
+# Where all who are left have the event, this fraction of a patient survives, so that the hazard is finite.
+_LEAST_SURVIVORS = 0.01
+_MOST_NEWTON_STEPS, _TOLERANCE = 100, 1e-12
+# Uno's C leaves out events after this share is reached, which would weigh over 25 times as much as the first.
+_LEAST_UNCENSORED = 0.2
+_SAMPLES_IN_BIN, _FEWEST_BINS, _MOST_BINS = 30, 3, 10
+
+
+class CoxRegression(Regression):
+    """Proportional hazards for grouped times, with the baseline of Kalbfleisch and Prentice, so that ties do no harm.
+
+    It predicts a risk, survival to the horizon, and a group.
+    """
+
+    outcome: ClassVar = "survival"
+    n_numbers: ClassVar = 3
+    kind: Literal["cox"] = "cox"
+    times: Vector
+    """The baseline's knots, and last the end of follow-up, rounded up. A time at which it steps is there twice."""
+    hazards: Vector
+    """The cumulative hazard at each of `times`, for a linear predictor of 0."""
+    between_times: Literal["flat", "straight"] = "flat"
+    """The shape of the baseline's survival. Format 2 has a time for each event, and is flat between them."""
+    horizon: FiniteFloat
+    cuts: Vector
+    """The linear predictors that part the training samples into three risk groups of one size."""
+
+    @classmethod
+    def fit(cls, columns: np.ndarray, outcome: "Survival", least_last: float = -np.inf) -> Self:
+        risk_sets = _RiskSets(outcome)
+        coefficients = ridge(risk_sets.loss, columns, least_last)
+        linear = columns @ coefficients
+        times, hazards = _baseline_at_knots(outcome, risk_sets.times, risk_sets.cumulative_hazards(linear))
+        return cls(
+            coefficients=coefficients,
+            times=times,
+            hazards=hazards,
+            between_times="straight",
+            horizon=outcome.horizon,
+            cuts=_thirds(linear),
+        )
+
+    def predictions(self, columns: np.ndarray) -> np.ndarray:
+        linear = columns @ self.coefficients
+        return np.column_stack([linear, self.survival(linear, self.horizon), np.searchsorted(self.cuts, linear)])
+
+    def survival(self, linear: np.ndarray, time: float) -> np.ndarray:
+        n_passed = np.searchsorted(self.times, time, "right")
+        hazard = np.append(0, self.hazards)[n_passed]
+        if self.between_times == "straight" and 0 < n_passed < len(self.times):
+            start, stop = self.times[n_passed - 1 : n_passed + 1]
+            falls_by = -np.expm1(hazard - self.hazards[n_passed])
+            hazard -= np.log1p(-falls_by * (time - start) / (stop - start))
+        return np.exp(-hazard * np.exp(linear))
+
+    def table(self, predictions: np.ndarray) -> pd.DataFrame:
+        risk, survival, group = predictions.T
+        groups = np.array(RISK_GROUPS)[group.astype(int)]
+        return pd.DataFrame({"risk_score": risk, "risk_group": groups, survival_column(self.horizon): survival})
+
+    @property
+    def prediction_time(self) -> float:
+        return self.horizon
+
+    def table_at(self, predictions: np.ndarray, times: Sequence[float]) -> pd.DataFrame:
+        for time in times:
+            check_number(f"Each of {option('times')}", time, zero=True)
+            if time > self.times[-1]:
+                raise InputError(
+                    f"{option('times')} has {time:g}, but the study's follow-up ended by {self.times[-1]:g}. "
+                    "Give times in the study's units, and none later than that."
+                )
+        return pd.DataFrame({survival_column(time): self.survival(predictions[:, 0], time) for time in times})
+
+    def describe(self) -> Description:
+        return Description(
+            "The score was fitted to Gehan's scores of the censored times. A proportional-hazards regression on that "
+            "score, with the likelihood for grouped times and a smoothed Kalbfleisch–Prentice baseline, gave the "
+            "probabilities of survival and the three risk groups.",
+            ("Cox DR. J R Stat Soc B 1972;34:187–220. For the regression of survival.",),
+        )
+
+    def check(self, n_columns: int) -> None:
+        super().check(n_columns)
+        self.require_shapes({"hazards": (max(1, len(self.times)),), "cuts": (len(RISK_GROUPS) - 1,)})
+        require_rising(times=self.times, hazards=np.append(0, self.hazards), cuts=self.cuts)
+
+
+class _RiskSets:
+    """Who is at risk, and who has the event, at each distinct time."""
+
+    def __init__(self, outcome: "Survival") -> None:
+        self.times, self._step_of = np.unique(outcome.time, return_inverse=True)
+        self._event = outcome.event
+        self._n_events = self._by_time(outcome.event)
+        # A last time that nobody survives says nothing about who is at higher risk.
+        self._is_informative = outcome.event & (outcome.order < outcome.order.max())
+
+    def loss(self, linear: np.ndarray) -> tuple[float, np.ndarray]:
+        """The negative log-likelihood of grouped times (Prentice and Gloeckler), with the baseline at its best.
+
+        Breslow's and Efron's likelihoods take ties for accidents. With a few coarse times they halve a strong effect.
+        """
+        risks = _risks(linear - linear.max())
+        hazards = self._hazards(risks)
+        # A sample survives the times before its own, and if it is censored, its own too.
+        survived = risks * np.append(0, np.cumsum(hazards))[self._step_of + ~self._event]
+        fatal = (risks * hazards[self._step_of])[self._is_informative]
+        gradient = survived.copy()
+        gradient[self._is_informative] -= fatal * _odds_of_surviving(fatal)
+        return float(survived.sum() - np.log(-np.expm1(-fatal)).sum()), gradient
+
+    def cumulative_hazards(self, linear: np.ndarray) -> np.ndarray:
+        """Where all risks are equal, they give the Kaplan–Meier curve."""
+        return np.cumsum(self._hazards(_risks(linear)))
+
+    def _hazards(self, risks: np.ndarray) -> np.ndarray:
+        """A time's likeliest hazard h is where Σ r/(exp(h·r) − 1) over its events equals the risks of its survivors."""
+        of_events = self._by_time(risks * self._event)
+        of_survivors = self._by_time(risks * ~self._event) + np.append(self._at_risk(risks)[1:], 0)
+        of_survivors[-1] = of_survivors[-1] or _LEAST_SURVIVORS * of_events[-1] / self._n_events[-1]
+        steps, risks = self._step_of[self._event], risks[self._event]
+        # That sum is convex and at least Σ (1/h − r/2). So Newton's method rises from here straight to the root.
+        hazards = self._n_events / (of_survivors + of_events / 2)
+        for _ in range(_MOST_NEWTON_STEPS):
+            terms = risks * _odds_of_surviving(hazards[steps] * risks)
+            excess = np.bincount(steps, terms, len(self.times)) - of_survivors
+            slope = np.bincount(steps, terms * (terms + risks), len(self.times))
+            change = np.divide(excess, slope, out=np.zeros(len(slope)), where=slope > 0)
+            hazards += change
+            if (change <= _TOLERANCE * hazards).all():
+                break
+        return hazards
+
+    def _by_time(self, values: np.ndarray) -> np.ndarray:
+        return np.bincount(self._step_of, values)
+
+    def _at_risk(self, risks: np.ndarray) -> np.ndarray:
+        return np.cumsum(self._by_time(risks)[::-1])[::-1]
+
+
+def _risks(linear: np.ndarray) -> np.ndarray:
+    return np.maximum(np.exp(linear), np.finfo(float).eps ** 5)
+
+
+def _odds_of_surviving(hazards: np.ndarray) -> np.ndarray:
+    """1/(exp(h) − 1), in a form that cannot overflow."""
+    return np.exp(-hazards) / -np.expm1(-hazards)
+
+
+def _baseline_at_knots(outcome: "Survival", times: np.ndarray, hazards: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A short form of the cumulative hazards. It is exact at the horizon and where many events tie."""
+    knots, last = OutcomeKnots.of(outcome.time[outcome.event]), max(times[-1], outcome.horizon)
+    end = max(last, rounded(last, last / 10, math.ceil)) if last else 0.0
+    kept = np.unique([0, outcome.horizon, end, *knots.shared, *knots.means])
+    from_start = np.append(0, hazards)
+    before_steps = from_start[np.searchsorted(times, knots.shared, "left")]
+    at_knots = from_start[np.searchsorted(times, kept, "right")]
+    return np.sort(np.append(knots.shared, kept)), np.sort(np.append(before_steps, at_knots))
+
+
+def _thirds(linear: np.ndarray) -> np.ndarray:
+    """The cuts lie halfway between two samples, so that neither is a patient's own risk."""
+    ascending = np.sort(linear)
+    above = np.round(len(linear) * np.array([1, 2]) / 3).astype(int).clip(1, len(linear) - 1)
+    return (ascending[above - 1] + ascending[above]) / 2
+
+
+def survival_column(time: float) -> str:
+    return f"survival_at_{time:.10g}"
 
 
 @dataclass(frozen=True)
@@ -31,11 +211,13 @@ class Survival(Graded):
     is_stratified: bool = True
 
     kind: ClassVar = "survival"
+    takes: ClassVar = {"horizon": "a survival outcome"}
+    read_with: ClassVar = "time", "event"
+    table_names: ClassVar = "risk_groups", "calibration"
     metric: ClassVar = "c_index"
     ranking_metric: ClassVar = "c_index"
-    words: ClassVar = Words(
-        metric="Harrell's C", stratum="status", remedy="Add samples", needed_for_score="an event that others outlived"
-    )
+    words: ClassVar = Words(metric="Harrell's C", needed_for_score="an event that others outlived", stratum="status")
+    regression: ClassVar = CoxRegression
     selection_weight: ClassVar = 0.15
     model_weight: ClassVar = 0.15
     directions: ClassVar = "lower risk", "higher risk"
@@ -53,6 +235,16 @@ class Survival(Graded):
             raise InputError(f"No sample was followed beyond the first event, at time {time.max():g}. Check the times.")
         chosen = _usual_horizon(time, event) if horizon is None else _checked_horizon(horizon, time, event)
         return cls(time, event, chosen, is_stratified=bool((~event).sum() >= _FEWEST_CENSORED_FOR_STRATUM))
+
+    @classmethod
+    def recognises(cls, y: Any) -> bool:
+        return is_survival(y)
+
+    @classmethod
+    def for_model(cls, model: Trained, y: Any, X: Any) -> Self:
+        if not is_survival(y):
+            raise InputError("The model's outcome is survival, but the one given is not a time with an event.")
+        return replace(cls.of(y, X), horizon=model.horizon or 0.0)
 
     @property
     def values(self) -> np.ndarray:
@@ -79,6 +271,10 @@ class Survival(Graded):
     @property
     def chance(self) -> float:
         return 0.5
+
+    @property
+    def telltales(self) -> Telltales:
+        return Telltales(self.event.astype(int), self.time, ~self.event)
 
     @cached_property
     def order(self) -> np.ndarray:
@@ -109,6 +305,35 @@ class Survival(Graded):
         n_beyond = len(self) - np.cumsum(np.bincount(step_of))
         shares = np.cumprod(1 - n_censored / np.maximum(1, n_beyond + n_censored))
         return np.append(1, shares)[np.searchsorted(steps, times, "right" if beyond else "left")]
+
+    def metrics(self, patients: np.ndarray) -> dict[str, Metric]:
+        """All but Harrell's C weigh a sample by the inverse of its chance of being uncensored.
+
+        The censoring is that of all these samples, also where a fold is scored by itself.
+        """
+        n_all, n_events = len(set(patients)), len(set(patients[self.event]))
+        n_cases, n_controls = (len(set(patients[side])) for side in _sides(self))
+        n_balanced = 4 * n_cases * n_controls / max(1, n_cases + n_controls)
+        surviving = _weights(self, self)[_sides(self)[1]].sum() / len(self)
+        # A patient is in many pairs, and so tells about three times as much as one hit or miss.
+        by_pairs = partial(Measured.as_share, n_patients=3 * n_events, chance=0.5)
+        as_brier = partial(Measured.as_brier, n_patients=n_all, chance=surviving * (1 - surviving), worst=1)
+        return {
+            "c_index": Metric(Graded.held_out_agreement, by_pairs),
+            "uno_c": Metric(partial(_uno_c, self), by_pairs),
+            "auc": Metric(partial(_auc_at_horizon, self), partial(Measured.as_share, n_patients=n_balanced, chance=0.5)),
+            "brier": Metric(partial(_brier_at_horizon, self), as_brier),
+        }
+
+    def tables(self, repeats: Sequence[Repeat], prevalence: float | None = None) -> dict[str, pd.DataFrame]:
+        # One repeat, so that each patient is at risk once.
+        truth, first = self.take(repeats[0].rows), repeats[0]
+        return {"risk_groups": risk_group_curves(truth, first), "calibration": _calibration(truth, first)}
+
+    def doubts(self, samples: pd.Index, groups: np.ndarray | None) -> Iterator[Finding]:
+        if self.event.sum() < _FEW_EVENTS:
+            found = f"There are only {self.event.sum()} events, so all figures are very uncertain."
+            yield Finding(Code.FEW_SAMPLES, Action.DOUBTED, found)
 
     def require_enough_for_study(self) -> None:
         if self.event.sum() < _FEWEST_IN_STUDY:
@@ -145,8 +370,8 @@ def _usual_horizon(time: np.ndarray, event: np.ndarray) -> float:
     """The median time of an event, to two digits."""
     times = time[event & (time < time.max())]
     median = float(np.median(times))
-    rounded = float(f"{median:.2g}")
-    return rounded if times.min() <= rounded < time.max() else median
+    short = float(f"{median:.2g}")
+    return short if times.min() <= short < time.max() else median
 
 
 def _checked_horizon(horizon: float, time: np.ndarray, event: np.ndarray) -> float:
@@ -157,3 +382,73 @@ def _checked_horizon(horizon: float, time: np.ndarray, event: np.ndarray) -> flo
             f"before the end of follow-up, at {time.max():g}. Give it in the units of the times."
         )
     return float(horizon)
+
+
+def _uno_c(tested: Survival, truth: Survival, given: Repeat) -> Estimate:
+    uncensored = tested.uncensored_share(truth.time)
+    weights = (truth.event & (uncensored >= _LEAST_UNCENSORED)) / np.maximum(uncensored, _LEAST_UNCENSORED) ** 2
+    return concordance(given.calls, truth.order, weights, np.ones(len(truth)), given.folds)
+
+
+def _auc_at_horizon(tested: Survival, truth: Survival, given: Repeat) -> Estimate:
+    """Of those who had the event by then, against those who are known to have had none."""
+    is_case, is_control = _sides(truth)
+    weights = _weights(tested, truth)
+    return concordance(given.calls, is_control, weights * is_case, weights * is_control, given.folds)
+
+
+def _brier_at_horizon(tested: Survival, truth: Survival, given: Repeat) -> Estimate:
+    _, is_control = _sides(truth)
+    if not tested.uncensored_share(truth.horizon, beyond=True):  # follow-up ended before then
+        return Estimate.unknown(len(truth))
+    return Estimate.of_mean(_weights(tested, truth) * (given.predictions[:, 1] - is_control) ** 2)
+
+
+def _sides(truth: Survival) -> tuple[np.ndarray, np.ndarray]:
+    return truth.event & (truth.time <= truth.horizon), truth.time > truth.horizon
+
+
+def _weights(tested: Survival, truth: Survival) -> np.ndarray:
+    """0 for a sample that was censored by the horizon."""
+    is_case, is_control = _sides(truth)
+    # A case is seen if follow-up reaches its event, and a control if follow-up outlasts the horizon.
+    of_cases, of_controls = tested.uncensored_share(truth.time), tested.uncensored_share(truth.horizon, beyond=True)
+    uncensored = np.where(is_case, of_cases, of_controls)
+    return np.divide(is_case | is_control, uncensored, out=np.zeros(len(truth)), where=uncensored > 0)
+
+
+def risk_group_curves(truth: Survival, given: Repeat) -> pd.DataFrame:
+    """A row for each risk group and each time at which one of its samples had the event or was censored."""
+    groups = given.predictions[:, 2].astype(int)
+    curves = {RISK_GROUPS[group]: _kaplan_meier(truth.take(np.flatnonzero(groups == group))) for group in set(groups)}
+    return pd.concat({name: curves[name] for name in RISK_GROUPS if name in curves}, names=["risk_group"])
+
+
+def _calibration(truth: Survival, given: Repeat) -> pd.DataFrame:
+    """Predicted and observed survival at the horizon, in bins of one size from the lowest prediction up."""
+    predicted, rows = given.predictions[:, 1], []
+    n_bins = np.clip(len(truth) // _SAMPLES_IN_BIN, _FEWEST_BINS, _MOST_BINS)
+    for members in np.array_split(np.argsort(predicted, kind="stable"), n_bins):
+        curve = _kaplan_meier(truth.take(members))
+        observed = curve.loc[: truth.horizon].iloc[-1][["survival", "lower", "upper"]]  # type: ignore[misc]
+        if curve.index[-1] < truth.horizon and observed["survival"] > 0:
+            observed[:] = np.nan  # none of them was followed that long
+        rows.append([len(members), predicted[members].mean(), *observed])
+    bins = pd.RangeIndex(1, n_bins + 1, name="bin")
+    return pd.DataFrame(rows, bins, ["samples", "predicted", "observed", "lower", "upper"])
+
+
+def _kaplan_meier(truth: Survival) -> pd.DataFrame:
+    """From time 0 on, with Greenwood's 95% interval on the log–log scale. It is NaN where survival is 0 or 1."""
+    estimate = stats.ecdf(stats.CensoredData.right_censored(truth.time, ~truth.event)).sf
+    times = np.unique(np.append(0, truth.time))
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        interval = estimate.confidence_interval(method="log-log")
+    columns = {
+        "survival": estimate.evaluate(times),
+        "lower": interval.low.evaluate(times),
+        "upper": interval.high.evaluate(times),
+        "at_risk": len(truth) - np.searchsorted(np.sort(truth.time), times),
+        "events": np.bincount(np.searchsorted(times, truth.time[truth.event]), minlength=len(times)),
+    }
+    return pd.DataFrame(columns, pd.Index(times, name="time"))

@@ -13,7 +13,6 @@ import pandas as pd
 from pydantic import JsonValue
 
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.splits import OuterFold
 from arise_jax.data.values import dense
 
@@ -94,9 +93,7 @@ def describe_data(cohort: Cohort) -> dict[str, object]:
     for start in range(0, cohort.n_features, 1024):
         values = dense(cohort.X[:, start : start + 1024]).astype("<f8", copy=False)
         hasher.update(np.where(np.isfinite(values), values, np.inf).tobytes(order="C"))
-    shape = {"n_samples": cohort.n_samples, "n_features": cohort.n_features}
-    if isinstance(cohort.outcome, Classes):
-        shape["n_classes"] = cohort.outcome.n_classes
+    shape = {"n_samples": cohort.n_samples, "n_features": cohort.n_features, "n_classes": cohort.outcome.n_classes}
     return shape | {"sha256": hasher.hexdigest()}
 
 

@@ -11,7 +11,6 @@ from sklearn.base import clone
 from arise_jax.data.audit import cells, links, measures, patients, technical
 from arise_jax.data.audit.counts import are_counts, empty_samples
 from arise_jax.data.audit.leaks import leaking_features
-from arise_jax.data.audit.outcomes import odd_outcomes, unknown_classes
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.inputs import check_per_sample, check_unique_names
 from arise_jax.data.preparation.transform import Step, Transform
@@ -94,9 +93,10 @@ def audited_cohort(
     audit.note(*leaking_features(as_given, excluded))
     _check_measures(as_given, transformed, audit)
     _check_levels(transformed, audit)
-    audit.note(*links.confounders(as_given), *links.uneven_missing(as_given), *unknown_classes(as_given))
+    audit.note(*links.confounders(as_given), *links.uneven_missing(as_given), *technical.unknown_classes(as_given.outcome))
     if wishes.fits_model:
-        audit.note(*odd_outcomes(as_given), *cells.outliers(as_given, transformed), *cells.faint_features(transformed))
+        audit.note(*as_given.outcome.doubts(as_given.samples, as_given.groups))
+        audit.note(*cells.outliers(as_given, transformed), *cells.faint_features(transformed))
     return Audited(transformed, audit.findings, selector, is_kept)
 
 

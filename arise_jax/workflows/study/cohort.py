@@ -9,8 +9,6 @@ import pandas as pd
 from arise_jax.data.audit.leaks import check_clinical
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.inputs import as_text, check_matrix, check_same_order, nuisance_table, term_table
-from arise_jax.data.outcomes.classes import Classes
-from arise_jax.data.outcomes.controls import default_positive, names_tell_positive
 from arise_jax.data.values import dense
 from arise_jax.support.cautions import caution
 from arise_jax.support.errors import InputError, blamed_on_input, option
@@ -58,16 +56,13 @@ def of_rows(X: Any, y: Any, columns: SampleColumns, is_kept: np.ndarray) -> tupl
 def checked_cohort(X: Any, y: Any, columns: SampleColumns, settings: OutcomeSettings) -> Cohort:
     """The cohort as the user gave it, with dense values."""
     cohort = Cohort.of(X, y, columns.groups, **settings._asdict())
-    outcome = cohort.outcome
-    if isinstance(outcome, Classes) and outcome.positive is not None and settings.positive_class is None:
-        positive, is_known = default_positive(outcome.classes), names_tell_positive(outcome.classes)
-        cohort = replace(cohort, outcome=replace(outcome, positive=positive, positive_is_known=is_known))
     # A DataFrame, if there is one, so that the columns' indexes are checked against it.
     rows = X if isinstance(X, pd.DataFrame) else cohort.X
     nuisance = nuisance_table(columns.batch, columns.covariates, rows)
     cohort = replace(
         cohort,
         X=dense(cohort.X),
+        outcome=cohort.outcome.for_study(),
         nuisance=nuisance,
         batch_name=None if columns.batch is None else nuisance.columns[0],
         clinical=term_table("clinical", columns.clinical, rows),

@@ -8,8 +8,8 @@ import pandas as pd
 from arise_jax.data.cohort import Cohort
 from arise_jax.evaluation.running.jobs import BOTH, CLINICAL, PANEL, FoldRecord, Job, training_values
 from arise_jax.evaluation.running.runner import MemoryStore
-from arise_jax.evaluation.scores.interval import UNKNOWN
-from arise_jax.evaluation.scores.table import interval_table, score_table
+from arise_jax.data.outcomes.intervals import UNKNOWN
+from arise_jax.evaluation.scores import interval_table, score_table
 from arise_jax.support.cautions import caution
 from arise_jax.workflows.study.held_out import HeldOut
 from arise_jax.workflows.study.methods import only

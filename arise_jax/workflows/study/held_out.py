@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.outcomes.classes import Classes
+from arise_jax.data.outcomes.intervals import Interval, Measured, Metric, Repeat
 from arise_jax.data.splits import OuterFold
 from arise_jax.evaluation.running.jobs import PANEL, FoldRecord, Job
 from arise_jax.evaluation.running.runner import MemoryStore
-from arise_jax.evaluation.scores.interval import Interval, Measured, Metric, Repeat, Scheme
-from arise_jax.evaluation.scores.table import metrics_in, score_table
+from arise_jax.evaluation.scores import Scheme, measure, metrics_in, score_table
 from arise_jax.model.predictor import Forecast
 
 
@@ -58,41 +57,28 @@ class HeldOut:
         return repeats
 
     def headline(self, repeats: Sequence[Repeat] | None = None) -> float:
-        """Each repeat or site is scored by itself, and the scores are averaged."""
-        parts = list(repeats or self.repeats)
-        if self.scheme is Scheme.SITES:
-            parts = [one.take(one.folds == site) for one in parts for site in np.unique(one.folds)]
-        return float(np.mean([self.cohort.outcome.take(one.rows).headline(one.calls, one.folds) for one in parts]))
+        return self.cohort.outcome.mean_headline(self._parts(repeats or self.repeats))
 
     def measured(self, metric: str, repeats: Sequence[Repeat] | None = None) -> Measured:
         cohort, statistic = self.cohort, self._metrics[metric].statistic
-        return Measured.of(statistic, cohort.outcome, cohort.patients, repeats or self.repeats, self.scheme)
+        return measure(statistic, cohort.outcome, cohort.patients, repeats or self.repeats, self.scheme)
 
     def interval(self, metric: str, repeats: Sequence[Repeat] | None = None) -> Interval:
         return self._metrics[metric].interval(self.measured(metric, repeats))
 
     def headline_by_budget(self) -> np.ndarray:
-        """That of the judge."""
-        if isinstance(self.cohort.outcome, Classes):
-            return self._accuracy_by_budget(self.cohort.outcome)
+        """The headline score of the judge, at each size of panel."""
         budgets = range(len(self.records[0].prefix_calls))
-        return np.array([self.headline(self.repeats_of(partial(_judged, budget))) for budget in budgets])
+        by_budget = [self.repeats_of(partial(_judged, budget)) for budget in budgets]
+        return np.array([self.cohort.outcome.judged_headline(self._parts(repeats)) for repeats in by_budget])
 
     @cached_property
     def _metrics(self) -> dict[str, Metric]:
         return metrics_in(self.cohort.outcome, self.cohort.patients, self.repeats)
 
-    def _accuracy_by_budget(self, labels: Classes) -> np.ndarray:
-        """A class's sensitivity is its mean over the folds that held it out."""
-        sensitivities = []
-        for label in range(labels.n_classes):
-            by_fold = []
-            for fold, record in zip(self.folds, self.records, strict=True):
-                members = labels.y[fold.split.test] == label
-                if members.any():
-                    by_fold.append((record.prefix_calls[..., members] == label).mean(axis=(1, 2)))
-            sensitivities.append(np.mean(by_fold, axis=0))
-        return np.mean(sensitivities, axis=0)
+    def _parts(self, repeats: Sequence[Repeat]) -> Sequence[Repeat]:
+        """What is scored by itself: each repeat, or each site."""
+        return repeats if self.scheme is Scheme.FOLDS else [site for one in repeats for site in one.by_fold()]
 
 
 def _judged(budget: int, record: FoldRecord) -> Forecast:

@@ -8,8 +8,6 @@ import numpy as np
 from pydantic import BaseModel, FiniteFloat, JsonValue, NonNegativeInt, TypeAdapter, ValidationError
 
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.outcomes.classes import Classes
-from arise_jax.data.outcomes.regression import n_numbers
 from arise_jax.evaluation.running.fingerprint import Fingerprint
 from arise_jax.evaluation.running.jobs import FoldRecord, Job, forecast_names
 from arise_jax.evaluation.running.runner import MemoryStore
@@ -167,17 +165,11 @@ class FolderStore(MemoryStore):
         )
 
     def _suits(self, forecast: Forecast, job: Job) -> bool:
-        (predictions, calls), outcome, n_test = forecast, self._cohort.outcome, len(job.fold.split.test)
-        if calls.shape != (n_test,):
-            return False
-        if isinstance(outcome, Classes):
-            are_classes = calls.dtype.kind == "i" and calls.max() < outcome.n_classes
-            are_probabilities = ((predictions >= 0) & (predictions <= 1)).all()
-            return predictions.shape == (n_test, outcome.n_classes) and bool(are_classes and are_probabilities)
-        gives_scores_alone = (
-            isinstance(job.procedure.learner, BriefLearner) and job.procedure.learner.inner_folds is None
-        )
-        return predictions.shape == (n_test, 1 if gives_scores_alone else n_numbers(self._cohort.graded))
+        learner = job.procedure.learner
+        gives_scores_alone = isinstance(learner, BriefLearner) and learner.inner_folds is None
+        is_for_these_samples = forecast.calls.shape == job.fold.split.test.shape
+        outcome = self._cohort.outcome
+        return is_for_these_samples and outcome.could_be_predicted(*forecast, is_calibrated=not gives_scores_alone)
 
     def _file(self, job: Job) -> str:
         place = job.place

@@ -7,10 +7,8 @@ import pandas as pd
 
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.inputs import as_text
-from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.splits import site_splits
-from arise_jax.evaluation.scores.interval import Scheme
-from arise_jax.evaluation.scores.table import interval_table, score_table
+from arise_jax.evaluation.scores import Scheme, interval_table, score_table
 from arise_jax.model.sites import Way
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.wording import some
@@ -30,7 +28,7 @@ def checked_sites(given: Any, rows: Any, cohort: Cohort) -> np.ndarray:
             "analysis can tell a marker of the outcome from a marker of the site."
         )
     if uniform:
-        lack = "has only one class" if isinstance(outcome, Classes) else f"lacks {outcome.words.needed_for_score}"
+        lack = outcome.words.uniform or f"lacks {outcome.words.needed_for_score}"
         raise InputError(
             f"The site {some(uniform)} {lack}, so it can be neither scored nor standardised. Leave its samples out, "
             "or merge it with a site that measures alike."

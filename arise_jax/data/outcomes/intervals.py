@@ -1,0 +1,201 @@
+"""95% intervals for a final model's scores on new patients, from repeated cross-validation or an outside cohort."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+from scipy import stats
+
+from arise_jax.data.outcomes.metrics import Estimate
+
+_Z = float(stats.norm.ppf(0.975))
+# The spread that sampling alone gives the folds counts as much as this many more folds would.
+_PRIOR_FOLDS = 20
+_NEARLY_ONE = 1 - 1e-9
+
+
+class Repeat(NamedTuple):
+    """The samples that one repeat held out, in the cohort's order, with their `Forecast`."""
+
+    rows: np.ndarray
+    folds: np.ndarray
+    predictions: np.ndarray
+    calls: np.ndarray
+
+    def take(self, chosen: np.ndarray) -> "Repeat":
+        return Repeat(*(values[chosen] for values in self))
+
+    def by_fold(self) -> list["Repeat"]:
+        return [self.take(self.folds == fold) for fold in np.unique(self.folds)]
+
+
+class Interval(NamedTuple):
+    estimate: float
+    lower: float
+    upper: float
+
+
+UNKNOWN = Interval(np.nan, np.nan, np.nan)
+
+Statistic: TypeAlias = Callable[[Any, Repeat], Estimate]
+"""Of the true outcome of a repeat's samples, which can be scored, and of that repeat."""
+
+
+class Metric(NamedTuple):
+    """A score: how it is computed, and which of the `as_` methods of `Measured` gives its interval."""
+
+    statistic: Statistic
+    interval: Callable[["Measured"], Interval]
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One score of one method. Two that were measured on the same folds can be subtracted."""
+
+    by_repeat: np.ndarray
+    by_fold: np.ndarray
+    """NaN for a fold that cannot be scored."""
+    influence: np.ndarray
+    """Repeats × patients, scaled so that a repeat's squares sum to its sampling variance."""
+    growth: float
+    """How many times as many samples the final model learns from as the folds' models did."""
+    variance_factor: float
+    folds_may_differ: bool
+    """Whether there is reason to expect more spread between the folds than sampling gives, as between sites."""
+
+    def __sub__(self, other: Self) -> Self:
+        by_repeat, by_fold = self.by_repeat - other.by_repeat, self.by_fold - other.by_fold
+        return replace(self, by_repeat=by_repeat, by_fold=by_fold, influence=self.influence - other.influence)
+
+    @property
+    def estimate(self) -> float:
+        return float(self.by_repeat.mean())
+
+    @property
+    def _sampling_variance(self) -> float:
+        return float((self.influence**2).sum(axis=1).mean())
+
+    @property
+    def variance(self) -> float:
+        """That of sampling the patients, with that between models; or if it is larger, Nadeau and Bengio's (2003)."""
+        of_sampling = self._sampling_variance
+        if len(self.by_fold) < 2 or np.isnan(self.by_fold).any():
+            return self.variance_factor * of_sampling
+        expected = of_sampling * len(self.by_fold) / len(self.by_repeat)
+        of_folds = self._variance_of_folds(expected)
+        # Where the folds differ by more than their few samples explain, the final model may differ from them as much.
+        of_models = max(0.0, of_folds - expected)
+        corrected = (1 / len(self.by_fold) + self.growth - 1) * of_folds
+        return max(self.variance_factor * of_sampling + of_models, corrected)
+
+    def _variance_of_folds(self, expected: float) -> float:
+        """Drawn towards what sampling alone would give, the more so the fewer the folds.
+
+        By chance, the variance of five folds is often half or twice its true size, and an interval would swing with the
+        seed. But where the folds are expected to differ, a large variance is believed.
+        """
+        observed, freedom = float(np.var(self.by_fold, ddof=1)), len(self.by_fold) - 1
+        drawn = (freedom * observed + _PRIOR_FOLDS * expected) / (freedom + _PRIOR_FOLDS)
+        return max(observed, drawn) if self.folds_may_differ else drawn
+
+    def as_difference(self) -> Interval:
+        reach = _Z * np.sqrt(self.variance)
+        return Interval(self.estimate, self.estimate - reach, self.estimate + reach)
+
+    def as_plain_share(self, n_patients: float) -> Interval:
+        """For a score from 0 to 1, which is no better known than a share of `n_patients`.
+
+        The variance becomes an effective number of patients in Wilson's interval, which stays sound near 100%.
+        """
+        if np.isnan(self.estimate):
+            return UNKNOWN
+        estimate, n = self.estimate, n_patients / self.variance_factor
+        if self.variance > 0 and 0 < estimate < 1:
+            n = min(n, estimate * (1 - estimate) / self.variance)
+        return Interval(estimate, *_wilson(estimate, n))
+
+    def as_coverage(self, n_patients: float) -> Interval:
+        """For the share of samples within their prediction intervals.
+
+        The final model sets their width anew, from the errors of weaker models, and so may cover nearly all.
+        """
+        estimate, lower, upper = self.as_plain_share(n_patients)
+        return Interval(estimate, lower, _raised(estimate, upper, hoped=1) if self.growth > 1 else upper)
+
+    def as_share(self, n_patients: float, chance: float, steepness: float = 1) -> Interval:
+        """For such a score where higher is better."""
+        estimate, lower, upper = self.as_plain_share(n_patients)
+        reached, start = stats.norm.ppf([upper, chance])
+        hoped = float(stats.norm.cdf(start + self.growth**steepness * (reached - start)))
+        return Interval(estimate, lower, _raised(estimate, upper, hoped))
+
+    def as_share_of_class(self, n_patients: float, chance: float) -> Interval:
+        """For sensitivity or specificity. Each fold's model trades one for the other at a threshold of its own."""
+        return replace(self, folds_may_differ=True).as_share(n_patients, chance)
+
+    def as_auc(self, n_patients: float) -> Interval:
+        """On weak signal, the AUC gains more from further samples than the other scores do."""
+        return self.as_share(n_patients, chance=0.5, steepness=2)
+
+    def as_brier(self, n_patients: float, chance: float, worst: float) -> Interval:
+        """For a mean squared error from 0 to `worst`."""
+        share = replace(
+            self,
+            by_repeat=1 - self.by_repeat / worst,
+            by_fold=1 - self.by_fold / worst,
+            influence=self.influence / worst,
+        )
+        # A squared error varies about half as much as a miss or a hit does, so a patient tells four times as much.
+        _, lower, upper = share.as_share(4 * n_patients, 1 - chance / worst)
+        return Interval(self.estimate, worst * (1 - upper), worst * (1 - lower))
+
+    def as_correlation(self, n_patients: float) -> Interval:
+        """On Fisher's scale, where the sampling variance is at least that of Fieller, Hartley and Pearson (1957)."""
+        correlation = np.clip(self.estimate, -_NEARLY_ONE, _NEARLY_ONE)
+        inflation = self.variance / self._sampling_variance if self._sampling_variance > 0 else self.variance_factor
+        variance = inflation * max(1.06 / max(1, n_patients - 3), self._sampling_variance / (1 - correlation**2) ** 2)
+        return Interval(self.estimate, *np.tanh(self._limits(np.arctanh(correlation), variance, chance=0)).tolist())
+
+    def as_explained(self) -> Interval:
+        """For R², on the scale of the logarithm of what is unexplained.
+
+        A small fold's own R² is too unsteady to give a variance, so in its place that of sampling counts double.
+        """
+        variance = self._sampling_variance
+        if self.growth > 1:
+            variance = np.fmax(2 * self.variance_factor * variance, np.var(self.by_fold) / len(self.by_fold))
+        left = np.maximum(1 - self.estimate, 1 - _NEARLY_ONE)
+        limits = self._limits(-np.log(left), variance / left**2, chance=0, steepness=2)
+        return Interval(self.estimate, *(1 - np.exp(-limits)).tolist())
+
+    def as_error(self, chance: float) -> Interval:
+        """For an error in the outcome's units, on the scale of its logarithm."""
+        if not (self.estimate > 0 and chance > 0):
+            return Interval(self.estimate, np.nan, np.nan)
+        limits = self._limits(-np.log(self.estimate), self.variance / self.estimate**2, -np.log(chance))
+        return Interval(self.estimate, *np.exp(-limits[::-1]).tolist())
+
+    def _limits(self, estimate: float, variance: float, chance: float, steepness: float = 1) -> np.ndarray:
+        """On a scale without bounds, where higher is better."""
+        reach = _Z * np.sqrt(variance)
+        upper = estimate + reach
+        hoped = chance + self.growth**steepness * (upper - chance)
+        return np.array([estimate - reach, _raised(estimate, upper, hoped)])
+
+
+def _wilson(estimate: float, n: float) -> tuple[float, float]:
+    """SciPy's takes whole counts only."""
+    centre = estimate + _Z**2 / (2 * n)
+    reach = _Z * np.sqrt(estimate * (1 - estimate) / n + _Z**2 / (4 * n**2))
+    lower, upper = (centre - reach) / (1 + _Z**2 / n), (centre + reach) / (1 + _Z**2 / n)
+    return max(0.0, float(lower)), min(1.0, float(upper))
+
+
+def _raised(estimate: float, upper: float, hoped: float) -> float:
+    """The final model learns from more samples than any fold's did.
+
+    `hoped` is the upper limit on an optimistic learning curve, where the distance from chance grows in step with the
+    samples. But what more samples can add shrinks as they grow, and so the margin is at most doubled.
+    """
+    return float(np.maximum(upper, np.minimum(hoped, 2 * upper - estimate)))

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from arise_jax.data.audit.outcomes import unknown_classes
 
 from arise_jax import InputError, read_data
 from arise_jax.data.audit.leaks import leaking_features
-from arise_jax.data.audit.outcomes import unknown_classes
 from arise_jax.data.cohort import Cohort
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.outcomes.intervals import UNKNOWN
 from arise_jax.evaluation.running.jobs import BOTH, CLINICAL, PANEL, FoldRecord, Job, training_values
 from arise_jax.evaluation.running.runner import MemoryStore
-from arise_jax.data.outcomes.intervals import UNKNOWN
 from arise_jax.evaluation.scores import interval_table, score_table
 from arise_jax.support.cautions import caution
 from arise_jax.workflows.study.held_out import HeldOut

@@ -8,10 +8,9 @@ from scipy.special import softmax
 
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.classes import Classes
+from arise_jax.data.outcomes.intervals import Measured, Repeat
 from arise_jax.evaluation.permutation import Shuffler, permutation_p
-from arise_jax.evaluation.scores import classes
-from arise_jax.evaluation.scores.interval import Measured, Repeat, Scheme
-from arise_jax.evaluation.scores.table import score_table
+from arise_jax.evaluation.scores import Scheme, score_table
 
 
 def accuracy_interval(correct, folds, y, groups, n_repeats=1, scheme=Scheme.FOLDS):
@@ -90,9 +89,10 @@ def test_with_many_samples_the_interval_closes_in():
 def test_influences_give_the_sampling_variance(name, n_classes):
     rng, y = np.random.default_rng(0), np.arange(150) % 5 % n_classes
     truth, estimates = Classes.of(y, y), []
+    statistic = truth.metrics(np.arange(150))[name].statistic
     for _ in range(300):
         probabilities = softmax(rng.normal(size=(150, n_classes)) + np.eye(n_classes)[y], axis=1)
-        estimates.append(getattr(classes, name)(truth, Repeat(y, y, probabilities, probabilities.argmax(axis=1))))
+        estimates.append(statistic(truth, Repeat(y, y, probabilities, probabilities.argmax(axis=1))))
     variance = np.mean([(one.influence**2).sum() for one in estimates])
     assert variance == pytest.approx(np.var([one.value for one in estimates]), rel=0.25)
 

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.outcomes.intervals import Metric, Repeat
+from arise_jax.data.outcomes.presentation import Occasion, Presentation
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Finding
+from arise_jax.support.wording import in_words
 
 _STRATA_LISTED = 5
 
@@ -69,10 +71,8 @@ class Outcome(ABC):
     """Its name in `OUTCOMES`."""
     takes: ClassVar[Mapping[str, str]] = {}
     """The settings that `of` takes, each with what it is for. They are attributes too."""
-    read_with: ClassVar[tuple[str, ...]]
+    read_from: ClassVar[tuple[str, ...]]
     """The options of `read_data` that name its columns."""
-    table_names: ClassVar[tuple[str, ...]] = ()
-    """The keys of `tables`, which a study must know before it runs."""
     metric: ClassVar[str]
     """The name of the headline score. Higher is better."""
     ranking_metric: ClassVar[str]
@@ -208,7 +208,7 @@ class Outcome(ABC):
         """The scores of predictions for these samples, by name and with the headline first."""
 
     def tables(self, repeats: Sequence[Repeat], prevalence: float | None = None) -> dict[str, pd.DataFrame]:
-        """The tables of held-out predictions that only this kind of outcome has."""
+        """The tables of held-out predictions that only this kind of outcome has. Its `presentation` names them."""
         return {}
 
     @abstractmethod
@@ -230,6 +230,17 @@ class Outcome(ABC):
     @abstractmethod
     def name_band(self, band: int) -> str:
         """Where something is found, within a message: "in class 'a'"."""
+
+    def presentation(self, occasion: Occasion) -> Presentation:
+        """How a report shows this outcome. These words suit any kind, and a kind replaces those that it can better."""
+        name = in_words(occasion.names) or "the outcome"
+        return Presentation(
+            name=name,
+            task=f"predict {name}",
+            summary=", ".join(occasion.names) or self.kind,
+            direction=self.name_contrast,
+            groups=pd.Categorical.from_codes(self.strata, self.stratum_names),
+        )
 
     def __len__(self) -> int:
         return len(self.strata)

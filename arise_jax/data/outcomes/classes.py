@@ -14,13 +14,17 @@ from arise_jax.data.inputs import as_text, check_labels, check_per_sample
 from arise_jax.data.outcomes.base import Link, Outcome, Telltales, Trained, Words
 from arise_jax.data.outcomes.intervals import Measured, Metric, Repeat
 from arise_jax.data.outcomes.metrics import Estimate, auc, rank_correlations
+from arise_jax.data.outcomes.presentation import MetricWords, Occasion, Presentation
 from arise_jax.kernels.ties import first_of_best, levels
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding
-from arise_jax.support.wording import some
+from arise_jax.support.wording import counted, in_words, percent, some
 
 _TINY_CLASS = 10
 _THRESHOLDS = np.arange(1, 100) / 100
+_MOST_CLASSES_NAMED = 5
+_DELONG = "DeLong ER, DeLong DM, Clarke-Pearson DL. Biometrics 1988;44:837–845. For the variance of the AUC."
+_VICKERS = "Vickers AJ, Elkin EB. Med Decis Making 2006;26:565–574. For the decision curve."
 
 
 @dataclass(frozen=True)
@@ -34,8 +38,7 @@ class Classes(Outcome):
 
     kind: ClassVar = "classes"
     takes: ClassVar = {"positive_class": "two classes"}
-    read_with: ClassVar = ("label",)
-    table_names: ClassVar = "classes", "confusion", "decision_curve"
+    read_from: ClassVar = ("label",)
     metric: ClassVar = "balanced_accuracy"
     ranking_metric: ClassVar = "auc"
     words: ClassVar = Words(
@@ -73,8 +76,12 @@ class Classes(Outcome):
                 f"The model knows the classes {some(names, 12)}, but not {some(pd.unique(labels[positions < 0]))}. "
                 f"Spell them alike, keep the known ones with {option('classes')}, or leave the labels out."
             )
-        positive = None if model.positive_class is None else model.classes.index(model.positive_class)
-        return cls(positions, np.array(model.classes), positive)
+        classes = np.array(model.classes)
+        if model.positive_class is None:
+            return cls(positions, classes, None)
+        positive = model.classes.index(model.positive_class)
+        # A model does not store whether its user named the positive class, but another than the default shows it.
+        return cls(positions, classes, positive, names_tell_positive(classes) or positive != default_positive(classes))
 
     def for_study(self) -> Self:
         if self.positive_is_known:
@@ -294,6 +301,65 @@ class Classes(Outcome):
         self, probabilities: np.ndarray, threshold: float | None = 0.5, prior: np.ndarray | float = 1
     ) -> np.ndarray:
         return call_classes(probabilities, self.positive, threshold, prior)
+
+    def presentation(self, occasion: Occasion) -> Presentation:
+        has_two = self.positive is not None
+        named = f"{', '.join(occasion.names)}, in" if occasion.names else "one of"
+        sizes = "; ".join(f"{label}, n = {size}" for label, size in zip(self.classes, self.sizes(), strict=True))
+        positive = f", with {self.positive_class} as the positive class" if has_two and self.positive_is_known else ""
+        direction = "higher in {0}" if has_two else "highest in {0}, lowest in {1}"
+        return replace(
+            super().presentation(occasion),
+            name=in_words(occasion.names) or counted(self.n_classes, "class"),
+            task=self._task(),
+            summary=f"{named} {self.n_classes} classes ({sizes}){positive}",
+            direction=lambda highest, lowest: direction.format(self.classes[highest], self.classes[lowest]),
+            grouping="by class, with a bar at each median",
+            expectation="about {percent} of calls to be right, with each class counting equally "
+            "(balanced accuracy, {margin})",
+            metrics=self._metric_words(occasion.prevalence),
+            compared=("auc", "brier"),
+            figures=("roc", "calibration", "confusion", *(["decision_curve"] if has_two else [])),
+            tables=("classes", "confusion", "decision_curve"),
+            effect="Cohen's d between the highest and the lowest class",
+            strength="Kruskal–Wallis statistics",
+            output="a probability for each class, and a call",
+            scoring="The main score was balanced accuracy. Its 95% interval is Wilson's, for an effective number of "
+            "patients that follows from its variance; the AUC's sampling variance is DeLong's.",
+            papers=(_DELONG, _VICKERS) if has_two else (_DELONG,),
+            imbalance="No samples were added or removed to balance the classes. The main score counts each class "
+            "equally.",
+        )
+
+    def _task(self) -> str:
+        if self.positive is not None:
+            return f"tell class {self.positive_class} from class {self.classes[1 - self.positive]}"
+        if self.n_classes > _MOST_CLASSES_NAMED:
+            return f"tell apart {self.n_classes} classes"
+        return f"tell apart the classes {in_words(self.classes)}"
+
+    def _metric_words(self, prevalence: float | None) -> dict[str, MetricWords]:
+        averaged = " It is the mean over the classes, each against the rest." if self.positive is None else ""
+        one_class = "a class" if self.positive is None else f"class {self.positive_class}"
+        are_right = "calls that are right" + (f", at a prevalence of {100 * prevalence:g}%." if prevalence else ".")
+        balanced = "The share of each class that is called rightly, averaged over the classes."
+        ranked = "How often a sample of the class gets a higher probability than one outside it. Chance is 0.5."
+        found, cleared = f"The share of {one_class} that is found.", "The share of the other samples that is cleared."
+        sensitivity, specificity = "Sensitivity", "Specificity"
+        if self.positive is not None and not self.positive_is_known:
+            # Each would be taken for the other half of the time.
+            sensitivity = f"Class {self.positive_class} called rightly"
+            specificity = f"Class {self.classes[1 - self.positive]} called rightly"
+            cleared = "The share of that class that is found."
+        return {
+            "balanced_accuracy": MetricWords("Balanced accuracy", balanced, percent),
+            "auc": MetricWords("AUC", ranked + averaged),
+            "sensitivity": MetricWords(sensitivity, found + averaged, percent),
+            "specificity": MetricWords(specificity, cleared + averaged, percent),
+            "brier": MetricWords("Brier score", "The mean squared error of the probabilities. Lower is better."),
+            "ppv": MetricWords("Positive predictive value", f"The share of positive {are_right}", percent),
+            "npv": MetricWords("Negative predictive value", f"The share of negative {are_right}", percent),
+        }
 
 
 def call_classes(

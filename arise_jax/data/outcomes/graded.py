@@ -1,4 +1,4 @@
-"""The outcomes that put the samples in order, as a model's score does; and the regressions that predict them from it."""
+"""Outcomes that put the samples in order, as a panel's score does, and the regressions that predict them from it."""
 
 import math
 from abc import abstractmethod
@@ -20,7 +20,6 @@ from arise_jax.support.catalogue import Description
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.schema import Stored, Vector
 
-_N_BANDS = 3
 # A covariate that all but gives the outcome must not make every swap impossible by a division by 0.
 _LEAST_UNEXPLAINED = 1e-3
 _FEWEST_PATIENTS = 3
@@ -34,15 +33,14 @@ Loss: TypeAlias = Callable[[np.ndarray], tuple[float, np.ndarray]]
 
 
 class Regression(Stored):
-    """What turns a panel's score, or clinical predictors, into predictions. A model's file holds its fields.
-
-    A subclass has a field `kind`, whose default is its name in that file.
-    """
+    """What turns a panel's score, or clinical predictors, into predictions. A model's file holds its fields."""
 
     outcome: ClassVar[str]
     """The kind of outcome that it predicts."""
     n_numbers: ClassVar[int]
     coefficients: Vector
+    kind: str
+    """Its name in that file, which each subclass gives as the default."""
 
     @classmethod
     @abstractmethod
@@ -77,7 +75,7 @@ class Regression(Stored):
 
 class Graded(Outcome):
     regression: ClassVar[type[Regression]]
-    read_with: ClassVar[tuple[str, ...]] = ("value",)
+    read_from: ClassVar[tuple[str, ...]] = ("value",)
     least_held_out: ClassVar = 2
     selection_weight: ClassVar[float]
     """The factor on the features' correlations that suits this outcome, when the panel is chosen."""
@@ -109,8 +107,7 @@ class Graded(Outcome):
 
     @property
     def bands(self) -> np.ndarray:
-        shares = (rankdata(self.target) - 0.5) / len(self)
-        return np.unique((_N_BANDS * shares).astype(int), return_inverse=True)[1]
+        return thirds(self.target)
 
     @property
     def basis(self) -> np.ndarray:
@@ -166,6 +163,12 @@ class Graded(Outcome):
     def name_band(self, band: int) -> str:
         lower, higher = self.directions
         return f"at {lower if band == 0 else higher if band == self.bands.max() else 'middling outcomes'}"
+
+
+def thirds(values: np.ndarray) -> np.ndarray:
+    """Which third of the values each lies in, numbered from 0. Ties may leave fewer than three."""
+    shares = (rankdata(values) - 0.5) / len(values)
+    return np.unique((3 * shares).astype(int), return_inverse=True)[1]
 
 
 def ridge(loss: Loss, columns: np.ndarray, least_last: float) -> np.ndarray:

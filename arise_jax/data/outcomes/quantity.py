@@ -17,6 +17,7 @@ from arise_jax.data.outcomes.base import Telltales, Words
 from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, require_rising, ridge, rounded
 from arise_jax.data.outcomes.intervals import Measured, Metric, Repeat
 from arise_jax.data.outcomes.metrics import Estimate
+from arise_jax.data.outcomes.presentation import MetricWords, Occasion, Presentation
 from arise_jax.data.preparation.extremes import Limits
 from arise_jax.data.values import normal_scores, robust_views
 from arise_jax.kernels.ties import levels
@@ -24,7 +25,7 @@ from arise_jax.support.catalogue import Description
 from arise_jax.support.errors import InputError
 from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.schema import Vector
-from arise_jax.support.wording import counted, some
+from arise_jax.support.wording import amount, counted, in_words, percent, some
 
 _FEWEST_IN_STUDY = 20
 _COVERAGE = 0.95
@@ -214,6 +215,37 @@ class Quantity(Graded):
             raise InputError(
                 f"A study of a continuous outcome needs {_FEWEST_IN_STUDY} samples, but there are {len(self)}."
             )
+
+    def presentation(self, occasion: Occasion) -> Presentation:
+        name = in_words(occasion.names) or "a quantity"
+        lowest, median, highest = map(amount, np.quantile(self.y, [0, 0.5, 1]))
+        ranks = ", with ranks measured from the mean of their fold" if occasion.has_folds else ""
+        ordered = "How well the predictions put the samples in order. Chance is 0, and 1 is perfect."
+        explained = "The share of the outcome's variance that is predicted. Below 0, the mean would be a better guess."
+        error = "How far off a prediction is on average, in the outcome's units."
+        return Presentation(
+            name=name,
+            task=f"predict {name}",
+            summary=f"{', '.join(occasion.names) or name}, from {lowest} to {highest} with a median of {median}",
+            direction=lambda rises, _: "rises with the outcome" if rises else "falls with the outcome",
+            groups=self.y,
+            grouping="against the outcome",
+            expectation="the predictions to be off by {mean_absolute_error} on average, and to have a rank "
+            "correlation of {estimate} with the truth (Spearman's ρ, {margin})",
+            metrics={
+                "spearman": MetricWords("Spearman's ρ", ordered),
+                "r2": MetricWords("R²", explained),
+                "mean_absolute_error": MetricWords("Mean absolute error", error, amount),
+                "interval_coverage": MetricWords(
+                    "Share within the prediction interval", "It should be near 95%.", percent
+                ),
+            },
+            compared=("r2", "mean_absolute_error"),
+            figures=("predicted", "prediction_intervals"),
+            output="a predicted value with a 95% prediction interval",
+            scoring=f"The main score was Spearman's ρ{ranks}. Its 95% interval is on Fisher's scale.",
+            imbalance="There are no classes: the outcome was kept as a number.",
+        )
 
 
 def _within_folds(ranks: np.ndarray, folds: np.ndarray) -> np.ndarray:

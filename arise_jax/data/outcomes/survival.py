@@ -18,13 +18,14 @@ from arise_jax.data.outcomes.base import Telltales, Trained, Words
 from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, require_rising, ridge, rounded
 from arise_jax.data.outcomes.intervals import Measured, Metric, Repeat
 from arise_jax.data.outcomes.metrics import Estimate, concordance
+from arise_jax.data.outcomes.presentation import MetricWords, Occasion, Presentation
 from arise_jax.data.values import standard_scores
 from arise_jax.support.catalogue import Description
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.parameters import check_number
 from arise_jax.support.schema import Vector
-from arise_jax.support.wording import counted, some
+from arise_jax.support.wording import amount, counted, some
 
 RISK_GROUPS = ("low", "middle", "high")
 _FEWEST_EVENTS, _FEWEST_IN_STUDY, _FEW_EVENTS = 5, 10, 20
@@ -36,6 +37,11 @@ _MOST_NEWTON_STEPS, _TOLERANCE = 100, 1e-12
 # Uno's C leaves out events after this share is reached, which would weigh over 25 times as much as the first.
 _LEAST_UNCENSORED = 0.2
 _SAMPLES_IN_BIN, _FEWEST_BINS, _MOST_BINS = 30, 3, 10
+_PAPERS = (
+    "Kaplan EL, Meier P. J Am Stat Assoc 1958;53:457–481. For the survival curves.",
+    "Harrell FE, et al. JAMA 1982;247:2543–2546. For Harrell's C.",
+    "Uno H, et al. Stat Med 2011;30:1105–1117. For Uno's C.",
+)
 
 
 class CoxRegression(Regression):
@@ -69,7 +75,7 @@ class CoxRegression(Regression):
             hazards=hazards,
             between_times="straight",
             horizon=outcome.horizon,
-            cuts=_thirds(linear),
+            cuts=_cuts_at_thirds(linear),
         )
 
     def predictions(self, columns: np.ndarray) -> np.ndarray:
@@ -191,7 +197,7 @@ def _baseline_at_knots(outcome: "Survival", times: np.ndarray, hazards: np.ndarr
     return np.sort(np.append(knots.shared, kept)), np.sort(np.append(before_steps, at_knots))
 
 
-def _thirds(linear: np.ndarray) -> np.ndarray:
+def _cuts_at_thirds(linear: np.ndarray) -> np.ndarray:
     """The cuts lie halfway between two samples, so that neither is a patient's own risk."""
     ascending = np.sort(linear)
     above = np.round(len(linear) * np.array([1, 2]) / 3).astype(int).clip(1, len(linear) - 1)
@@ -212,8 +218,7 @@ class Survival(Graded):
 
     kind: ClassVar = "survival"
     takes: ClassVar = {"horizon": "a survival outcome"}
-    read_with: ClassVar = "time", "event"
-    table_names: ClassVar = "risk_groups", "calibration"
+    read_from: ClassVar = "time", "event"
     metric: ClassVar = "c_index"
     ranking_metric: ClassVar = "c_index"
     words: ClassVar = Words(metric="Harrell's C", needed_for_score="an event that others outlived", stratum="status")
@@ -317,11 +322,12 @@ class Survival(Graded):
         surviving = _weights(self, self)[_sides(self)[1]].sum() / len(self)
         # A patient is in many pairs, and so tells about three times as much as one hit or miss.
         by_pairs = partial(Measured.as_share, n_patients=3 * n_events, chance=0.5)
+        by_sides = partial(Measured.as_share, n_patients=n_balanced, chance=0.5)
         as_brier = partial(Measured.as_brier, n_patients=n_all, chance=surviving * (1 - surviving), worst=1)
         return {
             "c_index": Metric(Graded.held_out_agreement, by_pairs),
             "uno_c": Metric(partial(_uno_c, self), by_pairs),
-            "auc": Metric(partial(_auc_at_horizon, self), partial(Measured.as_share, n_patients=n_balanced, chance=0.5)),
+            "auc": Metric(partial(_auc_at_horizon, self), by_sides),
             "brier": Metric(partial(_brier_at_horizon, self), as_brier),
         }
 
@@ -340,6 +346,46 @@ class Survival(Graded):
             raise InputError(
                 f"A study of survival needs {_FEWEST_IN_STUDY} events, but there are only {self.event.sum()}."
             )
+
+    def presentation(self, occasion: Occasion) -> Presentation:
+        horizon = f"time {amount(self.horizon)}"
+        named = f" ({', '.join(occasion.names)})" if occasion.names else ""
+        pairs = ", over pairs of patients from the same fold" if occasion.has_folds else ""
+        groups = [f"Event by {horizon}", "No event by then", "Censored earlier"]
+        group_of = np.select([self.time > self.horizon, self.event], [1, 0], 2)
+        ordered = "How often, of two patients, the one with the higher risk score has the event first. Chance is 0.5."
+        parted = f"How often a patient with the event by {horizon} has a higher risk score than one without."
+        error = f"The mean squared error of the predicted survival to {horizon}. Lower is better."
+        return Presentation(
+            name="survival",
+            task="predict the time to the event",
+            summary=f"the time to an event{named}, with {counted(int(self.event.sum()), 'event')} and follow-up until "
+            f"time {amount(self.time.max())}; survival is predicted at {horizon}",
+            direction=lambda highest, _: f"{self.directions[highest]} if high",
+            groups=pd.Categorical.from_codes(group_of, groups).remove_unused_categories(),
+            unclear_group=groups[-1],
+            grouping=f"by what had happened at {horizon}, with a bar at each median. Those whose follow-up ended "
+            "earlier are left out",
+            expectation="it to say rightly which of two patients has the event first about {percent} of the time "
+            "(Harrell's C {estimate}, {margin})",
+            metrics={
+                "c_index": MetricWords("Harrell's C", ordered),
+                "uno_c": MetricWords("Uno's C", "The same, corrected for the patients whose follow-up ended early."),
+                "auc": MetricWords("AUC", parted),
+                "brier": MetricWords("Brier score", error),
+            },
+            compared=("auc", "brier"),
+            figures=("risk_groups", "survival_calibration"),
+            tables=("risk_groups", "calibration"),
+            effect="the rank correlation with how early the event came",
+            output="a risk score, one of three risk groups, and the probability of survival to a given time",
+            scoring=f"The main score was Harrell's C{pairs}. Its 95% interval is Wilson's, for an effective number of "
+            f"patients that follows from its variance. Uno's C, and the AUC and the Brier score at {horizon}, were "
+            "weighted by the inverse Kaplan–Meier probability of being uncensored, taken just before each event. "
+            "Uno's C counted events only while that probability was at least 0.2.",
+            papers=_PAPERS,
+            imbalance="There are no classes. Censored patients were kept, and count for as long as they were followed.",
+        )
 
 
 def _event_and_time(y: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:

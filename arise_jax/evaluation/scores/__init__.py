@@ -59,7 +59,6 @@ def measure(
     return Measured(np.array(by_repeat), np.array(by_fold), np.array(influence), growth, factor, scheme is Scheme.SITES)
 
 
-
 def score_table(
     outcome: Outcome, patients: np.ndarray, repeats: Sequence[Repeat], scheme: Scheme = Scheme.FOLDS
 ) -> pd.DataFrame:

@@ -93,7 +93,8 @@ def audited_cohort(
     audit.note(*leaking_features(as_given, excluded))
     _check_measures(as_given, transformed, audit)
     _check_levels(transformed, audit)
-    audit.note(*links.confounders(as_given), *links.uneven_missing(as_given), *technical.unknown_classes(as_given.outcome))
+    audit.note(*links.confounders(as_given), *links.uneven_missing(as_given))
+    audit.note(*technical.unknown_classes(as_given.outcome))
     if wishes.fits_model:
         audit.note(*as_given.outcome.doubts(as_given.samples, as_given.groups))
         audit.note(*cells.outliers(as_given, transformed), *cells.faint_features(transformed))

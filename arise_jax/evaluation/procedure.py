@@ -65,6 +65,11 @@ class Procedure:
     uses_clinical: bool = False
     """Whether the model also gets the cohort's clinical predictors, alone and with the panel."""
 
+    @classmethod
+    def of_path(cls, selector: Selector, judge: Judge, budgets: Sequence[int]) -> "Procedure":
+        """One that gives the selector the values as they are, and ends with judging its path."""
+        return cls(None, selector, max(budgets), judge=judge, budgets=budgets)
+
     def fit(self, cohort: Cohort, train: np.ndarray, seed: int) -> Plan[Fitted]:
         """Of the cohort's samples, only the rows `train` are learned from."""
         finder = _PathFinder(cohort, self.preparation, seed)

@@ -13,8 +13,10 @@ from arise_jax.selection.search import screen_width
 from arise_jax.support.errors import InputError
 
 
-def make_selector(method: str | None, *, for_classes: bool = True) -> PathSelector:
+def make_selector(method: str | None, outcome: type | None = None, *, for_classes: bool = True) -> PathSelector:
     """With None, the default: ARISE for classes, and otherwise auto."""
+    if outcome is not None:
+        for_classes = issubclass(outcome, ARISESelector.outcomes)
     if method is None:
         method = "arise" if for_classes else AUTO
     name = method.lower().replace("-", "_")

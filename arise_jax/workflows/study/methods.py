@@ -59,6 +59,10 @@ class Methods:
     """The chosen one on each block alone, and on all but each, by the names that `only` gives."""
 
     @property
+    def specificity(self) -> float | None:
+        return self.alone.specificity
+
+    @property
     def selector_title(self) -> str:
         return line_of(self.selector).title
 

@@ -112,9 +112,7 @@ def test_labels_may_be_an_arrow_array():
     assert check_labels(arrow.array(["b", "a", "b"]), np.zeros((3, 1)))[1].tolist() == [1, 0, 1]
 
 
-def test_importing_leaves_the_collector_as_the_program_set_it():
-    script = "import gc; gc.freeze(); gc.disable(); from arise_jax import InputError; "
-    script += "assert gc.get_freeze_count() > 2000 and not gc.isenabled(); "
-    script += "gc.unfreeze(); gc.enable(); from arise_jax import COMPONENTS; "
-    script += "assert gc.get_freeze_count() < 2000 and gc.isenabled()"
+def test_the_public_names_load_on_first_use_and_leave_the_collector_alone():
+    script = "import gc, sys; gc.disable = gc.freeze = gc.set_threshold = None; import arise_jax; "
+    script += "assert 'jax' not in sys.modules; from arise_jax import COMPONENTS; assert 'jax' in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)

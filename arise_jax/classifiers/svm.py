@@ -14,7 +14,7 @@ from arise_jax.compute.runtime import Runtime
 from arise_jax.data.values import class_weights, standardise
 from arise_jax.kernels.panels import Panels
 from arise_jax.kernels.portable import portable
-from arise_jax.kernels.svm import Machines, SVMSettings, class_scores, panel_svm_scores, scaled_machines
+from arise_jax.kernels.svm import Machines, SVMSettings, panel_svm_scores, pooled_votes, scaled_machines
 from arise_jax.support.parameters import check_number
 
 _MEMBER_UNIT = 8
@@ -23,7 +23,7 @@ _CELLS_WORTH_COMPILING = 2**24
 
 @portable
 def _uncompiled_scores(panels: Panels, settings: SVMSettings, *, n_members: int) -> tuple[Any, Any]:
-    """Compiled, the solver takes half the time. But a single fit would spend longer compiling than it saves."""
+    """Compiled, the solver takes half the time. But a short job would spend longer compiling than it saves."""
     return panel_svm_scores(panels, settings, n_members=n_members)
 
 
@@ -36,7 +36,7 @@ class _Margins(NamedTuple):
     seconds: np.ndarray
 
     def scores(self, kernel: Any) -> np.ndarray:
-        return np.asarray(class_scores(Machines(self.coefficients, self.intercepts), kernel, self.firsts.shape[1]))[0]
+        return np.asarray(pooled_votes(Machines(self.coefficients, self.intercepts), kernel, self.firsts.shape[1]))[0]
 
 
 class SVMClassifier(PanelClassifier):
@@ -71,12 +71,12 @@ class SVMClassifier(PanelClassifier):
         gamma = None if self.gamma is None else np.float64(self.gamma)
         settings = SVMSettings._make([np.float64(self.C), np.float64(self.tol), gamma])
         n_members = max(trial.fold.largest_pair for trial in trials)
-        padded, shape = padded_size(n_members, _MEMBER_UNIT), TrialShape.of(trials)
-        is_long = len(trials) * shape.train**2 >= _CELLS_WORTH_COMPILING
-        if runtime.is_worth_compiling((shape, len(trials[0].fold.class_weights), padded), is_long=is_long):
-            batches = map_panels(panel_svm_scores, trials, runtime, settings, n_members=padded)
-        else:
+        is_short = len(trials) * TrialShape.of(trials).train ** 2 < _CELLS_WORTH_COMPILING
+        if is_short and runtime.uses_numpy:
             batches = map_panels(_uncompiled_scores, trials, runtime, settings, n_members=n_members)
+        else:
+            padded = padded_size(n_members, _MEMBER_UNIT)
+            batches = map_panels(panel_svm_scores, trials, runtime, settings, n_members=padded)
         # A large C can take very many steps, which libsvm makes faster for one machine than a batch would.
         return (
             scores[number, : len(trial.fold.test)] if settled[number] else self._scores_by_libsvm(trial)

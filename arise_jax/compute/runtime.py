@@ -3,8 +3,7 @@
 import functools
 import os
 import sys
-from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, islice
 from operator import itemgetter
@@ -32,7 +31,6 @@ _BATCH_SIZES = (1, 4, 16, 64, 256)
 _BRIEF_FOOTPRINT = 2**20
 _SMALL_FOOTPRINT = 2**17
 _TASKS_IN_TURN = 8
-_SHAPES_OF_EARLIER_JOBS: deque[Hashable] = deque(maxlen=16)
 
 
 class Runtime:
@@ -44,7 +42,6 @@ class Runtime:
         self.devices = find_devices(device)
         self.on_cpu = self.devices[0].platform == "cpu"
         self.batch_size = batch_size
-        self._shapes_seen: set[Hashable] = set()
         self._most_per_device = sys.maxsize
         self.budget = _budget(self.devices[0])
         self.n_threads = _host_threads()
@@ -61,17 +58,11 @@ class Runtime:
         return self
 
     def __exit__(self, *_: object) -> None:
-        _SHAPES_OF_EARLIER_JOBS.extend(self._shapes_seen.difference(list(_SHAPES_OF_EARLIER_JOBS)))
         for pool in (self._pool, self._host_pool):
             pool.shutdown(cancel_futures=True)
 
     def runs_on_numpy(self, kernel: Callable[..., Any]) -> bool:
         return self.uses_numpy and is_portable(kernel)
-
-    def is_worth_compiling(self, shape: Hashable, *, is_long: bool) -> bool:
-        """For a portable kernel that runs faster compiled. A shape that comes again is likely to come many times."""
-        self._shapes_seen.add(shape)
-        return is_long or not self.uses_numpy or shape in _SHAPES_OF_EARLIER_JOBS
 
     def map(
         self,

@@ -13,7 +13,7 @@ Bitset = UInt32[Array, "word ..."]
 _WORD = 32
 
 
-def only(number: Int[Array, "..."], n_words: int) -> Bitset:
+def singleton(number: Int[Array, "..."], n_words: int) -> Bitset:
     """The set of that one number; empty for −1."""
     starts = _WORD * lax.broadcasted_iota(jnp.int32, (n_words, *number.shape), 0)
     return jnp.uint32(1) << (number - starts).astype(jnp.uint32)

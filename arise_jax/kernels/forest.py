@@ -15,7 +15,7 @@ from jaxtyping import Array, Float, Int, UInt32
 
 from arise_jax.kernels import bitsets
 from arise_jax.kernels.splitting import best_split, look_up, prepare
-from arise_jax.kernels.ties import first_argmax
+from arise_jax.kernels.ties import first_of_best
 
 _Tables = TypeVar("_Tables")
 
@@ -81,7 +81,7 @@ def grow_forest(
         right = jnp.where(found, members & look_up(training.higher, cut[0], slice(None), feature).T, 0)
         left = leaf(number, members ^ right)
         # A node that no feature can split settles on its heaviest class. A finished tree writes out of bounds.
-        label, target = first_argmax(totals, axis=0), jnp.where(urgency > 0, number, len(X))
+        label, target = first_of_best(totals, axis=0), jnp.where(urgency > 0, number, len(X))
         leaves = _Leaves(
             leaves.members.at[target, :, tree].set(left.members.T, mode="drop"),
             leaves.urgency.at[target, tree].set(jnp.where(found, left.urgency, 0), mode="drop"),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from jaxtyping import Array, Bool, Float, Int
 
-from arise_jax.kernels.portable import first_highest, library_of, rounded, until_settled, with_values
+from arise_jax.kernels.portable import first_highest, library_of, unfused, until_settled, with_values
 
 _LEAST_CURVATURE = 1e-12
 
@@ -73,7 +73,7 @@ def solve_duals(
         rise_bar, fall_bar = _bars(after, pair_bounds)
         return duals._replace(
             coefficients=with_values(duals.coefficients, pair, after),
-            residuals=duals.residuals - (rounded(rising_row * rise) + rounded(falling_row * fall)),
+            residuals=duals.residuals - (unfused(rising_row * rise) + unfused(falling_row * fall)),
             rise_bar=with_values(duals.rise_bar, pair, rise_bar),
             fall_bar=with_values(duals.fall_bar, pair, fall_bar),
             settled=settled,

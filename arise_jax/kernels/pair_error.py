@@ -9,7 +9,7 @@ from jax import lax
 from jax.scipy.special import erfc, log_ndtr, logsumexp
 from jaxtyping import Array, Bool, Float, Int
 
-from arise_jax.kernels.ties import TOLERANCE, first_argmax
+from arise_jax.kernels.ties import TOLERANCE, first_of_best
 
 # Φ(−12) is still a normal number in float32.
 _SAFE_MARGIN = 12
@@ -87,7 +87,7 @@ def pair_error_path(
             available &= price <= panel.costs.budget + TOLERANCE
             fall = merit + logsumexp(log_ndtr(-tau * jnp.sqrt(panel.squared_distances)))
             merit = jnp.log(jnp.maximum(fall, TOLERANCE)) - panel.costs.thrift * jnp.log(price + TOLERANCE)
-        best = first_argmax(jnp.where(available, merit, -jnp.inf))
+        best = first_of_best(jnp.where(available, merit, -jnp.inf))
         chosen = jnp.where(given >= 0, given, best)
 
         correlation, pivot = residuals[:, chosen] @ residuals, jnp.sqrt(panel.variance_left[chosen])
@@ -116,7 +116,7 @@ def best_within_budget(find: Callable[..., PairErrorPath], costs: Costs) -> Pair
     """
     paths = jax.vmap(lambda thrift: find(costs=costs._replace(thrift=thrift)))(jnp.array([0, 0.5, 1]))
     errors = jnp.where(paths.features >= 0, logsumexp(paths.log_errors, axis=2), jnp.inf).min(axis=1)
-    best = first_argmax(-errors)
+    best = first_of_best(-errors)
     return PairErrorPath(paths.features[best], paths.log_errors[best])
 
 

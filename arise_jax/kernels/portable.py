@@ -115,7 +115,7 @@ def running_maximum(values: Int[Array, "*batch item"]) -> Any:
     return lax.platform_dependent(values, cpu=_maximum_in_turn, default=partial(lax.cummax, axis=values.ndim - 1))
 
 
-def rounded(product: Float[Array, "*shape"]) -> Any:
+def unfused(product: Float[Array, "*shape"]) -> Any:
     """A finite product, kept from being fused into the sum that follows, which would round it differently."""
     return product if library_of(product) is np else jnp.where(jnp.isfinite(product), product, 0)
 

@@ -29,7 +29,7 @@ class Training(NamedTuple):
     unequal: UInt32[Array, "sample word feature"]
 
 
-class Split(NamedTuple):
+class NodeSplit(NamedTuple):
     feature: Int[Array, " tree"]
     cut: Int[Array, "2 tree"]
     """The positions on either side of the cut; −1 if no feature varies in the node."""
@@ -68,10 +68,10 @@ def prepare(
     def visit(state: tuple[Array, ...], position: tuple[Array, Array]) -> tuple[tuple[Array, ...], Bitset]:
         (previous, seen, passed), (value, sample) = state, position
         passed = jnp.where(value != previous, seen, passed)
-        return (value, seen | bitsets.only(sample, n_words), passed), passed
+        return (value, seen | bitsets.singleton(sample, n_words), passed), passed
 
     ascending, features = jnp.take_along_axis(X, order, axis=0), jnp.arange(X.shape[1], dtype=jnp.int32)
-    nobody = bitsets.only(jnp.full_like(features, -1), n_words)
+    nobody = bitsets.singleton(jnp.full_like(features, -1), n_words)
     start: tuple[Array, ...] = X[0], nobody, nobody
     lower, higher = (lax.scan(visit, start, (ascending, order), reverse=back)[1] for back in (False, True))
     positions = jnp.zeros_like(order).at[order, features].set(jnp.arange(len(X), dtype=jnp.int32)[:, None])
@@ -87,7 +87,7 @@ def best_split(
     *,
     n_classes: int,
     dense: bool,
-) -> Split:
+) -> NodeSplit:
     """Features that vary are tried at random, without replacement. The one tried earlier wins a tie."""
     unequal = look_up(training.unequal, bitsets.highest(members)).swapaxes(0, 1)
     # The barrier keeps XLA from transposing the words, which are many more than the answers.
@@ -121,7 +121,7 @@ def best_split(
     # A fixed number of turns spares a GPU the wait for the host.
     n_turns = len(choices) if dense else jnp.int32(n_tried)
     _, _, feature, cut = lax.fori_loop(0, n_turns, try_feature, start)
-    return Split(feature, cut, totals)
+    return NodeSplit(feature, cut, totals)
 
 
 def _best_cut_at_once(
@@ -152,7 +152,7 @@ def _list_members(training: Training, members: UInt32[Array, "word tree"], n_cla
     # Here and below, the loop's state holds the sample to come. XLA would otherwise find it again for each use.
     def take(step: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:
         waiting, sample, samples, totals = state
-        waiting ^= bitsets.only(sample, len(waiting))
+        waiting ^= bitsets.singleton(sample, len(waiting))
         samples = lax.dynamic_update_index_in_dim(samples, sample, step, axis=0, allow_negative_indices=False)
         return waiting, bitsets.highest(waiting), samples, totals + _mass(training, sample, n_classes)
 
@@ -168,14 +168,14 @@ def _best_cut_in_steps(training: Training, node: _Listed, n_words: int, feature:
     def mark(step: Array, positions: Bitset) -> Bitset:
         sample = lax.dynamic_index_in_dim(node.samples, step, keepdims=False, allow_negative_indices=False)
         position = jnp.where(sample >= 0, _cell(training.positions, sample, feature), -1)
-        return positions | bitsets.only(position, n_words)
+        return positions | bitsets.singleton(position, n_words)
 
     def move_right(_: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:
         waiting, position, previous, right, best, below, above = state
         purity = _purity(right) + _purity(node.totals - right)
         parts = (position >= 0) & (position < _cell(training.n_lower, previous, feature))
         better = parts & (purity > best - TOLERANCE)
-        waiting ^= bitsets.only(position, n_words)
+        waiting ^= bitsets.singleton(position, n_words)
         return (
             waiting,
             bitsets.highest(waiting),

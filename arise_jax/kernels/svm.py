@@ -35,7 +35,8 @@ def panel_svm_scores(
     kernels = xp.exp(-gamma * squared_distances(panels.train, panels.train))
     machines, settled = _train(kernels, panels, settings, n_members)
     scaled = scaled_machines(machines, kernels, panels.y, n_classes)
-    return class_scores(scaled, xp.exp(-gamma * squared_distances(panels.test, panels.train)), n_classes), settled
+    test_kernels = xp.exp(-gamma * squared_distances(panels.test, panels.train))
+    return pooled_votes(scaled, test_kernels, n_classes), settled
 
 
 def scaled_machines(
@@ -56,7 +57,7 @@ def scaled_machines(
     return Machines(machines.coefficients * scale, machines.intercepts * scale)
 
 
-def class_scores(
+def pooled_votes(
     machines: Machines, kernels: Float[Array, "panel query sample"], n_classes: int
 ) -> Float[Array, "panel query class"]:
     """The logistic of a pair's margin goes to its first class, and the remainder to its second."""

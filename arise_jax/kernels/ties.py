@@ -1,5 +1,7 @@
 """Ranks and maxima that rounding cannot decide, so that a panel is the same on every device."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -20,9 +22,12 @@ def level_gaps(ascending: Float[Array, "*batch item"]) -> Bool[Array, "*batch it
     return (gaps > TOLERANCE) & (gaps > TOLERANCE * xp.maximum(higher, -lower)) | (higher == xp.inf)
 
 
-def first_argmax(scores: Float[Array, "..."], axis: int = -1) -> Int[Array, "..."]:
-    """The first position along `axis` within the tolerance of the maximum."""
+def first_of_best(scores: Any, axis: int = -1) -> Any:
+    """The first position along `axis` within the tolerance of the maximum, in the scores' own library."""
     near_best = scores >= scores.max(axis, keepdims=True) - TOLERANCE
+    if library_of(scores) is np:
+        return near_best.argmax(axis)
+    # XLA runs a plain reduction faster than one that carries an index.
     position = lax.broadcasted_iota(jnp.int32, scores.shape, axis % scores.ndim)
     return jnp.where(near_best, position, scores.shape[axis] - 1).min(axis)
 
@@ -118,8 +123,3 @@ def best_first(scores: np.ndarray, count: int) -> np.ndarray:
     # Sorting one number that holds both is several times faster than a stable sort.
     level_and_position = levels(-scores[top]) * len(scores) + top
     return np.sort(level_and_position)[:count] % max(1, len(scores))
-
-
-def first_of_best(scores: np.ndarray) -> np.ndarray:
-    """`first_argmax` along the last axis, for the short lists that are ordered on the host."""
-    return np.argmax(scores >= scores.max(axis=-1, keepdims=True) - TOLERANCE, axis=-1)

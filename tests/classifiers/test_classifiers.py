@@ -112,7 +112,7 @@ def test_the_mlp_learns_what_no_line_can_and_weight_decay_flattens_it():
 @pytest.mark.parametrize("model", [SVMClassifier(), SVMClassifier(0.01, gamma=2), SVMClassifier(5, tol=0.1)])
 def test_svms_solved_together_take_libsvms_steps(model, compiled, monkeypatch):
     """Another pair chosen at any step would show from the third digit on. So does libsvm's shrinking, now and then."""
-    monkeypatch.setattr(Runtime, "is_worth_compiling", lambda *_, **__: compiled)
+    monkeypatch.setattr(svm, "_CELLS_WORTH_COMPILING", 0 if compiled else np.inf)
     X, y = awkward(0, [9, 14, 13], 30)
     X[20:24] = X[:4]
     trials = [Trial.of(X[:24, :size], y[:24], X[24:, :size]) for size in range(1, 30, 2)]

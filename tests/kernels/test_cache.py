@@ -47,25 +47,21 @@ def test_kept_kernels_give_the_same_fit(tmp_path, monkeypatch):
     def summaries(folder):
         monkeypatch.setattr(cache, "_traced_folder", folder)
         compiled._kept.cache_clear()
-        runtime._SHAPES_OF_EARLIER_JOBS.clear()
         return [selector.fit(*planted()).summary().to_csv() for selector in (ARISESelector(), PairErrorSelector())]
 
     assert summaries(None) == summaries(tmp_path) == summaries(tmp_path)
     assert len(list(tmp_path.iterdir())) == 5
 
 
-def test_a_first_fit_compiles_two_kernels_a_second_one_more_and_a_similar_shape_none():
+def test_a_first_fit_compiles_two_kernels_and_a_second_or_a_similar_shape_none():
     def newly_compiled(X, y):
         before = compiled._kept.cache_info().misses
-        cells = ARISESelector().fit(X, y).race_cells_
-        return compiled._kept.cache_info().misses - before, cells.to_csv()
+        ARISESelector().fit(X, y)
+        return compiled._kept.cache_info().misses - before
 
     compiled._kept.cache_clear()
-    runtime._SHAPES_OF_EARLIER_JOBS.clear()
     X, y = planted(n_features=1500, shift=1)
-    (first, uncompiled), (second, by_compiled_solver) = newly_compiled(X, y), newly_compiled(X, y)
-    assert (first, second, newly_compiled(X[1:, :900], y[1:])[0]) == (2, 1, 0)
-    assert uncompiled == by_compiled_solver
+    assert [newly_compiled(X, y), newly_compiled(X, y), newly_compiled(X[1:, :900], y[1:])] == [2, 0, 0]
 
 
 def test_a_process_keeps_only_its_recent_kernels():

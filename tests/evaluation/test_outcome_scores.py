@@ -1,6 +1,7 @@
 """The scores and regressions of survival and quantities, against their definitions and other programs."""
 
-from dataclasses import replace
+import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ from arise_jax.data.outcomes.intervals import Repeat
 from arise_jax.data.outcomes.quantity import Quantity
 from arise_jax.data.outcomes.survival import Survival, risk_group_curves
 from tests.data import graded
+
+RECORDED = Path(__file__).parents[1] / "reference/survival_scores.json"
 
 
 def fit_regression(columns, outcome):
@@ -40,21 +43,12 @@ def test_harrells_c_and_the_curves_by_hand():
     )
 
 
-def test_survival_agrees_with_scikit_survival():
-    metrics = pytest.importorskip("sksurv.metrics", reason="scikit-survival is GPL, and so no dependency")
-    outcome, _, given = case("survival")
-    # It weighs an event by G(T), which is right only where no censoring ties with it.
-    outcome = replace(outcome, time=outcome.time + 0.5 * ~outcome.event, horizon=outcome.horizon + 0.25)
-    y, found = outcome.values, {name: one.value for name, one in estimates(outcome, given).items()}
-    last = outcome.time[outcome.uncensored_share(outcome.time) < 0.2].min()
-    assert found == pytest.approx(
-        {
-            "c_index": metrics.concordance_index_censored(outcome.event, outcome.time, given.calls)[0],
-            "uno_c": metrics.concordance_index_ipcw(y, y, given.calls, tau=last)[0],
-            "auc": metrics.cumulative_dynamic_auc(y, y, given.calls, [outcome.horizon])[0][0],
-            "brier": metrics.brier_score(y, y, given.predictions[:, 1], outcome.horizon)[1][0],
-        }
-    )
+@pytest.mark.parametrize("recorded", json.loads(RECORDED.read_text())["cases"], ids=["long", "short follow-up"])
+def test_survival_agrees_with_scikit_survival(recorded):
+    outcome = Survival(np.array(recorded["time"], float), np.array(recorded["event"], bool), recorded["horizon"])
+    rows, risk = np.arange(len(outcome)), np.array(recorded["risk"])
+    found = estimates(outcome, Repeat(rows, 0 * rows, np.column_stack([risk, recorded["survival"]]), risk))
+    assert {name: one.value for name, one in found.items()} == pytest.approx(recorded["expected"], abs=1e-12)
 
 
 def test_the_censoring_curve_by_hand():

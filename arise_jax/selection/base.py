@@ -80,8 +80,15 @@ class PathSelector(SelectorMixin, BaseEstimator):
         """
         # A fit that fails must not leave the previous panel beside the new feature names.
         self.__dict__.pop("path_", None)
-        cohort = check_training_data(self, X, y, groups, self._kind_of(y))
-        rows, rng = np.arange(cohort.n_samples), random_generator(self.random_state)
+        return self._fit(check_training_data(self, X, y, groups, self._kind_of(y)))
+
+    def fit_cohort(self, cohort: Cohort) -> Self:
+        """`fit`, for data that are already checked. Not public."""
+        self.n_features_in_, self._column_labels = cohort.n_features, cohort.feature_names
+        return self._fit(cohort)
+
+    def _fit(self, cohort: Cohort) -> Self:
+        rows, rng = cohort.all_rows, random_generator(self.random_state)
         cohort = self._start(cohort, rows)
         splits = self._size_splits(cohort) if self._is_auto else []
         with Runtime(self.device, self.batch_size) as runtime:

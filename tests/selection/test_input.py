@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from arise_jax import ARISESelector, FilterSelector, Profile
+from arise_jax.data.cohort import Cohort
 from tests.data import awkward, planted
 
 
@@ -185,3 +186,12 @@ def test_bad_profiles(weights):
 def test_transform_refuses_reordered_columns(frame):
     with pytest.raises(ValueError, match="order"):
         FilterSelector().fit(frame, Y).transform(frame.iloc[:, ::-1])
+
+
+def test_a_checked_cohort_gives_the_fit_and_the_names_that_its_frame_would():
+    X, y = planted()
+    frame = pd.DataFrame(X).add_prefix("g")
+    expected = FilterSelector(n_features=3, exclude=["g0"]).fit(frame, y)
+    found = FilterSelector(n_features=3, exclude=["g0"]).fit_cohort(Cohort.of(frame, y))
+    pd.testing.assert_frame_equal(found.summary(), expected.summary())
+    pd.testing.assert_frame_equal(found.stand_ins(X), expected.stand_ins(frame))

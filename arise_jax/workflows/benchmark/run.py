@@ -128,10 +128,7 @@ def run_benchmark(
             caution(f"Data set {name!r}: {message}")
 
     judge, sizes = LineupJudge(named_classifiers(classifiers)), sorted({int(budget) for budget in budgets})
-    procedures = {
-        name: Procedure(preparation=None, selector=one, path_length=max(sizes), judge=judge, budgets=sizes)
-        for name, one in selectors.items()
-    }
+    procedures = {name: Procedure.of_path(one, judge, sizes) for name, one in selectors.items()}
     jobs = list(_jobs(outer, procedures))
     settings = {
         "selectors": selectors,

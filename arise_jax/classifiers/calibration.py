@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import FiniteFloat
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 from sklearn.isotonic import IsotonicRegression
@@ -11,8 +12,8 @@ from arise_jax.support.errors import InputError
 
 
 class Sigmoid(NamedTuple):
-    slope: float
-    intercept: float
+    slope: FiniteFloat
+    intercept: FiniteFloat
 
     @classmethod
     def fit(cls, scores: np.ndarray, truth: np.ndarray) -> "Sigmoid":

@@ -1,21 +1,22 @@
 """Linear models on the features' five-knot lines, and the requests for many of their fits at once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from arise_jax.classifiers.plain import Plain
+from arise_jax.classifiers.plain import FittedClassifier, FittedScore, Scorer
 from arise_jax.compute.arrays import pad, padded_size
 from arise_jax.compute.plans import Plan, Request
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.outcomes.graded import Graded
 from arise_jax.kernels.discriminant import Discriminant, discriminant_scores, fit_score, portable_discriminant
 from arise_jax.kernels.lines import N_KNOTS
-from arise_jax.support.schema import Matrix, Positive, PositiveVector, Stored, Vector
+from arise_jax.support.catalogue import Description
+from arise_jax.support.schema import Matrix, Positive, PositiveVector, Stored, Vector, require_ascending
 
 # Coarse, since a compilation takes a thousand times as long as a fit.
 _PANEL_UNIT, _SAMPLE_UNIT = 12, 32
@@ -27,7 +28,7 @@ _UNKNOWN_SAMPLES = 0.5
 _LARGEST_LIFT = 10.0
 
 
-class LinearOnView(Stored):
+class _OnLines(Stored):
     """The arrays of the kernel's `Discriminant`. `knots`, `heights` and `coefficients` have a row for each feature."""
 
     knots: Matrix
@@ -36,12 +37,11 @@ class LinearOnView(Stored):
     intercepts: Vector
 
     @classmethod
-    def of_kernel(cls, model: Discriminant, shape: tuple[int, ...], **more: np.ndarray) -> Self:
+    def of_kernel(cls, model: Discriminant, shape: tuple[int, ...], **more: Any) -> Self:
         """Without the padding. `shape` is that of the training values."""
         arrays = {name: np.array(values[: shape[1]]) for name, values in model._asdict().items()}
         arrays["intercepts"] = np.array(model.intercepts)
-        # Unchecked, since a permutation test makes thousands. `save_model` checks the one that is kept.
-        return cls.model_construct(None, **arrays, **more)
+        return cls(**arrays, **more)
 
     def linear_scores(self, X: np.ndarray) -> np.ndarray:
         model = Discriminant(*(getattr(self, name) for name in Discriminant._fields))
@@ -50,8 +50,22 @@ class LinearOnView(Stored):
     def check(self, n_features: int, n_scores: int) -> None:
         self.require_shapes(dict.fromkeys(["knots", "heights"], (n_features, max(2, self.knots.shape[-1]))))
         self.require_shapes({"coefficients": (n_features, n_scores), "intercepts": (n_scores,)})
-        if (np.diff(self.knots) < 0).any():
-            raise ValueError("each feature's knots must be in ascending order")
+        require_ascending(knots=self.knots.T)
+
+    def _lines_in_words(self) -> str:
+        # A model of format 2 has knots at every training value.
+        knots = "five knots" if self.knots.shape[1] == N_KNOTS else "knots"
+        followed = "a blend of its ranks and clipped values"
+        return f"a piecewise-linear function of each feature, whose {knots} followed {followed}"
+
+
+class LinearOnView(_OnLines, FittedScore):
+    """One score, for survival or a quantity."""
+
+    kind = "score"
+
+    def describe(self) -> Description:
+        return Description(f"The panel's score was linear in {self._lines_in_words()}, with weakened correlations.")
 
 
 def padded_panel(X: np.ndarray) -> tuple[int, int]:
@@ -87,22 +101,31 @@ class ScoreFit(Request):
         return [LinearOnView.of_kernel(model, one.X.shape) for one, model in zip(requests, models, strict=True)]
 
 
-class FittedDiscriminant(LinearOnView, Plain):
+class FittedDiscriminant(_OnLines, FittedClassifier, Scorer):
     """Its linear scores are the classes' log-likelihoods, which the sharpness turns into probabilities."""
 
-    kind: Literal["discriminant"] = "discriminant"
+    kind = "discriminant"
+    threshold_rule = "was the probability at which the discriminant's two scores are equal"
+    call_rule = "the discriminant's highest score"
+
     prior: PositiveVector
     """The probabilities where all scores are equal: the classes' frequencies, with the rarer ones lifted."""
     sharpness: Positive = 1.0
 
+    def probabilities(self, X: np.ndarray) -> np.ndarray:
+        return softmax(self.sharpness * self.linear_scores(X) + np.log(self.prior), axis=1)
+
     def scores(self, X: np.ndarray) -> np.ndarray:
-        return self.probabilities_of(self.linear_scores(X))
+        return self.probabilities(X)
 
-    def probabilities(self, X: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        return self.scores(X)
+    def describe(self) -> Description:
+        return Description(
+            f"The classifier was a linear discriminant with weakened correlations, on {self._lines_in_words()}. Its "
+            "probabilities were calibrated in inner folds that each repeated the selection."
+        )
 
-    def probabilities_of(self, scores: np.ndarray) -> np.ndarray:
-        return softmax(self.sharpness * scores + np.log(self.prior), axis=1)
+    def model_copy(self, update: dict[str, Any]) -> Self:
+        return replace(self, **update)
 
     def calibrated(
         self, held_out_scores: np.ndarray, their_intercepts: np.ndarray, y: np.ndarray, share: float
@@ -135,7 +158,7 @@ class FittedDiscriminant(LinearOnView, Plain):
         # The inflated part of a squared distance goes as 1/n, and the real part stays.
         own_lift = lift * share / (lift * share + 1 - lift)
         prior = self.prior * np.exp(np.minimum(-sharpness * own_lift * self.intercepts * rarity, _LARGEST_LIFT))
-        return self.model_copy(update={"sharpness": float(sharpness), "prior": prior / prior.sum()}), held_out
+        return replace(self, sharpness=float(sharpness), prior=prior / prior.sum()), held_out
 
     def check(self, n_features: int, n_classes: int) -> None:
         super().check(n_features, n_classes)

@@ -1,13 +1,62 @@
-"""What all plain classifiers share."""
+"""The forms in which a model keeps what it has fitted: plain arrays that store, check and describe themselves."""
 
 from abc import abstractmethod
+from typing import ClassVar, Self
 
 import numpy as np
 
-from arise_jax.support.schema import PositiveVector, Stored, Vector
+from arise_jax.support.catalogue import Description
+from arise_jax.support.schema import Form
 
 
-class Plain(Stored):
+class FittedClassifier(Form):
+    """What a learner of classes ends with. The learner's `fitted` names the subclass, so that it can be loaded."""
+
+    threshold_rule: ClassVar[str] = "maximised Youden's J in those folds"
+    """How the Methods' sentence on the learner's own threshold ends."""
+    call_rule: ClassVar[str] = "the highest probability relative to its frequency"
+    """What the class has to which a sample is assigned, if there are more than two."""
+
+    @abstractmethod
+    def probabilities(self, X: np.ndarray) -> np.ndarray:
+        """Samples × classes."""
+
+    @abstractmethod
+    def check(self, n_features: int, n_classes: int) -> None:
+        """Raise `ValueError` unless the arrays suit each other and those sizes."""
+
+    @abstractmethod
+    def describe(self) -> Description:
+        """The Methods' sentences on how it was fitted and calibrated."""
+
+    def with_order(self) -> Self:
+        """One whose probabilities keep the order of its scores, so that a threshold can part any samples."""
+        return self
+
+    def advice_if_unsaved(self) -> str:
+        """What the user can do if it cannot be saved."""
+        return ""
+
+
+class FittedScore(Form):
+    """What a learner of survival or a quantity ends with. Its outcome's regression makes predictions of the score."""
+
+    @abstractmethod
+    def linear_scores(self, X: np.ndarray) -> np.ndarray:
+        """One column, with a row for each sample."""
+
+    @abstractmethod
+    def check(self, n_features: int, n_scores: int) -> None:
+        """Raise `ValueError` unless the arrays suit each other and those sizes."""
+
+    @abstractmethod
+    def describe(self) -> Description:
+        """The Methods' sentences on how it was fitted."""
+
+
+class Scorer(Form):
+    """An uncalibrated classifier, as an ensemble's member is."""
+
     @abstractmethod
     def scores(self, X: np.ndarray) -> np.ndarray:
         """Samples × classes: what `class_scores` gave for the estimator that this was made from."""
@@ -15,19 +64,6 @@ class Plain(Stored):
     @abstractmethod
     def check(self, n_features: int, n_classes: int) -> None:
         """Raise `ValueError` unless the arrays suit each other and those sizes."""
-
-
-class Standardising(Plain):
-    """For our own classifiers, which standardise their input themselves."""
-
-    means: Vector
-    scales: PositiveVector
-
-    def standardised(self, X: np.ndarray) -> np.ndarray:
-        return (X - self.means) / self.scales
-
-    def check(self, n_features: int, n_classes: int) -> None:
-        self.require_shapes({"means": (n_features,), "scales": (n_features,)})
 
 
 def n_margins(n_classes: int) -> int:

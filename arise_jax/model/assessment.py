@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.preparation.earlier_adjustments import RankAdjustment
-from arise_jax.data.values import mean_of_known, usable_spread
+from arise_jax.data.values import mean_of_known
 from arise_jax.model.familiarity import Familiarity
 from arise_jax.model.marks import Gravity, Mark, marked, with_labels, withheld, without_calls
 from arise_jax.model.new_samples import OFF_SCALE, NewSamples
 from arise_jax.model.predictor import Forecast
-from arise_jax.model.scale import OF_ONE_PLATE, Scale
+from arise_jax.model.scale import OF_ONE_PLATE, TrainingScale
 from arise_jax.model.sites import FEWEST_CONTROLS, FEWEST_SAMPLES, SiteRule, Way
 from arise_jax.support.errors import option
 from arise_jax.support.findings import Code, Finding, ranked
@@ -57,7 +57,7 @@ class _Site(NamedTuple):
 def assess(
     model: "PanelModel", samples: NewSamples, standardise: bool | None, times: Sequence[float] = ()
 ) -> Assessment:
-    familiarity = model.familiarity or _inferred_familiarity(model)
+    familiarity = model.known_familiarity()
     (values, nuisance, clinical), marks, mended = samples.checked(model, familiarity)
     scaled = model.scaling.apply(values, nuisance)
     if model.familiarity is None and not isinstance(model.scaling.adjustment, RankAdjustment):
@@ -109,7 +109,7 @@ def _is_off_scale(values: np.ndarray, site: _Site, familiarity: Familiarity, is_
     if site.way in (Way.SINGLE_SAMPLE, Way.TRAINING_SITE):
         return familiarity.is_off_scale(values, is_logged, site.name if site.way is Way.TRAINING_SITE else None)
     peers = values[site.is_control] if site.way is Way.CONTROLS else values
-    return Scale.learn(peers).is_out_of_reach(values, is_logged, OF_ONE_PLATE)
+    return TrainingScale.learn(peers).is_out_of_reach(values, is_logged, OF_ONE_PLATE)
 
 
 def _off_scale(applies: np.ndarray, shifts: np.ndarray, names: pd.Index, features: list[str]) -> Iterator[Mark]:
@@ -193,17 +193,3 @@ def _of_new_sites(sites: list[_Site], names: pd.Index, rule: SiteRule) -> Iterat
         f"{option('standardise')}; each call then depends on the other samples."
     )
     yield Mark(Code.NEW_SITE, Gravity.WITHHELD, "new site, not standardised", applies, found, " ".join(ways))
-
-
-def _inferred_familiarity(model: "PanelModel") -> Familiarity:
-    """For a model that was saved without one. A feature is highest in the class whose odds it raises most."""
-    scaling, steps = model.scaling, np.eye(len(model.features))
-    raised, lowered = (model.predictor.forecast(sign * steps).predictions for sign in (1, -1))
-    change = np.log(np.maximum(raised, np.finfo(float).tiny)) - np.log(np.maximum(lowered, np.finfo(float).tiny))
-    means, spreads = scaling.means, scaling.scales
-    if isinstance(scaling.adjustment, RankAdjustment):
-        known = scaling.adjustment.ascending
-        means = np.nan_to_num(mean_of_known(known, axis=0))
-        spreads = usable_spread(np.nan_to_num(np.sqrt(mean_of_known((known - means) ** 2, axis=0))), means)
-    contrasts = np.column_stack([change.argmax(axis=1), change.argmin(axis=1)])
-    return Familiarity.of_normal(means, spreads, model.prior.min(), contrasts)

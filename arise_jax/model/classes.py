@@ -1,38 +1,41 @@
 """A classifier with its classes and its threshold, alone and together with clinical predictors."""
 
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self, TypeAlias
+from dataclasses import replace
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
-from sklearn.base import BaseEstimator
+from pydantic import Field
+from scipy.special import expit, logit, ndtri, softmax
 
-from arise_jax.classifiers.calibration import Sigmoid, calibrated, class_scores
-from arise_jax.classifiers.linear import FittedDiscriminant
 from arise_jax.classifiers.logistic import BalancedLogistic
-from arise_jax.classifiers.plain import Plain, for_each_class
+from arise_jax.classifiers.plain import FittedClassifier
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.outcomes.classes import Classes, call_classes
-from arise_jax.data.preparation.terms import Term, design_of, terms_of
-from arise_jax.model.members.conversion import AnyPlain
-from arise_jax.model.predictor import Forecast, Predictor
-from arise_jax.model.threshold import threshold_for
+from arise_jax.data.preparation.terms import Term, checked_width, design_of, terms_of
+from arise_jax.kernels.ties import TOLERANCE
+from arise_jax.model.classifiers import Ensemble, Logistic  # noqa: F401
+from arise_jax.model.familiarity import Familiarity
+from arise_jax.model.predictor import PRE_VALIDATION, Forecast, Predictor
+from arise_jax.support.catalogue import Description
+from arise_jax.support.schema import Form, Label, Matrix, PositiveVector, Probability, Stored, by_kind, require_distinct
+from arise_jax.support.wording import number
 
 _LEAST_PROBABILITY = 1e-6
-Member: TypeAlias = AnyPlain | BaseEstimator
+_LEAST, _MOST = np.finfo(float).tiny, 1 - np.finfo(float).eps
+_FEWEST_IN_TIE = 3
+Member = Any
 
 
-@dataclass(frozen=True)
-class ClinicalModel:
+class ClinicalModel(Stored):
     """Ridge logistic regressions. Their weights have a row for each class, and the intercept last."""
 
-    terms: list[Term]
-    alone: np.ndarray
+    terms: Annotated[list[Term], Field(min_length=1)]
+    alone: Matrix
     """Of the terms' columns."""
-    with_panel: np.ndarray
+    with_panel: Matrix
     """Of those, and then of the panel's score for each class."""
-    threshold: float | None = None
+    threshold: Probability | None = None
 
     @classmethod
     def fit(cls, table: pd.DataFrame, labels: Classes, panel_probabilities: np.ndarray) -> Self:
@@ -45,7 +48,7 @@ class ClinicalModel:
         # A panel that points the wrong way does so by chance, and is left out.
         if np.trace(of_panel) <= 0:
             with_panel = np.hstack([alone[:, :-1], np.zeros_like(of_panel), alone[:, -1:]])
-        return cls(terms, alone, with_panel)
+        return cls(terms=terms, alone=alone, with_panel=with_panel)
 
     def probabilities_alone(self, table: pd.DataFrame) -> np.ndarray:
         return _probabilities(self.alone, design_of(self.terms, table))
@@ -53,6 +56,12 @@ class ClinicalModel:
     def probabilities_with(self, table: pd.DataFrame, panel_probabilities: np.ndarray) -> np.ndarray:
         columns = np.hstack([design_of(self.terms, table), _panel_scores(panel_probabilities)])
         return _probabilities(self.with_panel, columns)
+
+    def check(self, n_classes: int) -> None:
+        width = 1 + checked_width(self.terms)
+        self.require_shapes({"alone": (n_classes, width), "with_panel": (n_classes, width + n_classes)})
+        if (self.threshold is None) == (n_classes == 2):
+            raise ValueError("the clinical model needs a threshold for two classes, and none for more")
 
 
 def _panel_scores(probabilities: np.ndarray) -> np.ndarray:
@@ -74,53 +83,29 @@ def _probabilities(weights: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return softmax(columns @ weights[:, :-1].T + weights[:, -1], axis=1)
 
 
-class Logistic(NamedTuple):
-    """A row for each class; with two classes, one row for the second."""
-
-    coefficients: np.ndarray
-    intercepts: np.ndarray
-    curves: list[Sigmoid]
-
-    def probabilities(self, X: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        return calibrated(self.curves, for_each_class(X @ self.coefficients.T + self.intercepts))
-
-
-class Ensemble(NamedTuple):
-    """Its members are plain arrays, or where they have no such form, the fitted estimators."""
-
-    estimators: dict[str, Member]
-    curves: dict[str, list[Sigmoid]]
-
-    def probabilities(self, X: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        by_member = []
-        for name, member in self.estimators.items():
-            # A copy, since some estimators work in place.
-            scores = member.scores(X) if isinstance(member, Plain) else class_scores(member, X.copy(), classes)
-            by_member.append(calibrated(self.curves[name], scores))
-        return np.mean(by_member, axis=0)
-
-
-Classifier: TypeAlias = Logistic | Ensemble | FittedDiscriminant
-
-
-@dataclass(frozen=True)
-class ClassPredictor(Predictor):
-    classifier: Classifier
-    classes: list[Any]
-    positive_class: Any
-    threshold: float | None
-    prior: np.ndarray
+class ClassPredictor(Form, Predictor):
+    kind = "classifier"
+    classes: Annotated[list[Label], Field(min_length=2)]
+    positive_class: Label | None
+    threshold: Probability | None
+    specificity: Probability | None = None
+    """What the thresholds aim at. Without it they are the learner's own."""
+    knows_aim: bool = True
+    """Formats 1 to 3 did not record the specificity."""
+    prior: PositiveVector
+    classifier: Annotated[FittedClassifier, by_kind()]
     clinical: ClinicalModel | None = None
-    specificity: float | None = None
-    """What the thresholds aim at, while the model is being fitted."""
 
     @classmethod
-    def of(cls, classifier: Classifier, labels: Classes, threshold: float | None) -> Self:
+    def of(cls, classifier: FittedClassifier, labels: Classes, threshold: float | None) -> Self:
         """`labels` are those of the training set."""
-        return cls(classifier, labels.classes.tolist(), labels.positive_class, threshold, labels.prior)
+        classes, positive = labels.classes.tolist(), labels.positive_class
+        return cls(
+            classes=classes, positive_class=positive, threshold=threshold, prior=labels.prior, classifier=classifier
+        )
 
     @property
-    def kind(self) -> str:
+    def outcome(self) -> str:
         return Classes.kind
 
     @property
@@ -132,7 +117,7 @@ class ClassPredictor(Predictor):
         return None if self.threshold is None else self.classes.index(self.positive_class)
 
     def forecast(self, scaled: np.ndarray, clinical: pd.DataFrame | None = None) -> Forecast:
-        probabilities = self.classifier.probabilities(scaled, np.array(self.classes))
+        probabilities = self.classifier.probabilities(scaled)
         if clinical is None or self.clinical is None:
             return self._called(probabilities, self.threshold)
         return self._called(self.clinical.probabilities_with(clinical, probabilities), self.clinical.threshold)
@@ -146,9 +131,8 @@ class ClassPredictor(Predictor):
         table.insert(0, "predicted", np.array(self.classes)[forecast.calls])
         return table
 
-    def calls(self, probabilities: np.ndarray) -> np.ndarray:
-        """Of the panel alone."""
-        return self._called(probabilities, self.threshold).calls
+    def calls(self, held_out: np.ndarray) -> np.ndarray:
+        return self._called(held_out, self.threshold).calls
 
     def with_clinical(self, clinical: pd.DataFrame, truth: Outcome, held_out: np.ndarray) -> Self:
         assert isinstance(truth, Classes)
@@ -159,5 +143,76 @@ class ClassPredictor(Predictor):
             threshold = float(truth.prior[truth.positive])
         return replace(self, clinical=replace(model, threshold=threshold))
 
+    def check(self, n_features: int) -> None:
+        n_classes = len(self.classes)
+        require_distinct("classes", self.classes)
+        if n_classes == 2 and (self.threshold is None or self.positive_class not in self.classes):
+            raise ValueError("two classes need a threshold, and one of them as positive_class")
+        if n_classes > 2 and (self.threshold, self.positive_class) != (None, None):
+            raise ValueError("more than two classes have no threshold and no positive_class")
+        self.require_shapes({"prior": (n_classes,)})
+        self.classifier.check(n_features, n_classes)
+        if self.clinical is not None:
+            self.clinical.check(n_classes)
+
+    def describe(self) -> Description:
+        sentences, papers = self.classifier.describe()
+        sentences += f" {self._calls_in_words()}"
+        if self.clinical is None:
+            return Description(sentences, papers)
+        return Description(
+            f"{sentences} The clinical predictors were combined with the panel's out-of-fold score by ridge logistic "
+            "regression (pre-validation).",
+            (*papers, PRE_VALIDATION),
+        )
+
+    def advice_if_unsaved(self) -> str:
+        return self.classifier.advice_if_unsaved()
+
+    def inferred_familiarity(self, means: np.ndarray, spreads: np.ndarray) -> Familiarity:
+        """A feature is taken to be highest in the class whose odds it raises most."""
+        raised, lowered = (self.forecast(sign * np.eye(len(means))).predictions for sign in (1, -1))
+        change = np.log(np.maximum(raised, _LEAST)) - np.log(np.maximum(lowered, _LEAST))
+        contrasts = np.column_stack([change.argmax(axis=1), change.argmin(axis=1)])
+        return Familiarity.of_normal(means, spreads, self.prior.min(), contrasts)
+
+    def _calls_in_words(self) -> str:
+        if self.threshold is None:
+            return f"A sample was assigned to the class with {self.classifier.call_rule}."
+        threshold = f"{number(self.threshold, 3)} for {self.positive_class}"
+        if self.specificity is not None:
+            return f"The threshold, {threshold}, aimed at a specificity of {self.specificity:g} in those folds."
+        if not self.knows_aim:
+            return f"The threshold was {threshold}."
+        return f"The threshold, {threshold}, {self.classifier.threshold_rule}."
+
     def _called(self, probabilities: np.ndarray, threshold: float | None) -> Forecast:
         return Forecast(probabilities, call_classes(probabilities, self.positive, threshold, self.prior))
+
+
+def threshold_for(specificity: float, held_out: np.ndarray, truth: Classes) -> float:
+    """The probability that a new negative stays under that often, judged by the held-out negatives."""
+    negatives = log_odds(held_out[truth.y != truth.positive, truth.positive])
+    # A new negative is equally likely to land in each of the n + 1 gaps between them, which is Weibull's rule.
+    cleared = np.quantile(negatives, specificity, method="weibull")
+    # Beyond the highest of them, the tail is taken to be normal.
+    beyond = ndtri(min(specificity, _MOST)) - ndtri(len(negatives) / (len(negatives) + 1))
+    return _just_above(float(expit(cleared + max(0, beyond) * negatives.std())))
+
+
+def clear_of_ties(threshold: float, specificity: float, own_negatives: np.ndarray) -> float:
+    """The threshold, raised if need be above a probability that many of the model's own negatives share.
+
+    With sparse counts most negatives may have one probability, and a threshold a hair under it would call them all.
+    """
+    needed = float(np.quantile(own_negatives, specificity, method="inverted_cdf"))
+    values, counts = np.unique(own_negatives[own_negatives <= needed], return_counts=True)
+    return max([threshold, *map(_just_above, values[counts >= _FEWEST_IN_TIE].tolist())])
+
+
+def log_odds(probabilities: np.ndarray) -> np.ndarray:
+    return logit(np.clip(probabilities, _LEAST, _MOST))
+
+
+def _just_above(probability: float) -> float:
+    return min(1.0, probability * (1 + TOLERANCE) + float(_LEAST))

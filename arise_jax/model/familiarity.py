@@ -1,14 +1,14 @@
 """What a model remembers of its training values, to tell samples that are unlike them, or that were among them."""
 
+from dataclasses import field
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, model_validator
 
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.values import digest, fill_gaps, finite_medians, rounded_texts, usable_spread
-from arise_jax.model.scale import OF_ONE_PLATE, OF_TRAINING, LogarithmTest, Scale, averaged_quantiles
+from arise_jax.model.scale import OF_ONE_PLATE, OF_TRAINING, LogarithmTest, TrainingScale, averaged_quantiles
 from arise_jax.support.schema import Matrix, Positions, PositiveVector, Probability, Stored, Vector
 
 _FEWEST_IN_BATCH = 8
@@ -25,13 +25,13 @@ class Levels(Stored):
 
     means: Vector
     spreads: PositiveVector
-    scale: Scale
+    scale: TrainingScale
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Levels":
         filled = fill_gaps(values, finite_medians(values))
         spreads = usable_spread((filled - filled[0]).std(axis=0, ddof=1), filled[0])
-        return Levels(means=filled.mean(axis=0), spreads=spreads, scale=Scale.learn(values))
+        return Levels(means=filled.mean(axis=0), spreads=spreads, scale=TrainingScale.learn(values))
 
     def check_levels(self, n_features: int) -> None:
         self.require_shapes(dict.fromkeys(["means", "spreads"], (n_features,)))
@@ -41,11 +41,11 @@ class Levels(Stored):
 class Familiarity(Levels):
     """The levels of all training samples, and what else tells a new sample from them."""
 
-    by_site: dict[str, Levels] = Field(default_factory=dict)
+    by_site: dict[str, Levels] = field(default_factory=dict)
     """Those of each training site among which the model can place a new sample."""
-    blocks: list[int] = Field(default_factory=list)
+    blocks: list[int] = field(default_factory=list)
     """A number for the block of each feature, if there are blocks. Each block has units of its own."""
-    logarithm_tests: list[LogarithmTest] = Field(default_factory=list)
+    logarithm_tests: list[LogarithmTest] = field(default_factory=list)
     """One for each step of the model's transform. A model of format 1 or 2 has none."""
     usual: Matrix
     """Between these two rows lies the central 80% of every class, or of every third of the outcome."""
@@ -59,15 +59,6 @@ class Familiarity(Levels):
     fingerprints: list[str] | None
     """Digests of the training samples' values. None in a model of format 1."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_format_2(cls, content: Any) -> Any:
-        """That format's landmarks were the lowest value, the median and the highest, with the zeros among them."""
-        if not isinstance(content, dict) or "landmarks" not in content:
-            return content
-        has_zeros = [lowest == 0 for lowest in content["landmarks"][0]]
-        return content | {"scale": {"landmarks": content["landmarks"], "has_zeros": has_zeros}}
-
     @classmethod
     def learn(cls, values: np.ndarray, outcome: Outcome, contrasts: np.ndarray, **more: Any) -> Self:
         """`more` has the fields that the panel's values do not give."""
@@ -77,7 +68,7 @@ class Familiarity(Levels):
         narrowest = np.where(widths > 0, widths, widths.max(axis=0)).min(axis=0)
         missing = np.quantile(np.isnan(values).mean(axis=1), 0.95) + _MISSING_MARGIN
         return cls(
-            **dict(Levels.of(values)),
+            **vars(Levels.of(values)),
             **more,
             usual=np.array([bulks.min(axis=(0, 1)), bulks.max(axis=(0, 1))]),
             narrowest=_COLLAPSED * narrowest,
@@ -96,7 +87,7 @@ class Familiarity(Levels):
         return cls(
             means=means,
             spreads=spreads,
-            scale=Scale(landmarks=landmarks, has_zeros=[False] * len(means)),
+            scale=TrainingScale(landmarks=landmarks, has_zeros=[False] * len(means)),
             usual=means + np.outer([-1, 1], spreads) * reach,
             narrowest=_COLLAPSED_OF_ALL * spreads,
             most_missing=0.45,

@@ -27,7 +27,7 @@ OFF_SCALE = "off the training scale"
 _UNLIKELY_COUNT = 99_999
 
 
-class Inputs(NamedTuple):
+class ModelInputs(NamedTuple):
     values: np.ndarray
     """The panel's, transformed and normalised."""
     nuisance: pd.DataFrame
@@ -44,7 +44,7 @@ class NewSamples(NamedTuple):
     sites: Any = None
     controls: Any = None
 
-    def checked(self, model: "PanelModel", familiarity: Familiarity) -> tuple[Inputs, list[Mark], list[Finding]]:
+    def checked(self, model: "PanelModel", familiarity: Familiarity) -> tuple[ModelInputs, list[Mark], list[Finding]]:
         """What the model is applied to, with the marks of unfit samples and the findings of what was mended.
 
         An unfit sample gets values that can be computed with, so that it does not stop the others.
@@ -68,7 +68,7 @@ class NewSamples(NamedTuple):
                     mended += _settle_missing_codes(term, table, names)
                     marks += _other_units(term, table[term.name].to_numpy(float), names)
             require_known(terms, table, "", use)
-        return Inputs(values, nuisance, clinical), marks, mended
+        return ModelInputs(values, nuisance, clinical), marks, mended
 
     def rows_by_site(self) -> dict[str | None, np.ndarray]:
         if self.sites is None:
@@ -151,7 +151,7 @@ def _is_missing_code(given: np.ndarray, model: "PanelModel") -> np.ndarray:
     is_impossible = np.where(takes_counts, given < 0, ~is_in_panel)
     is_code = could_be & (is_impossible | (~is_in_panel & (given >= _UNLIKELY_COUNT)))
     values, _ = _panel_values(np.where(is_code, np.nan, model.whole_transform.with_gaps(given)), model)
-    is_code[:, panel] |= could_be[:, panel] & model.scaling.usual_values().exceeded_by(values)
+    is_code[:, panel] |= could_be[:, panel] & model.scaling.usual.exceeded_by(values)
     return is_code
 
 

@@ -2,27 +2,35 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
-from arise_jax.data.outcomes.regression import CoxRegression
+from arise_jax.data.preparation.earlier_adjustments import RankAdjustment
 from arise_jax.data.preparation.panel import PanelScaling
 from arise_jax.data.preparation.transform import Step, Transform
+from arise_jax.data.values import mean_of_known, usable_spread
 from arise_jax.model.assessment import assess
-from arise_jax.model.classes import Classifier, ClassPredictor
+from arise_jax.model.classes import ClassPredictor
 from arise_jax.model.familiarity import Familiarity
+from arise_jax.model.members.forms import Foreign
 from arise_jax.model.new_samples import NewSamples
 from arise_jax.model.predictor import Predictor
+from arise_jax.model.score import ScorePredictor
 from arise_jax.model.sites import SiteRule, Way
+from arise_jax.support.catalogue import Description
 from arise_jax.support.cautions import announce
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import accepted_codes
+from arise_jax.support.schema import by_kind, parts_in, require_distinct
+
+_AnyPredictor = Annotated[Predictor, by_kind(ClassPredictor, ScorePredictor)]
 
 
 class ForSites(NamedTuple):
-    predictor: Predictor
+    predictor: _AnyPredictor
     """For a site that has been standardised. The model's own is for single samples."""
     rule: SiteRule
 
@@ -59,20 +67,24 @@ class PanelModel:
         The covariates that it adjusts for.
     clinical_names : list of str
         The clinical predictors that it can combine with the panel.
+    holds_samples : bool
+        Whether it may predict from training samples' values, which are then saved in a file of their own.
     """
 
-    features: list[str]
+    features: Annotated[list[str], Field(min_length=1)]
     required_features: list[str]
     transform: str
     zeros_missing: bool
     batch_name: str | None
     scaling: PanelScaling
-    predictor: Predictor
+    predictor: _AnyPredictor
     reference_features: list[str] = field(default_factory=list)
     steps: tuple[Step, ...] = ()
     """Those of the `Transform`, by positions among `required_features`."""
     sites: ForSites | None = None
     familiarity: Familiarity | None = None
+    from_format_2: bool = False
+    """Whether it was first saved in that format, in which any fitted part may be a look-up among training values."""
 
     @property
     def standardises_sites(self) -> bool:
@@ -96,32 +108,31 @@ class PanelModel:
 
     @property
     def outcome(self) -> str:
-        return self.predictor.kind
+        return self.predictor.outcome
 
     @property
     def classes(self) -> list[Any]:
-        return self.predictor.classes if isinstance(self.predictor, ClassPredictor) else []
+        return self.predictor.classes
 
     @property
     def positive_class(self) -> Any:
-        return self.predictor.positive_class if isinstance(self.predictor, ClassPredictor) else None
+        return self.predictor.positive_class
 
     @property
     def threshold(self) -> float | None:
-        return self.predictor.threshold if isinstance(self.predictor, ClassPredictor) else None
+        return self.predictor.threshold
 
     @property
     def horizon(self) -> float | None:
-        calibration = getattr(self.predictor, "calibration", None)
-        return calibration.horizon if isinstance(calibration, CoxRegression) else None
+        return self.predictor.horizon
 
     @property
-    def classifier(self) -> Classifier | None:
-        return self.predictor.classifier if isinstance(self.predictor, ClassPredictor) else None
+    def classifier(self) -> Any:
+        return getattr(self.predictor, "classifier", None)
 
     @property
-    def prior(self) -> np.ndarray:
-        return self.predictor.prior if isinstance(self.predictor, ClassPredictor) else np.zeros(0)
+    def holds_samples(self) -> bool:
+        return self.from_format_2 or any(part.holds_samples or isinstance(part, Foreign) for _, part in parts_in(self))
 
     @property
     def covariate_names(self) -> list[str]:
@@ -196,6 +207,53 @@ class PanelModel:
         table, _, findings = assess(self, samples, standardise, times).for_user(accepted)
         announce(findings)
         return table
+
+    def describe(self) -> Description:
+        """Say how the model was fitted, as a report's Methods do.
+
+        Returns
+        -------
+        sentences : str
+            A paragraph on the learner, its threshold and the clinical predictors.
+        papers : tuple of str
+            The references to cite for them.
+        """
+        return self.predictor.describe()
+
+    def check(self) -> None:
+        """Raise `ValueError` unless its parts suit each other, as those of a damaged file may not. Not public."""
+        n_features = len(self.features)
+        require_distinct("features", self.features)
+        require_distinct("required_features", self.required_features)
+        if not {*self.features, *self.reference_features} <= set(self.required_features):
+            raise ValueError("some of its features are not among its required_features")
+        if len(self.reference_features) != len(self.scaling.reference):
+            raise ValueError("reference_features must name the reference of each normaliser")
+        if self.batch_name not in [None, *(term.name for term in self.scaling.adjustment.terms)]:
+            raise ValueError(f"the batch {self.batch_name!r} is not among the terms of its adjustment")
+        if self.scaling.mending is None and self.sites is None:
+            raise ValueError("it lacks 'mending', as only a model that was trained within sites may")
+        self.whole_transform.check(len(self.required_features))
+        self.scaling.check(n_features)
+        self.predictor.check(n_features)
+        # An outcome without classes has two sides, its low and its high one.
+        self.known_familiarity().check(n_features, len(self.classes) or 2)
+        if self.sites is not None:
+            self.sites.rule.check(n_features)
+            self.sites.predictor.check(n_features)
+            if (self.sites.predictor.outcome, self.sites.predictor.classes) != (self.outcome, self.classes):
+                raise ValueError("its predictor for a standardised site is of another outcome")
+
+    def known_familiarity(self) -> Familiarity:
+        """Its own; or if it was saved without one, what can be inferred. Not public."""
+        if self.familiarity is not None:
+            return self.familiarity
+        means, spreads = self.scaling.means, self.scaling.scales
+        if isinstance(self.scaling.adjustment, RankAdjustment):
+            known = self.scaling.adjustment.ascending
+            means = np.nan_to_num(mean_of_known(known, axis=0))
+            spreads = usable_spread(np.nan_to_num(np.sqrt(mean_of_known((known - means) ** 2, axis=0))), means)
+        return self.predictor.inferred_familiarity(means, spreads)
 
     def way_for(self, site: str | None, standardise: bool | None, is_control: np.ndarray | None) -> Way:
         """The way to put the new samples of one site on the model's scale. Not public."""

@@ -2,14 +2,20 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.preparation.terms import Term
+from arise_jax.model.familiarity import Familiarity
+from arise_jax.support.catalogue import Description
 from arise_jax.support.errors import InputError, option
+
+LEAST_SLOPE = 0.01
+"""Of a calibration. Where the scores seem to know nothing, the predictions are all but equal, and keep their order."""
+PRE_VALIDATION = "Tibshirani RJ, Efron B. Stat Appl Genet Mol Biol 2002;1:Article 1. For pre-validation."
 
 
 class Forecast(NamedTuple):
@@ -20,10 +26,21 @@ class Forecast(NamedTuple):
 
 
 class Predictor(ABC):
+    classes: list[Any]
+    """The labels, in sorted order; empty for other outcomes."""
+    positive_class: Any
+    threshold: float | None
+    """These two are None unless there are two classes."""
+
     @property
     @abstractmethod
-    def kind(self) -> str:
-        """That of the outcome."""
+    def outcome(self) -> str:
+        """The name of the outcome's kind."""
+
+    @property
+    def horizon(self) -> float | None:
+        """The time at which the outcome is predicted, if it has one."""
+        return None
 
     @property
     @abstractmethod
@@ -31,19 +48,39 @@ class Predictor(ABC):
 
     @abstractmethod
     def forecast(self, scaled: np.ndarray, clinical: pd.DataFrame | None = None) -> Forecast:
-        """Of the panel alone, or together with the clinical predictors."""
+        """The forecast of the panel alone, or together with the clinical predictors."""
 
     @abstractmethod
     def clinical_forecast(self, clinical: pd.DataFrame) -> Forecast:
-        """Of the clinical predictors alone."""
+        """The forecast of the clinical predictors alone."""
+
+    @abstractmethod
+    def calls(self, held_out: np.ndarray) -> np.ndarray:
+        """What the headline score judges, given the probabilities or scores that a learner held out."""
 
     @abstractmethod
     def table(self, forecast: Forecast) -> pd.DataFrame:
-        """For the user."""
+        """The forecast as the user gets it."""
 
     @abstractmethod
     def with_clinical(self, clinical: pd.DataFrame, truth: Outcome, held_out: np.ndarray) -> Self:
         """One that can use those predictors too. `held_out` is what the panel said of samples that it had not seen."""
+
+    @abstractmethod
+    def check(self, n_features: int) -> None:
+        """Raise `ValueError` unless its parts suit each other and a panel of that size."""
+
+    @abstractmethod
+    def describe(self) -> Description:
+        """The Methods' sentences on the learner, its threshold and the clinical predictors."""
+
+    def advice_if_unsaved(self) -> str:
+        """What the user can do if it cannot be saved."""
+        return ""
+
+    def inferred_familiarity(self, means: np.ndarray, spreads: np.ndarray) -> Familiarity:
+        """For a model that was saved without one, as only those of classes ever were."""
+        raise ValueError("it lacks 'familiarity'")
 
     def survival_table(self, forecast: Forecast, times: Sequence[float], *, with_clinical: bool) -> pd.DataFrame:
         raise InputError(f"{option('times')} is for a model of survival. Leave it out.")

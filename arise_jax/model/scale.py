@@ -42,7 +42,7 @@ OF_ONE_PLATE = Reach(30, 300)
 """A plate, or its controls, may show nothing of how far the cases lie."""
 
 
-class Scale(Stored):
+class TrainingScale(Stored):
     """The arrays have a column for each feature of the panel."""
 
     landmarks: Matrix
@@ -81,8 +81,8 @@ class Scale(Stored):
         is_much = (n_far >= _FEWEST_FAR_FEATURES) & (2 * n_far >= (~np.isnan(excesses)).sum(axis=1))
         return is_much & (4 * n_explained <= 3 * n_far)
 
-    def of_features(self, columns: np.ndarray) -> "Scale":
-        return Scale(landmarks=self.landmarks[:, columns], has_zeros=np.array(self.has_zeros)[columns].tolist())
+    def of_features(self, columns: np.ndarray) -> "TrainingScale":
+        return TrainingScale(landmarks=self.landmarks[:, columns], has_zeros=np.array(self.has_zeros)[columns].tolist())
 
     def check(self, n_features: int) -> None:
         self.require_shapes({"landmarks": (3, n_features)})

@@ -1,58 +1,80 @@
 """A panel's score for survival or a quantity, with the regressions that make predictions of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from dataclasses import replace
+from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
-from arise_jax.classifiers.linear import LinearOnView
+from arise_jax.classifiers.plain import FittedScore
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.outcomes.graded import Graded
 from arise_jax.data.outcomes.quantity import Quantity
-from arise_jax.data.outcomes.regression import AnyRegression, CoxRegression, fit_regression, survival_column
+from arise_jax.data.outcomes.regression import CoxRegression, Regression, fit_regression, survival_column
 from arise_jax.data.outcomes.survival import Survival
-from arise_jax.data.preparation.terms import Term, design_of, terms_of
-from arise_jax.model.predictor import Forecast, Predictor
+from arise_jax.data.preparation.terms import Term, checked_width, design_of, terms_of
+from arise_jax.model.predictor import LEAST_SLOPE, PRE_VALIDATION, Forecast, Predictor
+from arise_jax.support.catalogue import Description
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.parameters import check_number
+from arise_jax.support.schema import Form, Stored, Vector, by_kind
 
-# Where the score seems to know nothing, the predictions are all but equal, and still keep its order.
-_LEAST_SLOPE = 0.01
+_AnyRegression = Annotated[Regression, by_kind()]
 
 
-class LinearScore(NamedTuple):
-    """On the scaled values themselves, for a baseline."""
+class LinearScore(FittedScore, kw_only=False):
+    """A score on the scaled values themselves, for a baseline."""
 
-    weights: np.ndarray
+    kind = "linear"
+    weights: Vector
 
     def linear_scores(self, X: np.ndarray) -> np.ndarray:
         return X @ self.weights[:, None]
 
+    def check(self, n_features: int, n_scores: int) -> None:
+        self.require_shapes({"weights": (n_features,)})
 
-class ClinicalRegressions(NamedTuple):
-    terms: list[Term]
-    alone: AnyRegression
-    with_panel: AnyRegression
+    def describe(self) -> Description:
+        return Description("The score was linear in the features.")
+
+
+class ClinicalRegressions(Stored):
+    terms: Annotated[list[Term], Field(min_length=1)]
+    alone: _AnyRegression
+    with_panel: _AnyRegression
     """Of the terms' columns, and last the panel's score."""
 
+    def check(self, calibration: Regression) -> None:
+        width = checked_width(self.terms)
+        self.alone.check(width)
+        self.with_panel.check(width + 1)
+        if not type(self.alone) is type(self.with_panel) is type(calibration):
+            raise ValueError("its regressions are not all of one kind")
 
-@dataclass(frozen=True)
-class ScorePredictor(Predictor):
-    score: LinearOnView | LinearScore
-    calibration: AnyRegression | None
-    """Without one, it gives the scores alone."""
+
+class ScorePredictor(Form, Predictor, kw_only=False):
+    kind = "score"
+    score: Annotated[FittedScore, by_kind()]
+    calibration: _AnyRegression | None
+    """Without one, it gives the scores alone, and cannot be saved."""
     clinical: ClinicalRegressions | None = None
 
+    classes, positive_class, threshold = [], None, None
+
     @classmethod
-    def calibrated(cls, score: LinearOnView | LinearScore, held_out: np.ndarray, truth: Graded) -> Self:
+    def calibrated(cls, score: FittedScore, held_out: np.ndarray, truth: Graded) -> Self:
         """`held_out` is one column: the scores of samples, from models that had not seen them."""
-        return cls(score, fit_regression(held_out, truth, _LEAST_SLOPE))
+        return cls(score=score, calibration=fit_regression(held_out, truth, LEAST_SLOPE))
 
     @property
-    def kind(self) -> str:
+    def outcome(self) -> str:
         return Survival.kind if isinstance(self.calibration, CoxRegression) else Quantity.kind
+
+    @property
+    def horizon(self) -> float | None:
+        return self.calibration.horizon if isinstance(self.calibration, CoxRegression) else None
 
     @property
     def clinical_terms(self) -> list[Term]:
@@ -69,6 +91,9 @@ class ScorePredictor(Predictor):
         assert self.clinical is not None
         return _by_linear_predictor(self.clinical.alone.predictions(design_of(self.clinical.terms, clinical)))
 
+    def calls(self, held_out: np.ndarray) -> np.ndarray:
+        return held_out[:, 0]
+
     def table(self, forecast: Forecast) -> pd.DataFrame:
         assert self.calibration is not None
         table = self.calibration.table(forecast.predictions)
@@ -79,9 +104,22 @@ class ScorePredictor(Predictor):
         assert isinstance(truth, Graded)
         terms = terms_of(clinical)
         design = design_of(terms, clinical)
+        alone = fit_regression(design, truth)
         # A panel that points the wrong way does so by chance, and gets no weight.
         with_panel = fit_regression(np.hstack([design, held_out]), truth, least_last=0)
-        return replace(self, clinical=ClinicalRegressions(terms, fit_regression(design, truth), with_panel))
+        return replace(self, clinical=ClinicalRegressions(terms=terms, alone=alone, with_panel=with_panel))
+
+    def check(self, n_features: int) -> None:
+        if self.calibration is None:
+            raise ValueError("it lacks 'calibration'")
+        self.score.check(n_features, 1)
+        self.calibration.check(1)
+        if self.clinical is not None:
+            self.clinical.check(self.calibration)
+
+    def describe(self) -> Description:
+        sentences, papers = self.score.describe()
+        return Description(sentences, papers if self.clinical is None else (*papers, PRE_VALIDATION))
 
     def survival_table(self, forecast: Forecast, times: Sequence[float], *, with_clinical: bool) -> pd.DataFrame:
         cox = self.clinical.with_panel if with_clinical and self.clinical else self.calibration

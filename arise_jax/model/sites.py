@@ -1,17 +1,17 @@
 """How a model that was trained within sites puts new samples on its scale."""
 
+from dataclasses import field
 from enum import Enum
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from pydantic import Field, model_validator
 from scipy import stats
 
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.outcomes.controls import control_class
 from arise_jax.data.preparation.selection import views_within_sites
-from arise_jax.data.values import fill_gaps, finite_medians, robust_views
+from arise_jax.data.values import fill_gaps, finite_medians
 from arise_jax.kernels.lines import Lines, fit_lines
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.schema import Matrix, Stored, Vector
@@ -67,7 +67,7 @@ class SiteRule(Stored):
     """Whether the training sites, each left out in turn, showed that a new site needs standardising."""
     pooled: SiteLines
     """Those of all training sites together."""
-    by_site: dict[str, SiteLines] = Field(default_factory=dict)
+    by_site: dict[str, SiteLines] = field(default_factory=dict)
     """Those of each training site that has enough samples. A model of format 2 has none."""
     patterns: Matrix
     """The mean view within sites of each class, or of each third of the outcome."""
@@ -75,16 +75,6 @@ class SiteRule(Stored):
     """The variance along those patterns within a site: of samples of one class, and of all."""
     controls: Matrix
     """The mean and the standard deviation of the controls' views; no rows if no class is the controls."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_format_2(cls, content: Any) -> Any:
-        """That format kept all training values in order, and each becomes a knot."""
-        if not isinstance(content, dict) or "known" not in content:
-            return content
-        known = np.array(content["known"], float)
-        pooled = {"knots": known.T, "heights": robust_views(known).T, "medians": finite_medians(known)}
-        return content | {"pooled": pooled}
 
     @classmethod
     def learn(cls, values: np.ndarray, sites: np.ndarray, outcome: Outcome, *, standardises: bool) -> Self:
@@ -94,9 +84,9 @@ class SiteRule(Stored):
         spreads = [_spread(one, patterns) for one in (views_within_sites(values, cells), views)]
         control = control_class(outcome) if isinstance(outcome, Classes) else None
         of_controls = views[bands == control]
-        large = [site for site in np.unique(sites) if (sites == site).sum() >= FEWEST_SAMPLES]
+        large = [str(site) for site in np.unique(sites) if (sites == site).sum() >= FEWEST_SAMPLES]
         return cls(
-            standardises=standardises,
+            standardises=bool(standardises),
             pooled=SiteLines.learn(values),
             by_site={site: SiteLines.learn(values[sites == site]) for site in large} if standardises else {},
             patterns=patterns,

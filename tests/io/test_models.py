@@ -106,7 +106,8 @@ def changed(source, folder, place, value):
 
 @pytest.mark.xdist_group("foreign")
 def test_members_from_another_scikit_learn_get_a_warning(foreign, tmp_path):
-    assert list(json.loads((foreign / "model.json").read_text())["classifier"]["members"]) == ["bayes"]
+    members = json.loads((foreign / "model.json").read_text())["predictor"]["classifier"]["estimators"]
+    assert [name for name, member in members.items() if member["kind"] != "skops"] == ["bayes"]
     shutil.copy(foreign / "model.patient_values.skops", tmp_path)
     with pytest.warns(UserWarning, match=r"'boost'.* came from scikit-learn 0\.9"):
         load_model(changed(foreign / "model.json", tmp_path, ["written_by", "scikit-learn"], "0.9"))
@@ -196,7 +197,7 @@ def test_a_damaged_model_is_refused(tmp_path, place, value):
 
 def test_a_later_format_asks_for_a_later_release(tmp_path):
     with pytest.raises(InputError, match="later release"):
-        load_model(changed(BY_HAND, tmp_path, ["format_version"], 4))
+        load_model(changed(BY_HAND, tmp_path, ["format_version"], 5))
 
 
 def test_a_look_up_of_format_2_gives_the_same_view_at_between_and_beside_its_values():

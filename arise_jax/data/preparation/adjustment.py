@@ -7,17 +7,18 @@ quantile residuals), and so tell nothing of the terms. In a new sample they take
 sees the outcome.
 """
 
-from dataclasses import dataclass
+from abc import abstractmethod
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from arise_jax.data.preparation.extremes import Limits
 from arise_jax.data.preparation.knots import RankKnots, interpolate, on_normal_scale
-from arise_jax.data.preparation.terms import Term, curved_terms_of, design_of
+from arise_jax.data.preparation.terms import Term, checked_width, curved_terms_of, design_of
 from arise_jax.support.errors import InputError
+from arise_jax.support.schema import Form, Matrix, PositiveVector, require_ascending
 from arise_jax.support.wording import some
 
 PEER_SCORES = np.linspace(-1.3, 1.3, 5)
@@ -58,13 +59,13 @@ class Span(NamedTuple):
         return np.clip(expected + spread * ndtri(probability), self.lower, self.upper)
 
 
-class Regression(NamedTuple):
+class Expectation(NamedTuple):
     """The mean and the spread of each feature's normal score, given a constant and the terms' columns."""
 
-    coefficients: np.ndarray
-    spreads: np.ndarray
+    coefficients: Matrix
+    spreads: PositiveVector
     """Of all residuals."""
-    widenings: np.ndarray
+    widenings: Matrix
     """The coefficients of the share by which a sample's own spread exceeds that.
 
     Where a covariate's effect is strong, it leaves the ranks little room. With one spread for all, such samples would
@@ -76,20 +77,42 @@ class Regression(NamedTuple):
         return design @ self.coefficients, self.spreads * np.maximum(1 + design @ self.widenings, _NARROWEST)
 
 
-@dataclass(frozen=True)
-class Adjustment:
-    """A few numbers for each feature, however many samples taught them. Every array's last axis is the features."""
+class AnyAdjustment(Form):
+    """What a model does about the batch and the covariates."""
 
     terms: list[Term]
+
+    @abstractmethod
+    def apply(self, values: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
+        """Adjust new samples, each by itself."""
+
+    @abstractmethod
+    def check(self, n_features: int) -> None:
+        """Raise `ValueError` unless the arrays suit each other, the terms and a panel of that size."""
+
+
+class NoAdjustment(AnyAdjustment):
+    kind = "none"
+
+    def apply(self, values: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
+        return values
+
+    def check(self, n_features: int) -> None:
+        if self.terms:
+            raise ValueError("it has terms, but no adjustment for them")
+
+
+class Adjustment(AnyAdjustment):
+    """A few numbers for each feature, however many samples taught them. Every array's last axis is the features."""
+
+    kind = "curves"
     knots: RankKnots
     """From a value to its stretch of the normal scale."""
-    regression: Regression
-    peers: list[list[np.ndarray]]
+    regression: Expectation
+    peers: list[list[Matrix]]
     """For each ranking, and each level within which it ranks, the quantiles of the residuals at `PEER_SCORES`."""
-    outputs: np.ndarray
+    outputs: Matrix
     """The adjusted value at each of `OUTPUT_SCORES`."""
-    usual: Limits
-    """What the values stay within before they are adjusted."""
 
     @classmethod
     def learn(cls, values: np.ndarray, nuisance: pd.DataFrame) -> tuple[Self, np.ndarray]:
@@ -102,7 +125,7 @@ class Adjustment:
             peers.append([_peer_quantiles(residuals[level_of == level]) for level in range(n_levels)])
             residuals = _ranked_within(residuals, level_of, rng)
         ascending = np.sort(values, axis=0)
-        adjustment = cls(terms, knots, regression, peers, _outputs(ascending), Limits.of(values))
+        adjustment = cls(terms=terms, knots=knots, regression=regression, peers=peers, outputs=_outputs(ascending))
         return adjustment, score_at(ascending, ndtr(residuals))
 
     def apply(self, values: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
@@ -121,6 +144,29 @@ class Adjustment:
                 residuals[:, level_of == level] = own + interpolate(own, quantiles, PEER_SCORES[:, None] - quantiles)
         scores = np.broadcast_to(OUTPUT_SCORES[:, None], self.outputs.shape)
         return interpolate(residuals, scores, self.outputs).mean(axis=0)
+
+    def check(self, n_features: int) -> None:
+        of_knots = max(1, len(self.knots.values)), n_features
+        self.require_shapes(dict.fromkeys(["knots.values", "knots.lower", "knots.upper"], of_knots))
+        of_terms = 1 + checked_width(self.terms), n_features
+        self.require_shapes(dict.fromkeys(["regression.coefficients", "regression.widenings"], of_terms))
+        self.require_shapes({"regression.spreads": (n_features,), "outputs": (len(OUTPUT_SCORES), n_features)})
+        require_ascending(knots=self.knots.values)
+        if (self.knots.lower > self.knots.upper).any():
+            raise ValueError("a knot's lower score exceeds its upper score")
+        check_peers(self.peers, self.terms, n_features)
+        if any(len(table) != len(PEER_SCORES) for table in chain.from_iterable(self.peers)):
+            raise ValueError(f"each table of peers must hold {len(PEER_SCORES)} rows")
+
+
+def check_peers(peers: list[list[np.ndarray]], terms: list[Term], n_features: int) -> None:
+    n_levels = [len(term.levels) for term in terms if term.levels is not None] or [1]
+    if not terms or list(map(len, peers)) != n_levels:
+        raise ValueError("peers must hold a table for each level of the terms")
+    for table in chain.from_iterable(peers):
+        if table.shape[1:] != (n_features,):
+            raise ValueError("peers must hold values of each feature")
+        require_ascending(peers=table)
 
 
 def adjusted_in_training(values: np.ndarray, nuisance: pd.DataFrame, terms: list[Term]) -> np.ndarray:
@@ -162,7 +208,7 @@ def count_present(ascending: np.ndarray) -> np.ndarray:
 
 def _regress(
     span: Span, terms: list[Term], nuisance: pd.DataFrame, rng: np.random.Generator
-) -> tuple[Regression, np.ndarray]:
+) -> tuple[Expectation, np.ndarray]:
     """The regression of scores that are known only by their spans, and its standardised residuals."""
     design = design_with_constant(terms, nuisance)
     n_samples, n_effects = len(design), np.linalg.matrix_rank(design, rtol=1e-9) - 1
@@ -175,11 +221,11 @@ def _regress(
     widens = [True, *(term.levels is None for term in terms for _ in term.centre)]
     solver, widening_solver = (np.linalg.pinv(columns, rcond=1e-9) for columns in (design, design * widens))
 
-    def fit(scores: np.ndarray) -> Regression:
+    def fit(scores: np.ndarray) -> Expectation:
         coefficients = solver @ scores
         sizes = np.abs(scores - design @ coefficients) + _LEAST_SPREAD
         spreads = np.sqrt((sizes**2).sum(axis=0) / max(1, n_samples - n_effects - 1))
-        return Regression(coefficients, spreads, widening_solver @ (sizes / sizes.mean(axis=0) - 1))
+        return Expectation(coefficients, spreads, widening_solver @ (sizes / sizes.mean(axis=0) - 1))
 
     scores = span.lower.copy()
     tied = (span.upper > span.lower).any(axis=0)

@@ -1,46 +1,63 @@
 """The adjustments of models that were saved in formats 1 and 2, which must go on predicting as they did."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
-from arise_jax.data.preparation.adjustment import Span, count_present, design_with_constant, rankings, score_at
-from arise_jax.data.preparation.extremes import Limits
-from arise_jax.data.preparation.terms import Term, design_of
+from arise_jax.compute.arrays import pad
+from arise_jax.data.preparation.adjustment import (
+    AnyAdjustment,
+    Span,
+    check_peers,
+    count_present,
+    design_with_constant,
+    rankings,
+    score_at,
+)
+from arise_jax.data.preparation.terms import checked_width, design_of
 from arise_jax.data.values import digest, rounded_texts
+from arise_jax.support.schema import Matrix, PositiveVector, Vector, require_ascending
 
 
-@dataclass(frozen=True)
-class LinearAdjustment:
-    """What models of format 1 do. With no terms it changes nothing."""
+class LinearAdjustment(AnyAdjustment):
+    """What models of format 1 do."""
 
-    terms: list[Term]
-    coefficients: np.ndarray
+    kind = "linear"
+    coefficients: Matrix
 
     def apply(self, values: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
         """Gaps stay gaps."""
-        return values - design_of(self.terms, nuisance) @ self.coefficients if self.terms else values
+        return values - design_of(self.terms, nuisance) @ self.coefficients
+
+    def check(self, n_features: int) -> None:
+        self.require_shapes({"coefficients": (max(1, checked_width(self.terms)), n_features)})
 
 
-@dataclass(frozen=True)
-class RankAdjustment:
-    """What models of format 2 do. Every array has a column for each feature."""
+class RankAdjustment(AnyAdjustment):
+    """What models of format 2 do. Every table has a column for each feature."""
 
-    terms: list[Term]
-    ascending: np.ndarray
-    """The training values in order, with NaN for the gaps at the end."""
-    coefficients: np.ndarray
+    kind = "ranks"
+    holds_samples = True
+    known: list[Vector]
+    """Each feature's training values in order, without its gaps."""
+    coefficients: Matrix
     """Of the normal scores on a constant and the terms' columns."""
-    spreads: np.ndarray
+    spreads: PositiveVector
     """Of the residuals."""
-    peers: list[list[np.ndarray]]
+    peers: list[list[Matrix]]
     """For each ranking, and each level within which it ranks, the training samples' residuals in order."""
 
     @property
-    def usual(self) -> Limits:
-        """What the values stay within before they are adjusted."""
-        return Limits.of(self.ascending)
+    def ascending(self) -> np.ndarray:
+        """The known values as a table, with NaN at the end of the shorter columns."""
+        longest = max(1, *map(len, self.known))
+        return np.column_stack([pad(values, (longest,), np.nan) for values in self.known])
+
+    def check(self, n_features: int) -> None:
+        self.require_shapes({"coefficients": (1 + checked_width(self.terms), n_features), "spreads": (n_features,)})
+        check_peers(self.peers, self.terms, n_features)
+        if len(self.known) != n_features:
+            raise ValueError("known must hold values of each feature")
+        require_ascending(known=self.ascending)
 
     def apply(self, values: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
         """Adjust new samples, each by itself. A gap takes the middle of its possible ranks, and a tie any of them."""

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import ndtri
 
+from arise_jax.support.schema import Vector
 from arise_jax.support.wording import some
 
 # A feature's bulk leaves out this share of its values at either end.
@@ -23,10 +24,10 @@ _COLUMNS_AT_ONCE = 4096
 
 
 class Limits(NamedTuple):
-    """Of each feature."""
+    """The values between which each feature is expected to stay."""
 
-    lower: np.ndarray
-    upper: np.ndarray
+    lower: Vector
+    upper: Vector
 
     @classmethod
     def of(cls, values: np.ndarray) -> Self:
@@ -64,6 +65,12 @@ class Limits(NamedTuple):
 
     def exceeded_by(self, values: np.ndarray) -> np.ndarray:
         return (values < self.lower) | (values > self.upper)
+
+    def check(self, n_features: int) -> None:
+        if not len(self.lower) == len(self.upper) == n_features:
+            raise ValueError(f"lower and upper must each hold {n_features} limits")
+        if (self.lower > self.upper).any():
+            raise ValueError("a lower limit exceeds its upper limit")
 
 
 def _rounded_down(limits: np.ndarray, values: np.ndarray) -> np.ndarray:

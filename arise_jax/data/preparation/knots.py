@@ -5,6 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from arise_jax.support.schema import Matrix
+
 # The ends of the normal scale.
 _EDGE = 8.0
 _FEWEST_KNOTS, _MOST_KNOTS = 4, 16
@@ -18,9 +20,9 @@ class RankKnots(NamedTuple):
     the ends. The last knot is repeated where fewer are needed.
     """
 
-    values: np.ndarray
-    lower: np.ndarray
-    upper: np.ndarray
+    values: Matrix
+    lower: Matrix
+    upper: Matrix
 
     @classmethod
     def of(cls, column: np.ndarray) -> Self:

@@ -9,6 +9,7 @@ import numpy as np
 
 from arise_jax.data.values import mean_of_known
 from arise_jax.support.errors import InputError, option
+from arise_jax.support.schema import Positions, Vector
 
 Kind: TypeAlias = Literal["ratio", "difference", "clr"]
 """Reference features divide counts and intensities, and are subtracted from values that are logarithms already."""
@@ -56,9 +57,9 @@ class Normalising(NamedTuple):
 
 class Normaliser(NamedTuple):
     kind: Kind
-    reference: np.ndarray
-    """The columns that it measures against."""
-    levels: np.ndarray
+    reference: Positions
+    """The training columns that it measures against. A model finds them in new samples by name."""
+    levels: Vector
     """Each reference feature's mean logarithm in training; or for the CLR, the one share that a zero counts as."""
 
     def apply(self, values: np.ndarray, reference_values: np.ndarray) -> np.ndarray:

@@ -1,59 +1,102 @@
 """From a panel's transformed values to a predictor's input: normalisers, the adjustment, medians and scales."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import replace
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.preparation.adjustment import Adjustment
+from arise_jax.data.preparation.adjustment import Adjustment, AnyAdjustment, NoAdjustment
 from arise_jax.data.preparation.earlier_adjustments import LinearAdjustment, RankAdjustment
 from arise_jax.data.preparation.extremes import Limits
 from arise_jax.data.preparation.normalising import Normaliser
 from arise_jax.data.preparation.terms import require_known
 from arise_jax.data.values import fill_gaps, finite_medians, usable_spread
+from arise_jax.support.schema import Flags, PositiveVector, Stored, Vector, by_kind
 
 _UNSEEN_IN_FOLD = "All its samples fell into one held-out fold. Merge it with another, or leave those samples out."
 
 
 class PanelNormaliser(NamedTuple):
     normaliser: Normaliser
-    applies: np.ndarray
+    applies: Flags
     """To which features of the panel."""
 
+    def check(self, n_features: int) -> None:
+        kind, reference, levels = self.normaliser
+        if not len(reference) or len(levels) != (1 if kind == "clr" else len(reference)):
+            raise ValueError("a normaliser needs reference features, and a level for each or one for the CLR")
+        if len(self.applies) != n_features:
+            raise ValueError("applies must hold true or false for each feature")
 
-@dataclass(frozen=True)
-class PanelScaling:
-    """From a panel's transformed values to a predictor's input."""
 
-    adjustment: Adjustment | RankAdjustment | LinearAdjustment
-    medians: np.ndarray
-    means: np.ndarray
-    scales: np.ndarray
-    limits: Limits | None = None
-    """Values are pulled in to these, so that one wild cell cannot decide a scale, a weight or a calibration."""
-    normalisers: tuple[PanelNormaliser, ...] = ()
-    leaves_sites_apart: bool = False
-    """Whether it neither fills gaps nor pulls values in, since another site's may rightly lie anywhere."""
+class Mending(Stored):
+    """It fills gaps and pulls outliers in, so that one wild cell cannot decide a scale, a weight or a calibration."""
+
+    medians: Vector
+    limits: Limits | None
+    """A model of format 1 has none."""
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        filled = fill_gaps(values, self.medians)
+        return filled if self.limits is None else np.clip(filled, *self.limits)
+
+    def check(self, n_features: int) -> None:
+        self.require_shapes({"medians": (n_features,)})
+        if self.limits is not None:
+            self.limits.check(n_features)
+
+
+class PanelScaling(Stored):
+    """The steps from a panel's transformed values to a predictor's input, in their order."""
+
+    normalisers: tuple[PanelNormaliser, ...]
+    usual: Limits
+    """What the normalised values of samples like the training set stay within."""
+    adjustment: Annotated[AnyAdjustment, by_kind(NoAdjustment, Adjustment, RankAdjustment, LinearAdjustment)]
+    mending: Mending | None
+    means: Vector
+    scales: PositiveVector
 
     @classmethod
     def learn(
         cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray, *, leaves_sites_apart: bool = False
     ) -> tuple[Self, np.ndarray]:
         """The scaling, and the input that it makes of the training rows."""
+        if leaves_sites_apart:
+            return cls.learn_without_mending(cohort, panel, train)
+        scaling, adjusted = cls._with_every_step(cohort, panel, train)
+        return scaling, scaling._scaled(adjusted)
+
+    @classmethod
+    def learn_without_mending(cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[Self, np.ndarray]:
+        """As `learn`, for a model that is trained within sites: another site's values may rightly lie anywhere."""
+        scaling, adjusted = cls._with_every_step(cohort, panel, train)
+        scaling = replace(scaling, mending=None)
+        return scaling, scaling._scaled(adjusted)
+
+    @classmethod
+    def _with_every_step(cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[Self, np.ndarray]:
         normalisers = _panel_normalisers(cohort, panel, train)
         values = _normalised(normalisers, cohort.cells(train, panel), cohort.cells(train, _references(normalisers)))
-        adjustment: Adjustment | LinearAdjustment = LinearAdjustment([], np.zeros((0, len(panel))))
+        adjustment: AnyAdjustment = NoAdjustment(terms=[])
+        adjusted = values
         if not cohort.nuisance.empty:
-            adjustment, values = Adjustment.learn(values, cohort.nuisance_of(train))
-        medians, limits = finite_medians(values), Limits.of(values).tightened(values)
-        filled = np.clip(fill_gaps(values, medians), *limits)
-        means, spread = filled.mean(axis=0), (filled - filled[0]).std(axis=0, ddof=1)
-        scales = usable_spread(spread, filled[0])
-        scaling = cls(adjustment, medians, means, scales, limits, normalisers, leaves_sites_apart)
-        return scaling, scaling._scaled(values)
+            adjustment, adjusted = Adjustment.learn(values, cohort.nuisance_of(train))
+        limits = Limits.of(adjusted).tightened(adjusted)
+        mending = Mending(medians=finite_medians(adjusted), limits=limits)
+        mended = mending.apply(adjusted)
+        scaling = cls(
+            normalisers=normalisers,
+            usual=Limits.of(values) if adjustment.terms else limits,
+            adjustment=adjustment,
+            mending=mending,
+            means=mended.mean(axis=0),
+            scales=usable_spread((mended - mended[0]).std(axis=0, ddof=1), mended[0]),
+        )
+        return scaling, adjusted
 
     @property
     def reference(self) -> np.ndarray:
@@ -66,19 +109,9 @@ class PanelScaling:
     def apply(self, normalised: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
         return self._scaled(self.adjustment.apply(normalised, nuisance))
 
-    def _scaled(self, values: np.ndarray) -> np.ndarray:
-        if not self.leaves_sites_apart:
-            values = fill_gaps(values, self.medians)
-            values = values if self.limits is None else np.clip(values, *self.limits)
-        return (values - self.means) / self.scales
-
-    def usual_values(self) -> Limits:
-        """What the transformed values of samples like the training set stay within."""
-        if not isinstance(self.adjustment, LinearAdjustment):
-            return self.adjustment.usual
-        if self.limits is None:
-            return Limits.of_normal(self.means, self.scales)
-        return self.limits
+    def _scaled(self, adjusted: np.ndarray) -> np.ndarray:
+        mended = adjusted if self.mending is None else self.mending.apply(adjusted)
+        return (mended - self.means) / self.scales
 
     def apply_to_rows(self, cohort: Cohort, panel: np.ndarray, rows: np.ndarray) -> np.ndarray:
         nuisance = cohort.nuisance_of(rows)
@@ -87,6 +120,12 @@ class PanelScaling:
 
     def normalised_rows(self, cohort: Cohort, panel: np.ndarray, rows: np.ndarray) -> np.ndarray:
         return self.normalised(cohort.cells(rows, panel), cohort.cells(rows, self.reference))
+
+    def check(self, n_features: int) -> None:
+        self.require_shapes({"means": (n_features,), "scales": (n_features,)})
+        for step in (*self.normalisers, self.adjustment, self.mending, self.usual):
+            if step is not None:
+                step.check(n_features)
 
 
 def _panel_normalisers(cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[PanelNormaliser, ...]:

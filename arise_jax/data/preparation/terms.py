@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
+from pydantic import Field, FiniteFloat
 from scipy.interpolate import CubicSpline
 
 from arise_jax.data.preparation.knots import RankKnots
 from arise_jax.data.values import normal_scores
 from arise_jax.support.errors import InputError
+from arise_jax.support.schema import require_ascending, require_distinct
 from arise_jax.support.wording import some
 
 # A curve has a column for so many samples, within these bounds.
@@ -27,16 +29,16 @@ class Term(NamedTuple):
     name: str
     levels: list[str] | None
     """Of a batch or another category; None for a number."""
-    centre: list[float]
+    centre: list[FiniteFloat]
     """What is subtracted from each of the term's columns: its mean in training."""
-    ascending: list[float] | None = None
-    scores: list[float] | None = None
+    ascending: Annotated[list[FiniteFloat], Field(min_length=1)] | None = None
+    scores: list[FiniteFloat] | None = None
     """A few values of a number, and their normal scores in training.
 
     The number enters by its score, so that a skewed or wild one has no undue weight, and counts as the outermost of
     these values if it lies beyond them.
     """
-    spline_knots: list[float] | None = None
+    spline_knots: Annotated[list[FiniteFloat], Field(min_length=3)] | None = None
     """The scores at which the pieces of a natural cubic spline meet. Without them, the score is the only column."""
 
     @classmethod
@@ -68,6 +70,17 @@ class Term(NamedTuple):
         design, is_known = np.zeros((len(given), len(self.centre))), np.isfinite(given)
         design[is_known] = self._columns(given[is_known]) - self.centre
         return design
+
+    def check(self) -> None:
+        require_distinct("levels", self.levels or [])
+        require_distinct("spline_knots", self.spline_knots or [])
+        if len(self.centre) != (len(self.spline_knots or [0]) if self.levels is None else len(self.levels)):
+            raise ValueError("centre must hold one number for each level or spline knot, or one without either")
+        if self.scores is not None and len(self.scores) != len(self.ascending or []):
+            raise ValueError("scores must hold one number for each of ascending")
+        require_ascending(
+            ascending=self.ascending or [], scores=self.scores or [], spline_knots=self.spline_knots or []
+        )
 
     def _columns(self, numbers: np.ndarray) -> np.ndarray:
         if self.ascending is not None:
@@ -114,6 +127,14 @@ def _spline_knots(scores: np.ndarray, n_knots: int) -> np.ndarray:
     # A common value, such as the 0 pack-years of all who never smoked, must not draw most of the knots to itself.
     thinned = np.repeat(distinct, counts.clip(max=len(scores) // n_knots))
     return np.unique(np.quantile(thinned, np.linspace(_TAIL, 1 - _TAIL, n_knots)))
+
+
+def checked_width(terms: Sequence[Term]) -> int:
+    """The number of columns in the design of stored terms, once each has passed its check."""
+    require_distinct("terms", [term.name for term in terms])
+    for term in terms:
+        term.check()
+    return sum(len(term.centre) for term in terms)
 
 
 def design_of(terms: Sequence[Term], nuisance: pd.DataFrame) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 
 from arise_jax.data.preparation.extremes import name_cells
 from arise_jax.support.errors import InputError
+from arise_jax.support.schema import Positions, Positive
 from arise_jax.support.wording import some
 
 TRANSFORMS = ("none", "log", "log-cpm", "clr")
@@ -20,8 +21,8 @@ class Step(NamedTuple):
     """What is done to some columns: "none", "log", "log-cpm" or `COUNTS`."""
 
     name: str
-    columns: np.ndarray
-    depth: float | None = None
+    columns: Positions
+    depth: Positive | None = None
     """If given, each sample's counts are first rarefied to this total."""
 
 
@@ -62,6 +63,16 @@ class Transform(NamedTuple):
                 own = values[:, columns] if depth is None else _rarefied(values[:, columns], depth)
                 values[:, columns] = _transformed(name, own, samples, names)
         return values
+
+    def check(self, n_features: int) -> None:
+        if self.name not in (*TRANSFORMS, BY_BLOCK):
+            raise ValueError(f"its transform, {self.name!r}, is unknown")
+        steps = self.steps_for(n_features)
+        for step in steps:
+            if step.name not in ("none", "log", "log-cpm", COUNTS):
+                raise ValueError(f"its transform needs known steps, and {step.name!r} is none")
+        if sorted(column for step in steps for column in step.columns) != list(range(n_features)):
+            raise ValueError("each of its required_features must be in one of its steps")
 
 
 def _rarefied(counts: np.ndarray, depth: float) -> np.ndarray:

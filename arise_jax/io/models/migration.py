@@ -1,13 +1,115 @@
-"""From what older formats stored to today's forms: format 1's ensemble members, and format 2's look-ups of the view."""
+"""From the content of a file of formats 1 to 3 to today's. No other module knows how those were laid out.
 
+The three share one layout, to which each added fields. Format 1 kept all of an ensemble's members as scikit-learn's
+objects, and format 2 had look-ups among the training values where there now are lines through knots.
+"""
+
+from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from arise_jax.io.models.archive import Archive
-from arise_jax.model.members.conversion import AnyPlain, TrainingSet, to_plain
-from arise_jax.support.schema import Matrix, Stored, Vector
+from arise_jax.data.preparation.earlier_adjustments import RankAdjustment
+from arise_jax.data.preparation.extremes import Limits
+from arise_jax.data.values import finite_medians, robust_views
+from arise_jax.io.models.estimators import Archive
+from arise_jax.io.models.side_files import SKOPS, Ending, SideFile
+from arise_jax.model.members.conversion import TrainingSet, to_plain
+from arise_jax.support.schema import Matrix, Stored, Vector, content_of, read
+
+Content: TypeAlias = dict[str, Any]
+
+
+def earlier_side_files(content: Content, file: Path) -> dict[Ending, SideFile]:
+    """In formats 1 and 2 only an ensemble could have one, which was named after the model."""
+    sha256 = content.get("classifier", {}).get("skops_sha256")
+    return {} if sha256 is None else {SKOPS: SideFile(name=file.with_suffix(".skops").name, sha256=sha256)}
+
+
+def migrated(old: Content, archive: Archive | None) -> tuple[Content, list[str]]:
+    """Today's content, and the names of those estimators in the archive that it still needs."""
+    if old["format_version"] == 2:
+        old = with_lines(old)
+    archived = {} if archive is None else _archived_members(archive, old)
+    steps, sites = old["preprocessing"], None
+    if old.get("site_rule") is not None:
+        if old["standardised"]["features"] != old["features"]:
+            raise ValueError("its model for a standardised site is of another panel")
+        sites = {"predictor": _predictor(old["standardised"], archived), "rule": _site_rule(old["site_rule"])}
+    content = {
+        **_picked(old, "features", "required_features"),
+        **_picked(steps, "transform", "zeros_missing"),
+        "steps": steps.get("steps", []),
+        "batch_name": steps["batch"],
+        "reference_features": [name for one in steps.get("normalisers", []) for name in one["reference"]],
+        "scaling": _scaling(steps) | ({} if sites is None else {"mending": None}),
+        "predictor": _predictor(old, archived),
+        "sites": sites,
+        "familiarity": _familiarity(old.get("familiarity")),
+        "from_format_2": old["format_version"] == 2 or old.get("from_format_2", False),
+    }
+    return content_of(content), [name for name, member in archived.items() if "estimator" in member]
+
+
+def _picked(old: Content, *names: str) -> Content:
+    return {name: old[name] for name in names}
+
+
+def _scaling(steps: Content) -> Content:
+    terms, usual = steps["adjustment_terms"], steps.get("limits")
+    curves, ranks = steps.get("adjustment_by_curves"), steps.get("adjustment_by_ranks")
+    if curves is not None:
+        knots = {"values": curves["knots"], "lower": curves["lower_scores"], "upper": curves["upper_scores"]}
+        regression = _picked(curves, "coefficients", "spreads", "widenings")
+        adjustment, usual = curves | {"kind": "curves", "knots": knots, "regression": regression}, curves["usual"]
+    elif ranks is not None:
+        adjustment = ranks | {"kind": "ranks", "known": ranks["ascending"]}
+        usual = Limits.of(read(RankAdjustment, adjustment | {"terms": terms}).ascending)
+    else:
+        coefficients = steps["adjustment_coefficients"]
+        adjustment = {"kind": "linear" if terms or coefficients != [] else "none", "coefficients": coefficients}
+    return {
+        "normalisers": [_normaliser(one) for one in steps.get("normalisers", [])],
+        "usual": usual or Limits.of_normal(*(read(Vector, steps[name]) for name in ("means", "scales"))),
+        "adjustment": adjustment | {"terms": terms},
+        "mending": {"medians": steps["medians"], "limits": steps.get("limits")},
+        **_picked(steps, "means", "scales"),
+    }
+
+
+def _normaliser(old: Content) -> Content:
+    """A loaded model finds its reference features by name, so only their number matters here."""
+    normaliser = _picked(old, "kind", "levels") | {"reference": np.arange(len(old["reference"]))}
+    return {"normaliser": normaliser, "applies": old["applies"]}
+
+
+def _predictor(old: Content, archived: Content) -> Content:
+    """Its fields stood at the top of the file."""
+    if "score" in old:
+        return old | {"kind": "score", "score": old["score"] | {"kind": "score"}}
+    classifier = old["classifier"] | {"curves": old["classifier"].get("calibration")}
+    if classifier["kind"] == "apdhe":
+        members = classifier.get("members", {}) | archived
+        # In the order of the curves, which is that of the ensemble.
+        classifier["estimators"] = {name: members[name] for name in classifier["curves"] if name in members} | members
+    return old | {"kind": "classifier", "classifier": classifier, "knows_aim": False}
+
+
+def _site_rule(old: Content) -> Content:
+    """Format 2 kept all training values in order, and each becomes a knot."""
+    if "known" not in old:
+        return old
+    known = read(Matrix, old["known"])
+    return old | {"pooled": {"knots": known.T, "heights": robust_views(known).T, "medians": finite_medians(known)}}
+
+
+def _familiarity(old: Content | None) -> Content | None:
+    """The landmarks of format 2 were the lowest value, the median and the highest, with the zeros among them."""
+    if old is None or "landmarks" not in old:
+        return old
+    has_zeros = [lowest == 0 for lowest in old["landmarks"][0]]
+    return old | {"scale": {"landmarks": old["landmarks"], "has_zeros": has_zeros}}
 
 
 class _LookUp(Stored):
@@ -38,8 +140,8 @@ def with_lines(content: Any) -> Any:
     """The content of a format 2 file, with each look-up among the training values as lines through many knots."""
     if not isinstance(content, dict):
         return content
-    if _LookUp.model_fields.keys() <= content.keys():
-        return content | _LookUp.model_validate(content).as_lines()
+    if "rank_weights" in content:
+        return content | read(_LookUp, content_of(content)).as_lines()
     return {name: with_lines(part) for name, part in content.items()}
 
 
@@ -48,19 +150,19 @@ def _centred_ranks(ascending: np.ndarray, values: np.ndarray) -> np.ndarray:
     return np.searchsorted(ascending, values, "left") + np.searchsorted(ascending, values, "right") - len(ascending)
 
 
-def plain_members(archive: Archive) -> dict[str, AnyPlain]:
-    """The members of a format 1 ensemble that have a plain form, as all of the default pool do."""
+def _archived_members(archive: Archive, old: Content) -> Content:
+    """The content of each. Those of format 1 become plain arrays if they can, as all of the default pool do."""
     members = {}
     for name, node in archive.members.items():
-        state = archive.value(node)
-        if not isinstance(state, SimpleNamespace):
-            continue
-        _add_public_attributes(state)
-        # Of scikit-learn's estimators, only the neighbours kept their training set.
-        training = TrainingSet(getattr(state, "_fit_X", np.zeros(0)), getattr(state, "_y", np.zeros(0)))
-        plain = to_plain(node["__module__"], node["__class__"], state, training)
-        if plain is not None:
-            members[name] = plain
+        members[name] = {"kind": "skops", "estimator": name, "classes": old["classes"]}
+        state = archive.value(node) if old["format_version"] == 1 else None
+        if isinstance(state, SimpleNamespace):
+            _add_public_attributes(state)
+            # Of scikit-learn's estimators, only the neighbours kept their training set.
+            training = TrainingSet(getattr(state, "_fit_X", np.zeros(0)), getattr(state, "_y", np.zeros(0)))
+            plain = to_plain(node["__module__"], node["__class__"], state, training)
+            if plain is not None:
+                members[name] = content_of(plain)
     return members
 
 

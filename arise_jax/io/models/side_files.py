@@ -6,12 +6,10 @@ import json
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias
-
-from pydantic import Field, model_validator
+from typing import Any, Literal, TypeAlias
 
 from arise_jax.support.errors import InputError
-from arise_jax.support.schema import Stored
+from arise_jax.support.schema import Stored, content_of, read
 from arise_jax.support.writing import written_atomically
 
 Ending: TypeAlias = Literal["sample_digests.json", "patient_values.json", "patient_values.skops"]
@@ -36,24 +34,17 @@ class SideFile(Stored):
         return content if content is not None and checksum(content) == self.sha256 else None
 
 
-class _Listing(Stored):
-    side_files: dict[Ending, SideFile] = Field(default_factory=dict)
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        for ending, side in self.side_files.items():
-            if Path(side.name).name != side.name or not side.name.endswith(ending):
-                raise ValueError(f"a side file's name must end in {ending} and have no folder, unlike {side.name!r}")
-        return self
-
-
 def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
 def listed_in(content: Any) -> dict[Ending, SideFile]:
     """The side files that a model's content names."""
-    return _Listing.model_validate(content).side_files
+    listed = read(dict[Ending, SideFile], dict(content).get("side_files", {}))
+    for ending, side in listed.items():
+        if Path(side.name).name != side.name or not side.name.endswith(ending):
+            raise ValueError(f"a side file's name must end in {ending} and have no folder, unlike {side.name!r}")
+    return listed
 
 
 def read_side_files(file: Path, listed: Mapping[Ending, SideFile]) -> dict[Ending, bytes]:
@@ -78,7 +69,7 @@ def write_with_side_files(file: Path, content: dict[str, Any], sides: Mapping[En
     replaceable = _side_files_of_only(file)
     paths = {ending: _free_path(file, ending, side, replaceable) for ending, side in sides.items()}
     listed = {ending: SideFile(name=paths[ending].name, sha256=checksum(side)) for ending, side in sides.items()}
-    text = json.dumps(_Listing(side_files=listed).model_dump() | content, indent=1, allow_nan=False)
+    text = json.dumps({"side_files": content_of(listed)} | content, indent=1, allow_nan=False)
     files = {file: text.encode()} | {paths[ending]: side for ending, side in sides.items()}
     # All are written before any takes its place, so a full disk leaves an old model whole. The model's turn is last.
     with ExitStack() as drafts:
@@ -106,7 +97,7 @@ def _side_files_of_only(file: Path) -> set[Path]:
     """Those of the model now in `file` that are unchanged, and that no copy of it in the folder needs."""
     try:
         listed = listed_in(json.loads(file.read_bytes()))
-    except (OSError, ValueError):
+    except (OSError, ValueError, TypeError):
         return set()
     names = {side.name for side in listed.values() if side.content(file.parent) is not None}
     for other in file.parent.iterdir() if names else ():

@@ -2,28 +2,20 @@
 
 import json
 import zipfile
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import sklearn
-from pydantic import ValidationError
+from pydantic import PositiveInt, ValidationError
 
 from arise_jax import __version__
-from arise_jax.data.preparation.transform import Step
-from arise_jax.io.models.classifiers import class_predictor, stored_classes
-from arise_jax.io.models.formats import (
-    FORMAT_VERSION,
-    StoredModel,
-    StoredPanel,
-    StoredScoreModel,
-    Version,
-)
-from arise_jax.io.models.migration import with_lines
-from arise_jax.io.models.patient_values import Format2Model, places_of_values, put_back, take_out
-from arise_jax.io.models.preprocessing import scaling_of, stored_preprocessing
-from arise_jax.io.models.scores import score_predictor, stored_score
+from arise_jax.classifiers.linear import FittedDiscriminant, LinearOnView
+from arise_jax.data.outcomes.regression import CoxRegression, RankRegression
+from arise_jax.io.models.estimators import Archive, dump_members, load_members
+from arise_jax.io.models.migration import earlier_side_files, migrated
 from arise_jax.io.models.side_files import (
     DIGESTS,
     SKOPS,
@@ -34,13 +26,14 @@ from arise_jax.io.models.side_files import (
     read_side_files,
     write_with_side_files,
 )
-from arise_jax.model.classes import ClassPredictor, Ensemble
-from arise_jax.model.panel import ForSites, PanelModel
-from arise_jax.model.predictor import Predictor
-from arise_jax.model.score import ScorePredictor
+from arise_jax.model.classifiers import Ensemble, Logistic, OwnClassifier
+from arise_jax.model.members.forms import Foreign
+from arise_jax.model.panel import PanelModel
 from arise_jax.support.errors import InputError
-from arise_jax.support.schema import first_fault
+from arise_jax.support.schema import Keys, Stored, Supplies, content_of, first_fault, parts_in, read
 
+FORMAT_VERSION = 4
+_FITTED_PARTS = ("scaling", "predictor", "sites", "familiarity")
 # What data of the wrong form can raise on their way through the readers.
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, zipfile.BadZipFile)
 
@@ -48,6 +41,10 @@ _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, zipfile.BadZipFil
 class _Files(NamedTuple):
     content: dict[str, Any]
     sides: dict[Ending, bytes]
+
+
+class _Version(Stored):
+    format_version: PositiveInt
 
 
 def save_model(model: PanelModel, file: str | Path) -> None:
@@ -106,8 +103,8 @@ def checked_files(model: PanelModel) -> _Files:
         files = _write(model)
         _read(json.loads(json.dumps(files.content, allow_nan=False)), files.sides)
     except _DAMAGE as error:
-        way_out = " Leave such candidates out of the pool." if isinstance(model.classifier, Ensemble) else ""
-        raise InputError(f"The model cannot be saved: {_reason(error)}.{way_out}") from error
+        advice = model.predictor.advice_if_unsaved()
+        raise InputError(f"The model cannot be saved: {_reason(error)}. {advice}".strip()) from error
     return files
 
 
@@ -118,92 +115,63 @@ def _reason(error: Exception) -> str:
 
 
 def _write(model: PanelModel) -> _Files:
+    written_by = {"arise-jax": __version__, "scikit-learn": sklearn.__version__}
+    content = {"format_version": FORMAT_VERSION, "written_by": written_by} | content_of(model)
+    # Last, since it can be long, and people read the file from the top.
+    content["required_features"] = content.pop("required_features")
+
     sides: dict[Ending, bytes] = {}
     if model.familiarity is not None and model.familiarity.fingerprints is not None:
-        sides[DIGESTS] = json.dumps(model.familiarity.fingerprints).encode()
-        model = replace(model, familiarity=model.familiarity.model_copy(update={"fingerprints": None}))
-    content, skops = _content(model)
-    if model.sites is not None:
-        content["standardised"], _ = _content(replace(model, predictor=model.sites.predictor, sites=None))
-    places = places_of_values(model, content)
-    if places:
-        sides[VALUES] = take_out(content, places)
-    if skops is not None:
-        sides[SKOPS] = skops
+        sides[DIGESTS] = json.dumps(_swapped(content, ("familiarity", "fingerprints"), None)).encode()
+    estimators: dict[str, Any] = {}
+    for keys, part in parts_in(model):
+        if isinstance(part, Foreign):
+            # A model that was trained within sites has two classifiers, whose members share their names.
+            name = str(keys if keys[-1] in estimators else keys[-1])
+            estimators[name] = _swapped(content, (*keys, "estimator"), name)
+    if estimators:
+        sides[SKOPS] = dump_members(estimators)
+    private = [keys for keys, part in parts_in(model) if part.holds_samples]
+    if model.from_format_2:
+        private = [(name,) for name in _FITTED_PARTS]
+    if private:
+        parts = [{"place": keys, "content": _swapped(content, keys, None)} for keys in private]
+        sides[VALUES] = json.dumps({"parts": parts}, allow_nan=False).encode()
     return _Files(content, sides)
 
 
-def _content(model: PanelModel) -> tuple[dict[str, Any], bytes | None]:
-    """With the content of its .skops file, if it needs one."""
-    panel = {
-        "format_version": FORMAT_VERSION,
-        "written_by": {"arise-jax": __version__, "scikit-learn": sklearn.__version__},
-        "from_format_2": isinstance(model, Format2Model),
-        "features": model.features,
-        "preprocessing": stored_preprocessing(model),
-        "familiarity": model.familiarity,
-        "site_rule": None if model.sites is None else model.sites.rule,
-        "required_features": model.required_features,
-    }
-    stored: StoredPanel
-    if isinstance(model.predictor, ScorePredictor):
-        stored, skops = stored_score(model.predictor, panel), None
-    else:
-        assert isinstance(model.predictor, ClassPredictor)
-        stored, skops = stored_classes(model.predictor, panel)
-    content = stored.model_dump()
-    # Last, since it can be long, and people read the file from the top.
-    content["required_features"] = content.pop("required_features")
-    return content, skops
+def _swapped(content: Any, keys: Keys, new: Any) -> Any:
+    """Put `new` at that place in the content, and return what was there."""
+    holder = reduce(getitem, keys[:-1], content)
+    old, holder[keys[-1]] = holder[keys[-1]], new
+    return old
 
 
 def _side_files(content: Any, file: Path) -> dict[Ending, SideFile]:
-    version = Version.model_validate(content).format_version
+    version = read(_Version, content).format_version
     if version > FORMAT_VERSION:
         raise ValueError(f"its format, {version}, needs a later release of arise-jax")
-    if version >= 3:
-        return listed_in(content)
-    # Before that, only an ensemble could have one, which was named after the model.
-    sha256 = content.get("classifier", {}).get("skops_sha256")
-    return {} if sha256 is None else {SKOPS: SideFile(name=file.with_suffix(".skops").name, sha256=sha256)}
+    return listed_in(content) if version >= 3 else earlier_side_files(content, file)
 
 
 def _read(content: dict[str, Any], sides: Mapping[Ending, bytes]) -> PanelModel:
-    if content["format_version"] == 2:
-        content = with_lines(content)
     if VALUES in sides:
-        put_back(content, sides[VALUES])
+        # In reverse, since a part may have had one of its own taken out before it.
+        for part in reversed(json.loads(sides[VALUES])["parts"]):
+            _swapped(content, part["place"], part["content"])
     if DIGESTS in sides:
         content["familiarity"]["fingerprints"] = json.loads(sides[DIGESTS])
-    return _model_of(content, sides.get(SKOPS))
+    archive = Archive(sides[SKOPS]) if SKOPS in sides else None
+    names = [] if archive is None else list(archive.members)
+    release = content.get("written_by", {}).get("scikit-learn")
+    if content["format_version"] < FORMAT_VERSION:
+        content, names = migrated(content, archive)
+    estimators = load_members(archive, names, release) if archive and names else {}
+    model = read(PanelModel, content, Supplies(_forms, estimators))
+    model.check()
+    return model
 
 
-def _model_of(content: Any, skops: bytes | None) -> PanelModel:
-    stored: StoredPanel
-    predictor: Predictor
-    if "score" in content:
-        stored = StoredScoreModel.model_validate(content)
-        predictor = score_predictor(stored)
-    else:
-        stored = StoredModel.model_validate(content)
-        predictor = class_predictor(stored, skops)
-    sites = None
-    if stored.site_rule is not None:
-        standardised = _model_of(content["standardised"], skops)
-        if (standardised.features, standardised.outcome) != (stored.features, predictor.kind):
-            raise ValueError("its model for a standardised site is of another panel")
-        sites = ForSites(standardised.predictor, stored.site_rule)
-    kind = Format2Model if stored.format_version == 2 or stored.from_format_2 else PanelModel
-    return kind(
-        features=stored.features,
-        required_features=stored.required_features,
-        transform=stored.preprocessing.transform,
-        zeros_missing=stored.preprocessing.zeros_missing,
-        batch_name=stored.preprocessing.batch,
-        scaling=scaling_of(stored.preprocessing, leaves_sites_apart=sites is not None),
-        predictor=predictor,
-        reference_features=[name for one in stored.preprocessing.normalisers for name in one.reference],
-        steps=tuple(Step(step.name, step.columns, step.depth) for step in stored.preprocessing.steps),
-        sites=sites,
-        familiarity=stored.familiarity,
-    )
+def _forms() -> Iterator[type]:
+    """The fitted forms that the learners and the outcomes bring."""
+    yield from (FittedDiscriminant, Logistic, Ensemble, OwnClassifier, LinearOnView, CoxRegression, RankRegression)

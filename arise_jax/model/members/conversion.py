@@ -5,21 +5,27 @@ file as mere data, without its class.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import Field
+from pydantic import ValidationError
 
+from arise_jax.classifiers.calibration import class_scores
 from arise_jax.classifiers.linear import FittedDiscriminant
+from arise_jax.classifiers.plain import Scorer
 from arise_jax.data.values import Scaling
-from arise_jax.model.members.formulas import Linear, NaiveBayes, Network, SupportVectors
-from arise_jax.model.members.neighbours import BalancedNeighbours, Neighbours
-from arise_jax.model.members.trees import LEAF, Trees
-
-AnyPlain: TypeAlias = Annotated[
-    Linear | NaiveBayes | Network | SupportVectors | Neighbours | BalancedNeighbours | Trees | FittedDiscriminant,
-    Field(discriminator="kind"),
-]
+from arise_jax.model.members.forms import (
+    LEAF,
+    BalancedNeighbours,
+    Foreign,
+    Linear,
+    NaiveBayes,
+    Neighbours,
+    Network,
+    SupportVectors,
+    Trees,
+)
+from arise_jax.support.schema import content_of, read
 
 
 class TrainingSet(NamedTuple):
@@ -37,10 +43,25 @@ class _Tree(NamedTuple):
     values: np.ndarray
 
 
-def to_plain(module: str, name: str, fitted: Any, training: TrainingSet) -> AnyPlain | None:
+def plainest(estimator: Any, training: TrainingSet, classes: np.ndarray) -> Scorer:
+    """Its plain form, if it has one and that gives the same scores under this release of scikit-learn."""
+    try:
+        plain = to_plain(type(estimator).__module__, type(estimator).__name__, estimator, training)
+    except ValidationError:  # such as a prior of 0
+        plain = None
+    # Between the training samples, since on them the neighbours and the trees would agree too easily.
+    probes = 0.61 * training.X + 0.39 * np.roll(training.X, 1, axis=0)
+    if plain is not None and np.allclose(plain.scores(probes), class_scores(estimator, probes, classes), atol=1e-9):
+        return plain
+    return Foreign(estimator=estimator, classes=classes.tolist())
+
+
+def to_plain(module: str, name: str, fitted: Any, training: TrainingSet) -> Scorer | None:
     """`module` and `name` are those of the estimator's class. None if it, or one of its settings, has no plain form."""
     converter = _CONVERTERS.get(f"{module.partition('.')[0]}.{name}")
-    return None if converter is None else converter(fitted, training)
+    plain = None if converter is None else converter(fitted, training)
+    # As a file would give it back, so that arrays which no file may hold are refused now.
+    return None if plain is None else read(type(plain), content_of(plain))
 
 
 def _linear(fitted: Any, training: TrainingSet) -> Linear:
@@ -189,7 +210,7 @@ def _joined(trees: Sequence[_Tree], start: np.ndarray, *, single_precision: bool
     )
 
 
-_CONVERTERS: dict[str, Callable[[Any, TrainingSet], AnyPlain | None]] = {
+_CONVERTERS: dict[str, Callable[[Any, TrainingSet], Scorer | None]] = {
     "sklearn.LogisticRegression": _linear,
     "sklearn.LinearDiscriminantAnalysis": _linear,
     "sklearn.GaussianNB": _naive_bayes,

@@ -1,0 +1,126 @@
+"""The fitted classifiers that calibrate scores by sigmoid curves: the logistic model, an ensemble, and a user's own."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from arise_jax.classifiers.calibration import Sigmoid, calibrated
+from arise_jax.classifiers.plain import FittedClassifier, Scorer, for_each_class, n_margins
+from arise_jax.model.members.conversion import TrainingSet, plainest
+from arise_jax.model.members.forms import AnyScorer, Foreign
+from arise_jax.model.predictor import LEAST_SLOPE
+from arise_jax.support.catalogue import Description
+from arise_jax.support.errors import option
+from arise_jax.support.schema import Matrix, Vector
+from arise_jax.support.wording import some
+
+_APDHE = "Biomedicines 2026;14(10):2139. For APDHE-Pareto."
+
+
+class Logistic(FittedClassifier, kw_only=False):
+    """Each field has a row for each class; with two classes, one row for the second."""
+
+    kind = "logistic"
+    coefficients: Matrix
+    intercepts: Vector
+    curves: list[Sigmoid]
+
+    def probabilities(self, X: np.ndarray) -> np.ndarray:
+        return calibrated(self.curves, for_each_class(X @ self.coefficients.T + self.intercepts))
+
+    def with_order(self) -> Self:
+        return replace(self, curves=[curve._replace(slope=max(curve.slope, LEAST_SLOPE)) for curve in self.curves])
+
+    def _replace(self, **changes: Any) -> Self:
+        return replace(self, **changes)
+
+    def check(self, n_features: int, n_classes: int) -> None:
+        rows = n_margins(n_classes)
+        self.require_shapes({"coefficients": (rows, n_features), "intercepts": (rows,)})
+        _require_curves(self.curves, n_classes)
+
+    def describe(self) -> Description:
+        return Description(
+            "The classifier was a class-balanced ridge logistic regression. Its penalty and sigmoid calibration came "
+            "from inner folds that each repeated the selection."
+        )
+
+
+class Ensemble(FittedClassifier, kw_only=False):
+    """The mean of its members' calibrated probabilities. Both fields go by the members' names."""
+
+    kind = "apdhe"
+    estimators: Annotated[dict[str, AnyScorer], Field(min_length=1)]
+    curves: dict[str, list[Sigmoid]]
+
+    def __post_init__(self) -> None:
+        for name, one in self.estimators.items():
+            if not isinstance(one, Scorer):
+                self.estimators[name] = Foreign(estimator=one, classes=one.classes_.tolist())
+
+    @classmethod
+    def of(
+        cls,
+        estimators: Mapping[str, Any],
+        curves: Mapping[str, list[Sigmoid]],
+        training: TrainingSet,
+        classes: np.ndarray,
+    ) -> Self:
+        """From scikit-learn estimators that were fitted to `training`. Each becomes plain arrays if it can."""
+        members = {str(name): plainest(one, training, classes) for name, one in estimators.items()}
+        return cls(estimators=members, curves={str(name): curves[name] for name in estimators})
+
+    def probabilities(self, X: np.ndarray) -> np.ndarray:
+        return np.mean([calibrated(self.curves[name], one.scores(X)) for name, one in self.estimators.items()], axis=0)
+
+    def check(self, n_features: int, n_classes: int) -> None:
+        unpaired = self.estimators.keys() ^ self.curves.keys()
+        if unpaired:
+            raise ValueError(f"{some(sorted(unpaired))} must be in both its estimators and its curves")
+        for name, member in self.estimators.items():
+            try:
+                _require_curves(self.curves[name], n_classes)
+                member.check(n_features, n_classes)
+            except ValueError as error:
+                raise ValueError(f"in {name!r}, {error}") from error
+
+    def describe(self) -> Description:
+        return Description(
+            f"The classifier was an APDHE-Pareto ensemble of {', '.join(self.estimators)}, tuned and calibrated in "
+            "inner folds that each repeated the selection.",
+            (_APDHE,),
+        )
+
+    def advice_if_unsaved(self) -> str:
+        return "Leave such candidates out of the pool."
+
+
+class OwnClassifier(Ensemble):
+    """A user's scikit-learn classifier. It is kept as an ensemble of one, under the name of its class."""
+
+    kind = "own"
+
+    @classmethod
+    def of_one(cls, estimator: Any, curves: list[Sigmoid], training: TrainingSet, classes: np.ndarray) -> Self:
+        name = type(estimator).__name__
+        return cls.of({name: estimator}, {name: curves}, training, classes)
+
+    def describe(self) -> Description:
+        return Description(
+            f"The classifier was {', '.join(self.estimators)}. Its sigmoid calibration came from inner folds that "
+            "each repeated the selection."
+        )
+
+    def advice_if_unsaved(self) -> str:
+        return (
+            f"Use another classifier than {', '.join(self.estimators)}; or leave out {option('out')}, and predict "
+            "with the result's model, which is then not saved."
+        )
+
+
+def _require_curves(curves: Sequence[Sigmoid], n_classes: int) -> None:
+    if len(curves) != n_margins(n_classes):
+        raise ValueError(f"a calibration must hold {n_margins(n_classes)} curves, not {len(curves)}")

@@ -65,7 +65,7 @@ class LinearOnView(_OnLines, FittedScore):
     kind = "score"
 
     def describe(self) -> Description:
-        return Description(f"The panel's score was linear in {self._lines_in_words()}, with weakened correlations.")
+        return Description(f"The panel's score was linear, with weakened correlations, in {self._lines_in_words()}.")
 
 
 def padded_panel(X: np.ndarray) -> tuple[int, int]:

@@ -70,9 +70,7 @@ def assess(
         name, rows, way, is_control = site
         predictor, views = model.for_site(scaled[rows], way, name, is_control)
         forecast = predictor.forecast(views, None if clinical is None else clinical.iloc[rows])
-        table = predictor.table(forecast)
-        if len(times):
-            table = table.assign(**predictor.survival_table(forecast, times, with_clinical=clinical is not None))
+        table = predictor.table(forecast, times, with_clinical=clinical is not None)
         if model.sites is not None:
             table["standardised"] = way in (Way.STANDARDISED, Way.CONTROLS)
             is_one_sided[rows] = way is Way.STANDARDISED and model.sites.rule.seems_one_sided(views)

@@ -1,5 +1,6 @@
 """A classifier with its classes and its threshold, alone and together with clinical predictors."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any, Self
 
@@ -16,8 +17,9 @@ from arise_jax.data.preparation.terms import Term, checked_width, design_of, ter
 from arise_jax.kernels.ties import TOLERANCE
 from arise_jax.model.classifiers import Ensemble, Logistic  # noqa: F401
 from arise_jax.model.familiarity import Familiarity
-from arise_jax.model.predictor import PRE_VALIDATION, Forecast, Predictor
+from arise_jax.model.predictor import Forecast, Predictor, with_pre_validation
 from arise_jax.support.catalogue import Description
+from arise_jax.support.errors import InputError, option
 from arise_jax.support.schema import Form, Label, Matrix, PositiveVector, Probability, Stored, by_kind, require_distinct
 from arise_jax.support.wording import number
 
@@ -126,7 +128,9 @@ class ClassPredictor(Form, Predictor):
         assert self.clinical is not None
         return self._called(self.clinical.probabilities_alone(clinical), self.clinical.threshold)
 
-    def table(self, forecast: Forecast) -> pd.DataFrame:
+    def table(self, forecast: Forecast, times: Sequence[float] = (), *, with_clinical: bool = False) -> pd.DataFrame:
+        if len(times):
+            raise InputError(f"{option('times')} is for a model of survival. Leave it out.")
         table = pd.DataFrame(forecast.predictions, columns=[f"p_{label}" for label in self.classes])
         table.insert(0, "predicted", np.array(self.classes)[forecast.calls])
         return table
@@ -160,11 +164,7 @@ class ClassPredictor(Form, Predictor):
         sentences += f" {self._calls_in_words()}"
         if self.clinical is None:
             return Description(sentences, papers)
-        return Description(
-            f"{sentences} The clinical predictors were combined with the panel's out-of-fold score by ridge logistic "
-            "regression (pre-validation).",
-            (*papers, PRE_VALIDATION),
-        )
+        return with_pre_validation(sentences, papers, "ridge logistic regression")
 
     def advice_if_unsaved(self) -> str:
         return self.classifier.advice_if_unsaved()

@@ -11,11 +11,10 @@ from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.preparation.terms import Term
 from arise_jax.model.familiarity import Familiarity
 from arise_jax.support.catalogue import Description
-from arise_jax.support.errors import InputError, option
 
 LEAST_SLOPE = 0.01
 """Of a calibration. Where the scores seem to know nothing, the predictions are all but equal, and keep their order."""
-PRE_VALIDATION = "Tibshirani RJ, Efron B. Stat Appl Genet Mol Biol 2002;1:Article 1. For pre-validation."
+_PRE_VALIDATION = "Tibshirani RJ, Efron B. Stat Appl Genet Mol Biol 2002;1:Article 1. For pre-validation."
 
 
 class Forecast(NamedTuple):
@@ -59,8 +58,8 @@ class Predictor(ABC):
         """What the headline score judges, given the probabilities or scores that a learner held out."""
 
     @abstractmethod
-    def table(self, forecast: Forecast) -> pd.DataFrame:
-        """The forecast as the user gets it."""
+    def table(self, forecast: Forecast, times: Sequence[float] = (), *, with_clinical: bool = False) -> pd.DataFrame:
+        """The forecast as the user gets it, with columns for further times. `with_clinical` says which it is."""
 
     @abstractmethod
     def with_clinical(self, clinical: pd.DataFrame, truth: Outcome, held_out: np.ndarray) -> Self:
@@ -82,5 +81,8 @@ class Predictor(ABC):
         """For a model that was saved without one, as only those of classes ever were."""
         raise ValueError("it lacks 'familiarity'")
 
-    def survival_table(self, forecast: Forecast, times: Sequence[float], *, with_clinical: bool) -> pd.DataFrame:
-        raise InputError(f"{option('times')} is for a model of survival. Leave it out.")
+
+def with_pre_validation(sentences: str, papers: tuple[str, ...], regression: str) -> Description:
+    """A predictor's description, followed by how it uses the clinical predictors."""
+    combined = f"The clinical predictors were combined with the panel's out-of-fold score by {regression}"
+    return Description(f"{sentences} {combined} (pre-validation).", (*papers, _PRE_VALIDATION))

@@ -10,15 +10,10 @@ from pydantic import Field
 
 from arise_jax.classifiers.plain import FittedScore
 from arise_jax.data.outcomes.base import Outcome
-from arise_jax.data.outcomes.graded import Graded
-from arise_jax.data.outcomes.quantity import Quantity
-from arise_jax.data.outcomes.regression import CoxRegression, Regression, fit_regression, survival_column
-from arise_jax.data.outcomes.survival import Survival
+from arise_jax.data.outcomes.graded import Graded, Regression
 from arise_jax.data.preparation.terms import Term, checked_width, design_of, terms_of
-from arise_jax.model.predictor import LEAST_SLOPE, PRE_VALIDATION, Forecast, Predictor
+from arise_jax.model.predictor import LEAST_SLOPE, Forecast, Predictor, with_pre_validation
 from arise_jax.support.catalogue import Description
-from arise_jax.support.errors import InputError, option
-from arise_jax.support.parameters import check_number
 from arise_jax.support.schema import Form, Stored, Vector, by_kind
 
 _AnyRegression = Annotated[Regression, by_kind()]
@@ -66,15 +61,15 @@ class ScorePredictor(Form, Predictor, kw_only=False):
     @classmethod
     def calibrated(cls, score: FittedScore, held_out: np.ndarray, truth: Graded) -> Self:
         """`held_out` is one column: the scores of samples, from models that had not seen them."""
-        return cls(score=score, calibration=fit_regression(held_out, truth, LEAST_SLOPE))
+        return cls(score=score, calibration=truth.regression.fit(held_out, truth, LEAST_SLOPE))
 
     @property
     def outcome(self) -> str:
-        return Survival.kind if isinstance(self.calibration, CoxRegression) else Quantity.kind
+        return self._regression.outcome
 
     @property
     def horizon(self) -> float | None:
-        return self.calibration.horizon if isinstance(self.calibration, CoxRegression) else None
+        return self._regression.prediction_time
 
     @property
     def clinical_terms(self) -> list[Term]:
@@ -94,9 +89,11 @@ class ScorePredictor(Form, Predictor, kw_only=False):
     def calls(self, held_out: np.ndarray) -> np.ndarray:
         return held_out[:, 0]
 
-    def table(self, forecast: Forecast) -> pd.DataFrame:
-        assert self.calibration is not None
-        table = self.calibration.table(forecast.predictions)
+    def table(self, forecast: Forecast, times: Sequence[float] = (), *, with_clinical: bool = False) -> pd.DataFrame:
+        regression = self.clinical.with_panel if with_clinical and self.clinical else self._regression
+        table = regression.table(forecast.predictions)
+        if len(times):
+            table = table.assign(**regression.table_at(forecast.predictions, times))
         # The headline ranks the calls, and so they are what the table must show.
         return table.assign(score=forecast.calls) if "score" in table else table
 
@@ -104,35 +101,33 @@ class ScorePredictor(Form, Predictor, kw_only=False):
         assert isinstance(truth, Graded)
         terms = terms_of(clinical)
         design = design_of(terms, clinical)
-        alone = fit_regression(design, truth)
+        alone = truth.regression.fit(design, truth)
         # A panel that points the wrong way does so by chance, and gets no weight.
-        with_panel = fit_regression(np.hstack([design, held_out]), truth, least_last=0)
+        with_panel = truth.regression.fit(np.hstack([design, held_out]), truth, least_last=0)
         return replace(self, clinical=ClinicalRegressions(terms=terms, alone=alone, with_panel=with_panel))
 
     def check(self, n_features: int) -> None:
-        if self.calibration is None:
-            raise ValueError("it lacks 'calibration'")
         self.score.check(n_features, 1)
-        self.calibration.check(1)
+        self._regression.check(1)
         if self.clinical is not None:
-            self.clinical.check(self.calibration)
+            self.clinical.check(self._regression)
 
     def describe(self) -> Description:
-        sentences, papers = self.score.describe()
-        return Description(sentences, papers if self.clinical is None else (*papers, PRE_VALIDATION))
+        score, regression = self.score.describe(), self._regression.describe()
+        sentences = (
+            f"{score.sentences} {regression.sentences} It was fitted to held-out scores, from inner folds that each "
+            "repeated the selection."
+        )
+        papers = score.papers + regression.papers
+        if self.clinical is None:
+            return Description(sentences, papers)
+        return with_pre_validation(sentences, papers, "the same regression with a ridge penalty")
 
-    def survival_table(self, forecast: Forecast, times: Sequence[float], *, with_clinical: bool) -> pd.DataFrame:
-        cox = self.clinical.with_panel if with_clinical and self.clinical else self.calibration
-        if not isinstance(cox, CoxRegression):
-            return super().survival_table(forecast, times, with_clinical=with_clinical)
-        for time in times:
-            check_number(f"Each of {option('times')}", time, zero=True)
-            if time > cox.times[-1]:
-                raise InputError(
-                    f"{option('times')} has {time:g}, but the study's follow-up ended by {cox.times[-1]:g}. "
-                    "Give times in the study's units, and none later than that."
-                )
-        return pd.DataFrame({survival_column(time): cox.survival(forecast.predictions[:, 0], time) for time in times})
+    @property
+    def _regression(self) -> Regression:
+        if self.calibration is None:
+            raise ValueError("its score has no calibration")
+        return self.calibration
 
 
 def _by_linear_predictor(predictions: np.ndarray) -> Forecast:

@@ -8,8 +8,6 @@ import numpy as np
 from scipy import stats
 
 from arise_jax.data.outcomes.base import Outcome
-from arise_jax.data.outcomes.classes import Classes
-from arise_jax.data.outcomes.controls import control_class
 from arise_jax.data.preparation.selection import views_within_sites
 from arise_jax.data.values import fill_gaps, finite_medians
 from arise_jax.kernels.lines import Lines, fit_lines
@@ -82,7 +80,7 @@ class SiteRule(Stored):
         patterns = np.array([views[bands == band].mean(axis=0) for band in range(bands.max() + 1)])
         cells = np.unique(sites, return_inverse=True)[1] * len(patterns) + bands
         spreads = [_spread(one, patterns) for one in (views_within_sites(values, cells), views)]
-        control = control_class(outcome) if isinstance(outcome, Classes) else None
+        control = outcome.control_band
         of_controls = views[bands == control]
         large = [str(site) for site in np.unique(sites) if (sites == site).sum() >= FEWEST_SAMPLES]
         return cls(

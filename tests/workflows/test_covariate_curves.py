@@ -132,7 +132,7 @@ def test_a_saved_model_predicts_alike_and_its_preprocessing_holds_no_training_va
     file, model, X, covariates = saved
     loaded = load_model(file).predict(X + 0.1, covariates=covariates)
     pd.testing.assert_frame_equal(loaded, model.predict(X + 0.1, covariates=covariates))
-    text = json.dumps(json.loads(file.read_text())["preprocessing"])
+    text = json.dumps(json.loads(file.read_text())["scaling"])
     numbers = np.array(re.findall(r"-?\d+\.\d+", text), float)
     assert np.isin(model.scaling.adjustment.knots.values, numbers).all()
     assert not np.isin(X.assign(age=covariates["age"]), numbers).any()

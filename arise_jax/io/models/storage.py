@@ -13,7 +13,8 @@ from pydantic import PositiveInt, ValidationError
 
 from arise_jax import __version__
 from arise_jax.classifiers.linear import FittedDiscriminant, LinearOnView
-from arise_jax.data.outcomes.regression import CoxRegression, RankRegression
+from arise_jax.data.outcomes import OUTCOMES
+from arise_jax.data.outcomes.graded import Graded
 from arise_jax.io.models.estimators import Archive, dump_members, load_members
 from arise_jax.io.models.migration import earlier_side_files, migrated
 from arise_jax.io.models.side_files import (
@@ -174,4 +175,5 @@ def _read(content: dict[str, Any], sides: Mapping[Ending, bytes]) -> PanelModel:
 
 def _forms() -> Iterator[type]:
     """The fitted forms that the learners and the outcomes bring."""
-    yield from (FittedDiscriminant, Logistic, Ensemble, OwnClassifier, LinearOnView, CoxRegression, RankRegression)
+    yield from (outcome.regression for outcome in OUTCOMES.values() if issubclass(outcome, Graded))
+    yield from (FittedDiscriminant, Logistic, Ensemble, OwnClassifier, LinearOnView)

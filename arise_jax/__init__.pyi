@@ -32,7 +32,7 @@ from arise_jax.workflows.benchmark.run import run_benchmark as run_benchmark
 from arise_jax.workflows.benchmark.summaries import write_summaries as write_summaries
 from arise_jax.workflows.study.output import write_study as write_study
 from arise_jax.workflows.study.run import run_study as run_study
-from arise_jax.workflows.validation.output import write_validation as write_validation
-from arise_jax.workflows.validation.run import validate_model as validate_model
+from arise_jax.workflows.validation import validate_model as validate_model
+from arise_jax.workflows.validation import write_validation as write_validation
 
 __version__: str

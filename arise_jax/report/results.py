@@ -1,17 +1,145 @@
 """What a study and a validation found."""
 
-from dataclasses import dataclass, field
-from typing import Any
+import math
+from dataclasses import dataclass
+from typing import ClassVar, TypeAlias, TypedDict
 
 import pandas as pd
 
+from arise_jax.data.outcomes.base import Outcome
+from arise_jax.data.outcomes.presentation import Occasion, Presentation
 from arise_jax.model.panel import PanelModel
-from arise_jax.report.notebook import in_one_line, study_summary, validation_summary
-from arise_jax.support.findings import findings_table
+from arise_jax.support.catalogue import Description
+from arise_jax.support.wording import counted
 
 
-@dataclass(frozen=True, repr=False)
-class StudyResult:
+class Settings(TypedDict):
+    """How a study or a validation was run. The first four are those of `workflows.origin.Origin`."""
+
+    outcome_names: tuple[str, ...]
+    input_files: tuple[str, ...]
+    command: str | None
+    input_paths: tuple[str, ...]
+    n_samples: int
+    n_groups: int | None
+    n_sites: int | None
+    """How many were left out in turn."""
+    repeats: int
+    prevalence: float | None
+    horizon: float | None
+    versions: dict[str, str]
+
+
+class StudySettings(Settings):
+    n_features: int
+    selector: object
+    selection: Description
+    """Its words end the sentence "A panel of 10 was chosen by …"."""
+    selector_title: str
+    is_our_own: bool
+    """Whether the selector has had no peer review."""
+    selects_within_sites: bool
+    automatic_size: bool
+    included: list[str]
+    n_excluded: int
+    classifier: str
+    specificity: float | None
+    knows_positive: bool
+    """Whether the user or the names have said which of two classes a test should find."""
+    folds: int
+    own_splits: int | None
+    shuffles_use_one_repeat: bool
+    blocks: dict[str, int]
+    """Each one's number of features."""
+    block_transforms: dict[str, str]
+    depths: list[float]
+    """The numbers of reads to which counts were rarefied."""
+    normalisations: list[str]
+    automatic_reference: bool
+    min_prevalence: float | None
+    budget: float | None
+    cost: float | None
+    explained_variance: list[float]
+    seed: int
+    fingerprint: str | None
+
+
+class ValidationSettings(Settings):
+    n_controls: int
+    n_off_scale: int
+    n_in_training: int | None
+    """None if the model cannot recognise its training samples."""
+    standardised: bool
+    with_clinical: bool
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class _Scored:
+    """What both results have. Their docstrings describe it."""
+
+    is_study: ClassVar[bool]
+    model: PanelModel
+    truth: Outcome
+    """The outcome of the samples that were scored. Not public."""
+    settings: Settings
+    estimate: float
+    interval: tuple[float, float]
+    scores: pd.DataFrame
+    predictions: pd.DataFrame
+    findings: pd.DataFrame
+    warnings: list[str]
+    outcome_tables: dict[str, pd.DataFrame]
+    """Those that only this kind of outcome has, by name."""
+
+    @property
+    def classes(self) -> pd.DataFrame:
+        return self.outcome_tables.get("classes", pd.DataFrame())
+
+    @property
+    def confusion(self) -> pd.DataFrame:
+        return self.outcome_tables.get("confusion", pd.DataFrame())
+
+    @property
+    def decision_curve(self) -> pd.DataFrame:
+        return self.outcome_tables.get("decision_curve", pd.DataFrame())
+
+    @property
+    def risk_groups(self) -> pd.DataFrame | None:
+        return self.outcome_tables.get("risk_groups")
+
+    @property
+    def calibration(self) -> pd.DataFrame | None:
+        return self.outcome_tables.get("calibration")
+
+    @property
+    def metric(self) -> str:
+        return self.truth.metric
+
+    @property
+    def chance(self) -> float:
+        return self.truth.chance
+
+    @property
+    def presentation(self) -> Presentation:
+        """Not public."""
+        names, prevalence = self.settings["outcome_names"], self.settings["prevalence"]
+        return self.truth.presentation(Occasion(names, self.is_study, prevalence))
+
+    def __repr__(self) -> str:
+        return (
+            f"<{type(self).__name__} of {counted(len(self.model.features), 'feature')}: {self.metric} "
+            f"{self.estimate:z.3f}, 95% interval {self.interval[0]:z.3f} to {self.interval[1]:z.3f}>"
+        )
+
+    def _repr_html_(self) -> str:
+        from arise_jax.report.page import notebook_summary  # late, since that module imports this one
+
+        assert isinstance(self, Result)
+        return notebook_summary(self)
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class StudyResult(_Scored):
     """All scores are from held-out samples, and of the method that was asked for unless a table names others.
 
     Attributes
@@ -29,6 +157,8 @@ class StudyResult:
     panel : DataFrame
         Each feature's direction, effect size (inflated by selection), frequency over the folds, stand-ins, and chance
         of being a false marker.
+    stand_ins : DataFrame
+        By the panel's step, each `stand_in` and its `correlation` with that feature.
     classes : DataFrame
         Each class's number of samples, sensitivity and specificity. Empty for other outcomes, as is `confusion`.
     confusion : DataFrame
@@ -88,55 +218,37 @@ class StudyResult:
         With blocks, each one's headline score "alone", and its "gain" over the other blocks, with intervals.
     """
 
-    model: PanelModel
-    balanced_accuracy: float
-    interval: tuple[float, float]
+    is_study: ClassVar = True
+    settings: StudySettings
     p_value: float | None
     permutations: pd.Series
     panel: pd.DataFrame
-    classes: pd.DataFrame
-    confusion: pd.DataFrame
-    comparison: pd.DataFrame
-    by_size: pd.DataFrame
-    frequencies: pd.Series
-    predictions: pd.DataFrame
+    stand_ins: pd.DataFrame
     panel_values: pd.DataFrame
-    warnings: list[str]
-    settings: dict[str, Any]
-    scores: pd.DataFrame = field(default_factory=pd.DataFrame)
-    differences: pd.DataFrame = field(default_factory=pd.DataFrame)
-    decision_curve: pd.DataFrame = field(default_factory=pd.DataFrame)
-    added_value: pd.DataFrame | None = None
-    by_subgroup: pd.DataFrame | None = None
-    learning_curve: pd.DataFrame | None = None
-    metric: str = "balanced_accuracy"
-    chance: float = 0.5
-    risk_groups: pd.DataFrame | None = None
-    calibration: pd.DataFrame | None = None
-    overview: pd.DataFrame = field(default_factory=pd.DataFrame)
-    by_site: pd.DataFrame | None = None
-    site_effects: pd.DataFrame | None = None
-    site_use: pd.DataFrame | None = None
-    by_block: pd.DataFrame | None = None
-    findings: pd.DataFrame = field(default_factory=findings_table)
+    frequencies: pd.Series
+    comparison: pd.DataFrame
+    differences: pd.DataFrame
+    by_size: pd.DataFrame
+    overview: pd.DataFrame
+    added_value: pd.DataFrame | None
+    by_subgroup: pd.DataFrame | None
+    learning_curve: pd.DataFrame | None
+    by_site: pd.DataFrame | None
+    site_effects: pd.DataFrame | None
+    site_use: pd.DataFrame | None
+    by_block: pd.DataFrame | None
 
     @property
-    def estimate(self) -> float:
-        return float(self.comparison[self.metric].iloc[0])
+    def balanced_accuracy(self) -> float:
+        return self.estimate if self.metric == "balanced_accuracy" else math.nan
 
     @property
     def expected_false(self) -> float:
         return float(self.panel["chance_false"].sum())
 
-    def __repr__(self) -> str:
-        return in_one_line(self)
 
-    def _repr_html_(self) -> str:
-        return study_summary(self)
-
-
-@dataclass(frozen=True, repr=False)
-class ValidationResult:
+@dataclass(frozen=True, repr=False, kw_only=True)
+class ValidationResult(_Scored):
     """How a frozen model did on an outside cohort. Nothing was fitted to that cohort's outcome.
 
     Attributes
@@ -168,32 +280,9 @@ class ValidationResult:
         How the validation was run.
     """
 
-    model: PanelModel
-    metric: str
-    chance: float
-    scores: pd.DataFrame
+    is_study: ClassVar = False
+    settings: ValidationSettings
     features: pd.DataFrame
-    predictions: pd.DataFrame
-    classes: pd.DataFrame
-    confusion: pd.DataFrame
-    decision_curve: pd.DataFrame
-    risk_groups: pd.DataFrame | None
-    calibration: pd.DataFrame | None
-    warnings: list[str]
-    settings: dict[str, Any]
-    findings: pd.DataFrame = field(default_factory=findings_table)
 
-    @property
-    def estimate(self) -> float:
-        return float(self.scores.at[self.metric, "estimate"])
 
-    @property
-    def interval(self) -> tuple[float, float]:
-        lower, upper = self.scores.loc[self.metric, ["lower", "upper"]].tolist()
-        return lower, upper
-
-    def __repr__(self) -> str:
-        return in_one_line(self)
-
-    def _repr_html_(self) -> str:
-        return validation_summary(self)
+Result: TypeAlias = StudyResult | ValidationResult

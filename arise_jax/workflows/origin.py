@@ -32,7 +32,7 @@ class Origin(NamedTuple):
         return cls(outcome_names, given, command, tuple(str(Path(file).absolute()) for file in files if file))
 
 
-class Inputs:
+class InputFiles:
     """The files that a run has read, recognised under any name or link."""
 
     def __init__(self, paths: Iterable[str | Path] = ()) -> None:
@@ -60,3 +60,6 @@ def _identity(path: Path) -> tuple[int, int] | Path | None:
         return None
     # Some network drives give every file the number 0.
     return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()
+
+
+Inputs = InputFiles

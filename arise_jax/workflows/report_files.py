@@ -5,26 +5,29 @@ from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from arise_jax.report.figures.drawing import FORMATS, Picture
+from arise_jax.report.figures.catalogue import picture_files, pictures_of
+from arise_jax.report.page import report_page
+from arise_jax.report.results import Result
 from arise_jax.support.errors import import_extra
 from arise_jax.support.writing import to_tsv, written_atomically
 
 PAGE = "report.html"
 _FINDINGS = "findings.tsv"
 _DIGITS = 6
-# These hold the user's own numbers, which must still match the user's files.
-_GIVEN_COLUMNS = {"sample", "patient", "batch", "site", "class", "time", "value"}
+# These and the outcome's columns hold the user's own numbers, which must still match the user's files.
+_GIVEN_COLUMNS = {"sample", "patient", "batch", "site"}
+# The first has a form of its own, and the others serve the page.
+_NO_PLAIN_TABLES = {"findings", "panel_values", "stand_ins"}
 # A spreadsheet's cell holds 32,767 characters, and a longer text spills into the next row.
 _LONGEST_LIST = 32_000
 
 
 def file_names(tables: Iterable[str], figures: Iterable[str]) -> list[str]:
     """The files of a report with those tables and figures."""
-    pictures = [f"{name}.{ending}" for name in figures for ending in FORMATS]
+    pictures = [file for name in figures for file in picture_files(name)]
     return [PAGE, *(f"{name}.tsv" for name in tables), _FINDINGS, *pictures]
 
 
@@ -33,15 +36,15 @@ def require_report_extras() -> None:
     import_extra("jinja2", "study")
 
 
-def write_report(folder: Path, page: str, pictures: Mapping[str, Picture], result: Any, tables: Sequence[str]) -> None:
-    """`tables` are attributes of the result. One that it lacks gets no file."""
-    files = {PAGE: page.encode(), _FINDINGS: _findings_text(result.findings).encode()}
+def write_report(folder: Path, result: Result, notes: Sequence[str]) -> None:
+    """Write the page, the figures, and each table that the result has."""
+    pictures, given = pictures_of(result), {*_GIVEN_COLUMNS, *result.truth.columns}
+    files = {PAGE: report_page(result, pictures, notes).encode(), _FINDINGS: _findings_text(result.findings).encode()}
     for name, picture in pictures.items():
-        files |= {f"{name}.{ending}": getattr(picture, ending) for ending in FORMATS}
-    for name in tables:
-        table = getattr(result, name)
-        if table is not None and table.shape != (0, 0):
-            files[f"{name}.tsv"] = to_tsv(_rounded(table.reset_index(allow_duplicates=True))).encode()
+        files |= zip(picture_files(name), (picture.svg, picture.pdf), strict=True)
+    for name, table in (vars(result) | result.outcome_tables).items():
+        if isinstance(table, pd.DataFrame | pd.Series) and table.shape != (0, 0) and name not in _NO_PLAIN_TABLES:
+            files[f"{name}.tsv"] = to_tsv(_rounded(table.reset_index(allow_duplicates=True), given)).encode()
     write_all(folder, files)
 
 
@@ -63,10 +66,10 @@ def _joined(names: Sequence[object]) -> str:
     return ", ".join(texts[:n_shown]) + rest
 
 
-def _rounded(table: pd.DataFrame) -> pd.DataFrame:
+def _rounded(table: pd.DataFrame, given: set[str]) -> pd.DataFrame:
     rounded = table.copy()
     for place, (name, column) in enumerate(table.items()):
-        if column.dtype.kind == "f" and name not in _GIVEN_COLUMNS:
+        if column.dtype.kind == "f" and name not in given:
             rounded.isetitem(place, column.map(_few_digits))
     return rounded
 

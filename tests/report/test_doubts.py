@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from arise_jax.report.doubts import study_doubts, validation_doubts
+from arise_jax.report.opening import study_doubts, validation_doubts
 from arise_jax.support.findings import Action, Code, Finding, findings_table, ranked
 
 pytestmark = pytest.mark.xdist_group("report")
@@ -54,7 +54,7 @@ def test_the_doubts_about_a_validations_features(reports):
     assert "Most values of c are missing" in missing
     assert "For 1 of the panel's 3 features, the mean" in shifted
     assert "For 1 of the panel's 3 features, the link" in reversed_
-    assert shifted not in validation_doubts(replace(result, settings={"standardised": True}))
+    assert shifted not in validation_doubts(replace(result, settings=result.settings | {"standardised": True}))
 
 
 def test_findings_are_ranked_by_their_gravity_among_the_other_doubts(sound):

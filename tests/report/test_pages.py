@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 from arise_jax import InputError, write_validation
-from arise_jax.report.figures.catalogue import STUDY_FIGURES
-from arise_jax.report.numbers import number
-from arise_jax.report.page import study_page
+from arise_jax.report.figures.catalogue import OF_OUTCOMES, OF_STUDIES, picture_files
+from arise_jax.report.page import report_page
 from arise_jax.support.findings import Action, Code, Finding, findings_table
+from arise_jax.support.wording import number
 from tests.report.data import HOSTILE, KINDS, LINEAGE
 
 pytestmark = pytest.mark.xdist_group("report")
@@ -42,7 +42,8 @@ def test_every_figure_is_in_the_page_and_in_both_formats(reports, kind):
 
 
 def test_the_studies_here_have_all_figures_but_one():
-    assert set(STUDY_FIGURES) - OF_EVERY_STUDY.union(*FIGURES.values()) == {"learning_curve"}
+    stems = {picture_files(name)[0].removesuffix(".svg") for name in OF_OUTCOMES | OF_STUDIES}
+    assert stems - OF_EVERY_STUDY.union(*FIGURES.values()) == {"learning_curve"}
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -61,7 +62,7 @@ def test_names_stay_text_and_numbers_stay_short(reports, kind):
     ("kind", "phrases"),
     [
         ("classes", ["predict &lt;i&gt;status", "Command =&lt;script", "At a new site", "each of the 3 sites in turn"]),
-        ("survival", ["(died, months)", "Input files genes.csv", "What the panel adds to age", "Cox DR", "in 2 runs"]),
+        ("survival", ["(died, months)", "Input files genes.csv", "What the panel adds to age", "in 2 runs"]),
         ("continuous", ["to predict level", "costs 15.00, of a budget of 20.00", "The block rna had 25 features"]),
         ("validation", ["applied unchanged to 120 samples", "goes the other way here", "neither refitted"]),
     ],
@@ -104,7 +105,7 @@ def test_a_score_that_is_unknown_is_a_dash(reports):
     result = reports["survival"].result
     scores = result.scores.copy()
     scores.loc["brier"] = np.nan
-    assert "Lower is better. – –" in words(study_page(replace(result, scores=scores), {}, []))
+    assert "Lower is better. – –" in words(report_page(replace(result, scores=scores), {}, []))
 
 
 def test_the_findings_stand_at_the_top_and_stay_text(reports):
@@ -112,7 +113,7 @@ def test_the_findings_stand_at_the_top_and_stay_text(reports):
         Finding(Code.UNMATCHED_IDS, Action.DOUBTED, "Few IDs match."),
         Finding(Code.COUNTS, Action.MENDED, HOSTILE),
     ]
-    page = study_page(replace(reports["survival"].result, findings=findings_table(noticed)), {}, [])
+    page = report_page(replace(reports["survival"].result, findings=findings_table(noticed)), {}, [])
     assert "Largest doubt Few IDs match." in words(page)
     assert "What was mended in the data" in words(page.partition("<main>")[0])
     assert "<script" not in page
@@ -120,9 +121,9 @@ def test_the_findings_stand_at_the_top_and_stay_text(reports):
 
 def test_classes_whose_names_do_not_tell_are_each_called_by_name(reports):
     result = reports["classes"].result
-    told, untold = (replace(result, settings=result.settings | {"knows_positive": known}) for known in (True, False))
-    assert "as the positive class" in study_page(told, {}, [])
-    for page in (study_page(untold, {}, []), untold._repr_html_()):
+    told, untold = (replace(result, truth=replace(result.truth, positive_is_known=known)) for known in (True, False))
+    assert "as the positive class" in report_page(told, {}, [])
+    for page in (report_page(untold, {}, []), untold._repr_html_()):
         assert "Class _control called rightly" in page
         assert "Sensitivity" not in page
         assert "positive class" not in page

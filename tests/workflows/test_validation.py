@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score, brier_score_loss, roc_auc_score
 
 from arise_jax import InputError, load_model, validate_model
-from arise_jax.report.doubts import validation_doubts
+from arise_jax.report.opening import validation_doubts
 from arise_jax.support.findings import FindingWarning
 from tests.data import MARKERS, graded
 from tests.released.cases import counts

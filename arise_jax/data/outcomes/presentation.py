@@ -51,7 +51,7 @@ class Presentation:
     compared: tuple[str, ...] = ()
     """The metrics that the table of methods has beside the headline."""
     figures: tuple[str, ...] = ()
-    """Those that show how well it was predicted, by their names in `report.figures.catalogue.FIGURES`."""
+    """Those that show how well it was predicted, by their names in `report.figures.catalogue.OF_OUTCOMES`."""
     tables: tuple[str, ...] = ()
     """Those of a result that only this kind of outcome has."""
     effect: str = "the rank correlation with the outcome"

@@ -1,34 +1,83 @@
-"""Which figures a result has, by the names of their files."""
+"""All figures by name, and the way from each to its files."""
 
-from typing import Any
+import io
+import warnings
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
 
-from arise_jax.report.figures.classes import class_drawings
-from arise_jax.report.figures.curves import curve_drawings
-from arise_jax.report.figures.drawing import Picture, draw_all
-from arise_jax.report.figures.markers import marker_drawings
-from arise_jax.report.figures.overview import overview_drawings
-from arise_jax.report.figures.quantity import quantity_drawings
-from arise_jax.report.figures.survival import survival_drawings
-from arise_jax.report.figures.transfer import shift_drawings, site_drawings
+from arise_jax.report.figures import classes, graded, markers, overview, transfer
+from arise_jax.report.figures.drawing import HEIGHT, WIDTH, Caption
+from arise_jax.report.results import Result
+from arise_jax.report.style import styled
 
-_BY_OUTCOME = {"classes": class_drawings, "survival": survival_drawings, "continuous": quantity_drawings}
-_OF_OUTCOMES = ("confusion", "roc", "calibration", "decision_curve", "risk_groups", "predicted", "prediction_intervals")
+Drawing: TypeAlias = Callable[[Any, Any], Caption | None]
 
-# All that there can be. The manual describes each.
-STUDY_FIGURES = (
-    *_OF_OUTCOMES,
-    *("markers", "heat_map", "accuracy_by_size", "learning_curve", "by_site", "site_effects"),
-    *("pca", "pca_by_batch", "pca_by_site", "gaps"),
-)
-VALIDATION_FIGURES = (*_OF_OUTCOMES, "features")
+OF_OUTCOMES: dict[str, Drawing] = {
+    "roc": classes.roc,
+    "calibration": classes.calibration,
+    "confusion": classes.confusion,
+    "decision_curve": classes.decision_curve,
+    "risk_groups": graded.risk_groups,
+    "survival_calibration": graded.survival_calibration,
+    "predicted": graded.against_truth,
+    "prediction_intervals": graded.intervals,
+}
+"""An outcome chooses among these, in its `Presentation.figures`."""
+OF_STUDIES: dict[str, Drawing] = {
+    "markers": markers.each_feature,
+    "heat_map": markers.heat_map,
+    "accuracy_by_size": transfer.by_size,
+    "learning_curve": transfer.learning_curve,
+    "by_site": transfer.forest,
+    "site_effects": transfer.site_effects,
+    "pca": overview.by_outcome,
+    "pca_by_batch": partial(overview.by_column, "batch", "batches"),
+    "pca_by_site": partial(overview.by_column, "site", "sites"),
+    "gaps": overview.gaps,
+}
+OF_VALIDATIONS: dict[str, Drawing] = {"features": transfer.effects_and_shifts}
+STUDY_FIGURES, VALIDATION_FIGURES = tuple(OF_STUDIES), tuple(OF_VALIDATIONS)
+
+_FILE_STEMS = {"survival_calibration": "calibration"}
+# The text stays text in the SVG, and the files of one result are the same bytes each time.
+_FILE_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "", "savefig.dpi": 200}
 
 
-def study_figures(result: Any) -> dict[str, Picture]:
-    drawings = _BY_OUTCOME[result.model.outcome](result)
-    for more in (marker_drawings, curve_drawings, site_drawings, overview_drawings):
-        drawings |= more(result)
-    return draw_all(drawings, result)
+class Picture(NamedTuple):
+    caption: Caption
+    width: float
+    svg: bytes
+    pdf: bytes
 
 
-def validation_figures(result: Any) -> dict[str, Picture]:
-    return draw_all(_BY_OUTCOME[result.model.outcome](result) | shift_drawings(result), result)
+def picture_files(name: str) -> tuple[str, str]:
+    stem = _FILE_STEMS.get(name, name)
+    return f"{stem}.svg", f"{stem}.pdf"
+
+
+def pictures_of(result: Result) -> dict[str, Picture]:
+    chosen = {name: OF_OUTCOMES[name] for name in result.presentation.figures}
+    return draw_all(chosen | (OF_STUDIES if result.is_study else OF_VALIDATIONS), result)
+
+
+def draw_all(drawings: Mapping[str, Drawing], result: Result) -> dict[str, Picture]:
+    with styled() as pyplot, pyplot.rc_context(_FILE_STYLE), warnings.catch_warnings():
+        # In the SVG, the viewer's fonts supply what Matplotlib's lack.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        warnings.filterwarnings("ignore", "Matplotlib currently does not support")
+        pictures = {}
+        for name, draw in drawings.items():
+            figure = pyplot.Figure(figsize=(WIDTH, HEIGHT))
+            if caption := draw(figure, result):
+                pictures[name] = _picture(figure, caption)
+    return pictures
+
+
+def _picture(figure: Any, caption: Caption) -> Picture:
+    svg, pdf = io.BytesIO(), io.BytesIO()
+    figure.savefig(svg, format="svg", metadata={"Date": None})
+    # The layout is now settled, and is most of the work.
+    figure.set_layout_engine("none")
+    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return Picture(caption, figure.get_figwidth(), svg.getvalue(), pdf.getvalue())

@@ -1,44 +1,25 @@
-"""From a function that draws to the files of a figure."""
+"""What the figures of a report share.
 
-import io
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+A figure is a function that gets an empty Matplotlib figure and the result. It draws, sets another size if it needs
+one, and returns its `Caption`. If the result has nothing for it to show, it returns None.
+"""
+
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from arise_jax.report.names import short_names
-from arise_jax.report.style import styled
+import pandas as pd
 
-FORMATS = ("svg", "pdf")
+from arise_jax.data.preparation.extremes import Limits
+from arise_jax.report.results import Result
+from arise_jax.support.wording import short_name, short_names
+
 # In inches. A figure of this width can be read on a phone, and two stand side by side on a desk or on paper.
-WIDTH = 4.0
-# The text stays text in the SVG, and the files of one result are the same bytes each time.
-_FILE_STYLE = {"svg.fonttype": "none", "svg.hashsalt": "", "savefig.dpi": 200}
+WIDTH, HEIGHT = 4.0, 3.5
 
 
-class Drawing(NamedTuple):
-    draw: Callable[[Any, Any], None]
-    """It gets an empty Matplotlib figure, and the result."""
-    height: float = 3.5
-    width: float = WIDTH
-
-
-class Picture(NamedTuple):
-    svg: bytes
-    pdf: bytes
-    width: float
-
-
-def draw_all(drawings: Mapping[str, Drawing], result: Any) -> dict[str, Picture]:
-    with styled() as pyplot, pyplot.rc_context(_FILE_STYLE), warnings.catch_warnings():
-        # In the SVG, the viewer's fonts supply what Matplotlib's lack.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        warnings.filterwarnings("ignore", "Matplotlib currently does not support")
-        pictures = {}
-        for name, drawing in drawings.items():
-            figure = pyplot.Figure(figsize=(drawing.width, drawing.height))
-            drawing.draw(figure, result)
-            pictures[name] = _picture(figure)
-    return pictures
+class Caption(NamedTuple):
+    title: str
+    text: str
 
 
 def legend_below(figure: Any, handles: Sequence[Any], names: Sequence[object], longest: int = 30) -> None:
@@ -55,10 +36,23 @@ def _legend_columns(labels: Sequence[str]) -> int:
     return max(1, letters_in_line // (max(map(len, labels)) + letters_for_handle))
 
 
-def _picture(figure: Any) -> Picture:
-    svg, pdf = io.BytesIO(), io.BytesIO()
-    figure.savefig(svg, format="svg", metadata={"Date": None})
-    # The layout is now settled, and is most of the work.
-    figure.set_layout_engine("none")
-    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return Picture(svg.getvalue(), pdf.getvalue(), figure.get_figwidth())
+def with_steps(features: Iterable[object], longest: int) -> list[str]:
+    """Shorten the names, and add each one's number in the panel's table, where its whole name is."""
+    return [f"{step}. {short_name(name, longest)}" for step, name in enumerate(features, start=1)]
+
+
+def outcome_groups(result: Result) -> pd.Series:
+    """Each sample's category, or else its number."""
+    groups = pd.Series(result.presentation.groups)
+    return groups if is_categorical(groups) else in_view(groups)
+
+
+def is_categorical(groups: pd.Series) -> bool:
+    return isinstance(groups.dtype, pd.CategoricalDtype)
+
+
+def in_view(values: pd.Series) -> pd.Series:
+    """A wild value is drawn at the edge of the others, which it would otherwise squeeze into a corner."""
+    column = values.to_numpy(float)[:, None]
+    [lower], [upper] = Limits.of(column).tightened(column)
+    return values.clip(lower, upper)

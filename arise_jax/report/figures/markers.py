@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arise_jax.report.figures.drawing import WIDTH, Drawing, legend_below
-from arise_jax.report.figures.groups import CENSORED_EARLY, is_categorical, outcome_groups
-from arise_jax.report.names import numbered
+from arise_jax.report.figures.drawing import WIDTH, Caption, is_categorical, legend_below, outcome_groups, with_steps
+from arise_jax.report.results import StudyResult
 from arise_jax.report.style import colour, marker
 
 _MOST_IN_NARROW_GRID = 12
@@ -18,35 +17,19 @@ _POINTS = {"ms": 2.6, "alpha": 0.6, "mew": 0, "ls": ""}
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
-def marker_drawings(result: Any) -> dict[str, Drawing]:
+def each_feature(figure: Any, result: StudyResult) -> Caption:
+    values, groups, shown = result.panel_values.to_numpy(), outcome_groups(result), result.presentation
     size = len(result.panel)
-    n_rows, n_columns = _grid(size)
+    n_columns = min(size, 3) if size <= _MOST_IN_NARROW_GRID else 6
+    n_rows = -(-size // n_columns)
     has_long_names = result.panel["feature"].str.len().max() > _LETTERS_IN_TITLE
     row_height = 1.35 if has_long_names else 1.1
-    return {
-        "markers": Drawing(_markers, 0.5 + row_height * n_rows, WIDTH * max(1, n_columns / 3)),
-        "heat_map": Drawing(_heat_map, 1.1 + 0.33 * size),
-    }
-
-
-def _grid(size: int) -> tuple[int, int]:
-    n_columns = min(size, 3) if size <= _MOST_IN_NARROW_GRID else 6
-    return -(-size // n_columns), n_columns
-
-
-def _values_and_groups(result: Any) -> tuple[np.ndarray, pd.Series]:
-    samples = result.panel_values.index.to_frame(index=False)
-    return result.panel_values.to_numpy(), outcome_groups(result, samples)
-
-
-def _markers(figure: Any, result: Any) -> None:
-    values, groups = _values_and_groups(result)
-    n_rows, n_columns = _grid(len(result.panel))
+    figure.set_size_inches(WIDTH * max(1, n_columns / 3), 0.5 + row_height * n_rows)
     grid = figure.add_gridspec(n_rows, n_columns)
-    for place, (name, column) in enumerate(zip(numbered(result.panel["feature"], 36), values.T, strict=True)):
+    for place, (name, column) in enumerate(zip(with_steps(result.panel["feature"], 36), values.T, strict=True)):
         ax = figure.add_subplot(grid[place])
         if is_categorical(groups):
-            handles = _strips(ax, column, groups)
+            handles = _strips(ax, column, groups, shown.unclear_group)
         else:
             ax.plot(groups, column, marker="o", color=colour(1), **_POINTS)
             ax.locator_params("x", nbins=3)
@@ -60,6 +43,9 @@ def _markers(figure: Any, result: Any) -> None:
             handle.set(markersize=6, alpha=1)
     else:
         figure.supxlabel("The outcome", size=9)
+    standardised = "standardised" if result.site_use is None else "standardised within each site"
+    text = f"The values are those that the model gets: transformed, {standardised}, and with gaps filled."
+    return Caption("Each feature's values", f"They are shown {shown.grouping}. {text}")
 
 
 def _wrapped(name: str) -> str:
@@ -72,9 +58,9 @@ def _wrapped(name: str) -> str:
     return "\n".join(textwrap.fill(line, _LETTERS_IN_TITLE) for line in lines if line)
 
 
-def _strips(ax: Any, column: np.ndarray, groups: pd.Series) -> dict[Any, Any]:
+def _strips(ax: Any, column: np.ndarray, groups: pd.Series, left_out: str | None) -> dict[Any, Any]:
     handles = {}
-    for place, name in enumerate(groups.cat.categories.drop(CENSORED_EARLY, errors="ignore")):
+    for place, name in enumerate(groups.cat.categories.drop([left_out], errors="ignore")):
         members = column[groups == name]
         # Spread evenly and without randomness, so that the same study gives the same picture.
         offsets = 0.6 * ((np.arange(len(members)) * _GOLDEN_RATIO + 0.5) % 1 - 0.5)
@@ -84,15 +70,16 @@ def _strips(ax: Any, column: np.ndarray, groups: pd.Series) -> dict[Any, Any]:
     return handles
 
 
-def _heat_map(figure: Any, result: Any) -> None:
-    values, groups = _values_and_groups(result)
+def heat_map(figure: Any, result: StudyResult) -> Caption:
+    values, groups = result.panel_values.to_numpy(), outcome_groups(result)
     ax, (n_samples, size) = figure.subplots(), values.shape
+    figure.set_figheight(1.1 + 0.33 * size)
     order = groups.sort_values(kind="stable").index
     # A blank row above each feature holds its name, which would leave no room for the samples if it stood beside them.
     rows = np.full((2 * size, n_samples), np.nan)
     rows[1::2] = values[order].T
     image = ax.imshow(rows, cmap="RdBu_r", vmin=-2.5, vmax=2.5, aspect="auto", interpolation="nearest")
-    for place, name in enumerate(numbered(result.panel["feature"], 48)):
+    for place, name in enumerate(with_steps(result.panel["feature"], 48)):
         ax.text(-0.5, 2 * place + 0.1, name, size=7.5, va="center", in_layout=False)
     ax.set(yticks=[], xticks=[], frame_on=False)
     if is_categorical(groups):
@@ -100,6 +87,8 @@ def _heat_map(figure: Any, result: Any) -> None:
     else:
         ax.set_xlabel("Samples, from the lowest outcome to the highest")
     figure.colorbar(image, ax=ax, label="Standardised value", extend="both", location="top", shrink=0.6, aspect=25)
+    text = "These samples chose the features, so even noise would show a pattern in both figures."
+    return Caption("The panel in each sample", f"Each column is a sample. {text}")
 
 
 def _mark_groups(figure: Any, ax: Any, sizes: pd.Series, n_features: int) -> None:

@@ -1,32 +1,34 @@
 """A first look at all the data."""
 
-from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from arise_jax.report.figures.drawing import Drawing, legend_below
-from arise_jax.report.figures.groups import is_categorical, outcome_groups
-from arise_jax.report.numbers import percent
+from arise_jax.report.figures.drawing import Caption, is_categorical, legend_below, outcome_groups
+from arise_jax.report.results import StudyResult
 from arise_jax.report.style import colour, marker
+from arise_jax.support.wording import percent
 
 _MOST_IN_LEGEND = 14
 
 
-def overview_drawings(result: Any) -> dict[str, Drawing]:
-    samples = result.overview
-    if samples.empty:
-        return {}
-    drawings = {"pca": Drawing(partial(_components, outcome_groups(result, samples)), 3.1)}
-    for name in ("batch", "site"):
-        if name in samples:
-            drawings[f"pca_by_{name}"] = Drawing(partial(_components, samples[name].astype("category")), 3.1)
-    if samples["missing"].any():
-        drawings["gaps"] = Drawing(_gaps, 3.1)
-    return drawings
+def by_outcome(figure: Any, result: StudyResult) -> Caption:
+    _components(figure, result, outcome_groups(result))
+    text = (
+        "The first two principal components of the standardised features, before any adjustment or selection. Samples "
+        "that are alike lie close together."
+    )
+    return Caption("The samples, by outcome", text)
 
 
-def _components(groups: pd.Series, figure: Any, result: Any) -> None:
+def by_column(name: str, plural: str, figure: Any, result: StudyResult) -> Caption | None:
+    if name not in result.overview:
+        return None
+    _components(figure, result, result.overview[name].astype("category"))
+    return Caption(f"The same, by {name}", f"If the {plural} part, they differ in many features.")
+
+
+def _components(figure: Any, result: StudyResult, groups: pd.Series) -> None:
     ax, samples = figure.subplots(), result.overview
     _scatter(ax, samples["pc1"], samples["pc2"], groups)
     apart = samples[samples["outlying"]]
@@ -35,14 +37,19 @@ def _components(groups: pd.Series, figure: Any, result: Any) -> None:
     ax.set(xlabel=f"Component 1 ({first} of the variance)", ylabel=f"Component 2 ({second})")
 
 
-def _gaps(figure: Any, result: Any) -> None:
+def gaps(figure: Any, result: StudyResult) -> Caption | None:
+    if not result.overview["missing"].any():
+        return None
     ax, samples = figure.subplots(), result.overview
     places = pd.Series(range(1, len(samples) + 1), samples.index)
-    _scatter(ax, places, 100 * samples["missing"], outcome_groups(result, samples))
+    _scatter(ax, places, 100 * samples["missing"], outcome_groups(result))
     ax.set(xlabel="Samples, in the order given", ylabel="Missing values (%)")
+    text = "If they go with the outcome, a panel may reflect the samples' quality and not their biology."
+    return Caption("Missing values in each sample", text)
 
 
 def _scatter(ax: Any, x: pd.Series, y: pd.Series, groups: pd.Series) -> None:
+    ax.figure.set_figheight(3.1)
     points = {"s": 14, "alpha": 0.75, "lw": 0}
     if not is_categorical(groups):
         ax.figure.colorbar(ax.scatter(x, y, c=groups, cmap="viridis", **points), ax=ax, label="The outcome")

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.overview import overview_of
 from arise_jax.data.splits import OuterFold
 from arise_jax.evaluation.permutation import permutation_p
@@ -18,10 +17,9 @@ from arise_jax.evaluation.running.fingerprint import Fingerprint, describe_data,
 from arise_jax.evaluation.running.jobs import FoldRecord, training_values
 from arise_jax.evaluation.running.runner import MemoryStore, by_place, run
 from arise_jax.evaluation.running.worker import current_versions
-from arise_jax.evaluation.scores.outcome_tables import OutcomeTables
-from arise_jax.evaluation.scores.table import predictive_values
+from arise_jax.evaluation.scores import predictive_values
 from arise_jax.io.models.storage import checked_files
-from arise_jax.report.results import StudyResult
+from arise_jax.report.results import StudyResult, StudySettings
 from arise_jax.support.cautions import Caution, caution, collecting, pass_on
 from arise_jax.support.errors import InputError, MissingExtraError, option
 from arise_jax.support.findings import Action, Finding, findings_table
@@ -58,14 +56,13 @@ class Analysis:
                 "batches or covariates": {"batch": cohort.batch_name, "columns": dict(cohort.nuisance.items())},
                 "clinical predictors": dict(cohort.clinical.items()),
                 "subgroups": cohort.subgroups,
-                "specificity": self.methods.alone.specificity,
+                "specificity": self.methods.specificity,
                 "prevalence": self.prevalence,
                 "learning curve": bool(self.jobs.by_share),
                 "sites": cohort.sites,
                 "transform": cohort.transform._asdict(),
                 "blocks, reference features, prevalence filter or costs": cohort.assay,
-                "positive class": getattr(cohort.outcome, "positive_class", None),
-                "horizon": getattr(cohort.outcome, "horizon", None),
+                **{name.replace("_", " "): value for name, value in cohort.outcome.settings.items()},
                 "kind of outcome": cohort.outcome.kind,
                 "selector": self.methods.identity,
                 "classifier": self.methods.alone.learner,
@@ -109,13 +106,12 @@ class Analysis:
 
         comparison = tables.comparison_table(by_method)
         estimate, lower, upper = comparison.loc[methods.chosen, [cohort.outcome.metric, "lower", "upper"]].tolist()
-        scores, values = (
-            evidence.final_scores(chosen, final),
-            training_values(model, cohort, final.panel, cohort.all_rows),
-        )
+        scores = evidence.final_scores(chosen, final)
+        values = training_values(model, cohort, final.panel, cohort.all_rows)
         if self.prevalence is not None:
             scores = pd.concat([scores, predictive_values(scores, self.prevalence)])
         frequencies = tables.feature_frequencies(chosen)
+        panel, stand_ins = tables.panel_tables(cohort, final.panel, values, frequencies, methods, self.design.seed)
         samples = pd.MultiIndex.from_frame(
             pd.DataFrame({"sample": cohort.samples.to_flat_index(), **cohort.outcome.columns})
         )
@@ -123,11 +119,13 @@ class Analysis:
         doubts = [finding.message for finding in self.findings if finding.action is Action.DOUBTED]
         return StudyResult(
             model=model,
-            balanced_accuracy=estimate if isinstance(cohort.outcome, Classes) else np.nan,
+            truth=cohort.outcome,
+            estimate=estimate,
             interval=(lower, upper),
             p_value=self._p_value(shuffled, store),
             permutations=shuffled,
-            panel=tables.panel_table(cohort, final.panel, values, frequencies, methods, self.design.seed),
+            panel=panel,
+            stand_ins=stand_ins,
             comparison=comparison,
             by_size=tables.size_table(by_method, methods),
             frequencies=frequencies.set_axis(cohort.features[frequencies.index].rename("feature")),
@@ -135,7 +133,7 @@ class Analysis:
             panel_values=pd.DataFrame(values, samples, model.features),
             warnings=list(dict.fromkeys([*doubts, *(one.message for one in [*self.cautions, *later])])),
             findings=findings_table(self.findings),
-            settings=self._settings(digest) | self._assay_settings(final) | {"explained_variance": overview.explained},
+            settings=self._settings(final, overview.explained, digest),
             overview=overview.samples,
             scores=scores,
             differences=evidence.difference_table(by_method, methods.chosen),
@@ -146,9 +144,7 @@ class Analysis:
             site_effects=sites.site_effect_table(cohort, values, model.features),
             site_use=sites.site_use_table(chosen),
             by_block=evidence.block_table(chosen, self._held_out(methods.of_blocks, store)),
-            metric=cohort.outcome.metric,
-            chance=cohort.outcome.chance,
-            **vars(OutcomeTables.of(cohort.outcome, chosen.repeats, self.prevalence)),
+            outcome_tables=cohort.outcome.tables(chosen.repeats, self.prevalence),
         )
 
     def _learning_curve(self, store: MemoryStore) -> pd.DataFrame | None:
@@ -182,43 +178,47 @@ class Analysis:
         if not isinstance(size, AutomaticSize) and len(panel) < size and self.cohort.assay.prices is None:
             caution(f"There are only {counted(len(panel), 'usable feature')}, and the panel has them all.")
 
-    def _assay_settings(self, final: FoldRecord) -> dict[str, object]:
+    def _settings(self, final: FoldRecord, explained: list[float], digest: str | None) -> StudySettings:
         assert final.model is not None
-        assay, prices = self.cohort.assay, self.cohort.assay.prices
+        cohort, constraints = self.cohort, self.methods.constraints
+        assay, prices = cohort.assay, cohort.assay.prices
         normalisers = [one.normaliser for one in final.model.scaling.normalisers]
         measured = np.concatenate([final.panel, *(one.reference for one in normalisers if one.kind != "clr")])
         return {
-            "blocks": {name: len(columns) for name, columns in assay.blocks.items()},
-            "block_transforms": dict(zip(assay.blocks, self.cohort.transform.of_blocks, strict=False)),
-            "depths": [step.depth for step in self.cohort.transform.steps if step.depth],
-            "normalisations": [one.kind for one in assay.normalisings],
-            "automatic_reference": any(one.kind != "clr" and one.named is None for one in assay.normalisings),
-            "min_prevalence": assay.min_prevalence,
-            "budget": None if prices is None else prices.budget,
-            "cost": None if prices is None else prices.total(measured),
-        }
-
-    def _settings(self, digest: str | None) -> dict[str, object]:
-        cohort, constraints = self.cohort, self.methods.constraints
-        return {
-            **self.origin._asdict(),
+            "outcome_names": self.origin.outcome_names,
+            "input_files": self.origin.input_files,
+            "command": self.origin.command,
+            "input_paths": self.origin.input_paths,
             "selector": self.methods.selector,
+            "selection": self.methods.selector_description,
+            "selector_title": self.methods.selector_title,
+            "is_our_own": self.methods.is_our_own,
+            "selects_within_sites": self.methods.selects_within_sites,
             "automatic_size": isinstance(self.methods.alone.size, AutomaticSize),
             "included": list(map(str, cohort.features[constraints.included])),
             "n_excluded": len(constraints.excluded),
             "n_samples": cohort.n_samples,
             "n_features": cohort.n_features,
-            "horizon": getattr(cohort.outcome, "horizon", None),
+            "horizon": final.model.horizon,
             "n_groups": None if cohort.groups is None else len(set(cohort.groups)),
             "folds": max(fold.number for fold in self.folds) + 1,
             "repeats": self.folds[-1].repeat + 1,
             "own_splits": None if isinstance(self.design.folds, Integral) else len(self.folds),
             "n_sites": None if cohort.sites is None else len(self.folds),
             "classifier": self.methods.learner_name,
-            "specificity": self.methods.alone.specificity,
+            "specificity": self.methods.specificity,
             "prevalence": self.prevalence,
-            "knows_positive": isinstance(cohort.outcome, Classes) and cohort.outcome.positive_is_known,
+            "knows_positive": cohort.outcome.positive_is_known,
             "shuffles_use_one_repeat": self.methods.is_brief,
+            "blocks": {name: len(columns) for name, columns in assay.blocks.items()},
+            "block_transforms": dict(zip(assay.blocks, cohort.transform.of_blocks, strict=False)),
+            "depths": [step.depth for step in cohort.transform.steps if step.depth],
+            "normalisations": [one.kind for one in assay.normalisings],
+            "automatic_reference": any(one.kind != "clr" and one.named is None for one in assay.normalisings),
+            "min_prevalence": assay.min_prevalence,
+            "budget": None if prices is None else prices.budget,
+            "cost": None if prices is None else prices.total(measured),
+            "explained_variance": explained,
             "seed": self.design.seed,
             "versions": current_versions(),
             "fingerprint": digest,

@@ -5,26 +5,18 @@ from pathlib import Path
 
 import numpy as np
 
-from arise_jax.data.outcomes.classes import Classes
-from arise_jax.data.outcomes.survival import Survival
+from arise_jax.data.outcomes.presentation import Occasion
 from arise_jax.io.models.side_files import DIGESTS
 from arise_jax.io.models.storage import save_model
-from arise_jax.report.figures.catalogue import study_figures
-from arise_jax.report.page import study_page
 from arise_jax.report.results import StudyResult
 from arise_jax.support.errors import InputError, option
 from arise_jax.workflows.folders import FOLDS_ARE_KEPT, claimed, contents
-from arise_jax.workflows.origin import Inputs
+from arise_jax.workflows.origin import InputFiles
 from arise_jax.workflows.ownership import OwnedFolder, Results
 from arise_jax.workflows.report_files import PAGE, file_names, require_report_extras, write_report
 from arise_jax.workflows.study.analysis import Analysis
 from arise_jax.workflows.study.progress import Progress
 
-_TABLES = (
-    *("panel", "scores", "classes", "confusion", "comparison", "differences", "by_size", "frequencies"),
-    *("predictions", "permutations", "decision_curve", "added_value", "by_subgroup", "learning_curve"),
-    *("risk_groups", "calibration", "overview", "by_site", "site_effects", "site_use", "by_block"),
-)
 _MODEL = "model.json"
 _USUAL_TABLES = (
     *("panel", "scores", "comparison", "differences", "by_size", "frequencies", "predictions", "permutations"),
@@ -53,7 +45,7 @@ def write_study(result: StudyResult, folder: str | Path, *, overwrite: bool = Fa
         Lines for the report, such as the `notes` of `read_data`.
     """
     require_report_extras()
-    digest = result.settings.get("fingerprint")
+    digest = result.settings["fingerprint"]
 
     def require_room(owned: OwnedFolder) -> None:
         is_own = digest is not None and Progress(owned, digest).is_finished
@@ -72,18 +64,15 @@ def write_study(result: StudyResult, folder: str | Path, *, overwrite: bool = Fa
 
 def write_files(result: StudyResult, folder: Path, notes: Sequence[str]) -> None:
     """Write the results into the folder that the study has claimed, and that holds its folds."""
-    owned = OwnedFolder(folder, Inputs(result.settings["input_paths"]))
+    owned = OwnedFolder(folder, InputFiles(result.settings["input_paths"]))
     _publish(result, owned, notes, reassurance=FOLDS_ARE_KEPT)
 
 
 def expected_files(analysis: Analysis) -> list[str]:
     """The files that this study is known to need before it runs. Any other is checked when it is written."""
-    cohort, outcome = analysis.cohort, analysis.cohort.outcome
-    has_classes, is_survival = isinstance(outcome, Classes), isinstance(outcome, Survival)
+    cohort, shown = analysis.cohort, analysis.cohort.outcome.presentation(Occasion())
     has_sites, has_curve = cohort.sites is not None, bool(analysis.jobs.by_share)
     tables = {
-        **dict.fromkeys(["classes", "confusion", "decision_curve"], has_classes),
-        **dict.fromkeys(["risk_groups", "calibration"], is_survival),
         **dict.fromkeys(["by_site", "site_effects"], has_sites),
         "site_use": analysis.methods.trains_within_sites,
         "added_value": not cohort.clinical.empty,
@@ -92,23 +81,17 @@ def expected_files(analysis: Analysis) -> list[str]:
         "learning_curve": has_curve,
     }
     figures = {
-        **dict.fromkeys(["confusion", "roc"], has_classes),
-        **dict.fromkeys(["predicted", "prediction_intervals"], not (has_classes or is_survival)),
         **dict.fromkeys(["by_site", "site_effects", "pca_by_site"], has_sites),
-        "calibration": has_classes or is_survival,
-        "decision_curve": has_classes and cohort.labels.positive is not None,
-        "risk_groups": is_survival,
         "learning_curve": has_curve,
         "pca_by_batch": cohort.batches is not None,
         # A minimum is NaN if any value is, and needs no copy of the matrix.
         "gaps": bool(np.isnan(cohort.X.min())),
     }
     names = file_names(filter(tables.get, tables), filter(figures.get, figures))
-    return list(dict.fromkeys([*USUAL_FILES, *names]))
+    return list(dict.fromkeys([*USUAL_FILES, *file_names(shown.tables, shown.figures), *names]))
 
 
 def _publish(result: StudyResult, folder: OwnedFolder, notes: Sequence[str], reassurance: str = "") -> None:
     with folder.replacing(Results.REPORT, last=PAGE, reassurance=reassurance) as draft:
         save_model(result.model, draft / _MODEL)
-        pictures = study_figures(result)
-        write_report(draft, study_page(result, pictures, notes), pictures, result, _TABLES)
+        write_report(draft, result, notes)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.outcomes.presentation import Occasion
 from arise_jax.evaluation.false_markers import chances_of_being_false
 from arise_jax.evaluation.running.jobs import Job
 from arise_jax.evaluation.running.runner import MemoryStore
@@ -18,7 +19,6 @@ from arise_jax.workflows.study.jobs import UNSCORED_SHUFFLE
 from arise_jax.workflows.study.methods import Methods
 
 _N_STAND_INS = 3
-_COMPARED = ["auc", "brier", "r2", "mean_absolute_error"]
 
 
 def comparison_table(by_method: Mapping[str, HeldOut]) -> pd.DataFrame:
@@ -28,7 +28,7 @@ def comparison_table(by_method: Mapping[str, HeldOut]) -> pd.DataFrame:
         headline = scores.loc[cohort.outcome.metric].rename({"estimate": cohort.outcome.metric})
         panels = [record.panel for record in held_out.records]
         stability = nogueira_stability(panels, cohort.n_features) if len(panels) > 1 else np.nan
-        others = scores["estimate"].filter(_COMPARED)
+        others = scores["estimate"].filter(cohort.outcome.presentation(Occasion()).compared)
         rows.append({**headline, **others, "stability": stability})
     return pd.DataFrame(rows, pd.Index(list(by_method), name="method"))
 
@@ -61,10 +61,10 @@ def feature_frequencies(held_out: HeldOut) -> pd.Series:
     return shares.sort_values(ascending=False, kind="stable")
 
 
-def panel_table(
+def panel_tables(
     cohort: Cohort, panel: np.ndarray, values: np.ndarray, frequencies: pd.Series, methods: Methods, seed: int
-) -> pd.DataFrame:
-    """`values` are the panel's, as the final model's classifier gets them."""
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The panel's table, and that of its stand-ins. `values` are the panel's, as the final model gets them."""
     table = cohort.outcome.effects(values)
     table.insert(0, "feature", list(map(str, cohort.features[panel])))
     table["frequency"] = frequencies.reindex(panel, fill_value=0).to_numpy()
@@ -77,7 +77,9 @@ def panel_table(
         table.loc[np.isin(panel, columns), "block"] = block
     if cohort.assay.prices is not None:
         table["cost"] = cohort.assay.prices.own[panel]
-    return table.set_axis(pd.RangeIndex(1, len(panel) + 1, name="step"))
+    rows = [(step, str(cohort.features[other]), r) for step, found in enumerate(closest, start=1) for other, r in found]
+    stand_ins = pd.DataFrame(rows, columns=["step", "stand_in", "correlation"]).set_index("step")
+    return table.set_axis(pd.RangeIndex(1, len(panel) + 1, name="step")), stand_ins
 
 
 def shuffled_scores(cohort: Cohort, by_shuffle: Sequence[Sequence[Job]], store: MemoryStore) -> pd.Series:

@@ -1,1 +1,271 @@
-"""A frozen model on an outside cohort."""
+"""Scoring a frozen model on an outside cohort, and writing that report."""
+
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from arise_jax.data.inputs import check_groups
+from arise_jax.data.outcomes import outcome_for
+from arise_jax.data.outcomes.base import Outcome
+from arise_jax.data.outcomes.intervals import Repeat
+from arise_jax.data.outcomes.presentation import Occasion
+from arise_jax.data.values import mean_of_known
+from arise_jax.evaluation.running.worker import current_versions
+from arise_jax.evaluation.scores import Scheme, score_table
+from arise_jax.model.assessment import Assessment, assess
+from arise_jax.model.marks import Gravity, marked
+from arise_jax.model.new_samples import NewSamples
+from arise_jax.model.panel import PanelModel
+from arise_jax.report.results import ValidationResult
+from arise_jax.support.cautions import Caution, announce, caution, collecting, pass_on
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.findings import Action, Code, Finding, accepted_codes, findings_table, ranked
+from arise_jax.support.wording import counted, percent, some
+from arise_jax.workflows.folders import claimed, contents
+from arise_jax.workflows.origin import Origin
+from arise_jax.workflows.ownership import OwnedFolder, Results
+from arise_jax.workflows.report_files import PAGE, require_report_extras, write_report
+
+
+def validate_model(
+    model: PanelModel,
+    X: pd.DataFrame,
+    y: Any,
+    *,
+    groups: Any = None,
+    batch: Any = None,
+    covariates: Any = None,
+    clinical: Any = None,
+    sites: Any = None,
+    standardise: bool | None = None,
+    controls: Any = None,
+    accept: str | Iterable[str] | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    notes: Sequence[str] = (),
+    findings: Sequence[Finding] = (),
+    input_files: Sequence[str | Path] = (),
+    command: str | None = None,
+) -> ValidationResult:
+    """Score a frozen model on an outside cohort. Its predictions are made without that cohort's outcome.
+
+    Every sample is scored, even one to which `PanelModel.predict` would give no call because it lies off the training
+    scale or is from a new site. The findings then open with that.
+
+    Parameters
+    ----------
+    model : PanelModel
+        From a study, or from `load_model`.
+    X : DataFrame
+        The new samples, as for `PanelModel.predict`.
+    y : array of shape (n_samples,)
+        Their outcome, in the form that `run_study` takes, and in the study's classes or units.
+    groups : array of shape (n_samples,), optional
+        Each sample's patient. The intervals then count patients, not samples.
+    batch, covariates, clinical, sites, standardise, controls : optional
+        As for `PanelModel.predict`. Samples that are named as controls are not scored.
+    accept : list of str, optional
+        The codes of findings that the report is to show as accepted. The scores are the same.
+    out : str or Path, optional
+        A folder for a report and the tables. Needs the extra 'study'.
+    overwrite : bool, default False
+        Whether `out` may hold other files, or an earlier validation.
+    notes, findings, input_files, command : optional
+        For the report, as for `run_study`.
+
+    Returns
+    -------
+    ValidationResult
+        The scores with their intervals, and each feature's shift and direction in this cohort.
+
+    Raises
+    ------
+    InputError
+        If the data lack what the model needs, their outcome is not the model's, or `out` cannot be used.
+    """
+    if not isinstance(model, PanelModel):
+        raise InputError(f"model must be a PanelModel, such as result.model or load_model(file), not {type(model)}.")
+    samples, origin = NewSamples(X, batch, covariates, clinical, sites, controls), Origin.of(y, input_files, command)
+    with nullcontext() if out is None else _claimed(out, origin.input_paths, overwrite) as folder:
+        result = _validated(model, samples, y, groups, standardise, accepted_codes(accept), findings, origin)
+        if folder is not None:
+            _publish(result, folder, notes)
+    return result
+
+
+def _validated(
+    model: PanelModel,
+    samples: NewSamples,
+    y: Any,
+    groups: Any,
+    standardise: bool | None,
+    accepted: Collection[Code],
+    findings: Sequence[Finding],
+    origin: Origin,
+) -> ValidationResult:
+    X, cautions = samples.X, list[Caution]()
+    with collecting(cautions):
+        found = assess(model, samples, standardise)
+        outcome = outcome_for(model, y, X)
+        seen = _training_samples(found, X.index)
+    noticed = ranked([*_doubts(found), *found.mended, *_overlap(seen, len(X))], accepted)
+    announce(noticed)
+    findings = ranked([*findings, *noticed])
+    pass_on(cautions)
+
+    is_control = samples.is_control()
+    rows = np.arange(len(X)) if is_control is None else np.flatnonzero(~is_control)
+    tested = outcome.take(rows)
+    if not tested.varies:
+        raise InputError(f"A validation needs samples that differ in their outcome, beside any {option('controls')}.")
+    patients = np.arange(len(X)) if groups is None else pd.factorize(check_groups(groups, X, y))[0]
+    repeats = [_frozen_repeat(found, rows)]
+    scores = score_table(tested, patients[rows], repeats, Scheme.FROZEN)
+    estimate, lower, upper = scores.loc[outcome.metric].tolist()
+    predictions = pd.concat([pd.DataFrame(outcome.columns, X.index), found.table], axis=1)
+    doubted = [one.message for one in findings if one.action is Action.DOUBTED]
+    return ValidationResult(
+        model=model,
+        truth=tested,
+        estimate=estimate,
+        interval=(lower, upper),
+        scores=scores,
+        features=_feature_table(model, found, tested, rows),
+        predictions=predictions.iloc[rows].rename_axis("sample"),
+        findings=findings_table(findings),
+        warnings=list(dict.fromkeys([*doubted, *(one.message for one in cautions)])),
+        settings={
+            "outcome_names": origin.outcome_names,
+            "input_files": origin.input_files,
+            "command": origin.command,
+            "input_paths": origin.input_paths,
+            "n_samples": len(rows),
+            "n_groups": None if groups is None else len(set(patients[rows])),
+            "n_sites": None,
+            "repeats": 1,
+            "prevalence": None,
+            "n_controls": len(X) - len(rows),
+            "n_off_scale": int(marked(found.marks, Code.OFF_SCALE, len(X))[rows].sum()),
+            "n_in_training": None if seen is None else len(seen),
+            "standardised": bool(np.any(found.table.get("standardised", False))),
+            "with_clinical": samples.clinical is not None,
+            "horizon": model.horizon,
+            "versions": current_versions(),
+        },
+        outcome_tables=tested.tables(repeats),
+    )
+
+
+def score_lines(truth: Outcome, found: Assessment, rows: np.ndarray) -> list[str]:
+    """A validation's tables for those rows, as lines of text. Samples of one class alone get just that class's line."""
+    tested, repeats = truth.take(rows), [_frozen_repeat(found, rows)]
+    shown = tested.presentation(Occasion(has_folds=False))
+    scores = score_table(tested, np.arange(len(rows)), repeats, Scheme.FROZEN).dropna()
+    lines = [
+        f"{shown.metric(name).title} {estimate:z.3f} (95% interval {lower:z.3f} to {upper:z.3f})."
+        for name, estimate, lower, upper in scores.itertuples()
+    ]
+    if "classes" in shown.tables:
+        for name, n, sensitivity, _ in tested.tables(repeats)["classes"].query("samples > 0").itertuples():
+            lines.append(f"Of {counted(n, 'sample')} of class {name}, {percent(sensitivity)} were called rightly.")
+    return lines
+
+
+def _frozen_repeat(found: Assessment, rows: np.ndarray) -> Repeat:
+    """Of those rows, as a cohort of their own."""
+    predictions, calls = found.forecast
+    return Repeat(np.arange(len(rows)), np.zeros(len(rows), int), predictions[rows], calls[rows])
+
+
+def _doubts(found: Assessment) -> list[Finding]:
+    """A finding for each mark. To leave samples out would flatter the model, so one that cannot be scored stops it."""
+    findings = []
+    for mark in found.marks:
+        if mark.gravity is Gravity.IMPOSSIBLE:
+            raise mark.error()
+        consequence = "Such samples are scored here, but `predict` gives them no call."
+        findings.append(mark.finding(found.table.index, consequence if mark.gravity is Gravity.WITHHELD else ""))
+    return findings
+
+
+def _training_samples(found: Assessment, samples: pd.Index) -> pd.Index | None:
+    """Those of the samples that trained the model, or None if it cannot tell."""
+    if not found.familiarity.fingerprints:
+        cause = "Its panel's values are too few to tell one sample from another."
+        if found.familiarity.fingerprints is None:
+            cause = "If its study wrote model.sample_digests.json, the check needs that file beside the model."
+        caution(
+            "This model cannot recognise its training samples, so we could not check that none of them is in this "
+            f"cohort. Make sure of that yourself. {cause}"
+        )
+        return None
+    return samples[found.familiarity.was_trained_on(found.values)]
+
+
+def _overlap(seen: pd.Index | None, n_samples: int) -> list[Finding]:
+    if seen is None or seen.empty:
+        return []
+    found = f"{counted(len(seen), 'sample')} of {n_samples} had the same values in the training set: {some(seen)}."
+    response = "The scores flatter the model. Leave those samples out."
+    return [Finding(Code.TRAINING_SAMPLES, Action.DOUBTED, found, response, samples=tuple(map(str, seen)))]
+
+
+def _feature_table(model: PanelModel, found: Assessment, tested: Outcome, rows: np.ndarray) -> pd.DataFrame:
+    contrasts, is_gap = found.familiarity.contrasts, np.isnan(found.values[rows])
+    columns = {
+        "direction": [tested.name_contrast(*contrast) for contrast in contrasts],
+        "effect": tested.agreements(np.where(is_gap, np.nan, found.scaled[rows]), contrasts),
+        "shift": mean_of_known(found.shifts[rows], axis=0),
+        "missing": is_gap.mean(axis=0),
+    }
+    return pd.DataFrame(columns, pd.Index(model.features, name="feature"))
+
+
+def write_validation(
+    result: ValidationResult, folder: str | Path, *, overwrite: bool = False, notes: Sequence[str] = ()
+) -> None:
+    """Write report.html, the tables as TSV, and the figures as SVG and PDF. Needs the extra 'study'.
+
+    If the writing fails, an earlier validation in the folder stays whole.
+
+    Parameters
+    ----------
+    result : ValidationResult
+        From `validate_model`.
+    folder : str or Path
+        A new or empty folder.
+    overwrite : bool, default False
+        Whether to accept another folder too, and replace a validation's files in it. Other files stay. A study's
+        folder is never accepted, and a file that you made or changed, or that is an input, is never replaced.
+    notes : list of str
+        Lines for the report, such as the `notes` of `read_data`.
+    """
+    with _claimed(folder, result.settings["input_paths"], overwrite) as owned:
+        _publish(result, owned, notes)
+
+
+def _claimed(path: str | Path, input_paths: Sequence[str], overwrite: bool) -> AbstractContextManager[OwnedFolder]:
+    require_report_extras()
+    return claimed(Path(path), input_paths, partial(_require_room, overwrite=overwrite))
+
+
+def _publish(result: ValidationResult, folder: OwnedFolder, notes: Sequence[str]) -> None:
+    with folder.replacing(Results.REPORT, last=PAGE) as draft:
+        write_report(draft, result, notes)
+
+
+def _require_room(folder: OwnedFolder, overwrite: bool) -> None:
+    path = folder.path
+    has_report_of_study = (path / "panel.tsv").exists() and (path / PAGE).exists()
+    if has_report_of_study or "model.json" in folder.results(Results.REPORT):
+        raise InputError(f"{path} holds a study, whose report would be lost. Choose another folder.")
+    if contents(path) and not overwrite:
+        raise InputError(
+            f"{path} is not empty. Choose another folder, or replace a validation in it with {option('overwrite')}."
+        )
+    folder.require_free([PAGE], Results.REPORT)

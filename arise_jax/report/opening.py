@@ -1,0 +1,180 @@
+"""A report's opening: what was found, how well it is likely to work, and the reasons to doubt that."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from arise_jax.report.results import Result, StudyResult, ValidationResult
+from arise_jax.support.findings import Code
+from arise_jax.support.wording import counted, in_words, number, percent, span
+
+_LEADERS = 3
+_LEVEL = 0.05
+_LEAST_STABILITY = 0.5
+# The share of the way from chance to a perfect score that an interval may span and still say much.
+_WIDEST_INTERVAL = 0.5
+_LARGEST_SHIFT = 1.0
+
+# From this code on, a finding is less grave than what the scores themselves show.
+_SLIGHT = list(Code)[list(Code).index(Code.UNKNOWN_CLASS) :]
+
+
+class Opening(NamedTuple):
+    found: str
+    expectation: str
+    doubts: list[str]
+    """With the gravest first. There is always one."""
+    mended: list[str]
+
+
+def opening_of(result: Result) -> Opening:
+    mended = result.findings.query("action == 'mended'")["message"].tolist()
+    anywhere = "In new samples like these"
+    if isinstance(result, ValidationResult):
+        return Opening(_applied(result), _expectation(result, anywhere), validation_doubts(result), mended)
+    return Opening(_chosen(result), _expectation(result, _new_site(result) or anywhere), study_doubts(result), mended)
+
+
+def _chosen(result: StudyResult) -> str:
+    features, settings = result.panel["feature"], result.settings
+    leaders = (", beginning with " if len(features) > _LEADERS else ": ") + in_words(features.head(_LEADERS))
+    return (
+        f"From {counted(settings['n_features'], 'feature')} in {counted(settings['n_samples'], 'sample')}, the study "
+        f"chose {len(features)} to {result.presentation.task}{leaders}."
+    )
+
+
+def _applied(result: ValidationResult) -> str:
+    inputs = counted(len(result.model.features), "feature")
+    if result.settings["with_clinical"]:
+        inputs += f" together with {in_words(result.model.clinical_names)}"
+    n_samples, n_off_scale = len(result.predictions), result.settings["n_off_scale"]
+    shift = f"Of these {n_samples:,} samples, {n_off_scale:,} lie off the model's training scale. " * bool(n_off_scale)
+    return (
+        f"{shift}A model of {inputs}, built earlier to {result.presentation.task}, was applied "
+        f"unchanged to {counted(n_samples, 'sample')}."
+    )
+
+
+def _new_site(result: StudyResult) -> str | None:
+    """Say how the sites that were left out were met, since the estimate holds for that way alone."""
+    if result.by_site is None:
+        return None
+    if result.site_use is None or not result.by_site["standardised"].any():
+        return "At a new site like these, with each sample taken by itself"
+    if result.by_site["standardised"].all():
+        return "At a new site like these, standardised on its own samples"
+    return "At a new site like these, standardised on its own samples only where the other sites call for it"
+
+
+def _expectation(result: Result, where: str) -> str:
+    shown, estimate = result.presentation, result.estimate
+    title, _, style = shown.metric(result.metric)
+    if math.isnan(estimate):
+        return f"{title} cannot be computed from these samples: see the other scores below."
+    scores = {name: shown.metric(name).style(value) for name, value in result.scores["estimate"].items()}
+    margin = f"95% interval {span(result.interval, style)}; chance is {style(result.chance)}"
+    headline = {"title": title, "estimate": style(estimate), "percent": percent(estimate), "margin": margin}
+    return f"{where}, expect {shown.expectation.format_map(scores | headline)}."
+
+
+def study_doubts(result: StudyResult) -> list[str]:
+    of_scores = (_near_chance, _shuffles, _clinical, _sites, _false_markers, _wide, _one_of_many)
+    doubts = [doubt for check in (_grave_findings, *of_scores, _slight_findings) for doubt in check(result)]
+    if result.by_site is None:
+        return [*doubts, "The panel has not been tested on an outside cohort, where most panels do worse."]
+    n_sites = counted(len(result.by_site), "site")
+    return [*doubts, f"The estimate rests on {n_sites}, and the next one may differ from them all."]
+
+
+def validation_doubts(result: ValidationResult) -> list[str]:
+    checks = (_grave_findings, _near_chance, _absent_classes, _changed_features, _wide, _slight_findings)
+    doubts = [doubt for check in checks for doubt in check(result)]
+    return [*doubts, "This is one cohort, and another population or laboratory may give another result."]
+
+
+def _near_chance(result: Result) -> Iterator[str]:
+    if not result.interval[0] > result.chance:
+        yield "These data do not show that the panel works, since its interval does not lie above chance."
+
+
+def _shuffles(result: StudyResult) -> Iterator[str]:
+    # With few shuffles P is large even if none did as well, and that is no reason for doubt.
+    least = 1 / (1 + len(result.permutations))
+    if result.p_value is not None and result.p_value > max(_LEVEL, least):
+        yield f"Shuffled outcomes did as well too often to rule out luck (P = {result.p_value:.3g})."
+
+
+def _grave_findings(result: Result) -> Iterator[str]:
+    """What the user has accepted leads the table, and so the report."""
+    doubted = result.findings.query("action == 'doubted'")
+    yield from doubted.loc[doubted["accepted"] | ~doubted["code"].isin(_SLIGHT), "message"]
+
+
+def _slight_findings(result: Result) -> Iterator[str]:
+    doubted = result.findings.query("action == 'doubted'")
+    yield from doubted.loc[~doubted["accepted"] & doubted["code"].isin(_SLIGHT), "message"]
+
+
+def _clinical(result: StudyResult) -> Iterator[str]:
+    if result.added_value is not None and not result.added_value.at["gain", "lower"] > 0:
+        yield f"These data do not show that the panel adds anything to {in_words(result.model.clinical_names)}."
+
+
+def _sites(result: StudyResult) -> Iterator[str]:
+    if result.by_site is None:
+        return
+    unproven = result.by_site.index[result.by_site["lower"] <= result.chance]
+    if len(unproven):
+        yield (
+            f"At {len(unproven)} of the {len(result.by_site)} sites ({in_words(unproven)}), the panel was not clearly "
+            "better than chance."
+        )
+
+
+def _false_markers(result: StudyResult) -> Iterator[str]:
+    if result.expected_false >= len(result.panel) / 3:
+        yield (
+            f"Of the panel's {counted(len(result.panel), 'feature')}, about {number(result.expected_false, 1)} are "
+            "expected to have no real link to the outcome."
+        )
+
+
+def _wide(result: Result) -> Iterator[str]:
+    lower, upper = result.interval
+    if upper - lower > _WIDEST_INTERVAL * (1 - result.chance):
+        limits = span(result.interval, result.presentation.metric(result.metric).style)
+        yield f"The estimate is not precise: anything from {limits} fits the data."
+
+
+def _one_of_many(result: StudyResult) -> Iterator[str]:
+    if result.differences["lower"].get("Random panels", 1) <= 0:
+        yield "The panel was not clearly better than features picked at random, so these ones may be nothing special."
+    if result.comparison["stability"].iloc[0] < _LEAST_STABILITY:
+        yield (
+            "Other samples would give a rather different panel: on average, its features were chosen in "
+            f"{percent(result.panel['frequency'].mean())} of the folds."
+        )
+
+
+def _absent_classes(result: ValidationResult) -> Iterator[str]:
+    if not result.classes.empty and not result.classes["samples"].all():
+        absent = result.classes.index[result.classes["samples"] == 0]
+        yield f"This cohort has no sample of class {in_words(absent)}, so the scores are for the other classes alone."
+
+
+def _changed_features(result: ValidationResult) -> Iterator[str]:
+    features = result.features
+    of_all = f"of the panel's {counted(len(features), 'feature')}"
+    unmeasured = features.index[features["missing"] > 0.5]
+    if len(unmeasured):
+        yield f"Most values of {in_words(unmeasured)} are missing here, so this does not test the whole panel."
+    n_shifted = int((features["shift"].abs() > _LARGEST_SHIFT).sum())
+    if n_shifted and not result.settings["standardised"]:
+        yield (
+            f"For {n_shifted} {of_all}, the mean here is over a standard deviation from that in training, so the "
+            "predictions may be too high or too low throughout."
+        )
+    n_reversed = int((features["effect"] < 0).sum())
+    if n_reversed:
+        yield f"For {n_reversed} {of_all}, the link to the outcome goes the other way here than in training."

@@ -4,7 +4,7 @@ from typing import Annotated, Any, TypeAlias
 
 from pydantic import BeforeValidator, SerializeAsAny
 
-from arise_jax.data.outcomes.base import Outcome, Trained
+from arise_jax.data.outcomes.base import KnownToModel, Outcome
 from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.outcomes.graded import Graded, Regression
 from arise_jax.data.outcomes.quantity import Quantity
@@ -40,7 +40,7 @@ def outcome_of(y: Any, X: Any, kind: str | None = None, **settings: Any) -> Outc
     return chosen.of(y, X, **given)
 
 
-def outcome_for(model: Trained, y: Any, X: Any) -> Outcome:
+def outcome_for(model: KnownToModel, y: Any, X: Any) -> Outcome:
     """Check the outcome of new samples, and put it in the model's terms."""
     given = _recognised(y, otherwise=model.outcome)
     if given != model.outcome:

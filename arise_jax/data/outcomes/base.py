@@ -19,8 +19,7 @@ _STRATA_LISTED = 5
 class Words(NamedTuple):
     """How messages speak of the outcome."""
 
-    metric: str
-    """The headline score, within a sentence."""
+    metric: str = "The main score"
     needed_for_score: str = "different values"
     stratum: str = "kind"
     remedy: str = "Add samples"
@@ -51,7 +50,7 @@ class Telltales(NamedTuple):
     """Which of the `numbers` say only how long a patient was followed."""
 
 
-class Trained(Protocol):
+class KnownToModel(Protocol):
     """What a model remembers of its study's outcome."""
 
     @property
@@ -75,9 +74,7 @@ class Outcome(ABC):
     """The options of `read_data` that name its columns."""
     metric: ClassVar[str]
     """The name of the headline score. Higher is better."""
-    ranking_metric: ClassVar[str]
-    """The name of the score that needs no threshold, in which a panel's added value is given."""
-    words: ClassVar[Words]
+    words: ClassVar[Words] = Words()
     least_held_out: ClassVar[int] = 1
     """How many samples a fold must hold out for the headline score."""
     positive_is_known: bool = False
@@ -94,7 +91,7 @@ class Outcome(ABC):
         return False
 
     @classmethod
-    def for_model(cls, model: Trained, y: Any, X: Any) -> Self:
+    def for_model(cls, model: KnownToModel, y: Any, X: Any) -> Self:
         """The outcome of new samples, in the terms of the model that is tested on them."""
         return cls.of(y, X)
 
@@ -148,6 +145,11 @@ class Outcome(ABC):
     @property
     @abstractmethod
     def telltales(self) -> Telltales: ...
+
+    @property
+    def ranking_metric(self) -> str:
+        """The name of the score that needs no threshold, in which a panel's added value is given."""
+        return self.metric
 
     @property
     def n_classes(self) -> int:

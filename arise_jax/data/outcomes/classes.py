@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from arise_jax.data.inputs import as_text, check_labels, check_per_sample
-from arise_jax.data.outcomes.base import Link, Outcome, Telltales, Trained, Words
+from arise_jax.data.outcomes.base import KnownToModel, Link, Outcome, Telltales, Words
 from arise_jax.data.outcomes.intervals import Measured, Metric, Repeat
 from arise_jax.data.outcomes.metrics import Estimate, auc, rank_correlations
 from arise_jax.data.outcomes.presentation import MetricWords, Occasion, Presentation
@@ -40,9 +40,7 @@ class Classes(Outcome):
     takes: ClassVar = {"positive_class": "two classes"}
     read_from: ClassVar = ("label",)
     metric: ClassVar = "balanced_accuracy"
-    ranking_metric: ClassVar = "auc"
     words: ClassVar = Words(
-        metric="balanced accuracy",
         stratum="class",
         remedy="Drop or merge the class",
         needed_for_score="samples of every class",
@@ -67,7 +65,7 @@ class Classes(Outcome):
         return cls(codes, classes, classes.tolist().index(positive_class))
 
     @classmethod
-    def for_model(cls, model: Trained, y: Any, X: Any) -> Self:
+    def for_model(cls, model: KnownToModel, y: Any, X: Any) -> Self:
         # As text, since a file does not say whether 1 is a number.
         names, labels = as_text("classes", model.classes, model.classes), as_text("y", check_per_sample("y", y, X), X)
         positions = pd.Index(names).get_indexer(labels)
@@ -139,6 +137,10 @@ class Classes(Outcome):
         likenesses = np.array([_likeness_to_controls(label) for label in self.classes.tolist()])
         likeliest = np.flatnonzero(likenesses == likenesses.max())
         return int(likeliest[0]) if len(likeliest) == 1 and likenesses.max() >= _ABSENCE else None
+
+    @property
+    def ranking_metric(self) -> str:
+        return "auc"
 
     @property
     def n_classes(self) -> int:

@@ -77,10 +77,10 @@ class Graded(Outcome):
     regression: ClassVar[type[Regression]]
     read_from: ClassVar[tuple[str, ...]] = ("value",)
     least_held_out: ClassVar = 2
-    selection_weight: ClassVar[float]
+    selection_weight: ClassVar[float] = 0.4
     """The factor on the features' correlations that suits this outcome, when the panel is chosen."""
-    model_weight: ClassVar[float]
-    """And when its score is fitted."""
+    model_weight: ClassVar[float] = 0.7
+    """The same factor, when its score is fitted. Both defaults were chosen for continuous outcomes."""
     directions: ClassVar[tuple[str, str]]
     """What a high value of a feature goes with, if its correlation with the target is negative, and if positive."""
 
@@ -181,6 +181,11 @@ def ridge(loss: Loss, columns: np.ndarray, least_last: float) -> np.ndarray:
     bounds = [(-np.inf, np.inf)] * (columns.shape[1] - 1) + [(least_last, np.inf)]
     start = np.zeros(columns.shape[1])
     return minimize(penalised, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-13}).x
+
+
+def least_squares(columns: np.ndarray, target: np.ndarray, least_last: float) -> np.ndarray:
+    """`ridge` for squared errors, without an intercept."""
+    return ridge(lambda linear: (float(((linear - target) ** 2).sum() / 2), linear - target), columns, least_last)
 
 
 def require_rising(**vectors: np.ndarray) -> None:

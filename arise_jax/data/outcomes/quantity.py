@@ -14,7 +14,7 @@ from scipy.stats import rankdata
 
 from arise_jax.data.inputs import NUMBER_KINDS, check_per_sample, is_survival
 from arise_jax.data.outcomes.base import Telltales, Words
-from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, require_rising, ridge, rounded
+from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, least_squares, require_rising, rounded
 from arise_jax.data.outcomes.intervals import Measured, Metric, Repeat
 from arise_jax.data.outcomes.metrics import Estimate
 from arise_jax.data.outcomes.presentation import MetricWords, Occasion, Presentation
@@ -53,11 +53,7 @@ class RankRegression(Regression):
         y = np.clip(outcome.y, lower, upper)
         scores, means = normal_scores(y), columns.mean(axis=0)
         target = scores - scores.mean()
-
-        def squares(linear: np.ndarray) -> tuple[float, np.ndarray]:
-            return float(((linear - target) ** 2).sum() / 2), linear - target
-
-        coefficients = ridge(squares, columns - means, least_last)
+        coefficients = least_squares(columns - means, target, least_last)
         residuals = (columns - means) @ coefficients - target
         # What each error would have been, had the regression not seen that sample.
         errors = np.abs(residuals) / (1 - _leverages(columns - means))
@@ -107,7 +103,7 @@ class RankRegression(Regression):
 
 
 def _leverages(centred: np.ndarray) -> np.ndarray:
-    """How much of a sample's own target is in its fitted value, under `ridge` and with an intercept."""
+    """How much of a sample's own target is in its fitted value, under `least_squares` and with an intercept."""
     precision = centred.T @ centred + np.eye(centred.shape[1])
     return 1 / len(centred) + (centred * np.linalg.solve(precision, centred.T).T).sum(axis=1)
 
@@ -128,11 +124,8 @@ class Quantity(Graded):
 
     kind: ClassVar = "continuous"
     metric: ClassVar = "spearman"
-    ranking_metric: ClassVar = "spearman"
     words: ClassVar = Words(metric="Spearman's ρ")
     regression: ClassVar = RankRegression
-    selection_weight: ClassVar = 0.4
-    model_weight: ClassVar = 0.7
     directions: ClassVar = "lower values", "higher values"
 
     @classmethod

@@ -14,7 +14,7 @@ from pydantic import FiniteFloat
 from scipy import stats
 
 from arise_jax.data.inputs import check_per_sample, is_survival
-from arise_jax.data.outcomes.base import Telltales, Trained, Words
+from arise_jax.data.outcomes.base import KnownToModel, Telltales, Words
 from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, require_rising, ridge, rounded
 from arise_jax.data.outcomes.intervals import Measured, Metric, Repeat
 from arise_jax.data.outcomes.metrics import Estimate, concordance
@@ -220,7 +220,6 @@ class Survival(Graded):
     takes: ClassVar = {"horizon": "a survival outcome"}
     read_from: ClassVar = "time", "event"
     metric: ClassVar = "c_index"
-    ranking_metric: ClassVar = "c_index"
     words: ClassVar = Words(metric="Harrell's C", needed_for_score="an event that others outlived", stratum="status")
     regression: ClassVar = CoxRegression
     selection_weight: ClassVar = 0.15
@@ -246,7 +245,7 @@ class Survival(Graded):
         return is_survival(y)
 
     @classmethod
-    def for_model(cls, model: Trained, y: Any, X: Any) -> Self:
+    def for_model(cls, model: KnownToModel, y: Any, X: Any) -> Self:
         if not is_survival(y):
             raise InputError("The model's outcome is survival, but the one given is not a time with an event.")
         return replace(cls.of(y, X), horizon=model.horizon or 0.0)

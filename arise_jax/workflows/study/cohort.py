@@ -9,11 +9,11 @@ import pandas as pd
 from arise_jax.data.audit.leaks import check_clinical
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.inputs import as_text, check_matrix, check_same_order, nuisance_table, term_table
+from arise_jax.data.splits import site_splits
 from arise_jax.data.values import dense
 from arise_jax.support.cautions import caution
 from arise_jax.support.errors import InputError, blamed_on_input, option
 from arise_jax.support.wording import some
-from arise_jax.workflows.study.sites import checked_sites, require_trainable
 
 
 class SampleColumns(NamedTuple):
@@ -69,8 +69,8 @@ def checked_cohort(X: Any, y: Any, columns: SampleColumns, settings: OutcomeSett
         subgroups=None if columns.subgroup is None else _subgroups(columns.subgroup, rows, cohort),
     )
     if columns.sites is not None:
-        cohort = replace(cohort, sites=checked_sites(columns.sites, rows, cohort))
-        require_trainable(cohort)
+        cohort = replace(cohort, sites=_sites(columns.sites, rows, cohort))
+        _require_trainable(cohort)
     check_clinical(cohort.clinical, cohort.outcome)
     return cohort
 
@@ -92,3 +92,50 @@ def _subgroups(given: Any, rows: Any, cohort: Cohort) -> np.ndarray:
     if lacking:
         caution(f"The subgroup {some(lacking)} lacks {cohort.outcome.words.needed_for_score}, and so gets no scores.")
     return subgroups
+
+
+def _sites(given: Any, rows: Any, cohort: Cohort) -> np.ndarray:
+    """`rows` is X as the user gave it."""
+    sites, outcome = as_text("sites", given, rows), cohort.outcome
+    names = np.unique(sites)
+    if len(names) < 2:
+        raise InputError(f"{option('sites')} is {some(names)} for every sample, so no site can be left out.")
+    uniform = [name for name in names if not outcome.take(sites == name).varies]
+    if len(uniform) == len(names):
+        raise InputError(
+            f"Within each site the outcome is all the same, so {option('sites')} is the label in disguise. No "
+            "analysis can tell a marker of the outcome from a marker of the site."
+        )
+    if uniform:
+        lack = outcome.words.uniform or f"lacks {outcome.words.needed_for_score}"
+        raise InputError(
+            f"The site {some(uniform)} {lack}, so it can be neither scored nor standardised. Leave its samples out, "
+            "or merge it with a site that measures alike."
+        )
+    _check_spread(pd.Series(sites), cohort)
+    return sites
+
+
+def _check_spread(sites: pd.Series, cohort: Cohort) -> None:
+    """A patient must be in one site, and a batch in several."""
+    if cohort.groups is not None and ((n_sites := sites.groupby(cohort.groups).nunique()) > 1).any():
+        raise InputError(
+            f"The patient {some(n_sites.index[n_sites > 1])} is in several sites, and would be tested on their own "
+            "samples. Keep each patient in one site; or if sites reuse the same IDs, make them distinct."
+        )
+    if cohort.batches is not None and ((n_sites := sites.groupby(cohort.batches).nunique()) == 1).any():
+        raise InputError(
+            f"The batch {some(n_sites.index[n_sites == 1])} is in one site only, so its effect is unknown when that "
+            f"site is left out. Leave out {option('batch')}."
+        )
+
+
+def _require_trainable(cohort: Cohort) -> None:
+    outcome = cohort.outcome
+    for site, split in site_splits(cohort, cohort.all_rows).items():
+        short = outcome.sizes(split.train) < 3
+        if short.any():
+            raise InputError(
+                f"Without the site {site!r}, {outcome.name_strata(short)} has under 3 samples, too few to train on. "
+                f"{outcome.words.remedy}, or add a site."
+            )

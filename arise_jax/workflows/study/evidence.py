@@ -1,4 +1,4 @@
-"""The tables that a reviewer asks for: differences, added value, subgroups and the learning curve."""
+"""The tables that a reviewer asks for: differences, added value, subgroups, sites and the learning curve."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,9 +7,11 @@ import pandas as pd
 
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.intervals import UNKNOWN
+from arise_jax.data.splits import site_splits
 from arise_jax.evaluation.running.jobs import BOTH, CLINICAL, PANEL, FoldRecord, Job, training_values
 from arise_jax.evaluation.running.runner import MemoryStore
-from arise_jax.evaluation.scores import interval_table, score_table
+from arise_jax.evaluation.scores import Scheme, interval_table, score_table
+from arise_jax.model.sites import Way
 from arise_jax.support.cautions import caution
 from arise_jax.workflows.study.held_out import HeldOut
 from arise_jax.workflows.study.methods import only
@@ -90,3 +92,35 @@ def learning_curve_table(cohort: Cohort, by_share: Sequence[Sequence[Job]], stor
         else:
             rows[round(size)] = held_out.interval(cohort.outcome.metric)
     return interval_table(rows, "training_samples")
+
+
+def site_table(held_out: HeldOut) -> pd.DataFrame | None:
+    cohort, rows = held_out.cohort, {}
+    if cohort.sites is None:
+        return None
+    [repeat] = held_out.repeats
+    for fold, record in zip(held_out.folds, held_out.records, strict=True):
+        own = repeat.take(repeat.folds == fold.number)
+        scores = score_table(cohort.outcome, cohort.patients, [own], Scheme.FROZEN)
+        limits = scores.loc[cohort.outcome.metric, ["lower", "upper"]]
+        facts = {"samples": len(own.rows), "standardised": record.is_standardised}
+        rows[cohort.sites[own.rows[0]]] = {**scores["estimate"], **limits, **facts}
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("site")
+
+
+def site_effect_table(cohort: Cohort, values: np.ndarray, features: list[str]) -> pd.DataFrame | None:
+    """`values` are the panel's, as the final model's predictor gets them."""
+    if cohort.sites is None:
+        return None
+    contrasts = cohort.outcome.contrasts(values)
+    effects = {
+        site: cohort.outcome.take(split.test).agreements(values[split.test], contrasts)
+        for site, split in site_splits(cohort, cohort.all_rows).items()
+    }
+    return pd.DataFrame(effects, pd.Index(features, name="feature"))
+
+
+def site_use_table(held_out: HeldOut) -> pd.DataFrame | None:
+    ways = [way.value for way in Way if way.value in held_out.records[0].forecasts]
+    rows = {way: held_out.interval(held_out.cohort.outcome.metric, held_out.repeats_named(way)) for way in ways}
+    return interval_table(rows, "way") if rows else None

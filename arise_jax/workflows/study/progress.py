@@ -1,8 +1,11 @@
 """The finished folds and shuffles of a study, kept in its folder so that the same call can resume."""
 
 import json
-from collections.abc import Mapping, Sequence
-from typing import Self
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from operator import methodcaller
+from pathlib import Path
+from typing import NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel, FiniteFloat, JsonValue, NonNegativeInt, TypeAdapter, ValidationError
@@ -14,19 +17,24 @@ from arise_jax.evaluation.running.runner import MemoryStore
 from arise_jax.learners.base import BriefLearner
 from arise_jax.model.predictor import Forecast
 from arise_jax.support.cautions import Caution
-from arise_jax.workflows.ownership import OwnedFolder
+from arise_jax.support.errors import InputError, option
+from arise_jax.workflows.folders import claimed, contents
+from arise_jax.workflows.ownership import OwnedFolder, Results
+from arise_jax.workflows.report_files import require_report_extras
 
 PROGRESS = "progress"
 """It has a folder for each study, so that one which overwrites another harms nothing until it has finished."""
 _MANIFEST, _FINISHED = "study.json", "finished"
 
 
-class _StoredForecast(BaseModel):
+class _StoredForecast(NamedTuple):
     predictions: list[list[FiniteFloat]]
     calls: list[NonNegativeInt] | list[FiniteFloat]
 
 
 class _StoredRecord(BaseModel):
+    """What a file must hold of a `FoldRecord`."""
+
     panel: list[NonNegativeInt]
     forecasts: dict[str, _StoredForecast]
     is_standardised: bool
@@ -35,29 +43,15 @@ class _StoredRecord(BaseModel):
     failure: str | None
 
     @classmethod
-    def of(cls, record: FoldRecord) -> Self:
-        forecasts = {
-            name: {"predictions": one.predictions.tolist(), "calls": one.calls.tolist()}
-            for name, one in record.forecasts.items()
-        }
-        return cls.model_validate(
-            {
-                "panel": record.panel.tolist(),
-                "forecasts": forecasts,
-                "is_standardised": record.is_standardised,
-                "prefix_calls": record.prefix_calls.tolist(),
-                "cautions": [one.message for one in record.cautions],
-                "failure": record.failure,
-            }
-        )
+    def content_of(cls, record: FoldRecord) -> dict[str, object]:
+        forecasts = {name: one._asdict() for name, one in record.forecasts.items()}
+        content = vars(record) | {"forecasts": forecasts, "cautions": [one.message for one in record.cautions]}
+        return {name: content[name] for name in cls.model_fields}
 
     def record(self) -> FoldRecord:
-        forecasts = {
-            name: Forecast(np.array(one.predictions), np.array(one.calls)) for name, one in self.forecasts.items()
-        }
         return FoldRecord(
             panel=np.array(self.panel, np.intp),
-            forecasts=forecasts,
+            forecasts={name: Forecast(*map(np.array, one)) for name, one in self.forecasts.items()},
             is_standardised=self.is_standardised,
             prefix_calls=np.array(self.prefix_calls),
             cautions=[Caution(message) for message in self.cautions],
@@ -120,6 +114,45 @@ class Progress:
         return fingerprint.differences(stored)
 
 
+@contextmanager
+def open_folder(
+    path: Path, fingerprint: Fingerprint, overwrite: bool, needed: Sequence[str], input_paths: Sequence[str]
+) -> Iterator[Progress]:
+    """Start or resume a study in this folder, or refuse it. `needed` are the names of the files that it will write.
+
+    The block must write the results. Only then is the progress of a replaced study removed.
+    """
+    require_report_extras()
+
+    def require_room(folder: OwnedFolder) -> None:
+        if not overwrite:
+            _require_empty_or_own(folder, fingerprint)
+        folder.require_free(needed, Results.REPORT)
+
+    with claimed(path, input_paths, require_room) as folder:
+        own = Progress(folder, fingerprint.digest)
+        if overwrite and own.is_finished:
+            own.remove()
+        own.start(fingerprint)
+        yield own
+        own.finish()
+        for other in Progress.all_in(folder):
+            if other.digest != own.digest and (overwrite or other.is_finished or not other.has_work):
+                other.remove()
+
+
+def _require_empty_or_own(folder: OwnedFolder, fingerprint: Fingerprint) -> None:
+    if Progress(folder, fingerprint.digest).has_work:
+        return
+    path, way_out = folder.path, f"Choose another folder, or replace a study in it with {option('overwrite')}."
+    for other in Progress.all_in(folder):
+        if other.has_work:
+            changed = " and ".join(other.differences(fingerprint)) or "settings"
+            raise InputError(f"{path} holds a study with other {changed}, which this one cannot resume. {way_out}")
+    if any(entry.name != PROGRESS for entry in contents(path)):
+        raise InputError(f"{path} is not empty. {way_out}")
+
+
 class FolderStore(MemoryStore):
     """A file for each place. One that is damaged or edited counts as absent, and so is computed again."""
 
@@ -135,9 +168,9 @@ class FolderStore(MemoryStore):
 
     def save(self, jobs: Sequence[Job], records: Sequence[FoldRecord], versions: Mapping[str, str]) -> None:
         fold = jobs[0].fold
-        by_method = {job.method: _StoredRecord.of(record) for job, record in zip(jobs, records, strict=True)}
-        stored = _StoredPlace(seed=fold.seed, test=fold.split.test.tolist(), versions=dict(versions), records=by_method)
-        self._progress.store(self._file(jobs[0]), json.dumps(stored.model_dump(), allow_nan=False))
+        by_method = {job.method: _StoredRecord.content_of(one) for job, one in zip(jobs, records, strict=True)}
+        stored = {"seed": fold.seed, "test": fold.split.test, "versions": dict(versions), "records": by_method}
+        self._progress.store(self._file(jobs[0]), json.dumps(stored, allow_nan=False, default=methodcaller("tolist")))
         super().save(jobs, records, versions)
 
     def _load(self, jobs: Sequence[Job]) -> None:

@@ -15,7 +15,7 @@ from sksurv.util import Surv
 N_SAMPLES, HORIZON, LEAST_UNCENSORED = 150, 7, 0.2
 
 
-def case(seed, usual_time, usual_follow_up):
+def case(seed: int, usual_time: float, usual_follow_up: float) -> dict[str, object]:
     """Whole times from 0 and scores with one decimal, so that events tie with events and with censorings."""
     rng = np.random.default_rng(seed)
     level = rng.normal(size=N_SAMPLES)

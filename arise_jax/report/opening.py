@@ -79,18 +79,20 @@ def _expectation(result: Result, where: str) -> str:
 
 
 def study_doubts(result: StudyResult) -> list[str]:
-    of_scores = (_near_chance, _shuffles, _clinical, _sites, _false_markers, _wide, _one_of_many)
-    doubts = [doubt for check in (_grave_findings, *of_scores, _slight_findings) for doubt in check(result)]
-    if result.by_site is None:
-        return [*doubts, "The panel has not been tested on an outside cohort, where most panels do worse."]
-    n_sites = counted(len(result.by_site), "site")
-    return [*doubts, f"The estimate rests on {n_sites}, and the next one may differ from them all."]
+    grave, slight = _doubted(result)
+    checks = (_near_chance, _shuffles, _clinical, _sites, _false_markers, _wide, _one_of_many)
+    last = "The panel has not been tested on an outside cohort, where most panels do worse."
+    if result.by_site is not None:
+        n_sites = counted(len(result.by_site), "site")
+        last = f"The estimate rests on {n_sites}, and the next one may differ from them all."
+    return [*grave, *(doubt for check in checks for doubt in check(result)), *slight, last]
 
 
 def validation_doubts(result: ValidationResult) -> list[str]:
-    checks = (_grave_findings, _near_chance, _absent_classes, _changed_features, _wide, _slight_findings)
-    doubts = [doubt for check in checks for doubt in check(result)]
-    return [*doubts, "This is one cohort, and another population or laboratory may give another result."]
+    grave, slight = _doubted(result)
+    checks = (_near_chance, _absent_classes, _changed_features, _wide)
+    last = "This is one cohort, and another population or laboratory may give another result."
+    return [*grave, *(doubt for check in checks for doubt in check(result)), *slight, last]
 
 
 def _near_chance(result: Result) -> Iterator[str]:
@@ -105,15 +107,11 @@ def _shuffles(result: StudyResult) -> Iterator[str]:
         yield f"Shuffled outcomes did as well too often to rule out luck (P = {result.p_value:.3g})."
 
 
-def _grave_findings(result: Result) -> Iterator[str]:
-    """What the user has accepted leads the table, and so the report."""
+def _doubted(result: Result) -> tuple[list[str], list[str]]:
+    """The messages of the grave findings, and of the slight ones. What the user has accepted leads the first."""
     doubted = result.findings.query("action == 'doubted'")
-    yield from doubted.loc[doubted["accepted"] | ~doubted["code"].isin(_SLIGHT), "message"]
-
-
-def _slight_findings(result: Result) -> Iterator[str]:
-    doubted = result.findings.query("action == 'doubted'")
-    yield from doubted.loc[~doubted["accepted"] & doubted["code"].isin(_SLIGHT), "message"]
+    is_grave = doubted["accepted"] | ~doubted["code"].isin(_SLIGHT)
+    return doubted.loc[is_grave, "message"].tolist(), doubted.loc[~is_grave, "message"].tolist()
 
 
 def _clinical(result: StudyResult) -> Iterator[str]:

@@ -13,13 +13,21 @@ from arise_jax.support.catalogue import Description
 from arise_jax.support.wording import counted
 
 
-class Settings(TypedDict):
-    """How a study or a validation was run. The first four are those of `workflows.origin.Origin`."""
+class Origin(TypedDict):
+    """Where an analysis came from: for its report, and so that it never writes over what it read."""
 
     outcome_names: tuple[str, ...]
+    """Those of y's columns, if it has any."""
     input_files: tuple[str, ...]
-    command: str | None
+    """As the user gave them."""
     input_paths: tuple[str, ...]
+    """Where those files are, whatever the working folder is when the result is written."""
+    command: str | None
+
+
+class Settings(Origin):
+    """How a study or a validation was run."""
+
     n_samples: int
     n_groups: int | None
     n_sites: int | None
@@ -255,25 +263,16 @@ class ValidationResult(_Scored):
     ----------
     model : PanelModel
         The model, unchanged.
-    metric : str
-        The headline's name: "balanced_accuracy", "c_index" or "spearman".
-    estimate, chance : float
-        The headline's value, and that of a useless panel.
     interval : tuple of two floats
-        Its 95% interval, for patients like those of this cohort.
-    scores : DataFrame
-        A row for each metric, with the columns estimate, lower and upper.
+        The headline's 95% interval, for patients like those of this cohort.
     features : DataFrame
         For each feature of the panel: its `direction` in training, in words; its `effect` here, a rank correlation
         that is positive if it goes that way again; its `shift` from the training mean, in training standard
         deviations; and the share of its values that are `missing`.
     predictions : DataFrame
         Each sample's outcome, and the columns of `PanelModel.predict`.
-    classes, confusion, decision_curve, risk_groups, calibration : DataFrame or None
+    metric, estimate, chance, scores, findings, classes, confusion, decision_curve, risk_groups, calibration
         As in `StudyResult`.
-    findings : DataFrame
-        What was noticed in the data, with the gravest first: its `code`, the `action` taken, a `message`, whether it
-        was `accepted`, and the `samples` and `features` that it is about.
     warnings : list of str
         What could mislead: the messages of the findings that were doubted, and any other warning.
     settings : dict

@@ -2,34 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-import pandas as pd
+from arise_jax.workflows.report_files import origin_of
 
 
-class Origin(NamedTuple):
-    outcome_names: tuple[str, ...] = ()
-    """Those of y's columns, if it has any."""
-    input_files: tuple[str, ...] = ()
-    """As the user gave them."""
-    command: str | None = None
-    input_paths: tuple[str, ...] = ()
-    """Where those files are, whatever the working folder is when the result is written."""
+class Origin(dict):
+    """The former way to `origin_of`."""
 
     @classmethod
-    def of(cls, y: Any, input_files: Sequence[str | Path], command: str | None) -> "Origin":
-        if isinstance(y, pd.DataFrame):
-            names = list(y.columns)
-        elif isinstance(y, np.ndarray):
-            names = list(y.dtype.names or ())
-        else:
-            names = [getattr(y, "name", None)]
-        outcome_names = tuple(str(name) for name in names if name is not None)
-        given = tuple(map(str, input_files))
-        # A block of features is given as NAME=FILE.
-        files = [*given, *(one.partition("=")[2] for one in given)]
-        return cls(outcome_names, given, command, tuple(str(Path(file).absolute()) for file in files if file))
+    def of(cls, y: Any, input_files: Sequence[str | Path], command: str | None) -> Any:
+        return cls(origin_of(y, input_files, command))
+
+    @property
+    def input_paths(self) -> tuple[str, ...]:
+        return self["input_paths"]
 
 
 class InputFiles:

@@ -5,12 +5,14 @@ from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from arise_jax.report.figures.catalogue import picture_files, pictures_of
 from arise_jax.report.page import report_page
-from arise_jax.report.results import Result
+from arise_jax.report.results import Origin, Result
 from arise_jax.support.errors import import_extra
 from arise_jax.support.writing import to_tsv, written_atomically
 
@@ -23,6 +25,21 @@ _GIVEN_COLUMNS = {"sample", "patient", "batch", "site"}
 _NO_PLAIN_TABLES = {"findings", "panel_values", "stand_ins"}
 # A spreadsheet's cell holds 32,767 characters, and a longer text spills into the next row.
 _LONGEST_LIST = 32_000
+
+
+def origin_of(y: Any, input_files: Sequence[str | Path], command: str | None) -> Origin:
+    if isinstance(y, pd.DataFrame):
+        names = list(y.columns)
+    elif isinstance(y, np.ndarray):
+        names = list(y.dtype.names or ())
+    else:
+        names = [getattr(y, "name", None)]
+    outcome_names = tuple(str(name) for name in names if name is not None)
+    given = tuple(map(str, input_files))
+    # A block of features is given as NAME=FILE.
+    files = [*given, *(one.partition("=")[2] for one in given)]
+    paths = tuple(str(Path(file).absolute()) for file in files if file)
+    return Origin(outcome_names=outcome_names, input_files=given, input_paths=paths, command=command)
 
 
 def file_names(tables: Iterable[str], figures: Iterable[str]) -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
-from arise_jax.report.figures import classes, graded, markers, overview, transfer
+from arise_jax.report.figures import predictions, samples, transfer
 from arise_jax.report.figures.drawing import HEIGHT, WIDTH, Caption
 from arise_jax.report.results import Result
 from arise_jax.report.style import styled
@@ -14,27 +14,27 @@ from arise_jax.report.style import styled
 Drawing: TypeAlias = Callable[[Any, Any], Caption | None]
 
 OF_OUTCOMES: dict[str, Drawing] = {
-    "roc": classes.roc,
-    "calibration": classes.calibration,
-    "confusion": classes.confusion,
-    "decision_curve": classes.decision_curve,
-    "risk_groups": graded.risk_groups,
-    "survival_calibration": graded.survival_calibration,
-    "predicted": graded.against_truth,
-    "prediction_intervals": graded.intervals,
+    "roc": predictions.roc,
+    "calibration": predictions.calibration,
+    "confusion": predictions.confusion,
+    "decision_curve": predictions.decision_curve,
+    "risk_groups": predictions.risk_groups,
+    "survival_calibration": predictions.survival_calibration,
+    "predicted": predictions.against_truth,
+    "prediction_intervals": predictions.intervals,
 }
 """An outcome chooses among these, in its `Presentation.figures`."""
 OF_STUDIES: dict[str, Drawing] = {
-    "markers": markers.each_feature,
-    "heat_map": markers.heat_map,
+    "markers": samples.each_feature,
+    "heat_map": samples.heat_map,
     "accuracy_by_size": transfer.by_size,
     "learning_curve": transfer.learning_curve,
     "by_site": transfer.forest,
     "site_effects": transfer.site_effects,
-    "pca": overview.by_outcome,
-    "pca_by_batch": partial(overview.by_column, "batch", "batches"),
-    "pca_by_site": partial(overview.by_column, "site", "sites"),
-    "gaps": overview.gaps,
+    "pca": samples.pca_by_outcome,
+    "pca_by_batch": partial(samples.pca_by_column, "batch", "batches"),
+    "pca_by_site": partial(samples.pca_by_column, "site", "sites"),
+    "gaps": samples.gaps,
 }
 OF_VALIDATIONS: dict[str, Drawing] = {"features": transfer.effects_and_shifts}
 STUDY_FIGURES, VALIDATION_FIGURES = tuple(OF_STUDIES), tuple(OF_VALIDATIONS)

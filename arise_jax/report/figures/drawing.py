@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from arise_jax.data.preparation.extremes import Limits
-from arise_jax.report.results import Result
 from arise_jax.support.wording import short_name, short_names
 
 # In inches. A figure of this width can be read on a phone, and two stand side by side on a desk or on paper.
@@ -39,16 +38,6 @@ def _legend_columns(labels: Sequence[str]) -> int:
 def with_steps(features: Iterable[object], longest: int) -> list[str]:
     """Shorten the names, and add each one's number in the panel's table, where its whole name is."""
     return [f"{step}. {short_name(name, longest)}" for step, name in enumerate(features, start=1)]
-
-
-def outcome_groups(result: Result) -> pd.Series:
-    """Each sample's category, or else its number."""
-    groups = pd.Series(result.presentation.groups)
-    return groups if is_categorical(groups) else in_view(groups)
-
-
-def is_categorical(groups: pd.Series) -> bool:
-    return isinstance(groups.dtype, pd.CategoricalDtype)
 
 
 def in_view(values: pd.Series) -> pd.Series:

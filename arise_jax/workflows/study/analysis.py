@@ -1,7 +1,7 @@
 """A checked study: what identifies it, how its jobs are run, and the result that their records make."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
@@ -19,13 +19,12 @@ from arise_jax.evaluation.running.runner import MemoryStore, by_place, run
 from arise_jax.evaluation.running.worker import current_versions
 from arise_jax.evaluation.scores import predictive_values
 from arise_jax.io.models.storage import checked_files
-from arise_jax.report.results import StudyResult, StudySettings
+from arise_jax.report.results import Origin, StudyResult, StudySettings
 from arise_jax.support.cautions import Caution, caution, collecting, pass_on
 from arise_jax.support.errors import InputError, MissingExtraError, option
 from arise_jax.support.findings import Action, Finding, findings_table
 from arise_jax.support.progress import counting_folds
 from arise_jax.support.wording import counted, some
-from arise_jax.workflows.origin import Origin
 from arise_jax.workflows.study import evidence, sites, tables
 from arise_jax.workflows.study.held_out import HeldOut
 from arise_jax.workflows.study.jobs import Design, StudyJobs
@@ -43,9 +42,9 @@ class Analysis:
     jobs: StudyJobs
     cautions: list[Caution]
     """Those that were known before any job ran."""
-    prevalence: float | None = None
-    origin: Origin = field(default_factory=Origin)
-    findings: list[Finding] = field(default_factory=list)
+    prevalence: float | None
+    origin: Origin
+    findings: list[Finding]
 
     def fingerprint(self) -> Fingerprint:
         """All that decides the records."""
@@ -185,10 +184,7 @@ class Analysis:
         normalisers = [one.normaliser for one in final.model.scaling.normalisers]
         measured = np.concatenate([final.panel, *(one.reference for one in normalisers if one.kind != "clr")])
         return {
-            "outcome_names": self.origin.outcome_names,
-            "input_files": self.origin.input_files,
-            "command": self.origin.command,
-            "input_paths": self.origin.input_paths,
+            **self.origin,
             "selector": self.methods.selector,
             "selection": self.methods.selector_description,
             "selector_title": self.methods.selector_title,

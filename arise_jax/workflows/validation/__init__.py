@@ -1,7 +1,7 @@
 """Scoring a frozen model on an outside cohort, and writing that report."""
 
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -27,9 +27,8 @@ from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding, accepted_codes, findings_table, ranked
 from arise_jax.support.wording import counted, percent, some
 from arise_jax.workflows.folders import claimed, contents
-from arise_jax.workflows.origin import Origin
 from arise_jax.workflows.ownership import OwnedFolder, Results
-from arise_jax.workflows.report_files import PAGE, require_report_extras, write_report
+from arise_jax.workflows.report_files import PAGE, origin_of, require_report_extras, write_report
 
 
 def validate_model(
@@ -90,30 +89,17 @@ def validate_model(
     """
     if not isinstance(model, PanelModel):
         raise InputError(f"model must be a PanelModel, such as result.model or load_model(file), not {type(model)}.")
-    samples, origin = NewSamples(X, batch, covariates, clinical, sites, controls), Origin.of(y, input_files, command)
-    with nullcontext() if out is None else _claimed(out, origin.input_paths, overwrite) as folder:
-        result = _validated(model, samples, y, groups, standardise, accepted_codes(accept), findings, origin)
-        if folder is not None:
-            _publish(result, folder, notes)
-    return result
+    origin = origin_of(y, input_files, command)
+    if out is not None:
+        with _claimed(out, origin["input_paths"], overwrite):
+            pass  # so that a folder which cannot be used stops the work before it starts
 
-
-def _validated(
-    model: PanelModel,
-    samples: NewSamples,
-    y: Any,
-    groups: Any,
-    standardise: bool | None,
-    accepted: Collection[Code],
-    findings: Sequence[Finding],
-    origin: Origin,
-) -> ValidationResult:
-    X, cautions = samples.X, list[Caution]()
+    samples, cautions = NewSamples(X, batch, covariates, clinical, sites, controls), list[Caution]()
     with collecting(cautions):
         found = assess(model, samples, standardise)
         outcome = outcome_for(model, y, X)
         seen = _training_samples(found, X.index)
-    noticed = ranked([*_doubts(found), *found.mended, *_overlap(seen, len(X))], accepted)
+    noticed = ranked([*_doubts(found), *found.mended, *_overlap(seen, len(X))], accepted_codes(accept))
     announce(noticed)
     findings = ranked([*findings, *noticed])
     pass_on(cautions)
@@ -129,7 +115,7 @@ def _validated(
     estimate, lower, upper = scores.loc[outcome.metric].tolist()
     predictions = pd.concat([pd.DataFrame(outcome.columns, X.index), found.table], axis=1)
     doubted = [one.message for one in findings if one.action is Action.DOUBTED]
-    return ValidationResult(
+    result = ValidationResult(
         model=model,
         truth=tested,
         estimate=estimate,
@@ -140,10 +126,7 @@ def _validated(
         findings=findings_table(findings),
         warnings=list(dict.fromkeys([*doubted, *(one.message for one in cautions)])),
         settings={
-            "outcome_names": origin.outcome_names,
-            "input_files": origin.input_files,
-            "command": origin.command,
-            "input_paths": origin.input_paths,
+            **origin,
             "n_samples": len(rows),
             "n_groups": None if groups is None else len(set(patients[rows])),
             "n_sites": None,
@@ -153,12 +136,15 @@ def _validated(
             "n_off_scale": int(marked(found.marks, Code.OFF_SCALE, len(X))[rows].sum()),
             "n_in_training": None if seen is None else len(seen),
             "standardised": bool(np.any(found.table.get("standardised", False))),
-            "with_clinical": samples.clinical is not None,
+            "with_clinical": clinical is not None,
             "horizon": model.horizon,
             "versions": current_versions(),
         },
         outcome_tables=tested.tables(repeats),
     )
+    if out is not None:
+        write_validation(result, out, overwrite=overwrite, notes=notes)
+    return result
 
 
 def score_lines(truth: Outcome, found: Assessment, rows: np.ndarray) -> list[str]:
@@ -245,18 +231,16 @@ def write_validation(
     notes : list of str
         Lines for the report, such as the `notes` of `read_data`.
     """
-    with _claimed(folder, result.settings["input_paths"], overwrite) as owned:
-        _publish(result, owned, notes)
+    with (
+        _claimed(folder, result.settings["input_paths"], overwrite) as owned,
+        owned.replacing(Results.REPORT, last=PAGE) as draft,
+    ):
+        write_report(draft, result, notes)
 
 
 def _claimed(path: str | Path, input_paths: Sequence[str], overwrite: bool) -> AbstractContextManager[OwnedFolder]:
     require_report_extras()
     return claimed(Path(path), input_paths, partial(_require_room, overwrite=overwrite))
-
-
-def _publish(result: ValidationResult, folder: OwnedFolder, notes: Sequence[str]) -> None:
-    with folder.replacing(Results.REPORT, last=PAGE) as draft:
-        write_report(draft, result, notes)
 
 
 def _require_room(folder: OwnedFolder, overwrite: bool) -> None:

@@ -1,4 +1,4 @@
-"""The panel's values in the samples that chose it."""
+"""The samples of a study: the panel's values in them, and a first look at all their values."""
 
 import re
 import textwrap
@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arise_jax.report.figures.drawing import WIDTH, Caption, is_categorical, legend_below, outcome_groups, with_steps
+from arise_jax.report.figures.drawing import WIDTH, Caption, in_view, legend_below, with_steps
 from arise_jax.report.results import StudyResult
 from arise_jax.report.style import colour, marker
+from arise_jax.support.wording import percent
 
+_MOST_IN_LEGEND = 14
 _MOST_IN_NARROW_GRID = 12
 _LETTERS_IN_TITLE = 19
 _POINTS = {"ms": 2.6, "alpha": 0.6, "mew": 0, "ls": ""}
@@ -18,7 +20,7 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 def each_feature(figure: Any, result: StudyResult) -> Caption:
-    values, groups, shown = result.panel_values.to_numpy(), outcome_groups(result), result.presentation
+    values, groups, shown = result.panel_values.to_numpy(), _outcome_groups(result), result.presentation
     size = len(result.panel)
     n_columns = min(size, 3) if size <= _MOST_IN_NARROW_GRID else 6
     n_rows = -(-size // n_columns)
@@ -28,7 +30,7 @@ def each_feature(figure: Any, result: StudyResult) -> Caption:
     grid = figure.add_gridspec(n_rows, n_columns)
     for place, (name, column) in enumerate(zip(with_steps(result.panel["feature"], 36), values.T, strict=True)):
         ax = figure.add_subplot(grid[place])
-        if is_categorical(groups):
+        if _is_categorical(groups):
             handles = _strips(ax, column, groups, shown.unclear_group)
         else:
             ax.plot(groups, column, marker="o", color=colour(1), **_POINTS)
@@ -37,7 +39,7 @@ def each_feature(figure: Any, result: StudyResult) -> Caption:
         ax.locator_params("y", nbins=3)
         ax.tick_params(labelsize=7, length=2, pad=1)
     figure.supylabel("Standardised value", size=9)
-    if is_categorical(groups):
+    if _is_categorical(groups):
         legend_below(figure, list(handles.values()), list(handles))
         for handle in figure.legends[0].legend_handles:
             handle.set(markersize=6, alpha=1)
@@ -71,7 +73,7 @@ def _strips(ax: Any, column: np.ndarray, groups: pd.Series, left_out: str | None
 
 
 def heat_map(figure: Any, result: StudyResult) -> Caption:
-    values, groups = result.panel_values.to_numpy(), outcome_groups(result)
+    values, groups = result.panel_values.to_numpy(), _outcome_groups(result)
     ax, (n_samples, size) = figure.subplots(), values.shape
     figure.set_figheight(1.1 + 0.33 * size)
     order = groups.sort_values(kind="stable").index
@@ -82,7 +84,7 @@ def heat_map(figure: Any, result: StudyResult) -> Caption:
     for place, name in enumerate(with_steps(result.panel["feature"], 48)):
         ax.text(-0.5, 2 * place + 0.1, name, size=7.5, va="center", in_layout=False)
     ax.set(yticks=[], xticks=[], frame_on=False)
-    if is_categorical(groups):
+    if _is_categorical(groups):
         _mark_groups(figure, ax, groups.value_counts(sort=False), size)
     else:
         ax.set_xlabel("Samples, from the lowest outcome to the highest")
@@ -101,3 +103,63 @@ def _mark_groups(figure: Any, ax: Any, sizes: pd.Series, n_features: int) -> Non
         ax.vlines(ends[:-1], row - 0.5, row + 0.5, color="black", lw=1)
     ax.set(xlim=(-0.5, ends[-1]), ylim=(below + 0.5, -0.5))
     legend_below(figure, handles, list(sizes.index))
+
+
+def pca_by_outcome(figure: Any, result: StudyResult) -> Caption:
+    _components(figure, result, _outcome_groups(result))
+    text = (
+        "The first two principal components of the standardised features, before any adjustment or selection. Samples "
+        "that are alike lie close together."
+    )
+    return Caption("The samples, by outcome", text)
+
+
+def pca_by_column(name: str, plural: str, figure: Any, result: StudyResult) -> Caption | None:
+    if name not in result.overview:
+        return None
+    _components(figure, result, result.overview[name].astype("category"))
+    return Caption(f"The same, by {name}", f"If the {plural} part, they differ in many features.")
+
+
+def _components(figure: Any, result: StudyResult, groups: pd.Series) -> None:
+    ax, samples = figure.subplots(), result.overview
+    _scatter(ax, samples["pc1"], samples["pc2"], groups)
+    apart = samples[samples["outlying"]]
+    ax.plot(apart["pc1"], apart["pc2"], "o", ms=9, mfc="none", mec="black", mew=0.8)
+    first, second = map(percent, result.settings["explained_variance"])
+    ax.set(xlabel=f"Component 1 ({first} of the variance)", ylabel=f"Component 2 ({second})")
+
+
+def gaps(figure: Any, result: StudyResult) -> Caption | None:
+    if not result.overview["missing"].any():
+        return None
+    ax, samples = figure.subplots(), result.overview
+    places = pd.Series(range(1, len(samples) + 1), samples.index)
+    _scatter(ax, places, 100 * samples["missing"], _outcome_groups(result))
+    ax.set(xlabel="Samples, in the order given", ylabel="Missing values (%)")
+    text = "If they go with the outcome, a panel may reflect the samples' quality and not their biology."
+    return Caption("Missing values in each sample", text)
+
+
+def _scatter(ax: Any, x: pd.Series, y: pd.Series, groups: pd.Series) -> None:
+    ax.figure.set_figheight(3.1)
+    points = {"s": 14, "alpha": 0.75, "lw": 0}
+    if not _is_categorical(groups):
+        ax.figure.colorbar(ax.scatter(x, y, c=groups, cmap="viridis", **points), ax=ax, label="The outcome")
+        return
+    names, handles = list(groups.cat.categories), []
+    for place, name in enumerate(names):
+        is_member = (groups == name).to_numpy()
+        handles.append(ax.scatter(x[is_member], y[is_member], color=colour(place), marker=marker(place), **points))
+    if len(names) <= _MOST_IN_LEGEND:
+        legend_below(ax.figure, handles, names)
+
+
+def _outcome_groups(result: StudyResult) -> pd.Series:
+    """Each sample's category, or else its number."""
+    groups = pd.Series(result.presentation.groups)
+    return groups if _is_categorical(groups) else in_view(groups)
+
+
+def _is_categorical(groups: pd.Series) -> bool:
+    return isinstance(groups.dtype, pd.CategoricalDtype)

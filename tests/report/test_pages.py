@@ -1,18 +1,19 @@
 import re
 from dataclasses import replace
 from html import escape
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from arise_jax import InputError, write_validation
-from arise_jax.report.figures.catalogue import OF_OUTCOMES, OF_STUDIES, picture_files
+from arise_jax import InputError, validate_model, write_validation
+from arise_jax.report.figures.catalogue import OF_OUTCOMES, OF_STUDIES, OF_VALIDATIONS, picture_files
 from arise_jax.report.page import report_page
 from arise_jax.support.findings import Action, Code, Finding, findings_table
 from arise_jax.support.wording import number
-from tests.report.data import HOSTILE, KINDS, LINEAGE
+from tests.report.data import HOSTILE, KINDS, LINEAGE, cohort
 
 pytestmark = pytest.mark.xdist_group("report")
 
@@ -41,9 +42,19 @@ def test_every_figure_is_in_the_page_and_in_both_formats(reports, kind):
     assert all(b"/Type3" not in file.read_bytes() for file in folder.glob("*.pdf"))
 
 
-def test_the_studies_here_have_all_figures_but_one():
-    stems = {picture_files(name)[0].removesuffix(".svg") for name in OF_OUTCOMES | OF_STUDIES}
-    assert stems - OF_EVERY_STUDY.union(*FIGURES.values()) == {"learning_curve"}
+def test_the_manual_lists_every_figure_and_the_reports_here_have_all_but_one():
+    stems = {Path(picture_files(name)[0]).stem for name in OF_OUTCOMES | OF_STUDIES | OF_VALIDATIONS}
+    manual = (Path(__file__).parents[2] / "docs/report.md").read_text("utf-8")
+    assert [stem for stem in stems if f"`{stem}`" not in manual] == []
+    assert stems - OF_EVERY_STUDY.union(*FIGURES.values(), ["features"]) == {"learning_curve"}
+
+
+def test_a_stand_in_keeps_a_name_that_looks_like_a_list(reports):
+    name, result = "a (0.12); b", reports["survival"].result
+    stand_ins = pd.DataFrame({"stand_in": [name, "c"], "correlation": [0.8, -0.55]}, [2, 2])
+    page = words(report_page(replace(result, stand_ins=stand_ins), {}, []))
+    assert page.count("Stand-ins:") == 1
+    assert f"Stand-ins: {name} (0.80); c (−0.55)" in page
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -62,7 +73,7 @@ def test_names_stay_text_and_numbers_stay_short(reports, kind):
     ("kind", "phrases"),
     [
         ("classes", ["predict &lt;i&gt;status", "Command =&lt;script", "At a new site", "each of the 3 sites in turn"]),
-        ("survival", ["(died, months)", "Input files genes.csv", "What the panel adds to age", "in 2 runs"]),
+        ("survival", ["(died, months)", "Input files genes.csv", "What the panel adds to age", "Cox DR", "in 2 runs"]),
         ("continuous", ["to predict level", "costs 15.00, of a budget of 20.00", "The block rna had 25 features"]),
         ("validation", ["applied unchanged to 120 samples", "goes the other way here", "neither refitted"]),
     ],
@@ -145,3 +156,10 @@ def test_a_validation_replaces_no_other_report(reports):
         write_validation(validation.result, validation.folder)
     with pytest.raises(InputError, match="holds a study"):
         write_validation(validation.result, reports["survival"].folder, overwrite=True)
+
+
+def test_a_validation_checks_its_folder_before_it_scores(reports, monkeypatch):
+    study, (X, outcomes) = reports["survival"], cohort(1)
+    monkeypatch.setattr("arise_jax.workflows.validation.assess", lambda *_: pytest.fail("The work has begun."))
+    with pytest.raises(InputError, match="holds a study"):
+        validate_model(study.result.model, X, outcomes["survival"], out=study.folder, overwrite=True)

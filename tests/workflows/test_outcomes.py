@@ -84,7 +84,7 @@ class TestAWholeStudy:
     def test_a_damaged_model_is_refused(self, full, tmp_path):
         save_model(full.model, tmp_path / "model.json")
         content = json.loads((tmp_path / "model.json").read_text())
-        content["calibration"]["hazards" if full.model.outcome == "survival" else "values"].reverse()
+        content["predictor"]["calibration"]["hazards" if full.model.outcome == "survival" else "values"].reverse()
         (tmp_path / "model.json").write_text(json.dumps(content))
         with pytest.raises(InputError, match="ascending order"):
             load_model(tmp_path / "model.json")

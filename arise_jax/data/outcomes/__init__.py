@@ -1,12 +1,9 @@
-"""The kinds of outcome, and the ways to one of them: from the user's y, and from a stored model."""
+"""The kinds of outcome, and the way from the user's y to one of them."""
 
-from typing import Annotated, Any, TypeAlias
-
-from pydantic import BeforeValidator, SerializeAsAny
+from typing import Any
 
 from arise_jax.data.outcomes.base import KnownToModel, Outcome
 from arise_jax.data.outcomes.classes import Classes
-from arise_jax.data.outcomes.graded import Graded, Regression
 from arise_jax.data.outcomes.quantity import Quantity
 from arise_jax.data.outcomes.survival import Survival
 from arise_jax.support.errors import InputError, option
@@ -55,17 +52,3 @@ def graded_kind(y: Any) -> str:
 
 def _recognised(y: Any, otherwise: str) -> str:
     return next((kind for kind, one in OUTCOMES.items() if one.recognises(y)), otherwise)
-
-
-def _as_regression(stored: Any) -> Any:
-    if not isinstance(stored, dict):
-        return stored
-    regressions = [one.regression for one in OUTCOMES.values() if issubclass(one, Graded)]
-    names = [one.model_fields["kind"].default for one in regressions]
-    if stored.get("kind") not in names:
-        raise ValueError(f"its regression is {stored.get('kind')!r}, but this version knows only {some(names)}")
-    return regressions[names.index(stored["kind"])].model_validate(stored)
-
-
-AnyRegression: TypeAlias = Annotated[SerializeAsAny[Regression], BeforeValidator(_as_regression)]
-"""A stored field that holds the regression of any outcome in `OUTCOMES`."""

@@ -18,7 +18,7 @@ from arise_jax.data.outcomes.metrics import Estimate, rank_correlations
 from arise_jax.data.values import normal_scores
 from arise_jax.support.catalogue import Description
 from arise_jax.support.errors import InputError, option
-from arise_jax.support.schema import Stored, Vector
+from arise_jax.support.schema import Form, Vector
 
 # A covariate that all but gives the outcome must not make every swap impossible by a division by 0.
 _LEAST_UNEXPLAINED = 1e-3
@@ -32,15 +32,13 @@ Loss: TypeAlias = Callable[[np.ndarray], tuple[float, np.ndarray]]
 """Of the samples' linear predictors; with its gradient."""
 
 
-class Regression(Stored):
+class Regression(Form):
     """What turns a panel's score, or clinical predictors, into predictions. A model's file holds its fields."""
 
     outcome: ClassVar[str]
     """The kind of outcome that it predicts."""
     n_numbers: ClassVar[int]
     coefficients: Vector
-    kind: str
-    """Its name in that file, which each subclass gives as the default."""
 
     @classmethod
     @abstractmethod
@@ -186,12 +184,6 @@ def ridge(loss: Loss, columns: np.ndarray, least_last: float) -> np.ndarray:
 def least_squares(columns: np.ndarray, target: np.ndarray, least_last: float) -> np.ndarray:
     """`ridge` for squared errors, without an intercept."""
     return ridge(lambda linear: (float(((linear - target) ** 2).sum() / 2), linear - target), columns, least_last)
-
-
-def require_rising(**vectors: np.ndarray) -> None:
-    for name, vector in vectors.items():
-        if (np.diff(vector) < 0).any():
-            raise ValueError(f"{name} must be in ascending order")
 
 
 class OutcomeKnots(NamedTuple):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from scipy.stats import rankdata
 
 from arise_jax.data.inputs import NUMBER_KINDS, check_per_sample, is_survival
 from arise_jax.data.outcomes.base import Telltales, Words
-from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, least_squares, require_rising, rounded
+from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, least_squares, rounded
 from arise_jax.data.outcomes.intervals import Measured, Metric, Repeat
 from arise_jax.data.outcomes.metrics import Estimate
 from arise_jax.data.outcomes.presentation import MetricWords, Occasion, Presentation
@@ -24,7 +24,7 @@ from arise_jax.kernels.ties import levels
 from arise_jax.support.catalogue import Description
 from arise_jax.support.errors import InputError
 from arise_jax.support.findings import Action, Code, Finding
-from arise_jax.support.schema import Vector
+from arise_jax.support.schema import Vector, require_ascending
 from arise_jax.support.wording import amount, counted, in_words, percent, some
 
 _FEWEST_IN_STUDY = 20
@@ -36,9 +36,9 @@ _COST_OF_SCORES = 1.5
 class RankRegression(Regression):
     """Linear in the quantity's normal scores, so that skew does no harm. It predicts a median and its 95% interval."""
 
+    kind: ClassVar = "normal_scores"
     outcome: ClassVar = "continuous"
     n_numbers: ClassVar = 4
-    kind: Literal["normal_scores"] = "normal_scores"
     intercept: FiniteFloat
     scores: Vector
     values: Vector
@@ -89,7 +89,7 @@ class RankRegression(Regression):
     def check(self, n_columns: int) -> None:
         super().check(n_columns)
         self.require_shapes({"scores": (max(1, len(self.values)),)})
-        require_rising(scores=self.scores, values=self.values)
+        require_ascending(scores=self.scores, values=self.values)
 
     def _in_units(self, scores: np.ndarray) -> np.ndarray:
         """Beyond the training values, at the slope of the last normal score within them."""

@@ -15,7 +15,7 @@ from scipy import stats
 
 from arise_jax.data.inputs import check_per_sample, is_survival
 from arise_jax.data.outcomes.base import KnownToModel, Telltales, Words
-from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, require_rising, ridge, rounded
+from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, ridge, rounded
 from arise_jax.data.outcomes.intervals import Measured, Metric, Repeat
 from arise_jax.data.outcomes.metrics import Estimate, concordance
 from arise_jax.data.outcomes.presentation import MetricWords, Occasion, Presentation
@@ -24,7 +24,7 @@ from arise_jax.support.catalogue import Description
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.parameters import check_number
-from arise_jax.support.schema import Vector
+from arise_jax.support.schema import Vector, require_ascending
 from arise_jax.support.wording import amount, counted, some
 
 RISK_GROUPS = ("low", "middle", "high")
@@ -50,9 +50,9 @@ class CoxRegression(Regression):
     It predicts a risk, survival to the horizon, and a group.
     """
 
+    kind: ClassVar = "cox"
     outcome: ClassVar = "survival"
     n_numbers: ClassVar = 3
-    kind: Literal["cox"] = "cox"
     times: Vector
     """The baseline's knots, and last the end of follow-up, rounded up. A time at which it steps is there twice."""
     hazards: Vector
@@ -121,7 +121,7 @@ class CoxRegression(Regression):
     def check(self, n_columns: int) -> None:
         super().check(n_columns)
         self.require_shapes({"hazards": (max(1, len(self.times)),), "cuts": (len(RISK_GROUPS) - 1,)})
-        require_rising(times=self.times, hazards=np.append(0, self.hazards), cuts=self.cuts)
+        require_ascending(times=self.times, hazards=np.append(0, self.hazards), cuts=self.cuts)
 
 
 class _RiskSets:

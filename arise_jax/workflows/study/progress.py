@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from operator import methodcaller
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -18,6 +17,7 @@ from arise_jax.learners.base import BriefLearner
 from arise_jax.model.predictor import Forecast
 from arise_jax.support.cautions import Caution
 from arise_jax.support.errors import InputError, option
+from arise_jax.support.schema import content_of
 from arise_jax.workflows.folders import claimed, contents
 from arise_jax.workflows.ownership import OwnedFolder, Results
 from arise_jax.workflows.report_files import require_report_extras
@@ -43,10 +43,9 @@ class _StoredRecord(BaseModel):
     failure: str | None
 
     @classmethod
-    def content_of(cls, record: FoldRecord) -> dict[str, object]:
-        forecasts = {name: one._asdict() for name, one in record.forecasts.items()}
-        content = vars(record) | {"forecasts": forecasts, "cautions": [one.message for one in record.cautions]}
-        return {name: content[name] for name in cls.model_fields}
+    def content_for(cls, record: FoldRecord) -> dict[str, object]:
+        given = vars(record) | {"cautions": [one.message for one in record.cautions]}
+        return {name: given[name] for name in cls.model_fields}
 
     def record(self) -> FoldRecord:
         return FoldRecord(
@@ -168,9 +167,9 @@ class FolderStore(MemoryStore):
 
     def save(self, jobs: Sequence[Job], records: Sequence[FoldRecord], versions: Mapping[str, str]) -> None:
         fold = jobs[0].fold
-        by_method = {job.method: _StoredRecord.content_of(one) for job, one in zip(jobs, records, strict=True)}
+        by_method = {job.method: _StoredRecord.content_for(one) for job, one in zip(jobs, records, strict=True)}
         stored = {"seed": fold.seed, "test": fold.split.test, "versions": dict(versions), "records": by_method}
-        self._progress.store(self._file(jobs[0]), json.dumps(stored, allow_nan=False, default=methodcaller("tolist")))
+        self._progress.store(self._file(jobs[0]), json.dumps(content_of(stored), allow_nan=False))
         super().save(jobs, records, versions)
 
     def _load(self, jobs: Sequence[Job]) -> None:

@@ -81,6 +81,11 @@ class TestAWholeStudy:
         with pytest.raises(InputError, match="follow-up ended"):
             model.predict(X, times=[3650])
 
+    def test_new_samples_must_have_the_models_kind_of_outcome(self, full):
+        [other] = set(KINDS) - {full.model.outcome}
+        with pytest.raises(InputError, match=f"The model's outcome is {full.model.outcome}, but the one given is"):
+            validate_model(full.model, *graded(other))
+
     def test_a_damaged_model_is_refused(self, full, tmp_path):
         save_model(full.model, tmp_path / "model.json")
         content = json.loads((tmp_path / "model.json").read_text())
@@ -182,6 +187,7 @@ def test_a_study_resumes_from_its_folder(kind, tmp_path, monkeypatch):
         ("survival", {"classifier": "apdhe"}, "needs classes"),
         ("continuous", {"specificity": 0.9}, "is for two classes"),
         ("continuous", {"horizon": 3}, "is for a survival outcome"),
+        ("survival", {"positive_class": 1}, "is for two classes, but the outcome is survival"),
         ("survival", {"horizon": 3650}, "end of follow-up"),
         ("continuous", {"folds": LeaveOneOut()}, "within a held-out fold"),
         ("continuous", {"clinical": {"copy": np.log(graded("continuous")[1])}}, "gives the value"),

@@ -47,9 +47,9 @@ class _OnLines(Stored):
         model = Discriminant(*(getattr(self, name) for name in Discriminant._fields))
         return discriminant_scores(model, X)  # type: ignore[arg-type, return-value]
 
-    def check(self, n_features: int, n_scores: int) -> None:
+    def check(self, n_features: int, n_classes: int) -> None:
         self.require_shapes(dict.fromkeys(["knots", "heights"], (n_features, max(2, self.knots.shape[-1]))))
-        self.require_shapes({"coefficients": (n_features, n_scores), "intercepts": (n_scores,)})
+        self.require_shapes({"coefficients": (n_features, n_classes), "intercepts": (n_classes,)})
         require_ascending(knots=self.knots.T)
 
     def _lines_in_words(self) -> str:

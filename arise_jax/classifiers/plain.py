@@ -9,7 +9,13 @@ from arise_jax.support.catalogue import Description
 from arise_jax.support.schema import Form
 
 
-class FittedClassifier(Form):
+class _OfPanel(Form):
+    @abstractmethod
+    def check(self, n_features: int, n_classes: int) -> None:
+        """Raise `ValueError` unless the arrays suit each other and those sizes. A score counts as one class."""
+
+
+class FittedClassifier(_OfPanel):
     """What a learner of classes ends with. The learner's `fitted` names the subclass, so that it can be loaded."""
 
     threshold_rule: ClassVar[str] = "maximised Youden's J in those folds"
@@ -22,10 +28,6 @@ class FittedClassifier(Form):
         """Samples × classes."""
 
     @abstractmethod
-    def check(self, n_features: int, n_classes: int) -> None:
-        """Raise `ValueError` unless the arrays suit each other and those sizes."""
-
-    @abstractmethod
     def describe(self) -> Description:
         """The Methods' sentences on how it was fitted and calibrated."""
 
@@ -33,12 +35,8 @@ class FittedClassifier(Form):
         """One whose probabilities keep the order of its scores, so that a threshold can part any samples."""
         return self
 
-    def advice_if_unsaved(self) -> str:
-        """What the user can do if it cannot be saved."""
-        return ""
 
-
-class FittedScore(Form):
+class FittedScore(_OfPanel):
     """What a learner of survival or a quantity ends with. Its outcome's regression makes predictions of the score."""
 
     @abstractmethod
@@ -46,24 +44,16 @@ class FittedScore(Form):
         """One column, with a row for each sample."""
 
     @abstractmethod
-    def check(self, n_features: int, n_scores: int) -> None:
-        """Raise `ValueError` unless the arrays suit each other and those sizes."""
-
-    @abstractmethod
     def describe(self) -> Description:
         """The Methods' sentences on how it was fitted."""
 
 
-class Scorer(Form):
+class Scorer(_OfPanel):
     """An uncalibrated classifier, as an ensemble's member is."""
 
     @abstractmethod
     def scores(self, X: np.ndarray) -> np.ndarray:
         """Samples × classes: what `class_scores` gave for the estimator that this was made from."""
-
-    @abstractmethod
-    def check(self, n_features: int, n_classes: int) -> None:
-        """Raise `ValueError` unless the arrays suit each other and those sizes."""
 
 
 def n_margins(n_classes: int) -> int:

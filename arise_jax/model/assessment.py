@@ -12,8 +12,7 @@ import pandas as pd
 from arise_jax.data.preparation.earlier_adjustments import RankAdjustment
 from arise_jax.data.values import mean_of_known
 from arise_jax.model.familiarity import Familiarity
-from arise_jax.model.marks import Gravity, Mark, marked, with_labels, withheld, without_calls
-from arise_jax.model.new_samples import OFF_SCALE, NewSamples
+from arise_jax.model.new_samples import OFF_SCALE, Gravity, Mark, NewSamples
 from arise_jax.model.predictor import Forecast
 from arise_jax.model.scale import OF_ONE_PLATE, TrainingScale
 from arise_jax.model.sites import FEWEST_CONTROLS, FEWEST_SAMPLES, SiteRule, Way
@@ -41,8 +40,8 @@ class Assessment(NamedTuple):
 
     def for_user(self, accepted: Collection[Code]) -> tuple[pd.DataFrame, np.ndarray, list[Finding]]:
         """The table of `PanelModel.predict`, which of its samples have a call, and all findings."""
-        is_withheld, findings = withheld(self.marks, self.table.index, accepted)
-        return without_calls(self.table, is_withheld), ~is_withheld, ranked([*findings, *self.mended])
+        is_withheld, findings = _withheld(self.marks, self.table.index, accepted)
+        return _without_calls(self.table, is_withheld), ~is_withheld, ranked([*findings, *self.mended])
 
 
 class _Site(NamedTuple):
@@ -90,9 +89,52 @@ def assess(
         marks += _of_new_sites(sites, names, model.sites.rule)
 
     as_given = np.argsort(np.concatenate([site.rows for site in sites]))
-    table = with_labels(pd.concat(tables).iloc[as_given].set_axis(names), marks)
+    table = _with_labels(pd.concat(tables).iloc[as_given].set_axis(names), marks)
     forecast = Forecast(*(np.concatenate(arrays)[as_given] for arrays in zip(*forecasts, strict=True)))
     return Assessment(table, forecast, values, scaled, shifts, familiarity, marks, mended)
+
+
+def marked(marks: Sequence[Mark], code: Code, n_samples: int) -> np.ndarray:
+    """Which samples have a mark with that code."""
+    return np.any([np.zeros(n_samples, bool), *(mark.applies for mark in marks if mark.code is code)], axis=0)
+
+
+def _with_labels(table: pd.DataFrame, marks: Sequence[Mark]) -> pd.DataFrame:
+    """The table with the column `warning`, if any sample has a label."""
+    labelled = [mark for mark in marks if mark.label]
+    if not labelled:
+        return table
+    labels = ["; ".join(mark.label for mark in labelled if mark.applies[row]) for row in range(len(table))]
+    return table.assign(warning=labels)
+
+
+def _withheld(marks: Sequence[Mark], samples: pd.Index, accepted: Collection[Code]) -> tuple[np.ndarray, list[Finding]]:
+    """Which samples get no call, and a finding for each mark. It stops if what the user gave serves no sample."""
+    is_withheld, findings = np.zeros(len(samples), bool), []
+    for mark in marks:
+        if mark.gravity is not Gravity.IMPOSSIBLE and mark.code in accepted:
+            findings.append(mark.finding(samples).overruled())
+        elif mark.gravity is Gravity.DOUBTED:
+            findings.append(mark.finding(samples))
+        elif mark.applies.all() and mark.code is not Code.OFF_SCALE:
+            raise mark.error()
+        else:
+            is_withheld |= mark.applies
+            overruling = f", unless you give {option('accept', mark.code.value)}" * (mark.gravity is Gravity.WITHHELD)
+            findings.append(mark.finding(samples, f"Such samples get no call{overruling}."))
+    return is_withheld, findings
+
+
+def _without_calls(table: pd.DataFrame, is_withheld: np.ndarray) -> pd.DataFrame:
+    """The table with missing values for all that was predicted of those samples."""
+    if not is_withheld.any():
+        return table
+    table = table.copy()
+    for name in table.columns.difference(["standardised", "warning"]):
+        # As objects, so that the other samples' classes stay whole numbers or truth values.
+        column = table[name] if table[name].dtype.kind == "f" else table[name].astype(object)
+        table[name] = column.mask(is_withheld)
+    return table
 
 
 def _sites(model: "PanelModel", samples: NewSamples, standardise: bool | None) -> Iterator[_Site]:

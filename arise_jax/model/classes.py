@@ -116,7 +116,7 @@ class ClassPredictor(Form, Predictor):
 
     @property
     def positive(self) -> int | None:
-        return None if self.threshold is None else self.classes.index(self.positive_class)
+        return None if self.positive_class is None else self.classes.index(self.positive_class)
 
     def forecast(self, scaled: np.ndarray, clinical: pd.DataFrame | None = None) -> Forecast:
         probabilities = self.classifier.probabilities(scaled)
@@ -165,9 +165,6 @@ class ClassPredictor(Form, Predictor):
         if self.clinical is None:
             return Description(sentences, papers)
         return with_pre_validation(sentences, papers, "ridge logistic regression")
-
-    def advice_if_unsaved(self) -> str:
-        return self.classifier.advice_if_unsaved()
 
     def inferred_familiarity(self, means: np.ndarray, spreads: np.ndarray) -> Familiarity:
         """A feature is taken to be highest in the class whose odds it raises most."""

@@ -13,7 +13,6 @@ from arise_jax.model.members.conversion import TrainingSet, plainest
 from arise_jax.model.members.forms import AnyScorer, Foreign
 from arise_jax.model.predictor import LEAST_SLOPE
 from arise_jax.support.catalogue import Description
-from arise_jax.support.errors import option
 from arise_jax.support.schema import Matrix, Vector
 from arise_jax.support.wording import some
 
@@ -94,9 +93,6 @@ class Ensemble(FittedClassifier, kw_only=False):
             (_APDHE,),
         )
 
-    def advice_if_unsaved(self) -> str:
-        return "Leave such candidates out of the pool."
-
 
 class OwnClassifier(Ensemble):
     """A user's scikit-learn classifier. It is kept as an ensemble of one, under the name of its class."""
@@ -112,12 +108,6 @@ class OwnClassifier(Ensemble):
         return Description(
             f"The classifier was {', '.join(self.estimators)}. Its sigmoid calibration came from inner folds that "
             "each repeated the selection."
-        )
-
-    def advice_if_unsaved(self) -> str:
-        return (
-            f"Use another classifier than {', '.join(self.estimators)}; or leave out {option('out')}, and predict "
-            "with the result's model, which is then not saved."
         )
 
 

@@ -1,6 +1,7 @@
 """What the user gives of new samples, checked against what a model was trained on."""
 
 from collections.abc import Iterator
+from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,6 @@ from arise_jax.data.preparation.terms import Term, require_known
 from arise_jax.data.preparation.transform import Transform
 from arise_jax.data.values import dense
 from arise_jax.model.familiarity import Familiarity
-from arise_jax.model.marks import Gravity, Mark
 from arise_jax.model.scale import LogarithmTest, is_in_other_units
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding
@@ -25,6 +25,35 @@ if TYPE_CHECKING:
 OFF_SCALE = "off the training scale"
 # From here on, a code is much likelier than a count that happens to equal it.
 _UNLIKELY_COUNT = 99_999
+
+
+class Gravity(Enum):
+    DOUBTED = auto()
+    """The sample gets its call."""
+    WITHHELD = auto()
+    """It gets none, unless the user accepts the finding."""
+    IMPOSSIBLE = auto()
+    """There is nothing to make a call from."""
+
+
+class Mark(NamedTuple):
+    """A reason to doubt the predictions of some new samples."""
+
+    code: Code
+    gravity: Gravity
+    label: str
+    """For the column `warning`. It is empty if the mark rests on the other samples of the file."""
+    applies: np.ndarray
+    """To which samples."""
+    found: str
+    advice: str
+
+    def finding(self, samples: pd.Index, consequence: str = "") -> Finding:
+        response = f"{self.advice} {consequence}".strip()
+        return Finding(self.code, Action.DOUBTED, self.found, response, tuple(map(str, samples[self.applies])))
+
+    def error(self) -> InputError:
+        return InputError(f"{self.found} {self.advice}")
 
 
 class ModelInputs(NamedTuple):

@@ -15,7 +15,6 @@ from arise_jax.data.values import mean_of_known, usable_spread
 from arise_jax.model.assessment import assess
 from arise_jax.model.classes import ClassPredictor
 from arise_jax.model.familiarity import Familiarity
-from arise_jax.model.members.forms import Foreign
 from arise_jax.model.new_samples import NewSamples
 from arise_jax.model.predictor import Predictor
 from arise_jax.model.score import ScorePredictor
@@ -132,7 +131,7 @@ class PanelModel:
 
     @property
     def holds_samples(self) -> bool:
-        return self.from_format_2 or any(part.holds_samples or isinstance(part, Foreign) for _, part in parts_in(self))
+        return self.from_format_2 or any(part.holds_samples for _, part in parts_in(self))
 
     @property
     def covariate_names(self) -> list[str]:

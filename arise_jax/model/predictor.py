@@ -73,10 +73,6 @@ class Predictor(ABC):
     def describe(self) -> Description:
         """The Methods' sentences on the learner, its threshold and the clinical predictors."""
 
-    def advice_if_unsaved(self) -> str:
-        """What the user can do if it cannot be saved."""
-        return ""
-
     def inferred_familiarity(self, means: np.ndarray, spreads: np.ndarray) -> Familiarity:
         """For a model that was saved without one, as only those of classes ever were."""
         raise ValueError("it lacks 'familiarity'")

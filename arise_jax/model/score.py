@@ -28,7 +28,7 @@ class LinearScore(FittedScore, kw_only=False):
     def linear_scores(self, X: np.ndarray) -> np.ndarray:
         return X @ self.weights[:, None]
 
-    def check(self, n_features: int, n_scores: int) -> None:
+    def check(self, n_features: int, n_classes: int) -> None:
         self.require_shapes({"weights": (n_features,)})
 
     def describe(self) -> Description:

@@ -96,7 +96,7 @@ def by_kind(*forms: type) -> GetPydanticSchema:
         if kind is None:
             raise ValueError("it does not say of which kind it is")
         for form in forms or supplies.forms():
-            if issubclass(form, base) and form.kind == kind:  # type: ignore[attr-defined]
+            if issubclass(form, base) and form.kind == kind:  # type: ignore[union-attr]
                 return read(form, content, supplies)
         raise ValueError(f"its kind, {kind!r}, is unknown to this release of arise-jax")
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit, logit, ndtr
 
 from arise_jax.data.outcomes.classes import Classes
-from arise_jax.model.threshold import clear_of_ties, threshold_for
+from arise_jax.model.classes import clear_of_ties, threshold_for
 from bench.specificity import Scenario, one_draw
 
 

@@ -61,14 +61,14 @@ class RankAdjustment(AnyAdjustment):
 
     def apply(self, values: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
         """Adjust new samples, each by itself. A gap takes the middle of its possible ranks, and a tie any of them."""
-        n_below, n_up_to = _counts_among(self.ascending, values)
+        n_below, n_up_to = counts_among(self.ascending, values)
         span = Span.of_counts(n_below, n_up_to, count_present(self.ascending), np.isnan(values))
         design = design_with_constant(self.terms, nuisance)
         expected, quantiles = design @ self.coefficients, np.where(np.isnan(values), 0.5, _own_draws(values, design))
         residuals = span.place(expected, self.spreads, quantiles) - expected
         for (level_of, _), by_level in zip(rankings(self.terms, nuisance), self.peers, strict=True):
             for level, peers in enumerate(by_level):
-                n_below, n_up_to = _counts_among(peers, residuals[level_of == level])
+                n_below, n_up_to = counts_among(peers, residuals[level_of == level])
                 residuals[level_of == level] = (n_below + n_up_to + 1) / (2 * len(peers) + 2)
         return score_at(self.ascending, residuals)
 
@@ -79,7 +79,7 @@ def _own_draws(values: np.ndarray, design: np.ndarray) -> np.ndarray:
     return np.array([np.random.default_rng(int(seed, 16)).random(values.shape[1]) for seed in seeds])
 
 
-def _counts_among(ascending: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def counts_among(ascending: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For each value, how many in its column of `ascending` are lower, and how many are lower or equal."""
     n_below, n_up_to = np.empty((2, *values.shape), np.intp)
     for column, known in enumerate(ascending.T):

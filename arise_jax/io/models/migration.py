@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from arise_jax.data.preparation.earlier_adjustments import RankAdjustment
+from arise_jax.data.preparation.earlier_adjustments import RankAdjustment, counts_among
 from arise_jax.data.preparation.extremes import Limits
 from arise_jax.data.values import finite_medians, robust_views
 from arise_jax.io.models.estimators import Archive
@@ -57,7 +57,7 @@ def _picked(old: Content, *names: str) -> Content:
 
 
 def _scaling(steps: Content) -> Content:
-    terms, usual = steps["adjustment_terms"], steps.get("limits")
+    terms, limits = steps["adjustment_terms"], steps.get("limits")
     curves, ranks = steps.get("adjustment_by_curves"), steps.get("adjustment_by_ranks")
     if curves is not None:
         knots = {"values": curves["knots"], "lower": curves["lower_scores"], "upper": curves["upper_scores"]}
@@ -69,11 +69,12 @@ def _scaling(steps: Content) -> Content:
     else:
         coefficients = steps["adjustment_coefficients"]
         adjustment = {"kind": "linear" if terms or coefficients != [] else "none", "coefficients": coefficients}
+        usual = limits or Limits.of_normal(read(Vector, steps["means"]), read(Vector, steps["scales"]))
     return {
         "normalisers": [_normaliser(one) for one in steps.get("normalisers", [])],
-        "usual": usual or Limits.of_normal(*(read(Vector, steps[name]) for name in ("means", "scales"))),
+        "usual": usual,
         "adjustment": adjustment | {"terms": terms},
-        "mending": {"medians": steps["medians"], "limits": steps.get("limits")},
+        "mending": {"medians": steps["medians"], "limits": limits},
         **_picked(steps, "means", "scales"),
     }
 
@@ -130,7 +131,8 @@ class _LookUp(Stored):
         known = np.sort(self.known, axis=0)
         with np.errstate(under="ignore"):  # the neighbours of 0
             knots = np.sort(np.vstack([np.nextafter(known, -np.inf), known, np.nextafter(known, np.inf)]), axis=0)
-        ranks = np.column_stack([_centred_ranks(*columns) for columns in zip(known.T, knots.T, strict=True)])
+        n_below, n_up_to = counts_among(known, knots)
+        ranks = n_below + n_up_to - len(known)
         clipped = knots.clip(self.lowest, self.highest)
         heights = ranks * self.rank_weights + (clipped - self.centres) * self.value_weights
         return {"knots": knots.T, "heights": heights.T}
@@ -143,11 +145,6 @@ def with_lines(content: Any) -> Any:
     if "rank_weights" in content:
         return content | read(_LookUp, content_of(content)).as_lines()
     return {name: with_lines(part) for name, part in content.items()}
-
-
-def _centred_ranks(ascending: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """How many more of the ascending values lie below each value than above it."""
-    return np.searchsorted(ascending, values, "left") + np.searchsorted(ascending, values, "right") - len(ascending)
 
 
 def _archived_members(archive: Archive, old: Content) -> Content:

@@ -30,8 +30,9 @@ from arise_jax.io.models.side_files import (
 from arise_jax.model.classifiers import Ensemble, Logistic, OwnClassifier
 from arise_jax.model.members.forms import Foreign
 from arise_jax.model.panel import PanelModel
-from arise_jax.support.errors import InputError
+from arise_jax.support.errors import InputError, option
 from arise_jax.support.schema import Keys, Stored, Supplies, content_of, first_fault, parts_in, read
+from arise_jax.support.wording import some
 
 FORMAT_VERSION = 4
 _FITTED_PARTS = ("scaling", "predictor", "sites", "familiarity")
@@ -104,9 +105,18 @@ def checked_files(model: PanelModel) -> _Files:
         files = _write(model)
         _read(json.loads(json.dumps(files.content, allow_nan=False)), files.sides)
     except _DAMAGE as error:
-        advice = model.predictor.advice_if_unsaved()
-        raise InputError(f"The model cannot be saved: {_reason(error)}. {advice}".strip()) from error
+        raise InputError(f"The model cannot be saved: {_reason(error)}.{_ways_on(model)}") from error
     return files
+
+
+def _ways_on(model: PanelModel) -> str:
+    names = dict.fromkeys(keys[-1] for keys, part in parts_in(model) if isinstance(part, Foreign))
+    if not names:
+        return ""
+    return (
+        f" It needs scikit-learn's own object for {some(names)}. Use another classifier in its place; or leave out "
+        f"{option('out')}, and predict with the result's model without saving it."
+    )
 
 
 def _reason(error: Exception) -> str:
@@ -125,14 +135,16 @@ def _write(model: PanelModel) -> _Files:
     if model.familiarity is not None and model.familiarity.fingerprints is not None:
         sides[DIGESTS] = json.dumps(_swapped(content, ("familiarity", "fingerprints"), None)).encode()
     estimators: dict[str, Any] = {}
+    private: list[Keys] = []
     for keys, part in parts_in(model):
         if isinstance(part, Foreign):
             # A model that was trained within sites has two classifiers, whose members share their names.
             name = str(keys if keys[-1] in estimators else keys[-1])
             estimators[name] = _swapped(content, (*keys, "estimator"), name)
+        elif part.holds_samples:
+            private.append(keys)
     if estimators:
         sides[SKOPS] = dump_members(estimators)
-    private = [keys for keys, part in parts_in(model) if part.holds_samples]
     if model.from_format_2:
         private = [(name,) for name in _FITTED_PARTS]
     if private:
@@ -164,7 +176,7 @@ def _read(content: dict[str, Any], sides: Mapping[Ending, bytes]) -> PanelModel:
         content["familiarity"]["fingerprints"] = json.loads(sides[DIGESTS])
     archive = Archive(sides[SKOPS]) if SKOPS in sides else None
     names = [] if archive is None else list(archive.members)
-    release = content.get("written_by", {}).get("scikit-learn")
+    release = read(dict[str, str], content.get("written_by", {})).get("scikit-learn")
     if content["format_version"] < FORMAT_VERSION:
         content, names = migrated(content, archive)
     estimators = load_members(archive, names, release) if archive and names else {}

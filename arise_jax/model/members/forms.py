@@ -214,6 +214,7 @@ class Foreign(Scorer):
     """An estimator that has no plain form. A file holds only its name, and the object goes to a file of skops."""
 
     kind = "skops"
+    holds_samples = True
     estimator: Annotated[Any, PlainValidator(lambda name, info: info.context.estimators[name])]
     classes: list[Label]
 

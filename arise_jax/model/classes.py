@@ -116,7 +116,9 @@ class ClassPredictor(Form, Predictor):
 
     @property
     def positive(self) -> int | None:
-        return None if self.positive_class is None else self.classes.index(self.positive_class)
+        if self.threshold is None or self.positive_class is None:
+            return None
+        return self.classes.index(self.positive_class)
 
     def forecast(self, scaled: np.ndarray, clinical: pd.DataFrame | None = None) -> Forecast:
         probabilities = self.classifier.probabilities(scaled)

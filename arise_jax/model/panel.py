@@ -260,7 +260,7 @@ class PanelModel:
             return self.sites.rule.way_for(site, standardise, is_control)
         if standardise or is_control is not None:
             raise InputError(
-                f"Only a model whose study had sites and the method auto can standardise a new site. Leave out "
+                f"Only a model that was trained within sites can standardise a new site. Leave out "
                 f"{option('standardise' if standardise else 'controls')}."
             )
         return Way.SINGLE_SAMPLE

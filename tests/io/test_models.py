@@ -3,6 +3,7 @@ import io
 import json
 import shutil
 import zipfile
+from dataclasses import replace
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy.special import expit
 from sklearn.ensemble import AdaBoostClassifier, HistGradientBoostingClassifier
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.naive_bayes import GaussianNB
@@ -30,9 +32,10 @@ from arise_jax import (
     load_model,
     save_model,
 )
-from arise_jax.classifiers.calibration import class_scores
+from arise_jax.classifiers.calibration import Sigmoid, class_scores
 from arise_jax.io.models.migration import with_lines
 from arise_jax.kernels.lines import Lines
+from arise_jax.model.classifiers import OwnClassifier
 from arise_jax.model.members.conversion import TrainingSet, to_plain
 from tests.data import one_split, planted
 from tests.ensemble.test_apdhe import small_default_pool
@@ -42,6 +45,8 @@ from tests.workflows.test_study import study
 TESTS = Path(__file__).parents[1]
 BY_HAND = TESTS / "workflows/model_format_1.json"
 RELEASED = TESTS / "released/models/format_1_ensemble_3_classes_sklearn_1.9"
+ADJUSTED = TESTS / "released/models/format_3_discriminant_adjusted_clinical_2_classes"
+WITHIN_SITES = TESTS / "released/models/format_2_sites_blocks_reference_2_classes"
 OURS = {
     "view": DiscriminantClassifier(),
     "svm": SVMClassifier(),
@@ -58,7 +63,9 @@ def saved_and_loaded(folder, classifier, n_classes=2):
     X, y, nuisance = counts(0, n_classes)
     model = study(X, y, transform="log", classifier=classifier, folds=one_split(y), **nuisance).model
     save_model(model, folder / "model.json")
-    found = load_model(folder / "model.json").predict(X[model.features[::-1]].assign(note="text"), **nuisance)
+    loaded = load_model(folder / "model.json")
+    assert loaded.describe() == model.describe()
+    found = loaded.predict(X[model.features[::-1]].assign(note="text"), **nuisance)
     pd.testing.assert_frame_equal(found, model.predict(X, **nuisance), atol=1e-12, rtol=0)
     assert balanced_accuracy_score(y, found["predicted"]) > 0.85
 
@@ -137,7 +144,7 @@ def test_a_tree_that_points_outside_its_arrays_is_refused(foreign, tmp_path, rel
 
 def test_a_model_that_could_not_be_loaded_is_refused_before_the_folds(tmp_path):
     classifier = whole({"hist": HistGradientBoostingClassifier(max_iter=2), "bayes": GaussianNB()})
-    with pytest.raises(InputError, match=r"cannot be saved.*TreePredictor"):
+    with pytest.raises(InputError, match=r"cannot be saved.*TreePredictor.*object for 'hist'\. Use another"):
         study(*planted(), classifier=classifier, out=tmp_path)
     assert not list(tmp_path.rglob("*fold*"))
     with pytest.warns(UserWarning, match="cannot be saved"):
@@ -145,6 +152,99 @@ def test_a_model_that_could_not_be_loaded_is_refused_before_the_folds(tmp_path):
     with pytest.raises(InputError, match="cannot be saved"):
         save_model(model, tmp_path / "model.json")
     assert not list(tmp_path.glob("model.*"))
+
+
+def with_own(predictor, estimator, n_features, seed=0):
+    """The predictor, with that estimator in the place of its classifier."""
+    rng, classes = np.random.default_rng(seed), np.array(predictor.classes)
+    y = np.arange(30) % 2
+    X = rng.normal(size=(30, n_features)) + y[:, None]
+    own = OwnClassifier.of_one(estimator.fit(X, classes[y]), [Sigmoid(2.0, -1.0)], TrainingSet(X, y), classes)
+    expected = expit(2 * class_scores(estimator, X + 0.1, classes)[:, 1] - 1)
+    assert_allclose(own.probabilities(X + 0.1)[:, 1], expected)
+    return replace(predictor, classifier=own)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "side_file"),
+    [(GaussianNB(), None), (KNeighborsClassifier(), "json"), (AdaBoostClassifier(n_estimators=3), "skops")],
+)
+def test_a_users_classifier_is_saved_with_its_samples_apart(tmp_path, estimator, side_file):
+    model, (X, _, nuisance) = load_model(ADJUSTED), counts(1)
+    model = replace(model, predictor=with_own(model.predictor, estimator, len(model.features)))
+    save_model(model, tmp_path / "model.json")
+    loaded = load_model(tmp_path)
+    assert loaded.predict(X, **nuisance).equals(model.predict(X, **nuisance))
+    assert loaded.describe().sentences.startswith(f"The classifier was {type(estimator).__name__}. ")
+    assert [file.suffix[1:] for file in tmp_path.glob("*patient_values*")] == ([side_file] if side_file else [])
+    assert loaded.holds_samples == (side_file is not None)
+
+
+def test_a_users_classifier_that_cannot_be_saved_is_named(tmp_path):
+    model = load_model(ADJUSTED)
+    predictor = with_own(model.predictor, HistGradientBoostingClassifier(max_iter=2), len(model.features))
+    with pytest.raises(InputError, match=r"cannot be saved.*'HistGradientBoostingClassifier'\. Use another"):
+        save_model(replace(model, predictor=predictor), tmp_path / "model.json")
+
+
+def test_the_two_classifiers_of_a_model_within_sites_keep_their_own_estimators(tmp_path):
+    model, X = load_model(WITHIN_SITES), np.random.default_rng(0).normal(size=(20, 3))
+    single, standardised = (with_own(model.predictor, AdaBoostClassifier(n_estimators=3), 3, seed) for seed in (0, 1))
+    save_model(replace(model, predictor=single, sites=model.sites._replace(predictor=standardised)), tmp_path / "m")
+    loaded = load_model(tmp_path / "m")
+    assert not np.allclose(single.forecast(X).predictions, standardised.forecast(X).predictions)
+    for found, expected in [(loaded.predictor, single), (loaded.sites.predictor, standardised)]:
+        assert_allclose(found.forecast(X).predictions, expected.forecast(X).predictions)
+
+
+def test_a_loaded_model_says_what_its_threshold_aimed_at_only_if_it_knows(tmp_path):
+    old = load_model(ADJUSTED)
+    threshold = f"{old.threshold:.3f} for ill"
+    assert f"The threshold was {threshold}. " in old.describe().sentences
+    for specificity, rule in [(0.9, "aimed at a specificity of 0.9 in those folds"), (None, "was the probability at")]:
+        predictor = replace(old.predictor, specificity=specificity, knows_aim=True)
+        save_model(replace(old, predictor=predictor), tmp_path / "model.json")
+        assert f"The threshold, {threshold}, {rule}" in load_model(tmp_path).describe().sentences
+
+
+@pytest.mark.parametrize(
+    ("name", "words", "authors"),
+    [
+        ("format_1_logistic_2_classes_sklearn_1.10", "ridge logistic regression. Its penalty", []),
+        ("format_2_ensemble_3_classes", "highest probability relative to its frequency", ["Biomedicines"]),
+        ("format_3_discriminant_adjusted_clinical_2_classes", "whose five knots", ["Tibshirani"]),
+        ("format_2_survival_clinical", "Gehan's scores", ["Cox", "Tibshirani"]),
+        ("format_2_continuous_clr", "prediction intervals", []),
+    ],
+)
+def test_a_model_describes_itself_and_names_its_papers(name, words, authors):
+    sentences, papers = load_model(TESTS / "released/models" / name).describe()
+    assert words in sentences
+    assert ("pre-validation" in sentences) == ("Tibshirani" in authors)
+    assert [paper.split()[0] for paper in papers] == authors
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "message"),
+    [
+        (("predictor", "classifier", "kind"), "oracle", "predictor.classifier: its kind, 'oracle', is unknown"),
+        (("predictor", "classifier", "kind"), "cox", "its kind, 'cox', is unknown"),
+        (("predictor", "classifier", "kind"), None, "does not say of which kind"),
+        (("predictor", "classifier", "knots", 0, 0), 1e9, "knots must be in ascending order"),
+        (("predictor", "classifier", "sharpness"), "1", "predictor.classifier.sharpness"),
+        (("predictor", "specificity"), 2, "predictor.specificity"),
+        (("predictor", "clinical", "terms", 0, "centre"), [0, 0], "centre must hold"),
+        (("scaling", "adjustment", "kind"), "none", "no adjustment for them"),
+        (("scaling", "adjustment", "regression", "spreads"), [1], "regression.spreads must hold 4 numbers, not 1"),
+        (("scaling", "mending"), None, "lacks 'mending'"),
+        (("scaling", "usual", "lower", 0), 1e9, "exceeds its upper limit"),
+        (("reference_features",), ["g3"], "reference of each normaliser"),
+    ],
+)
+def test_a_damaged_file_of_todays_format_is_refused_with_its_fault(tmp_path, place, value, message):
+    save_model(load_model(ADJUSTED), tmp_path / "model.json")
+    with pytest.raises(InputError, match=message):
+        load_model(changed(tmp_path / "model.json", tmp_path, place, value))
 
 
 def test_a_migrated_ensemble_is_saved_as_plain_arrays(tmp_path):

@@ -8,17 +8,19 @@ import typer
 from arise_jax import __version__
 from arise_jax.cli.benchmark import benchmark
 from arise_jax.cli.inspect import inspect
+from arise_jax.cli.options import with_groups
 from arise_jax.cli.predict import predict
 from arise_jax.cli.select import select
 from arise_jax.cli.study import study
 from arise_jax.cli.validate import validate
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(inspect)
-app.command()(select)
-app.command()(study)
-app.command()(predict)
-app.command()(validate)
+app.command()(with_groups(inspect, without=["drop_unknown", "drop_samples"]))
+app.command()(with_groups(select))
+app.command()(with_groups(study))
+# A model knows its features, and whether its zeros are missing.
+app.command()(with_groups(predict, without=["keep", "zeros_missing"]))
+app.command()(with_groups(validate, without=["keep", "zeros_missing"]))
 app.command()(benchmark)
 
 

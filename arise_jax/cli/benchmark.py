@@ -18,7 +18,7 @@ def benchmark(
         Path | None, Option(metavar="FOLDER", help="Read the paper's R files, and .npz files, from here.")
     ] = None,
     jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
+    scheduler: options.SchedulerAddress = None,
     device: Annotated[str | None, Option(metavar="NAME", help="cpu, gpu, gpu:1 or gpu:all, on each worker.")] = None,
     batch_size: Annotated[int | None, Option(metavar="N", min=1, help="The most tasks in one kernel call.")] = None,
     memory: Annotated[float, Option(metavar="GB", help="What one batch of folds may hold in memory.")] = 1.0,

@@ -19,42 +19,24 @@ _MOST_LABELS, _USUAL_PANEL = 10, 10
 
 def inspect(
     context: Context,
-    matrix: options.Matrix,
-    samples: options.Samples = None,
-    label: options.Label = None,
-    label_pattern: options.LabelPattern = None,
-    time: options.Time = None,
-    event: options.Event = None,
-    event_values: options.EventValues = None,
-    value: options.Value = None,
+    matrix: options.MatrixFile,
+    *,
+    outcome: options.OutcomeOptions,
     group: options.Group = None,
     accept: options.Accept = None,
-    classes: options.Classes = None,
-    id: options.Id = None,
-    samples_in: options.SamplesIn = None,
-    sheet: options.Sheet = None,
-    samples_sheet: options.SamplesSheet = None,
-    columns: options.Columns = None,
-    drop: options.Drop = None,
-    keep: options.Keep = None,
-    missing: options.Missing = None,
-    zeros_missing: options.ZerosMissing = False,
-    decimal: options.Decimal = None,
-    feature_id: options.FeatureId = None,
-    measure: options.Measure = None,
-    rank: options.Rank = None,
+    files: options.FileOptions,
 ) -> None:
     """Show how a file is understood and what a study's audit finds in it, and suggest a command. Nothing is fitted."""
     with plain_messages(context):
         from arise_jax.io.inspection import inspect_files
 
-        found = inspect_files(matrix, **context.params)
+        found = inspect_files(matrix, group=group, accept=accept, **vars(outcome), **vars(files))
         sections = {
             "format": [found.format],
             **_contents(found),
-            "labels": list(map(_described, found.candidates[:_MOST_LABELS])) or ["none found: add a sample sheet"],
+            "labels": list(map(_described, found.sources[:_MOST_LABELS])) or ["none found: add a sample sheet"],
             "notes": found.notes,
-            "audit": _audit(found, context.params),
+            "audit": _audit(found, outcome, files, accept),
             "next": list(_commands(found, context.params)),
         }
         for heading, lines in sections.items():
@@ -79,21 +61,25 @@ def _contents(found: "Inspection") -> dict[str, list[str]]:
     }
 
 
-def _audit(found: "Inspection", given: dict[str, Any]) -> list[str]:
+def _audit(
+    found: "Inspection", outcome: options.OutcomeOptions, files: options.FileOptions, accept: list[str] | None
+) -> list[str]:
+    from arise_jax.cli.inputs import audited
+
     findings = found.data.findings
     if found.data.y is None:
         return [*map(str, findings), "Name the outcome, and the rest of the audit is shown."]
     try:
-        findings = ranked([*findings, *options.audited(found.data, given).findings])
+        findings = ranked([*findings, *audited(found.data, outcome, files, accept).findings])
     except InputError as error:
         return [*map(str, findings), f"A study would refuse these data: {error}"]
     return list(map(str, findings)) or ["nothing to mend, stop for or doubt"]
 
 
-def _described(candidate: "LabelSource") -> str:
-    sizes = ", ".join(f"{label!r} {size}" for label, size in candidate.sizes.items())
-    where = " in the samples' names" if candidate.parameter == "label_pattern" else ""
-    return f"{candidate.name!r}{where}: {sizes}" + (f", missing {candidate.n_missing}" if candidate.n_missing else "")
+def _described(source: "LabelSource") -> str:
+    sizes = ", ".join(f"{label!r} {size}" for label, size in source.sizes.items())
+    where = " in the samples' names" if source.parameter == "label_pattern" else ""
+    return f"{source.name!r}{where}: {sizes}" + (f", missing {source.n_missing}" if source.n_missing else "")
 
 
 def _commands(found: "Inspection", given: dict[str, Any]) -> Iterator[str]:

@@ -8,7 +8,8 @@ from typer import Context, Option
 
 from arise_jax.cli import options
 from arise_jax.cli.console import note, plain_messages, prepare_jax, resumable, show_table
-from arise_jax.support.wording import METRIC_NAMES
+from arise_jax.learners import LEARNERS
+from arise_jax.support.catalogue import offered
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,26 +19,13 @@ if TYPE_CHECKING:
 
 def study(
     context: Context,
-    matrix: options.Matrix,
+    matrix: options.MatrixFile,
     out: Annotated[Path, Option(metavar="FOLDER", help="Where the report, the model and the tables go.")],
-    samples: options.Samples = None,
-    label: options.Label = None,
-    label_pattern: options.LabelPattern = None,
-    time: options.Time = None,
-    event: options.Event = None,
-    event_values: options.EventValues = None,
-    value: options.Value = None,
-    drop_unknown: options.DropUnknown = False,
+    *,
+    outcome: options.OutcomeOptions,
     group: options.Group = None,
     accept: options.Accept = None,
-    n_features: options.Size = "10",
-    method: options.Method = None,
-    max_features: options.MaxFeatures = 35,
-    include: options.Include = None,
-    exclude: options.Exclude = None,
-    profile: options.Profile = "race",
-    seed: options.Seed = 0,
-    device: options.Device = None,
+    panel: options.PanelOptions,
     positive: Annotated[
         str | None, Option(metavar="LABEL", help="The positive class of two; by default not the controls.")
     ] = None,
@@ -76,8 +64,7 @@ def study(
         bool | None, Option(help="Train on parts of the samples too. By default only with --method auto.")
     ] = None,
     classifier: Annotated[
-        str | None,
-        Option(metavar="logistic|discriminant|apdhe", help="By default logistic; with --method auto, discriminant."),
+        str | None, Option(metavar="|".join(offered(LEARNERS)), help="The model for classes; by default the first.")
     ] = None,
     folds: Annotated[int, Option(metavar="N", min=2, help="The folds of the outer cross-validation.")] = 5,
     repeats: Annotated[int, Option(metavar="N", min=1, help="How often it is run.")] = 5,
@@ -85,43 +72,32 @@ def study(
     compare: Annotated[bool, Option(help="Run other selectors, random panels, a lasso and an elastic net too.")] = True,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace a study that is already in FOLDER.")] = False,
     jobs: options.Jobs = None,
-    scheduler: options.Scheduler = None,
-    classes: options.Classes = None,
-    drop_samples: options.DropSamples = None,
-    id: options.Id = None,
-    samples_in: options.SamplesIn = None,
-    sheet: options.Sheet = None,
-    samples_sheet: options.SamplesSheet = None,
-    columns: options.Columns = None,
-    drop: options.Drop = None,
-    keep: options.Keep = None,
-    missing: options.Missing = None,
-    zeros_missing: options.ZerosMissing = False,
-    decimal: options.Decimal = None,
-    feature_id: options.FeatureId = None,
-    measure: options.Measure = None,
-    rank: options.Rank = None,
+    scheduler: options.SchedulerAddress = None,
+    files: options.FileOptions,
 ) -> None:
     """Choose a panel, estimate its accuracy honestly, and write a report and a model for new samples.
 
     The same command resumes an interrupted study.
     """
     with plain_messages(context):
+        from arise_jax.cli import inputs
         from arise_jax.io.blocks import read_costs
         from arise_jax.support.errors import import_extra
-        from arise_jax.workflows.study.methods import usual_classifier
         from arise_jax.workflows.study.run import run_study
 
         import_extra("matplotlib", "study").use("Agg")
-        selector, (data, block_of) = options.chosen_selector(context.params), options.read_files(context.params)
-        for_classes = options.is_for_classes(context.params)
-        labels = {str(one): one for one in data.y.tolist()} if for_classes else {}
-        prepare_jax(device)
+        selector = inputs.selector_for(panel, outcome)
+        inputs.require_outcome(outcome)
+        columns = {"batch": batch, "covariates": covariates, "clinical": clinical, "subgroup": subgroup}
+        data, block_of = inputs.read_files(
+            matrix, outcome, files, accept=accept, blocks=blocks, group=group, site=site, **columns
+        )
+        prepare_jax(panel.device)
         with resumable():
             result = run_study(
                 data.X,
                 data.y,
-                outcome=options.outcome_kind(context.params),
+                outcome=inputs.outcome_given(outcome).kind,
                 horizon=horizon,
                 groups=data.groups,
                 batch=data.batch,
@@ -132,23 +108,23 @@ def study(
                 prevalence=prevalence,
                 learning_curve=learning_curve,
                 selector=selector,
-                classifier=classifier or usual_classifier(method, for_classes),
+                classifier=classifier,
                 sites=data.sites,
                 transform=_transforms(transform or [], block_of),
                 reference="auto" if reference == ["auto"] else reference or None,
                 min_prevalence=min_prevalence,
                 blocks=block_of,
-                costs=None if costs is None else read_costs(costs, decimal),
+                costs=None if costs is None else read_costs(costs, files.decimal),
                 budget=budget,
-                zeros_missing=zeros_missing,
-                positive_class=labels.get(positive or "", positive),
+                zeros_missing=files.zeros_missing,
+                positive_class=_as_label(positive, data.y),
                 accept=accept or (),
-                keep=options.asked_for(context.params, data.X.columns),
+                keep=inputs.asked_for(files, data.X.columns),
                 folds=folds,
                 repeats=repeats,
                 permutations=permutations,
                 compare=compare,
-                seed=seed,
+                seed=panel.seed,
                 out=out,
                 overwrite=overwrite,
                 notes=data.notes,
@@ -166,17 +142,24 @@ def study(
         note(f"About {result.expected_false:.1f} of the {len(result.panel)} features are expected to be false markers.")
         if result.added_value is not None:
             gain, lower, upper = result.added_value.loc["gain"]
-            metric = "AUC" if for_classes else METRIC_NAMES[result.metric]
+            metric = result.presentation.metric(result.truth.ranking_metric).title
             note(f"The panel adds {gain:z.3f} to the clinical {metric} (95% interval {lower:z.3f} to {upper:z.3f}).")
         for name, difference in result.differences[result.differences["upper"] < 0]["estimate"].items():
             note(f"{name} did better than your choice, by {-difference:.3f}.")
         note(f"The report is {out / 'report.html'}.")
 
 
+def _as_label(text: str | None, y: "pd.Series | pd.DataFrame") -> object:
+    """The label that is written so. Labels that are whole numbers were read as numbers."""
+    return next((label for label in y.to_numpy().ravel().tolist() if str(label) == text), text)
+
+
 def _transforms(given: list[str], block_of: "pd.Series | None") -> str | dict[str, str] | None:
     """One without a block's name is for all the blocks that have none of their own."""
+    from arise_jax.cli.inputs import assignments
+
     usual = next((one for one in reversed(given) if "=" not in one), None)
-    named = options.assignments("--transform", "BLOCK=NAME", [one for one in given if "=" in one])
+    named = assignments("--transform", "BLOCK=NAME", [one for one in given if "=" in one])
     if not named:
         return usual
     return named if usual is None or block_of is None else dict.fromkeys(block_of.unique(), usual) | named
@@ -206,10 +189,10 @@ def _assay(result: "StudyResult") -> Iterator[str]:
 
 def _headline(result: "StudyResult") -> str:
     lower, upper = result.interval
+    title = result.presentation.metric(result.metric).title
     test = "" if result.p_value is None else f", P = {result.p_value:.3g}"
     return (
-        f"{METRIC_NAMES[result.metric]} {result.estimate:z.3f} (95% interval {lower:z.3f} to {upper:z.3f}, chance "
-        f"{result.chance:.3f}{test})."
+        f"{title} {result.estimate:z.3f} (95% interval {lower:z.3f} to {upper:z.3f}, chance {result.chance:.3f}{test})."
     )
 
 

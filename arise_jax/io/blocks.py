@@ -23,12 +23,7 @@ _COST = re.compile(r"cost|price", re.IGNORECASE)
 
 
 def with_blocks(
-    data: SampleData,
-    own_name: str,
-    files: Mapping[str, Path],
-    settings: ReadSettings,
-    zeros_missing: bool,
-    audit: Audit,
+    data: SampleData, own_name: str, files: Mapping[str, Path], settings: ReadSettings, audit: Audit
 ) -> tuple[SampleData, pd.Series]:
     """The data with each file's features as BLOCK:FEATURE, and the block of each feature.
 
@@ -39,18 +34,20 @@ def with_blocks(
     ids = data.X.index.tolist()
     places = [f"sample {number + 1}" for number in range(len(ids))]
     check_distinct(ids, places, "the first matrix", "Blocks are joined by sample ID.")
-    sheet = Sheet(pd.DataFrame({"sample": ids}, dtype=object), places, {})
+    sheet = Sheet(pd.DataFrame({"sample": ids}, dtype=object), places, {}, is_first_matrix=True)
     matrices, notes = {own_name: data.X}, list(data.notes)
     for name, path in files.items():
         wanted = [one.removeprefix(f"{name}:") for one in settings.features if one.startswith(f"{name}:")]
         if settings.features and not wanted:
             continue
         with blamed_on_input(f"In the block {name!r}: "):
-            X, its_notes = _read_block(path, replace(settings, sheet=sheet, features=wanted), zeros_missing)
-        audit.note(*(_of_block(name, note) for note in its_notes if isinstance(note, Finding)))
+            own = replace(settings, sheet=sheet, features=wanted)
+            matrix = join(chosen_features(open_matrix(path, own), own), sheet, None)
+            X = frame_of(matrix, path, own)
+        remarks = audit.remarks_among([_of_block(name, note) for note in matrix.notes])
         matrices[name] = X.reindex(data.X.index).add_prefix(f"{name}:")
         notes.append(f"Read {counted(X.shape[1], 'feature')} of the block {name!r}, for {counted(len(X), 'sample')}.")
-        notes += [f"Block {name!r}: {_of_first_matrix(note)}" for note in its_notes if isinstance(note, str)]
+        notes += remarks
         if len(X) < len(ids):
             notes.append(f"The block {name!r} lacks {some(data.X.index.difference(X.index, sort=False), 30)}.")
     joined = pd.concat(matrices.values(), axis=1)
@@ -60,21 +57,9 @@ def with_blocks(
     return replace(data, X=joined, notes=notes, findings=findings), pd.Series(blocks, joined.columns)
 
 
-def _read_block(path: Path, settings: ReadSettings, zeros_missing: bool) -> tuple[pd.DataFrame, list[Note]]:
-    assert settings.sheet is not None
-    matrix = join(chosen_features(open_matrix(path, settings), settings), settings.sheet, None)
-    X = frame_of(matrix, path, settings, zeros_missing)
-    # The join says that the samples which only the first matrix has are left out.
-    return X, [note for note in matrix.notes if "in the sheet but not in the matrix" not in str(note)]
-
-
-def _of_block(name: str, finding: Finding) -> Finding:
-    return replace(finding, found=f"Block {name!r}: {_of_first_matrix(finding.found)}")
-
-
-def _of_first_matrix(text: str) -> str:
-    """The join calls the first matrix a sheet."""
-    return text.replace("the sheet", "the first matrix")
+def _of_block(name: str, note: Note) -> Note:
+    opening = f"Block {name!r}: "
+    return replace(note, found=opening + note.found) if isinstance(note, Finding) else opening + note
 
 
 def read_costs(path: Path, decimal: str | None = None) -> pd.Series:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,18 +11,11 @@ import pandas as pd
 
 from arise_jax.data.audit.counts import are_counts
 from arise_jax.io.cells import vocabulary
-from arise_jax.io.reading import (
-    SampleData,
-    frame_of,
-    labels_of,
-    measured_outcome,
-    open_files,
-    require_one_outcome,
-    sorted_notes,
-)
+from arise_jax.io.reading import SampleData, frame_of, open_files
 from arise_jax.io.samples.labels import is_unknown, text_column
+from arise_jax.io.samples.outcomes import OutcomeColumns
 from arise_jax.io.samples.sampling import found_patients
-from arise_jax.io.settings import ReadSettings, name_of, names_of, settings_of
+from arise_jax.io.settings import name_of, names_of, settings_of
 from arise_jax.io.tables.matrix import SampleMatrix
 from arise_jax.support.findings import Audit
 
@@ -57,12 +50,12 @@ class ScaleGuess(NamedTuple):
 
 @dataclass(frozen=True)
 class Inspection:
-    """`candidates` has the likeliest first. `settings` are options of `read_data` that the file needs."""
+    """`sources` has the likeliest first. `settings` are options of `read_data` that the file needs."""
 
     format: str
     X: pd.DataFrame
     notes: list[str]
-    candidates: list[LabelSource]
+    sources: list[LabelSource]
     scale: ScaleGuess
     settings: dict[str, str]
     labels: LabelSource | None
@@ -73,79 +66,64 @@ class Inspection:
 
 def inspect_files(path: Path, **given: Any) -> Inspection:
     """Read as `read_data` does with these options, but guess where it would ask, and accept missing outcomes."""
-    label, group, samples = name_of(given.get("label")), name_of(given.get("group")), given.get("samples")
-    time, event, value = (name_of(given.get(parameter)) for parameter in ("time", "event", "value"))
-    require_one_outcome(label, given.get("label_pattern"), time, event, value, names_of(given.get("event_values")))
+    outcome = OutcomeColumns(**{field.name: given[field.name] for field in fields(OutcomeColumns)})
+    group, samples, audit = name_of(given["group"]), given["samples"], Audit(given["accept"])
     guesses: dict[str, str] = {}
-    reserved = set(filter(None, [label, group, time, event, value]))
-    settings = replace(settings_of(**given), outcome=label or time or value, reserved=reserved, guesses=guesses)
-    matrix = open_files(path, samples, given.get("samples_sheet"), settings)
-    labels = labels_of(matrix, label, settings.label_pattern, samples)
-    X = frame_of(matrix, path, settings, bool(given.get("zeros_missing")))
+    settings = outcome.added_to(replace(settings_of(**given), guesses=guesses), group)
+    matrix = open_files(path, samples, settings)
+    labels = outcome.labels(matrix, samples)
+    X = frame_of(matrix, path, settings)
     if labels is None:
-        candidates = _candidates(matrix, X)
-    elif settings.label_pattern:
-        candidates = [_candidate("label_pattern", settings.label_pattern, labels, matrix)]
+        sources = _sources(matrix, X)
+    elif outcome.label_pattern:
+        sources = [_source("label_pattern", outcome.label_pattern, labels, matrix)]
     else:
-        candidates = [_candidate("label" if label else "samples", label or str(samples), labels, matrix)]
-    is_usable = candidates and not (time or value) and (label or not candidates[0].is_technical)
-    best = candidates[0] if is_usable else None
+        sources = [_source("label" if outcome.label else "samples", outcome.label or str(samples), labels, matrix)]
+    is_usable = sources and not (outcome.time or outcome.value) and (outcome.label or not sources[0].is_technical)
+    best = sources[0] if is_usable else None
+    notes = audit.remarks_among(matrix.notes)
 
-    audit = Audit(given.get("accept"))
-    notes = sorted_notes(matrix.notes, audit)
-    if best is not None:
-        settings = replace(settings, reserved={*reserved, best.name})
-    features = X.drop(columns=best.name) if best is not None and best.name in X else X
-    data = _as_for_study(matrix, features, settings, best, given, audit)
-    return Inspection(_format_of(matrix), X, notes, candidates, _scale(X.to_numpy()), guesses, best, data)
-
-
-def _as_for_study(
-    matrix: SampleMatrix,
-    X: pd.DataFrame,
-    settings: ReadSettings,
-    labels: LabelSource | None,
-    given: dict[str, Any],
-    audit: Audit,
-) -> SampleData:
-    time, event, value, group = (name_of(given.get(parameter)) for parameter in ("time", "event", "value", "group"))
-    cells = [text_column(matrix, name, "time") for name in (time, event, value) if name]
-    is_known = ~np.any([np.zeros(len(X), bool), *map(is_unknown, [labels.cells] if labels else cells)], axis=0)
-    if labels is not None and given.get("classes"):
-        is_known &= labels.cells.isin(names_of(given["classes"])).to_numpy()
-    if not is_known.all():
-        matrix, X = matrix.of_samples(is_known), X[is_known]
-    y = measured_outcome(matrix, time, event, names_of(given.get("event_values")), value, settings.decimal)
-    if labels is not None:
-        y = labels.cells[is_known].set_axis(X.index)
-    groups = text_column(matrix, group, "group").set_axis(X.index) if group else None
-    if groups is None and len(X):
-        groups = found_patients(matrix, settings, X, y, [], audit)
-    return SampleData(X, y, groups, None, None, [], findings=audit.findings)
+    # The rest is as a study would read the samples whose outcome is known.
+    cells = outcome.cells(matrix) if best is None else [best.cells]
+    is_known = ~np.any([np.zeros(len(X), bool), *map(is_unknown, cells)], axis=0)
+    if best is not None and given["classes"]:
+        is_known &= best.cells.isin(names_of(given["classes"])).to_numpy()
+    known, studied = matrix.of_samples(is_known), X if is_known.all() else X[is_known]
+    if best is None:
+        y = outcome.numbers(known, settings.decimal)
+    else:
+        y = best.cells[is_known].set_axis(known.index)
+        settings = outcome.added_to(settings, group, best.name)
+        studied = studied.drop(columns=best.name) if best.name in X else studied
+    groups = text_column(known, group, "group").set_axis(known.index) if group else None
+    if groups is None and len(studied):
+        groups = found_patients(known, settings, studied, y, [], audit)
+    data = SampleData(studied, y, groups, None, None, [], findings=audit.findings)
+    return Inspection(_format_of(matrix), X, notes, sources, _scale(X.to_numpy()), guesses, best, data)
 
 
 def _format_of(matrix: SampleMatrix) -> str:
     return f"{matrix.format}, with {_LAYOUTS[matrix.samples_in]}" if matrix.samples_in else matrix.format
 
 
-def _candidate(parameter: str, name: str, cells: pd.Series, matrix: SampleMatrix) -> LabelSource:
+def _source(parameter: str, name: str, cells: pd.Series, matrix: SampleMatrix) -> LabelSource:
     unknown = is_unknown(cells)
     is_control = np.array([sample in matrix.controls for sample in matrix.sample_names], bool)
     sizes = Counter(cells[~unknown])
     return LabelSource(parameter, name, dict(sorted(sizes.items())), int((unknown & ~is_control).sum()), cells)
 
 
-def _candidates(matrix: SampleMatrix, X: pd.DataFrame) -> list[LabelSource]:
+def _sources(matrix: SampleMatrix, X: pd.DataFrame) -> list[LabelSource]:
     columns = [*matrix.annotations.items(), *_coded_columns(X)]
-    found = [_candidate("label", name, cells, matrix) for name, cells in columns if name]
+    found = [_source("label", name, cells, matrix) for name, cells in columns if name]
     found = [one for one in found if _could_be_classes(one)]
     found.sort(key=lambda one: (not vocabulary.OUTCOME.fullmatch(one.name), one.is_technical))
     return found if found and not found[0].is_technical else [*_patterns(matrix), *found]
 
 
-def _could_be_classes(candidate: LabelSource) -> bool:
-    n_labelled = sum(candidate.sizes.values())
-    return 2 <= len(candidate.sizes) <= min(_MOST_CLASSES, n_labelled / 2)
+def _could_be_classes(source: LabelSource) -> bool:
+    n_labelled = sum(source.sizes.values())
+    return 2 <= len(source.sizes) <= min(_MOST_CLASSES, n_labelled / 2)
 
 
 def _coded_columns(X: pd.DataFrame) -> list[tuple[str, pd.Series]]:
@@ -167,7 +145,7 @@ def _patterns(matrix: SampleMatrix) -> list[LabelSource]:
         for pattern in (f"({choices})", f"(?<![A-Za-z])({choices})(?![A-Za-z])"):
             matches = [re.search(pattern, name) for name in matrix.sample_names]
             if [match and match[1] for match in matches] == cells.tolist():
-                found.append(_candidate("label_pattern", pattern, cells, matrix))
+                found.append(_source("label_pattern", pattern, cells, matrix))
                 break
     return [one for one in found if _could_be_classes(one)]
 

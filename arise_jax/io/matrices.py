@@ -6,6 +6,7 @@ from pathlib import Path
 
 from arise_jax.io import makers
 from arise_jax.io.cells.grid import Grid
+from arise_jax.io.cells.text import kind_of
 from arise_jax.io.containers import annotated, delimited, folder, typed
 from arise_jax.io.makers.repositories import is_series_matrix, series_as_sheet
 from arise_jax.io.settings import ReadSettings, Sheet
@@ -31,10 +32,6 @@ _MATRIX_READERS: dict[str, Callable[[Path, ReadSettings], SampleMatrix]] = {
 }
 
 
-def kind_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
 def open_matrix(path: Path, settings: ReadSettings) -> SampleMatrix:
     if path.is_dir():
         return folder.read_folder(path, settings)
@@ -48,7 +45,7 @@ def open_matrix(path: Path, settings: ReadSettings) -> SampleMatrix:
 
 
 def open_sheet(path: Path, settings: ReadSettings) -> Sheet:
-    page, _ = _open_grid(path, settings, settings.outcome)
+    page, _ = _open_grid(path, replace(settings, worksheet=settings.samples_worksheet), settings.outcome)
     if is_series_matrix(page):
         return series_as_sheet(page)
     table = makers.cut_out(page, path) or find_table(page, path, settings.outcome)

@@ -3,23 +3,23 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from arise_jax.io.cells.vocabulary import composed
-from arise_jax.io.makers.expression import read_cls
-from arise_jax.io.matrices import kind_of, open_matrix, open_sheet
-from arise_jax.io.samples import labels as columns_of
-from arise_jax.io.samples import outcomes, sampling
+from arise_jax.io.matrices import open_matrix, open_sheet
+from arise_jax.io.samples import sampling
 from arise_jax.io.samples.joining import join
-from arise_jax.io.samples.sampling import found_patients
+from arise_jax.io.samples.labels import categories, covariate, text_column
+from arise_jax.io.samples.outcomes import OutcomeColumns, is_cls
 from arise_jax.io.settings import ReadSettings, name_of, names_of, settings_of
 from arise_jax.io.tables.features import chosen_features, without_sheet_columns
 from arise_jax.io.tables.matrix import SampleMatrix
 from arise_jax.io.tables.naming import with_repeats_numbered
 from arise_jax.support.errors import InputError, option
-from arise_jax.support.findings import Audit, Finding, Note
+from arise_jax.support.findings import Audit, Finding
 from arise_jax.support.wording import counted, some
 
 
@@ -139,14 +139,13 @@ def read_data(
     -------
     SampleData
     """
-    label, time, event, value = name_of(label), name_of(time), name_of(event), name_of(value)
+    path, audit = Path(matrix), Audit(accept)
+    outcome = OutcomeColumns(label, label_pattern, time, event, event_values, value)
     group, batch, subgroup, site = name_of(group), name_of(batch), name_of(subgroup), name_of(site)
-    covariates, clinical, audit = names_of(covariates), names_of(clinical), Audit(accept)
-    require_one_outcome(label, label_pattern, time, event, value, names_of(event_values))
-    measured = {parameter: name for parameter, name in [("event", event), ("time", time), ("value", value)] if name}
-    described = label, group, batch, subgroup, site, *measured.values(), *covariates, *clinical
+    covariates, clinical = names_of(covariates), names_of(clinical)
     settings = settings_of(
         sheet=sheet,
+        samples_sheet=samples_sheet,
         samples_in=samples_in,
         id=id,
         feature_id=feature_id,
@@ -156,159 +155,97 @@ def read_data(
         drop=drop,
         keep=keep,
         missing=missing,
+        zeros_missing=zeros_missing,
         decimal=decimal,
-        label_pattern=label_pattern,
     )
-    settings = replace(
-        settings, features=features, outcome=label or time or value, reserved=set(filter(None, described))
-    )
-    found = open_files(Path(matrix), samples, samples_sheet, settings)
+    settings = replace(settings, features=features)
+    settings = outcome.added_to(settings, group, batch, subgroup, site, *covariates, *clinical)
+    found = open_files(path, samples, settings)
 
-    y = labels_of(found, label, settings.label_pattern, samples)
-    outcome_cells = [columns_of.text_column(found, name, parameter) for parameter, name in measured.items()]
-    kept = sampling.chosen_samples(found, y, names_of(classes), names_of(drop_samples))
-    kept = sampling.with_known_outcome(found, kept, outcome_cells if y is None else [y], drop_unknown)
+    labels, cells = outcome.labels(found, samples), outcome.cells(found)
+    kept = sampling.chosen_samples(found, labels, names_of(classes), names_of(drop_samples))
+    kept = sampling.with_known_outcome(found, kept, cells if labels is None else [labels], drop_unknown)
     found = found.of_samples(kept)
-    index = _index_of(found)
-
-    def column(name: str, parameter: str) -> pd.Series:
-        return columns_of.text_column(found, name, parameter)
-
-    def categories(name: str | None, parameter: str) -> pd.Series | None:
-        return None if name is None else columns_of.categories(column(name, parameter), found.places).set_axis(index)
-
-    def terms(names: Sequence[str], parameter: str) -> pd.DataFrame | None:
-        read = {name: columns_of.covariate(column(name, parameter), found.places, decimal) for name in names}
-        return pd.DataFrame({name: one.set_axis(index) for name, one in read.items()}) if names else None
-
-    if y is not None:
-        ways_out = f", {option('classes')} or {option('drop_unknown')}"
-        named_places = [f"{place}, {name!r}" for place, name in zip(found.places, index, strict=True)]
-        y = columns_of.categories(y[kept], named_places if label_pattern else found.places, ways_out).set_axis(index)
+    if labels is not None:
+        labels = _checked_labels(labels[kept], found, by_pattern=bool(label_pattern))
     sampling.require_distinct_ids(found, group)
-    outcome = measured_outcome(found, time, event, names_of(event_values), value, decimal) if y is None else y
-    X = frame_of(found, Path(matrix), settings, zeros_missing)
-    groups, batches, sites = categories(group, "group"), categories(batch, "batch"), categories(site, "site")
-    remarks = sorted_notes(found.notes, audit)
-    if group is None and (outcome is not None or not features):
+    y = outcome.numbers(found, decimal) if labels is None else labels
+    X = frame_of(found, path, settings)
+
+    groups = _categories(found, group, "group")
+    batches, sites = _categories(found, batch, "batch"), _categories(found, site, "site")
+    remarks = audit.remarks_among(found.notes)
+    if group is None and (y is not None or not features):
         sources = [one.to_numpy(str) for one in (sites, batches) if one is not None]
-        groups = found_patients(found, settings, X, outcome, sources, audit)
+        groups = sampling.found_patients(found, settings, X, y, sources, audit)
     return SampleData(
         X,
-        outcome,
+        y,
         groups,
         batches,
-        terms(covariates, "covariates"),
-        [_description(X, y, outcome), *remarks, *map(str, audit.findings)],
-        terms(clinical, "clinical"),
-        categories(subgroup, "subgroup"),
+        _terms(found, covariates, "covariates", decimal),
+        [_description(X, labels, y, outcome), *remarks, *map(str, audit.findings)],
+        _terms(found, clinical, "clinical", decimal),
+        _categories(found, subgroup, "subgroup"),
         sites,
         audit.findings,
     )
 
 
-def measured_outcome(
-    found: SampleMatrix,
-    time: str | None,
-    event: str | None,
-    event_values: list[str],
-    value: str | None,
-    decimal: str | None,
-) -> pd.Series | pd.DataFrame | None:
-    """The quantity, or the event and the time."""
-    if value:
-        cells = columns_of.text_column(found, value, "value")
-        return outcomes.quantity(cells, found.places, decimal, "value").set_axis(_index_of(found))
-    if time and event:
-        had_event = outcomes.events(columns_of.text_column(found, event, "event"), found.places, event_values)
-        times = outcomes.quantity(columns_of.text_column(found, time, "time"), found.places, decimal, "time")
-        return pd.DataFrame({event: had_event, time: times.to_numpy()}, _index_of(found))
-    return None
-
-
-def sorted_notes(notes: Sequence[Note], audit: Audit) -> list[str]:
-    """Hand the findings to the audit, and return the plain remarks."""
-    audit.note(*(note for note in notes if isinstance(note, Finding)))
-    return [note for note in notes if isinstance(note, str)]
-
-
-def open_files(
-    path: Path, samples: str | Path | None, samples_sheet: str | None, settings: ReadSettings
-) -> SampleMatrix:
+def open_files(path: Path, samples: str | Path | None, settings: ReadSettings) -> SampleMatrix:
     """The matrix with its features chosen, and joined to the sample sheet if there is one."""
-    if _is_cls(samples):
+    if is_cls(samples):
         settings = replace(settings, samples_in=settings.samples_in or "columns")
     elif samples is not None:
-        settings = replace(settings, sheet=open_sheet(Path(samples), replace(settings, worksheet=samples_sheet)))
-    found = chosen_features(open_matrix(path, settings), settings)
-    found = sampling.without_repeated_controls(found)
+        settings = replace(settings, sheet=open_sheet(Path(samples), settings))
+    matrix = chosen_features(open_matrix(path, settings), settings)
+    matrix = sampling.without_repeated_controls(matrix)
     if settings.sheet is None:
-        return found
-    return without_sheet_columns(join(found, settings.sheet, settings.id), settings.sheet.cells.columns, settings)
+        return matrix
+    return without_sheet_columns(join(matrix, settings.sheet, settings.id), settings.sheet.cells.columns, settings)
 
 
-def frame_of(found: SampleMatrix, path: Path, settings: ReadSettings, zeros_missing: bool) -> pd.DataFrame:
-    if not found.features:
-        raise InputError(
-            f"{path.name} has no column of numbers to use as a feature. "
-            + (f"It needs {some(settings.features, 40)}." if settings.features else "Check its separator and header.")
-        )
-    values = found.values()
-    if zeros_missing:
+def frame_of(matrix: SampleMatrix, path: Path, settings: ReadSettings) -> pd.DataFrame:
+    """The values that are still in use, with a name of its own for each feature."""
+    if not matrix.features:
+        way_out = f"It needs {some(settings.features, 40)}." if settings.features else "Check its separator and header."
+        raise InputError(f"{path.name} has no column of numbers to use as a feature. {way_out}")
+    values = matrix.values()
+    if settings.zeros_missing:
         values[values == 0] = np.nan
-    names = with_repeats_numbered(found.features, found.notes)
+    names = with_repeats_numbered(matrix.features, matrix.notes)
     if settings.features:
         as_asked = {composed(name): name for name in settings.features}
         names = [as_asked.get(name, name) for name in names]
-    return pd.DataFrame(values, _index_of(found), names, copy=False)
+    return pd.DataFrame(values, matrix.index, names, copy=False)
 
 
-def _index_of(found: SampleMatrix) -> pd.Index:
-    return pd.Index(np.array(found.sample_names, object), name="sample")
+def _checked_labels(labels: pd.Series, matrix: SampleMatrix, by_pattern: bool) -> pd.Series:
+    places = matrix.places
+    if by_pattern:
+        places = [f"{place}, {name!r}" for place, name in zip(places, matrix.sample_names, strict=True)]
+    ways_out = f", {option('classes')} or {option('drop_unknown')}"
+    return categories(labels, places, ways_out).set_axis(matrix.index)
 
 
-def labels_of(
-    found: SampleMatrix, label: str | None, pattern: str | None, samples: str | Path | None
-) -> pd.Series | None:
-    """As text, with the missing ones still among them."""
-    if samples is not None and _is_cls(samples):
-        labels = read_cls(Path(samples))
-        if len(labels) != len(found.rows):
-            raise InputError(
-                f"{Path(samples).name} has {len(labels)} labels, but the matrix has {len(found.rows)} samples."
-            )
-        return pd.Series(labels, dtype=object, name=label or "class")
-    if pattern:
-        return columns_of.labels_from_names(found.samples, pattern)
-    return columns_of.text_column(found, label, "label") if label else None
+def _categories(matrix: SampleMatrix, name: str | None, parameter: str) -> pd.Series | None:
+    if name is None:
+        return None
+    return categories(text_column(matrix, name, parameter), matrix.places).set_axis(matrix.index)
 
 
-def _is_cls(samples: str | Path | None) -> bool:
-    return samples is not None and kind_of(Path(samples)) == ".cls"
+def _terms(matrix: SampleMatrix, names: Sequence[str], parameter: str, decimal: str | None) -> pd.DataFrame | None:
+    read = {name: covariate(text_column(matrix, name, parameter), matrix.places, decimal) for name in names}
+    return pd.DataFrame(read).set_axis(matrix.index) if names else None
 
 
-def require_one_outcome(
-    label: str | None, pattern: str | None, time: str | None, event: str | None, value: str | None, named: list[str]
-) -> None:
-    ways = {"label": label, "label_pattern": pattern, "time": time, "value": value}
-    given = [option(parameter) for parameter, name in ways.items() if name]
-    if len(given) > 1:
-        raise InputError(f"Give {given[0]} or {given[1]}, not both.")
-    if bool(time) != bool(event) or (time and time == event):
-        raise InputError(
-            f"Survival needs two columns: {option('time')}, and {option('event')} for whether the event happened then."
-        )
-    if named and not event:
-        raise InputError(f"{option('event_values')} needs {option('event')}, the column in which to look for it.")
-
-
-def _description(X: pd.DataFrame, y: pd.Series | None, outcome: pd.Series | pd.DataFrame | None) -> str:
-    classes = ""
-    if isinstance(outcome, pd.DataFrame):
-        classes = f", {counted(int(outcome.iloc[:, 0].sum()), 'event')}"
-    if y is not None:
-        sizes = y.value_counts().sort_index()
-        listed = ", ".join(f"{label}: {size}" for label, size in sizes.head(12).items()) + ", …" * (len(sizes) > 12)
-        classes = f", {counted(len(sizes), 'class')} ({listed})"
+def _description(X: pd.DataFrame, labels: pd.Series | None, y: Any, columns: OutcomeColumns) -> str:
+    of_outcome = ""
+    if labels is not None:
+        sizes = labels.value_counts().sort_index()
+        first = ", ".join(f"{label}: {size}" for label, size in sizes.head(12).items()) + ", …" * (len(sizes) > 12)
+        of_outcome = f", {counted(len(sizes), 'class')} ({first})"
+    elif columns.event:
+        of_outcome = f", {counted(int(y[columns.event].sum()), 'event')}"
     gaps = counted(X.size - np.count_nonzero(np.isfinite(X.to_numpy())), "missing cell")
-    return f"Read {counted(len(X), 'sample')}, {counted(X.shape[1], 'feature')}{classes} and {gaps}."
+    return f"Read {counted(len(X), 'sample')}, {counted(X.shape[1], 'feature')}{of_outcome} and {gaps}."

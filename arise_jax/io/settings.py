@@ -23,6 +23,12 @@ class Sheet(NamedTuple):
     places: list[str]
     aliases: dict[str, str]
     path: Path | None = None
+    is_first_matrix: bool = False
+    """Whether it only lists the samples of the matrix to which a block is joined."""
+
+    @property
+    def title(self) -> str:
+        return "first matrix" if self.is_first_matrix else "sheet"
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,7 @@ class ReadSettings:
     """The options of `read_data` that bear on how the matrix is understood."""
 
     worksheet: str | None = None
+    samples_worksheet: str | None = None
     samples_in: str | None = None
     id: str | None = None
     feature_id: str | None = None
@@ -39,6 +46,7 @@ class ReadSettings:
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
     missing: Sequence[str] = ()
+    zeros_missing: bool = False
     decimal: str | None = None
     features: Collection[str] = ()
     outcome: str | None = None
@@ -71,14 +79,14 @@ class ReadSettings:
 
 def settings_of(**given: Any) -> ReadSettings:
     """From options that are named as the parameters of `read_data`. Those on other matters are passed over."""
-    names = {key: name_of(given.get(key)) for key in ("id", "feature_id", "measure", "rank")}
-    patterns = {key: names_of(given.get(key)) for key in ("columns", "drop", "keep", "missing")}
-    label_pattern = given.get("label_pattern")
-    settings: dict[str, Any] = {**names, **patterns, "label_pattern": label_pattern and composed(label_pattern)}
-    return ReadSettings(given.get("sheet"), given.get("samples_in"), decimal=given.get("decimal"), **settings)
+    names = {key: name_of(given[key]) for key in ("id", "feature_id", "measure", "rank")}
+    patterns = {key: names_of(given[key]) for key in ("columns", "drop", "keep", "missing")}
+    others = {key: given[key] for key in ("samples_in", "zeros_missing", "decimal")}
+    return ReadSettings(given["sheet"], given["samples_sheet"], **(names | patterns | others))
 
 
 def names_of(given: Sequence[str] | None) -> list[str]:
+    """One name or several, spelled as a file's cells are."""
     items = [given] if isinstance(given, str | int | float) else given or []
     return [composed(str(item)) for item in items]
 

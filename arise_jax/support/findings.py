@@ -143,6 +143,11 @@ class Audit:
     def note(self, *findings: Finding | None) -> None:
         self._noticed += [finding for finding in findings if finding is not None]
 
+    def remarks_among(self, notes: Collection[Note]) -> list[str]:
+        """Note the findings among a reader's notes, and return the others."""
+        self.note(*(note for note in notes if isinstance(note, Finding)))
+        return [note for note in notes if isinstance(note, str)]
+
     def mends(self, finding: Finding | None) -> bool:
         """Note the finding, if there is one, and say whether the caller should now mend it."""
         self.note(finding)

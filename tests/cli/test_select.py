@@ -78,7 +78,7 @@ def test_a_mistake_gives_one_message(arguments, message):
 
 
 def test_a_fault_of_ours_is_not_passed_off_as_the_users(monkeypatch):
-    monkeypatch.setattr(ARISESelector, "fit", lambda *_: int("a bug"))
+    monkeypatch.setattr(ARISESelector, "fit_cohort", lambda *_: int("a bug"))
     result = select(EXAMPLE, "--label", "subtype")
     assert (result.exit_code, type(result.exception)) == (1, ValueError)
 
@@ -94,7 +94,7 @@ def test_only_the_command_line_names_flags():
     package = Path(arise_jax.__file__).parent
     library = [file for file in package.glob("*/**/*.py") if file.parent.name != "cli"]
     assert len(library) > 50
-    assert [file.name for file in library if re.search(r"--(?!xla_)[a-z]", file.read_text("utf-8"))] == []
+    assert [file.name for file in library if re.search(r"--(?!xla_|help)[a-z]", file.read_text("utf-8"))] == []
 
 
 def test_a_terminal_gets_progress_and_a_table_with_names_as_text(table):

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from arise_jax.data.audit.outcomes import unknown_classes
 
 from arise_jax import InputError, read_data
 from arise_jax.data.audit.leaks import leaking_features
+from arise_jax.data.audit.technical import unknown_classes
 from arise_jax.data.cohort import Cohort
 
 
@@ -77,7 +77,9 @@ def test_spellings_of_a_missing_label(read, spelling):
 def test_signs_and_none_are_classes_and_unknown_gets_a_warning(read):
     assert read(["-", "+", "None", "Na"], label="status").y.nunique() == 4
     data = read(["a", "b", "Unknown", "a"], label="status")
-    assert [finding.found for finding in unknown_classes(Cohort.of(data.X, data.y))] == ["'Unknown' counts as a class."]
+    assert [finding.found for finding in unknown_classes(Cohort.of(data.X, data.y).outcome)] == [
+        "'Unknown' counts as a class."
+    ]
 
 
 def test_two_ways_to_store_an_accent_are_one_class(read):

@@ -53,6 +53,11 @@ class Dialect(NamedTuple):
     quoted: bool = True
 
 
+def kind_of(path: Path) -> str:
+    """The ending of the file's name, before any .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 @contextmanager
 def unpacked(path: Path) -> Iterator[Any]:
     """The file, open for reading its bytes, through gzip if its name says so."""

@@ -86,10 +86,9 @@ def join(matrix: SampleMatrix, sheet: Sheet, id_name: str | None) -> SampleMatri
     joined = matrix.of_samples(np.array([name in row_of for name in names], bool))
     way_out = f"Give each sample its own ID. {long_table_hint()}"
     check_distinct(joined.sample_names, joined.places, "the matrix", way_out)
-    matrix.notes += _notes_on_spelling(match.pairing)
-    matrix.notes += _notes_on_leftovers(
-        [name for name in names if name not in row_of], [one for one in ids if one not in paired], len(row_of)
-    )
+    matrix.notes += _notes_on_spelling(match.pairing, sheet)
+    in_matrix, in_sheet = [name for name in names if name not in row_of], [one for one in ids if one not in paired]
+    matrix.notes += _notes_on_leftovers(in_matrix, in_sheet, len(row_of), sheet)
     rows = [row_of[name] for name in joined.sample_names]
     own = joined.annotations.drop(columns=sheet.cells.columns, errors="ignore")
     return replace(
@@ -116,13 +115,13 @@ def _refuse_clashes(pairing: Pairing) -> None:
         )
 
 
-def _notes_on_spelling(pairing: Pairing) -> list[Note]:
+def _notes_on_spelling(pairing: Pairing, sheet: Sheet) -> list[Note]:
     changed = [(name, one) for name, one in pairing.ids.items() if name != one]
     if not changed:
         return []
     examples = ", ".join(f"{name!r} is {one!r}" for name, one in changed[:2])
     n_changed = counted(len(changed), "sample ID")
-    notes: list[Note] = [f"Matched {n_changed} to the sheet one to one, in another spelling: {examples}."]
+    notes: list[Note] = [f"Matched {n_changed} to the {sheet.title} one to one, in another spelling: {examples}."]
     barcodes = [(BARCODE.fullmatch(name), BARCODE.fullmatch(one)) for name, one in changed]
     kinds = {own[2] for own, listed in barcodes if own and listed and own[2] and not listed[2]}
     if len(kinds) > 1:
@@ -132,17 +131,19 @@ def _notes_on_spelling(pairing: Pairing) -> list[Note]:
     return notes
 
 
-def _notes_on_leftovers(in_matrix: list[str], in_sheet: list[str], n_joined: int) -> list[Note]:
+def _notes_on_leftovers(in_matrix: list[str], in_sheet: list[str], n_joined: int, sheet: Sheet) -> list[Note]:
+    # A sample of the first matrix stays, although a block lacks it.
+    left_out_of_sheet = [] if sheet.is_first_matrix else in_sheet
     notes: list[Note] = [
         f"Left out {counted(len(left), 'sample')} in the {side} but not in the {other}: {some(left, 20)}."
-        for left, side, other in [(in_matrix, "matrix", "sheet"), (in_sheet, "sheet", "matrix")]
+        for left, side, other in [(in_matrix, "matrix", sheet.title), (left_out_of_sheet, sheet.title, "matrix")]
         if left
     ]
     # Leftovers on one side are a choice. On both sides, they are likely to be the same samples.
     if min(len(in_matrix), len(list(filter(None, in_sheet)))) >= max(2, min(n_joined / 10, 10)):
         found = (
-            f"{counted(len(in_matrix), 'sample ID')} of the matrix and {len(in_sheet):,} of the sheet found no match, "
-            f"such as {in_matrix[0]!r} and {in_sheet[0]!r}. Only {n_joined:,} are used."
+            f"{counted(len(in_matrix), 'sample ID')} of the matrix and {len(in_sheet):,} of the {sheet.title} found no "
+            f"match, such as {in_matrix[0]!r} and {in_sheet[0]!r}. Only {n_joined:,} are used."
         )
         ways = "If they are the same samples, spell them alike."
         notes.append(Finding(Code.UNMATCHED_IDS, Action.DOUBTED, found, ways))

@@ -1,12 +1,19 @@
-"""Columns that hold a survival time with its event, or a quantity."""
+"""The outcome as the files have it: labels, a quantity, or a survival time with its event."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from arise_jax.io.samples.labels import covariate, is_unknown
+from arise_jax.io.cells.text import kind_of
+from arise_jax.io.cells.vocabulary import composed
+from arise_jax.io.makers.expression import read_cls
+from arise_jax.io.samples.labels import covariate, is_unknown, labels_from_names, text_column
+from arise_jax.io.settings import ReadSettings, name_of, names_of
+from arise_jax.io.tables.matrix import SampleMatrix
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.wording import counted, some
 
@@ -18,7 +25,75 @@ _ABOUT_CENSORING = re.compile(r"censor|cnsr|alive|living|survived", re.IGNORECAS
 _WORD_WITH_OWN_MEANING = re.compile(r"[01]:.+|[a-z ]{4,}(?<!true)(?<!false)")
 
 
-def quantity(cells: pd.Series, places: list[str], decimal: str | None, parameter: str) -> pd.Series:
+@dataclass
+class OutcomeColumns:
+    """Where the user says that the outcome is, by the parameters of `read_data`. It may be nowhere."""
+
+    label: str | None
+    label_pattern: str | None
+    time: str | None
+    event: str | None
+    event_values: Sequence[str]
+    value: str | None
+
+    def __post_init__(self) -> None:
+        self.label, self.time, self.event, self.value = map(name_of, (self.label, self.time, self.event, self.value))
+        self.label_pattern = self.label_pattern and composed(self.label_pattern)
+        self.event_values = names_of(self.event_values)
+        ways = {"label": self.label, "label_pattern": self.label_pattern, "time": self.time, "value": self.value}
+        given = [option(parameter) for parameter, name in ways.items() if name]
+        if len(given) > 1:
+            raise InputError(f"Give {given[0]} or {given[1]}, not both.")
+        if bool(self.time) != bool(self.event) or (self.time and self.time == self.event):
+            raise InputError(
+                f"Survival needs two columns: {option('time')}, and {option('event')} for whether the event happened "
+                "then."
+            )
+        if self.event_values and not self.event:
+            raise InputError(f"{option('event_values')} needs {option('event')}, the column in which to look for it.")
+
+    def added_to(self, settings: ReadSettings, *others: str | None) -> ReadSettings:
+        """The settings, told of these columns and of the `others` that describe the samples."""
+        reserved = set(filter(None, [self.label, self.time, self.event, self.value, *others]))
+        outcome = self.label or self.time or self.value
+        return replace(settings, outcome=outcome, label_pattern=self.label_pattern, reserved=reserved)
+
+    def labels(self, matrix: SampleMatrix, samples: str | Path | None) -> pd.Series | None:
+        """The classes as text, with the missing ones still among them."""
+        if samples is not None and is_cls(samples):
+            labels = read_cls(Path(samples))
+            if len(labels) != len(matrix.rows):
+                raise InputError(
+                    f"{Path(samples).name} has {len(labels)} labels, but the matrix has {len(matrix.rows)} samples."
+                )
+            return pd.Series(labels, dtype=object, name=self.label or "class")
+        if self.label_pattern:
+            return labels_from_names(matrix.samples, self.label_pattern)
+        return text_column(matrix, self.label, "label") if self.label else None
+
+    def cells(self, matrix: SampleMatrix) -> list[pd.Series]:
+        """The text of the columns that `numbers` reads."""
+        named = {"event": self.event, "time": self.time, "value": self.value}
+        return [text_column(matrix, name, parameter) for parameter, name in named.items() if name]
+
+    def numbers(self, matrix: SampleMatrix, decimal: str | None) -> pd.Series | pd.DataFrame | None:
+        """The quantity, or the event and the time."""
+        if self.value:
+            [values] = self.cells(matrix)
+            return _quantity(values, matrix.places, decimal, "value").set_axis(matrix.index)
+        if self.time:
+            events, times = self.cells(matrix)
+            had_event = _events(events, matrix.places, self.event_values)
+            durations = _quantity(times, matrix.places, decimal, "time").to_numpy()
+            return pd.DataFrame({self.event: had_event, self.time: durations}, matrix.index)
+        return None
+
+
+def is_cls(samples: str | Path | None) -> bool:
+    return samples is not None and kind_of(Path(samples)) == ".cls"
+
+
+def _quantity(cells: pd.Series, places: list[str], decimal: str | None, parameter: str) -> pd.Series:
     """A column that must hold a number for every sample."""
     _require_known(cells, places, is_unknown(cells))
     numbers = covariate(cells, places, decimal)
@@ -31,7 +106,7 @@ def quantity(cells: pd.Series, places: list[str], decimal: str | None, parameter
     return numbers
 
 
-def events(cells: pd.Series, places: list[str], event_values: Sequence[str]) -> np.ndarray:
+def _events(cells: pd.Series, places: list[str], event_values: Sequence[str]) -> np.ndarray:
     """Whether each sample had the event. `event_values` are the spellings that the user says mean so."""
     _require_known(cells, places, is_unknown(cells))
     spellings = cells.str.casefold()

@@ -9,6 +9,7 @@ import pandas as pd
 from pandas.api.types import is_float_dtype
 
 from arise_jax.data.audit.patients import patients_in_columns
+from arise_jax.data.outcomes.graded import thirds
 from arise_jax.io.samples.joining import check_distinct, long_table_hint
 from arise_jax.io.samples.labels import check_spelling, is_unknown
 from arise_jax.io.settings import ReadSettings, matching, require_matches
@@ -16,8 +17,6 @@ from arise_jax.io.tables.matrix import SampleMatrix
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Audit
 from arise_jax.support.wording import counted, some
-
-_N_BANDS = 3
 
 
 def without_repeated_controls(matrix: SampleMatrix) -> SampleMatrix:
@@ -110,10 +109,8 @@ def found_patients(
 
 
 def _bands(outcome: pd.Series | pd.DataFrame | None, n_samples: int) -> np.ndarray:
-    """The classes; or thirds of the quantity, or of the times."""
+    """Categories as they are, and numbers in thirds. No `Outcome` is made for this, as it may refuse a small file."""
     if outcome is None:
         return np.zeros(n_samples, int)
     column = pd.DataFrame(outcome).iloc[:, -1]
-    if is_float_dtype(column):
-        column = (_N_BANDS * (column.rank() - 0.5)) // n_samples
-    return pd.factorize(column, use_na_sentinel=False)[0]
+    return pd.factorize(thirds(column.to_numpy()) if is_float_dtype(column) else column)[0]

@@ -65,6 +65,10 @@ class SampleMatrix:
     def sample_names(self) -> list[str]:
         return self.places if self.samples is None else self.samples
 
+    @property
+    def index(self) -> pd.Index:
+        return pd.Index(np.array(self.sample_names, object), name="sample")
+
     def of_samples(self, kept: np.ndarray) -> "SampleMatrix":
         return replace(
             self,

@@ -1,0 +1,156 @@
+"""From a command's options to what the library takes. This imports the library, so commands import it as they run."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from arise_jax.cli.console import note
+from arise_jax.cli.options import FileOptions, ModelOptions, OutcomeOptions, PanelOptions
+from arise_jax.data.outcomes import OUTCOMES
+from arise_jax.data.outcomes.base import Outcome
+from arise_jax.io.blocks import with_blocks
+from arise_jax.io.reading import SampleData, read_data
+from arise_jax.io.samples.outcomes import is_cls
+from arise_jax.io.settings import ReadSettings, matching, names_of, require_matches
+from arise_jax.model.new_samples import NewSamples
+from arise_jax.model.panel import PanelModel
+from arise_jax.selection import AUTO
+from arise_jax.selection.base import PathSelector
+from arise_jax.selection.methods import make_selector
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.findings import Audit
+from arise_jax.support.wording import counted
+from arise_jax.workflows.study.assay import AssaySettings
+from arise_jax.workflows.study.audit import Audited, Wishes, audited_cohort
+from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns
+
+
+def outcome_given(outcome: OutcomeOptions) -> type[Outcome]:
+    """The first kind of outcome that is read from such columns."""
+    return next(kind for kind in OUTCOMES.values() if kind.read_from == outcome.read_from)
+
+
+def require_outcome(outcome: OutcomeOptions) -> None:
+    names = outcome.label, outcome.label_pattern, outcome.time, outcome.event, outcome.value
+    if not any(names) and not is_cls(outcome.samples):
+        raise InputError(
+            "Say where the classes are, with --label NAME, --label-pattern REGEX or --samples FILE.cls. For survival, "
+            "give --time NAME and --event NAME; and for a quantity, --value NAME."
+        )
+
+
+def read_files(
+    matrix: Path,
+    outcome: OutcomeOptions,
+    files: FileOptions,
+    *,
+    accept: list[str] | None,
+    blocks: list[str] | None = None,
+    features: Sequence[str] = (),
+    **columns: Any,
+) -> tuple[SampleData, pd.Series | None]:
+    """The data, and with `blocks` each feature's block. `columns` are those of `read_data` that describe samples."""
+    block_files = {name: Path(file) for name, file in assignments("--block", "NAME=FILE", blocks).items()}
+    own_features = [name for name in features if name.partition(":")[0] not in block_files]
+    data = read_data(matrix, features=own_features, accept=accept or (), **vars(outcome), **vars(files), **columns)
+    block_of = None
+    if block_files:
+        settings = ReadSettings(
+            missing=names_of(files.missing), zeros_missing=files.zeros_missing, decimal=files.decimal, features=features
+        )
+        data, block_of = with_blocks(data, matrix.name.partition(".")[0], block_files, settings, Audit(accept))
+    for line in data.notes:
+        note(line)
+    return data, block_of
+
+
+def read_new_samples(
+    model: PanelModel,
+    matrix: Path,
+    outcome: OutcomeOptions,
+    files: FileOptions,
+    use: ModelOptions,
+    group: str | None = None,
+) -> tuple[SampleData, NewSamples]:
+    """Read what the model needs of the samples that `predict` or `validate` is given."""
+    data, _ = read_files(
+        matrix,
+        outcome,
+        replace(files, zeros_missing=model.zeros_missing),
+        accept=use.accept,
+        blocks=use.blocks,
+        features=model.required_features,
+        group=group,
+        site=use.site,
+        batch=model.batch_name,
+        covariates=model.covariate_names,
+        clinical=[] if use.panel_only else model.clinical_names,
+    )
+    read_from = OUTCOMES[model.outcome].read_from
+    if data.y is not None and outcome.read_from != read_from:
+        flags = " and ".join(map(option, read_from))
+        raise InputError(f"The model's outcome is {model.outcome}, so name the new samples' with {flags}.")
+    names, patterns = data.X.index.tolist(), names_of(use.controls)
+    require_matches(names, patterns, "controls")
+    controls = matching(names, patterns) if patterns else None
+    n_gaps = int(data.X.filter(model.features).isna().to_numpy().sum())
+    if n_gaps:
+        note(f"The study's medians stand in for {n_gaps} of the panel's values.")
+    if model.sites is not None and controls is not None:
+        note(f"The samples are standardised on their {counted(int(controls.sum()), 'control')}.")
+    elif model.sites is not None and use.standardise:
+        note("The samples of each site are standardised together. That assumes a mix of outcomes like the study's.")
+    return data, NewSamples(data.X, data.batch, data.covariates, data.clinical, data.sites, controls)
+
+
+def selector_for(panel: PanelOptions, outcome: OutcomeOptions) -> PathSelector:
+    selector, size = make_selector(panel.method, outcome_given(outcome)), panel.n_features
+    if size != "auto" and not (size.isdecimal() and int(size) > 0):
+        raise InputError(f"-k must be a whole number of at least 1, or auto, not {size!r}.")
+    if panel.profile != "race":
+        if "profile" not in selector.get_params():
+            raise InputError(
+                f"--profile applies to --method arise only, not to {panel.method or AUTO!r}. Leave one out."
+            )
+        selector.set_params(profile=panel.profile.replace("-", "_"))
+    return selector.set_params(
+        n_features=size if size == "auto" else int(size),
+        max_features=panel.max_features,
+        include=panel.include or None,
+        exclude=panel.exclude or None,
+        random_state=panel.seed,
+        device=panel.device,
+    )
+
+
+def audited(
+    data: SampleData,
+    outcome: OutcomeOptions,
+    files: FileOptions,
+    accept: list[str] | None,
+    selector: PathSelector | None = None,
+) -> Audited:
+    """The audit that a study with no other options would make. With a selector, it is for that selector alone."""
+    wishes = Wishes(accept, asked_for(files, data.X.columns), selector, fits_model=selector is None)
+    assay, kind = AssaySettings(zeros_missing=files.zeros_missing), outcome_given(outcome).kind
+    return audited_cohort(data.X, data.y, SampleColumns(data.groups), assay, OutcomeSettings(kind), wishes)
+
+
+def asked_for(files: FileOptions, features: Iterable[str]) -> list[str]:
+    """The classes and features that the user has named, and that the audit therefore leaves in."""
+    names = list(features)
+    return [*names_of(files.classes), *compress(names, matching(names, names_of(files.keep)))]
+
+
+def assignments(flag: str, form: str, given: Sequence[str] | None) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for item in given or []:
+        name, _, value = item.partition("=")
+        if not name or not value or name in found or ":" in name:
+            raise InputError(f"{flag} must be {form}, with each name once and without a colon, not {item!r}.")
+        found[name] = value
+    return found

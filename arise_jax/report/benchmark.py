@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.outcomes.metrics import METRICS
-from arise_jax.report.style import colour, styled, texts
+from arise_jax.report.style import colour, styled, texts, write_cells
 
 _TITLES = {
     "balanced_accuracy": "Balanced accuracy",
@@ -61,11 +61,8 @@ def plot_atlas(conditions: pd.DataFrame, selector: str | None = None) -> Any:
         for (row, column), ax in np.ndenumerate(grid):
             values = scores.loc[datasets[row], METRICS[column]].unstack("budget").to_numpy()
             image = ax.imshow(values, vmin=min(0, scores[list(METRICS)].min(axis=None)), vmax=1, aspect="auto")
-            for (y, x), value in np.ndenumerate(values):
-                shade = "white" if image.norm(value) < 0.55 else "black"
-                ax.text(
-                    x, y, "failed" if np.isnan(value) else f"{value:.2f}", ha="center", va="center", size=6, c=shade
-                )
+            is_dark = image.norm(values) < 0.55
+            write_cells(ax, values, is_dark, lambda one: "failed" if np.isnan(one) else f"{one:.2f}", size=6)
             ax.set_xticks(range(len(budgets)), texts(budgets))
             ax.set_yticks(range(len(classifiers)), texts(classifiers))
             ax.set(xlabel="Features", title=_TITLES[METRICS[column]] if row == 0 else "")

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 from sklearn.utils.validation import check_is_fitted
 
 from arise_jax.ensemble.choice import EnsembleChoice
-from arise_jax.report.style import axes, colour, texts, unit_square
+from arise_jax.report.style import axes, colour, texts, unit_square, write_cells
 
 _TITLE = "Out of fold; these samples chose the ensemble"
 _SCORES = {"auc": "AUC", "balanced_accuracy": "Balanced accuracy", "f1": "F1", "scaled_mcc": "(MCC + 1)/2"}
@@ -40,9 +40,7 @@ def plot_diversity(model: Any, *, ax: Any = None) -> Any:
     values, names = diversity.to_numpy(), texts(diversity.index)
     with axes(ax, (2.6 + 0.38 * len(names), 1.6 + 0.38 * len(names))) as ax:
         image = ax.imshow(values, cmap="Blues", vmin=0)
-        for row, column in np.argwhere(np.isfinite(values)):
-            shade = "white" if image.norm(values[row, column]) > 0.6 else "black"
-            ax.text(column, row, f"{values[row, column]:.2f}", ha="center", va="center", color=shade, size=7)
+        write_cells(ax, values, image.norm(values) > 0.6, lambda one: f"{one:.2f}" if np.isfinite(one) else "", size=7)
         ax.set_xticks(range(len(names)), names, rotation=45, ha="right", rotation_mode="anchor")
         ax.set_yticks(range(len(names)), names)
         ax.figure.colorbar(image, ax=ax, label="Out-of-fold diversity", shrink=0.8)

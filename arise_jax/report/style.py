@@ -1,13 +1,18 @@
 """What all figures share."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from arise_jax.support.errors import import_extra
+from arise_jax.support.wording import short_name, short_names
 
 FIGURE_FORMATS = ("pdf", "png")
+# In inches. A report's figure of this width can be read on a phone, and two stand side by side on paper.
+WIDTH, HEIGHT = 4.0, 3.5
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and then Paul Tol's.
 _COLOURS = (
     *("#D55E00", "#0072B2", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#999933"),
@@ -28,6 +33,11 @@ _STYLE = {
     "axes.titlesize": 10,
     "figure.constrained_layout.use": True,
 }
+
+
+class Caption(NamedTuple):
+    title: str
+    text: str
 
 
 @contextmanager
@@ -61,6 +71,27 @@ def unit_square(ax: Any, xlabel: str, ylabel: str, title: str = "") -> None:
     ax.set(xlim=(-0.01, 1.01), ylim=(-0.01, 1.01), aspect="equal", xlabel=xlabel, ylabel=ylabel, title=title)
 
 
+def legend_below(figure: Any, handles: Sequence[Any], names: Sequence[object], longest: int = 30) -> None:
+    """Outside the axes, where it hides no data."""
+    labels = short_names(names, longest)
+    n_columns = _legend_columns(labels)
+    figure.legend(handles, labels, loc="outside lower center", ncols=n_columns, columnspacing=1, handletextpad=0.4)
+    n_rows = -(-len(labels) // n_columns)
+    figure.set_figheight(figure.get_figheight() + 0.19 * n_rows)
+
+
+def _legend_columns(labels: Sequence[str]) -> int:
+    letters_in_line, letters_for_handle = 56, 6
+    return max(1, letters_in_line // (max(map(len, labels)) + letters_for_handle))
+
+
+def write_cells(ax: Any, values: np.ndarray, is_dark: np.ndarray, text: Callable[[float], str], size: float) -> None:
+    """Write each value into its cell of a heat map."""
+    for (row, column), value in np.ndenumerate(values):
+        shade = "white" if is_dark[row, column] else "black"
+        ax.text(column, row, text(value), ha="center", va="center", color=shade, size=size)
+
+
 def colour(number: int) -> str:
     return _COLOURS[number % len(_COLOURS)]
 
@@ -75,3 +106,8 @@ def line_style(number: int) -> str:
 
 def texts(names: Iterable[object]) -> list[str]:
     return [str(name) for name in names]
+
+
+def with_steps(features: Iterable[object], longest: int) -> list[str]:
+    """Shorten the names, and add each one's number in the panel's table, where its whole name is."""
+    return [f"{step}. {short_name(name, longest)}" for step, name in enumerate(features, start=1)]

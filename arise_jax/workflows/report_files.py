@@ -56,23 +56,20 @@ def require_report_extras() -> None:
 def write_report(folder: Path, result: Result, notes: Sequence[str]) -> None:
     """Write the page, the figures, and each table that the result has."""
     pictures, given = pictures_of(result), {*_GIVEN_COLUMNS, *result.truth.columns}
-    files = {PAGE: report_page(result, pictures, notes).encode(), _FINDINGS: _findings_text(result.findings).encode()}
+    files = {PAGE: report_page(result, pictures, notes).encode()}
     for name, picture in pictures.items():
         files |= zip(picture_files(name), (picture.svg, picture.pdf), strict=True)
     for name, table in (vars(result) | result.outcome_tables).items():
         if isinstance(table, pd.DataFrame | pd.Series) and table.shape != (0, 0) and name not in _NO_PLAIN_TABLES:
             files[f"{name}.tsv"] = to_tsv(_rounded(table.reset_index(allow_duplicates=True), given)).encode()
-    write_all(folder, files)
+    lists = {name: result.findings[name].map(_joined) for name in ("samples", "features")}
+    write_all(folder, files | {_FINDINGS: to_tsv(result.findings.assign(**lists)).encode()})
 
 
 def write_all(folder: Path, files: Mapping[str, bytes]) -> None:
     for name, content in files.items():
         with written_atomically(folder / name) as file:
             file.write(content)
-
-
-def _findings_text(findings: pd.DataFrame) -> str:
-    return to_tsv(findings.assign(samples=findings["samples"].map(_joined), features=findings["features"].map(_joined)))
 
 
 def _joined(names: Sequence[object]) -> str:

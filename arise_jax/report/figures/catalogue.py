@@ -7,11 +7,11 @@ from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 from arise_jax.report.figures import predictions, samples, transfer
-from arise_jax.report.figures.drawing import HEIGHT, WIDTH, Caption
 from arise_jax.report.results import Result
-from arise_jax.report.style import styled
+from arise_jax.report.style import HEIGHT, WIDTH, Caption, styled
 
 Drawing: TypeAlias = Callable[[Any, Any], Caption | None]
+"""It gets an empty Matplotlib figure and the result. It returns None if the result has nothing for it to show."""
 
 OF_OUTCOMES: dict[str, Drawing] = {
     "roc": predictions.roc,

@@ -8,9 +8,9 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_auc_score, roc_curve
 
 from arise_jax.data.outcomes.survival import RISK_GROUPS
-from arise_jax.report.figures.drawing import WIDTH, Caption, in_view, legend_below
+from arise_jax.data.preparation.extremes import Limits
 from arise_jax.report.results import Result
-from arise_jax.report.style import colour, line_style, marker, unit_square
+from arise_jax.report.style import WIDTH, Caption, colour, legend_below, line_style, marker, unit_square, write_cells
 from arise_jax.support.wording import amount, number, short_names, span
 
 _SAMPLES_IN_BIN, _FEWEST_BINS, _MOST_BINS = 15, 3, 10
@@ -91,9 +91,7 @@ def confusion(figure: Any, result: Result) -> Caption:
     shares = counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
     decimals = int((counts % 1 > 0).any())
     ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    for (row, column), count in np.ndenumerate(counts):
-        shade = "white" if shares[row, column] > 0.55 else "black"
-        ax.text(column, row, number(count, decimals), ha="center", va="center", color=shade)
+    write_cells(ax, counts, shares > 0.55, lambda count: number(count, decimals), size=9)
     ax.set_xticks(range(len(names)), names, rotation=30, ha="right", rotation_mode="anchor")
     ax.set_yticks(range(len(names)), names)
     ax.set(xlabel="Predicted", ylabel="True class")
@@ -202,6 +200,13 @@ def intervals(figure: Any, result: Result) -> Caption:
     legend_below(figure, handles, names)
     text = "The band says how far off one sample's prediction may be, and should hold 95% of the true values."
     return _of_one_repeat(result, "Prediction intervals", text)
+
+
+def in_view(values: pd.Series) -> pd.Series:
+    """A wild value is drawn at the edge of the others, which it would otherwise squeeze into a corner."""
+    column = values.to_numpy(float)[:, None]
+    [lower], [upper] = Limits.of(column).tightened(column)
+    return values.clip(lower, upper)
 
 
 def _note_pulled_in(ax: Any, values: pd.Series) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arise_jax.report.figures.drawing import WIDTH, Caption, in_view, legend_below, with_steps
+from arise_jax.report.figures.predictions import in_view
 from arise_jax.report.results import StudyResult
-from arise_jax.report.style import colour, marker
+from arise_jax.report.style import WIDTH, Caption, colour, legend_below, marker, with_steps
 from arise_jax.support.wording import percent
 
 _MOST_IN_LEGEND = 14

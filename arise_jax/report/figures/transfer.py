@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from arise_jax.report.figures.drawing import WIDTH, Caption, legend_below, with_steps
 from arise_jax.report.results import StudyResult, ValidationResult
-from arise_jax.report.style import colour, marker
+from arise_jax.report.style import WIDTH, Caption, colour, legend_below, marker, with_steps, write_cells
 from arise_jax.support.wording import number, short_names
 
 
@@ -78,9 +77,7 @@ def site_effects(figure: Any, result: StudyResult) -> Caption | None:
     figure.set_size_inches(max(WIDTH, 1.9 + 0.42 * len(table.columns)), 1.2 + 0.26 * len(table))
     effects = table.to_numpy(float)
     ax.imshow(effects, cmap="RdBu", vmin=-1, vmax=1, aspect="auto")
-    for (row, column), effect in np.ndenumerate(effects):
-        shade = "white" if abs(effect) > 0.6 else "black"
-        ax.text(column, row, number(effect), ha="center", va="center", size=7, color=shade)
+    write_cells(ax, effects, np.abs(effects) > 0.6, number, size=7)
     sites = short_names(table.columns, 18)
     ax.set_xticks(range(len(sites)), sites, rotation=35, ha="right", rotation_mode="anchor", size=8)
     ax.set_yticks(range(len(table)), with_steps(table.index, 24), size=7.5)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def report_page(result: Result, pictures: Mapping[str, Picture], notes: Sequence[str]) -> str:
-    page = _environment().get_template("study.html" if result.is_study else "validation.html")
+    page = _environment().get_template("report.html")
     return page.render(
         result=result,
         model=result.model,

@@ -185,7 +185,7 @@ class StudyResult(_Scored):
         What was noticed in the data, with the gravest first: its `code`, the `action` taken, a `message`, whether it
         was `accepted`, and the `samples` and `features` that it is about.
     warnings : list of str
-        What could mislead.
+        What could mislead: the messages of the findings that were doubted, and any other warning.
     settings : dict
         How the study was run.
     metric : str
@@ -271,10 +271,8 @@ class ValidationResult(_Scored):
         deviations; and the share of its values that are `missing`.
     predictions : DataFrame
         Each sample's outcome, and the columns of `PanelModel.predict`.
-    metric, estimate, chance, scores, findings, classes, confusion, decision_curve, risk_groups, calibration
+    metric, estimate, chance, scores, findings, warnings, classes, confusion, decision_curve, risk_groups, calibration
         As in `StudyResult`.
-    warnings : list of str
-        What could mislead: the messages of the findings that were doubted, and any other warning.
     settings : dict
         How the validation was run.
     """

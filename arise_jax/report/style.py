@@ -21,6 +21,7 @@ _COLOURS = (
 # Shapes and dashes repeat what the colours say, for print in grey too.
 _MARKERS = "os^DvP<X>"
 _LINE_STYLES = ("-", "--", "-.")
+_LETTERS_IN_LEGEND, _LETTERS_FOR_HANDLE = 56, 6
 _STYLE = {
     "text.parse_math": False,  # a name with dollar signs is no formula
     "text.usetex": False,
@@ -74,15 +75,10 @@ def unit_square(ax: Any, xlabel: str, ylabel: str, title: str = "") -> None:
 def legend_below(figure: Any, handles: Sequence[Any], names: Sequence[object], longest: int = 30) -> None:
     """Outside the axes, where it hides no data."""
     labels = short_names(names, longest)
-    n_columns = _legend_columns(labels)
+    n_columns = max(1, _LETTERS_IN_LEGEND // (max(map(len, labels)) + _LETTERS_FOR_HANDLE))
     figure.legend(handles, labels, loc="outside lower center", ncols=n_columns, columnspacing=1, handletextpad=0.4)
     n_rows = -(-len(labels) // n_columns)
     figure.set_figheight(figure.get_figheight() + 0.19 * n_rows)
-
-
-def _legend_columns(labels: Sequence[str]) -> int:
-    letters_in_line, letters_for_handle = 56, 6
-    return max(1, letters_in_line // (max(map(len, labels)) + letters_for_handle))
 
 
 def write_cells(ax: Any, values: np.ndarray, is_dark: np.ndarray, text: Callable[[float], str], size: float) -> None:

@@ -14,7 +14,7 @@ from arise_jax.evaluation.permutation import permutation_p
 from arise_jax.evaluation.procedure import AutomaticSize
 from arise_jax.evaluation.running.executors import Executor
 from arise_jax.evaluation.running.fingerprint import Fingerprint, describe_data, describe_folds
-from arise_jax.evaluation.running.jobs import FoldRecord, training_values
+from arise_jax.evaluation.running.jobs import FoldRecord, Job, training_values
 from arise_jax.evaluation.running.runner import MemoryStore, by_place, run
 from arise_jax.evaluation.running.worker import current_versions
 from arise_jax.evaluation.scores import predictive_values
@@ -100,7 +100,8 @@ class Analysis:
         with collecting(later):
             self._check_size(final.panel)
             shuffled = tables.shuffled_scores(cohort, self.jobs.by_shuffle, store)
-            learning_curve = self._learning_curve(store)
+            by_share = [*self.jobs.by_share, self._jobs_of(methods.chosen)]
+            learning_curve = evidence.learning_curve_table(cohort, by_share, store) if self.jobs.by_share else None
         pass_on(one for one in later if one not in self.cautions)
 
         comparison = tables.comparison_table(by_method)
@@ -111,9 +112,7 @@ class Analysis:
             scores = pd.concat([scores, predictive_values(scores, self.prevalence)])
         frequencies = tables.feature_frequencies(chosen)
         panel, stand_ins = tables.panel_tables(cohort, final.panel, values, frequencies, methods, self.design.seed)
-        samples = pd.MultiIndex.from_frame(
-            pd.DataFrame({"sample": cohort.samples.to_flat_index(), **cohort.outcome.columns})
-        )
+        samples = pd.DataFrame({"sample": cohort.samples.to_flat_index(), **cohort.outcome.columns})
         overview = overview_of(cohort)
         doubts = [finding.message for finding in self.findings if finding.action is Action.DOUBTED]
         return StudyResult(
@@ -129,7 +128,7 @@ class Analysis:
             by_size=tables.size_table(by_method, methods),
             frequencies=frequencies.set_axis(cohort.features[frequencies.index].rename("feature")),
             predictions=tables.prediction_table(chosen, model.predictor),
-            panel_values=pd.DataFrame(values, samples, model.features),
+            panel_values=pd.DataFrame(values, pd.MultiIndex.from_frame(samples), model.features),
             warnings=list(dict.fromkeys([*doubts, *(one.message for one in [*self.cautions, *later])])),
             findings=findings_table(self.findings),
             settings=self._settings(final, overview.explained, digest),
@@ -146,23 +145,19 @@ class Analysis:
             outcome_tables=cohort.outcome.tables(chosen.repeats, self.prevalence),
         )
 
-    def _learning_curve(self, store: MemoryStore) -> pd.DataFrame | None:
-        if not self.jobs.by_share:
-            return None
-        whole = [job for job in self.jobs.real if job.method == self.methods.chosen]
-        return evidence.learning_curve_table(self.cohort, [*self.jobs.by_share, whole], store)
-
     def _p_value(self, shuffled: pd.Series, store: MemoryStore) -> float | None:
         """The real labels are scored on as many repeats as the shuffles are."""
         if shuffled.empty:
             return None
-        jobs = [job for job in self.jobs.real if job.method == self.methods.chosen]
+        jobs = self._jobs_of(self.methods.chosen)
         tested = [job for job in jobs if job.fold.repeat == 0] if self.methods.is_brief else jobs
         return permutation_p(HeldOut.of(self.cohort, tested, store).headline(), shuffled.to_numpy())
 
     def _held_out(self, names: Iterable[str], store: MemoryStore) -> Mapping[str, HeldOut]:
-        jobs = self.jobs.real
-        return {name: HeldOut.of(self.cohort, [job for job in jobs if job.method == name], store) for name in names}
+        return {name: HeldOut.of(self.cohort, self._jobs_of(name), store) for name in names}
+
+    def _jobs_of(self, method: str) -> list[Job]:
+        return [job for job in self.jobs.real if job.method == method]
 
     def _require_included(self, panel: np.ndarray) -> None:
         flat = np.setdiff1d(self.methods.constraints.included, panel)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -231,25 +230,20 @@ def write_validation(
     notes : list of str
         Lines for the report, such as the `notes` of `read_data`.
     """
-    with (
-        _claimed(folder, result.settings["input_paths"], overwrite) as owned,
-        owned.replacing(Results.REPORT, last=PAGE) as draft,
-    ):
+    input_paths = result.settings["input_paths"]
+    with _claimed(folder, input_paths, overwrite) as owned, owned.replacing(Results.REPORT, last=PAGE) as draft:
         write_report(draft, result, notes)
 
 
 def _claimed(path: str | Path, input_paths: Sequence[str], overwrite: bool) -> AbstractContextManager[OwnedFolder]:
+    def require_room(folder: OwnedFolder) -> None:
+        has_report_of_study = (folder.path / "panel.tsv").exists() and (folder.path / PAGE).exists()
+        if has_report_of_study or "model.json" in folder.results(Results.REPORT):
+            raise InputError(f"{path} holds a study, whose report would be lost. Choose another folder.")
+        if contents(folder.path) and not overwrite:
+            way_on = f"Choose another folder, or replace a validation in it with {option('overwrite')}."
+            raise InputError(f"{path} is not empty. {way_on}")
+        folder.require_free([PAGE], Results.REPORT)
+
     require_report_extras()
-    return claimed(Path(path), input_paths, partial(_require_room, overwrite=overwrite))
-
-
-def _require_room(folder: OwnedFolder, overwrite: bool) -> None:
-    path = folder.path
-    has_report_of_study = (path / "panel.tsv").exists() and (path / PAGE).exists()
-    if has_report_of_study or "model.json" in folder.results(Results.REPORT):
-        raise InputError(f"{path} holds a study, whose report would be lost. Choose another folder.")
-    if contents(path) and not overwrite:
-        raise InputError(
-            f"{path} is not empty. Choose another folder, or replace a validation in it with {option('overwrite')}."
-        )
-    folder.require_free([PAGE], Results.REPORT)
+    return claimed(Path(path), input_paths, require_room)

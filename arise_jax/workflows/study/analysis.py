@@ -25,7 +25,7 @@ from arise_jax.support.errors import InputError, MissingExtraError, option
 from arise_jax.support.findings import Action, Finding, findings_table
 from arise_jax.support.progress import counting_folds
 from arise_jax.support.wording import counted, some
-from arise_jax.workflows.study import evidence, sites, tables
+from arise_jax.workflows.study import evidence, tables
 from arise_jax.workflows.study.held_out import HeldOut
 from arise_jax.workflows.study.jobs import Design, StudyJobs
 from arise_jax.workflows.study.methods import Methods
@@ -138,9 +138,9 @@ class Analysis:
             added_value=evidence.added_value_table(chosen),
             by_subgroup=evidence.subgroup_table(chosen),
             learning_curve=learning_curve,
-            by_site=sites.site_table(chosen),
-            site_effects=sites.site_effect_table(cohort, values, model.features),
-            site_use=sites.site_use_table(chosen),
+            by_site=evidence.site_table(chosen),
+            site_effects=evidence.site_effect_table(cohort, values, model.features),
+            site_use=evidence.site_use_table(chosen),
             by_block=evidence.block_table(chosen, self._held_out(methods.of_blocks, store)),
             outcome_tables=cohort.outcome.tables(chosen.repeats, self.prevalence),
         )

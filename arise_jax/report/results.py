@@ -174,7 +174,7 @@ class StudyResult(_Scored):
     comparison : DataFrame
         Each method's headline score with its interval, two more scores, and its Nogueira stability.
     by_size : DataFrame
-        The headline score of an untuned model, for each panel size and method.
+        The headline score of an uncalibrated model, for each panel size and method.
     frequencies : Series
         The share of folds whose panel held each feature.
     predictions : DataFrame
@@ -220,8 +220,8 @@ class StudyResult(_Scored):
         Features × sites: the feature's rank correlation with the outcome within the site. It is positive where the
         feature goes the way that `panel` says.
     site_use : DataFrame or None
-        With sites and the method auto, the headline score if a new site is always "standardised", and for each
-        "single_sample" by itself.
+        For a model that was trained within sites, the headline score if a new site is always "standardised", and for
+        each "single_sample" by itself.
     by_block : DataFrame or None
         With blocks, each one's headline score "alone", and its "gain" over the other blocks, with intervals.
     """

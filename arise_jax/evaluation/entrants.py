@@ -1,8 +1,10 @@
 """The path of any selector on a training set: ours, scikit-learn's, or a function."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from inspect import signature
-from typing import Any, TypeAlias
+from numbers import Integral
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -19,7 +21,39 @@ from arise_jax.selection.base import PathSelector
 from arise_jax.support.errors import InputError
 from arise_jax.support.foreign import fit_with_groups, seeded_clone
 
-Selector: TypeAlias = BaseEstimator | Baseline | Callable[..., ArrayLike]
+_USUAL_SIZE = 10
+_SIZE_PARAMETERS = "k", "n_features_to_select", "max_features"
+
+
+@dataclass(frozen=True, repr=False)
+class OwnSelector:
+    """A user's own selector or function in a study, with the settings that a study reads from one of ours."""
+
+    given: Any
+    n_features: int | str
+
+    max_features: ClassVar = 35
+    path_length: ClassVar = 1
+    include: ClassVar = None
+    exclude: ClassVar = None
+    device: ClassVar = None
+    batch_size: ClassVar = None
+    is_brief: ClassVar = False
+
+    @classmethod
+    def of(cls, given: Any, n_features: int | str | None) -> Self:
+        """Without `n_features`, the panel has the size that the selector was given, as in `SelectKBest(k=5)`."""
+        if n_features is not None:
+            return cls(given, n_features)
+        last = given[-1] if isinstance(given, Pipeline) else given
+        sizes = [getattr(last, name, None) for name in _SIZE_PARAMETERS] if hasattr(last, "get_support") else []
+        return cls(given, next((int(size) for size in sizes if isinstance(size, Integral)), _USUAL_SIZE))
+
+    def __repr__(self) -> str:
+        return getattr(self.given, "__name__", None) or repr(self.given)
+
+
+Selector: TypeAlias = BaseEstimator | Baseline | OwnSelector | Callable[..., ArrayLike]
 
 
 def check_entrant(name: str, selector: Any) -> None:
@@ -30,7 +64,9 @@ def check_entrant(name: str, selector: Any) -> None:
         )
 
 
-def find_path(selector: Selector, cohort: Cohort, rows: np.ndarray, budgets: list[int], seed: int) -> Plan[np.ndarray]:
+def find_path(
+    selector: Selector, cohort: Cohort, rows: np.ndarray, budgets: Sequence[int], seed: int
+) -> Plan[np.ndarray]:
     """Up to `max(budgets)` columns, best first."""
     length, prices = max(budgets), cohort.assay.prices
     path = yield from _whole_path(selector, cohort, rows, budgets, seed)
@@ -40,9 +76,11 @@ def find_path(selector: Selector, cohort: Cohort, rows: np.ndarray, budgets: lis
 
 
 def _whole_path(
-    selector: Selector, cohort: Cohort, rows: np.ndarray, budgets: list[int], seed: int
+    selector: Selector, cohort: Cohort, rows: np.ndarray, budgets: Sequence[int], seed: int
 ) -> Plan[np.ndarray]:
     length = max(budgets)
+    if isinstance(selector, OwnSelector):
+        selector = selector.given
     if getattr(type(selector), "fit", None) is PathSelector.fit:
         ours = clone(selector)
         ours.n_features, ours.random_state = length, seed
@@ -75,7 +113,7 @@ def _checked(order: Any, n_features: int) -> np.ndarray:
     return order
 
 
-def _estimator_order(selector: Any, X: np.ndarray, y: np.ndarray, groups: Any, budgets: list[int]) -> np.ndarray:
+def _estimator_order(selector: Any, X: np.ndarray, y: np.ndarray, groups: Any, budgets: Sequence[int]) -> np.ndarray:
     if isinstance(selector, Pipeline):
         names = np.array([f"x{column}" for column in range(X.shape[1])], dtype=object)
         if len(selector) > 1:

@@ -1,42 +1,84 @@
 """The whole procedure on one training set: preparation, then a selector, then a learner."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import NamedTuple, TypeAlias
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from arise_jax.compute.plans import Plan, shared
+from arise_jax.compute.plans import Plan, shared, side_by_side
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.parts import Fold, Part, PreparedPart, Rows, Views
+from arise_jax.data.parts import Part, PreparedPart
 from arise_jax.data.preparation.panel import PanelScaling
-from arise_jax.data.splits import Split
 from arise_jax.evaluation.entrants import Selector, find_path
-from arise_jax.learners.aiming import aimed
-from arise_jax.learners.base import Learned, Learner
-from arise_jax.learners.logistic import LogisticLearner
-from arise_jax.learners.within_sites import SiteLearner, inner_site_splits
+from arise_jax.evaluation.preparation import AsGiven, Preparation
+from arise_jax.learners.base import Learner, whole_part
+from arise_jax.learners.training import Training
 from arise_jax.model.panel import ForSites, PanelModel
 from arise_jax.model.predictor import Predictor
 from arise_jax.selection.judges import Judge
-from arise_jax.selection.sizing import InnerPath, choose_size
+from arise_jax.selection.sizing import InnerPath, SizeChoice, choose_size
+from arise_jax.support.keys import content_key
 
-Preparation: TypeAlias = Callable[[Cohort, np.ndarray], Cohort]
-"""From a cohort and its training rows to the cohort that a selector gets. It must not read the outcome."""
+_SIZING_FOLDS = 3
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A selector behind its preparation. Procedures that run side by side with an equal one share its paths."""
+
+    selector: Selector
+    sizes: tuple[int, ...]
+    """The prefixes of the path that will be read."""
+    preparation: Preparation
+
+    @cached_property
+    def key(self) -> Hashable:
+        return content_key(self)
+
+    def paths(self, cohort: Cohort, row_sets: Sequence[np.ndarray], seed: int) -> Plan[list[np.ndarray]]:
+        """The path of each training set."""
+        keys: list[Hashable] = [(self.key, cohort.key, seed, rows.tobytes()) for rows in row_sets]
+        plans = {key: self._path(cohort, rows, seed) for key, rows in zip(keys, row_sets, strict=True)}
+        found = dict(zip(plans, (yield from shared(plans)), strict=True))
+        return [found[key] for key in keys]
+
+    def _path(self, cohort: Cohort, rows: np.ndarray, seed: int) -> Plan[np.ndarray]:
+        # A preparation knows no outcome, so all selectors and all shuffles of one training set share it.
+        key = self.preparation, cohort.values_key, rows.tobytes()
+        [prepared] = yield from shared({key: self._prepared(cohort, rows)})
+        if prepared.outcome is not cohort.outcome:
+            prepared = replace(prepared, outcome=cohort.outcome)
+        return (yield from find_path(self.selector, prepared, rows, self.sizes, seed))
+
+    def _prepared(self, cohort: Cohort, rows: np.ndarray) -> Plan[Cohort]:
+        yield from ()  # a plan only so that it can be shared
+        return self.preparation(cohort, rows)
 
 
 @dataclass(frozen=True)
 class AutomaticSize:
-    """The size that `judge` finds best for this selector. Procedures that are compared at one size share it."""
+    """The size that `judge` finds best for this selection. Procedures that are compared at one size share it."""
 
-    selector: Selector
+    selection: Selection
     judge: Judge
     n_included: int
-    largest: int
-    judges_prepared: bool = False
-    """Whether the judge gets the training set as the selector does, as it must where sites differ in scale."""
+
+    def choose(self, cohort: Cohort, train: np.ndarray, seed: int) -> Plan[int]:
+        # These are a learner's usual inner folds, so both ask for the same paths, which are then found once.
+        part = whole_part(cohort, train, _SIZING_FOLDS, seed)
+        paths = yield from self.selection.paths(cohort, part.training_sets, seed)
+        key = self.selection.key, self.judge, self.n_included, cohort.key, seed, train.tobytes()
+        [choice] = yield from shared({key: self._judged(cohort, part, paths)})
+        return choice.size
+
+    def _judged(self, cohort: Cohort, part: Part, paths: list[np.ndarray]) -> Plan[SizeChoice]:
+        *inner_paths, whole_path = paths
+        inner = [InnerPath(split, path, part.seed) for split, path in zip(part.inner, inner_paths, strict=True)]
+        judged = self.selection.preparation.for_sizing(cohort, part.split.train)
+        return (yield from choose_size(judged, inner, self.n_included, len(whole_path), self.judge))
 
 
 class Fitted(NamedTuple):
@@ -48,136 +90,68 @@ class Fitted(NamedTuple):
 class Procedure:
     """Each step learns only from the training set at hand, which is a job's own or one of the learner's parts."""
 
-    preparation: Preparation | None
-    """Without one, the selector gets the values as they are."""
-    selector: Selector
-    path_length: int
-    """The least length of the path. A larger panel lengthens it."""
-    learner: Learner | None = None
+    selection: Selection
+    training: Training | None = None
     """Without one, the procedure ends with the path."""
     size: int | AutomaticSize = 0
     """How many features the learner gets."""
     judge: Judge | None = None
     budgets: Sequence[int] = ()
     """The prefixes of the path that `judge` scores on a job's held-out rows."""
-    specificity: float | None = None
-    """If given, the threshold aims at this, in place of the learner's own."""
-    uses_clinical: bool = False
-    """Whether the model also gets the cohort's clinical predictors, alone and with the panel."""
 
     @classmethod
-    def of_path(cls, selector: Selector, judge: Judge, budgets: Sequence[int]) -> "Procedure":
+    def of_path(cls, selector: Selector, judge: Judge, budgets: Sequence[int]) -> Self:
         """One that gives the selector the values as they are, and ends with judging its path."""
-        return cls(None, selector, max(budgets), judge=judge, budgets=budgets)
+        return cls(Selection(selector, tuple(budgets), AsGiven()), judge=judge, budgets=budgets)
+
+    @property
+    def preparation(self) -> Preparation:
+        return self.selection.preparation
+
+    @property
+    def learner(self) -> Learner | None:
+        return None if self.training is None else self.training.learner
 
     def fit(self, cohort: Cohort, train: np.ndarray, seed: int) -> Plan[Fitted]:
         """Of the cohort's samples, only the rows `train` are learned from."""
-        finder = _PathFinder(cohort, self.preparation, seed)
-        if self.learner is None:
-            [path] = yield from finder.paths(self.selector, [train], [*self.budgets, self.path_length])
+        if self.training is None:
+            [path] = yield from self.selection.paths(cohort, [train], seed)
             return Fitted(path)
 
-        size = self.size
-        if isinstance(size, AutomaticSize):
-            size = yield from _automatic_size(size, finder, train)
-        length = max(size, self.path_length)
+        parts = self.preparation.parts(self.training, cohort, train, seed)
+        steps: list[Plan] = [self._size(cohort, train, seed), self._paths(cohort, parts, seed)]
+        size, paths_by_part = yield from side_by_side(steps)
 
         prepared = []
-        # A part at a time, since each of its training sets may need an adjusted copy of the matrix.
-        for part in self._parts(self.learner, cohort, train, seed):
-            *inner_paths, path = yield from finder.paths(self.selector, training_sets(part), [length])
-            prepare = partial(_fold, cohort, leaves_sites_apart=self.learner.standardises_sites)
-            inner = [prepare(one[:size], split)[1] for one, split in zip(inner_paths, part.inner, strict=True)]
-            scaling, fold = prepare(path[:size], part.split)
-            prepared.append(PreparedPart(part.split, fold, part.inner, inner, part.seed))
-        learned = yield from self._learned(self.learner, cohort, prepared)
-        model = _model(cohort, path[:size], scaling, self._finished(learned, cohort))
-        if learned.for_sites is not None:
-            standardised, rule = learned.for_sites
-            model = replace(model, sites=ForSites(self._finished(standardised, cohort), rule))
-        return Fitted(path, model)
+        for part, paths in zip(parts, paths_by_part, strict=True):
+            scaling, with_values = self._with_values(cohort, part, [path[:size] for path in paths])
+            prepared.append(with_values)
+        predictor, for_sites = yield from self.preparation.train(self.training, cohort, prepared)
 
-    def _parts(self, learner: Learner, cohort: Cohort, train: np.ndarray, seed: int) -> list[Part]:
-        """The learner's. A threshold that is to hold at a new site must be found on sites that were left out."""
-        parts = learner.parts(cohort, train, seed)
-        if self.specificity is None or cohort.sites is None or len(parts) > 1 or not parts[0].inner:
-            return parts
-        return [parts[0]._replace(inner=inner_site_splits(cohort, train) or parts[0].inner)]
+        # The last part is the whole training set, so the last path and scaling are the model's.
+        path = paths_by_part[-1][-1]
+        return Fitted(path, _model(cohort, path[:size], scaling, predictor, for_sites))
 
-    def _learned(self, learner: Learner, cohort: Cohort, parts: list[PreparedPart]) -> Plan[Learned]:
-        """What the learner makes of its parts, with the threshold that was asked for."""
-        if isinstance(learner, SiteLearner):
-            return (yield from replace(learner, specificity=self.specificity).fit(cohort, parts))
-        learned = yield from learner.fit(cohort, parts)
-        if self.specificity is None:
-            return learned
-        return (yield from aimed(learned, self.specificity, learner, parts[-1], cohort.labels))
+    def _size(self, cohort: Cohort, train: np.ndarray, seed: int) -> Plan[int]:
+        if isinstance(self.size, AutomaticSize):
+            return (yield from self.size.choose(cohort, train, seed))
+        return self.size
 
-    def _finished(self, learned: Learned, cohort: Cohort) -> Predictor:
-        """With the clinical predictors, if they were asked for."""
-        predictor, held_out, rows, _ = learned
-        if self.uses_clinical:
-            predictor = predictor.with_clinical(cohort.clinical.iloc[rows], cohort.outcome.take(rows), held_out)
-        return predictor
+    def _paths(self, cohort: Cohort, parts: list[Part], seed: int) -> Plan[list[list[np.ndarray]]]:
+        """A part at a time, since each of its training sets may need an adjusted copy of the matrix."""
+        by_part = []
+        for part in parts:
+            paths = yield from self.selection.paths(cohort, part.training_sets, seed)
+            by_part.append(paths)
+        return by_part
 
-
-def training_sets(part: Part) -> list[np.ndarray]:
-    """Those of the inner splits, and last the part's own."""
-    return [split.train for split in (*part.inner, part.split)]
-
-
-class _PathFinder:
-    """Finds each path once: within a fit it remembers them, and fits that run side by side share them."""
-
-    def __init__(self, cohort: Cohort, preparation: Preparation | None, seed: int) -> None:
-        self.cohort = cohort
-        self.seed = seed
-        self._preparation = preparation
-        self._found: dict[Hashable, np.ndarray] = {}
-
-    def paths(self, selector: Selector, row_sets: list[np.ndarray], budgets: list[int]) -> Plan[list[np.ndarray]]:
-        keys = [(self.identity_of(rows), id(selector), tuple(budgets)) for rows in row_sets]
-        new = {key: rows for key, rows in zip(keys, row_sets, strict=True) if key not in self._found}
-        found = yield from shared({key: self._path(selector, rows, budgets) for key, rows in new.items()})
-        self._found.update(zip(new, found, strict=True))
-        return [self._found[key] for key in keys]
-
-    def identity_of(self, rows: np.ndarray) -> Hashable:
-        return id(self.cohort), id(self._preparation), self.seed, rows.tobytes()
-
-    def _path(self, selector: Selector, rows: np.ndarray, budgets: list[int]) -> Plan[np.ndarray]:
-        # A preparation knows no outcome, so the shuffles of one training set share it.
-        values = id(self.cohort.X), id(self._preparation), rows.tobytes()
-        [prepared] = yield from shared({values: self.prepared(rows)})
-        if prepared.outcome is not self.cohort.outcome:
-            prepared = replace(prepared, outcome=self.cohort.outcome)
-        return (yield from find_path(selector, prepared, rows, budgets, self.seed))
-
-    def prepared(self, rows: np.ndarray) -> Plan[Cohort]:
-        yield from ()  # a plan only so that it can be shared
-        return self.cohort if self._preparation is None else self._preparation(self.cohort, rows)
-
-
-def _automatic_size(rule: AutomaticSize, finder: _PathFinder, train: np.ndarray) -> Plan[int]:
-    cohort, seed = finder.cohort, finder.seed
-    # In the logistic learner's folds, so that it finds their paths already made.
-    [part] = LogisticLearner().parts(cohort, train, seed)
-    *inner_paths, path = yield from finder.paths(rule.selector, training_sets(part), [rule.largest])
-    inner = [InnerPath(split, one, seed) for split, one in zip(part.inner, inner_paths, strict=True)]
-    if rule.judges_prepared:
-        cohort = yield from finder.prepared(train)
-    choosing = choose_size(cohort, inner, rule.n_included, min(rule.largest, len(path)), rule.judge)
-    [choice] = yield from shared({(finder.identity_of(train), id(rule)): choosing})
-    return choice.size
-
-
-def _fold(cohort: Cohort, panel: np.ndarray, split: Split, *, leaves_sites_apart: bool) -> tuple[PanelScaling, Fold]:
-    def side(rows: np.ndarray, values: np.ndarray) -> Rows:
-        return Rows(Views(raw=values, prepared=values), cohort.outcome.strata[rows], cohort.groups_of(rows))
-
-    scaling, train = PanelScaling.learn(cohort, panel, split.train, leaves_sites_apart=leaves_sites_apart)
-    test = side(split.test, scaling.apply_to_rows(cohort, panel, split.test)) if len(split.test) else None
-    return scaling, Fold(side(split.train, train), test)
+    def _with_values(self, cohort: Cohort, part: Part, panels: list[np.ndarray]) -> tuple[PanelScaling, PreparedPart]:
+        """Each of the part's training sets has its own panel."""
+        *inner_panels, panel = panels
+        pairs = zip(inner_panels, part.inner, strict=True)
+        inner = [self.preparation.fold(cohort, own_panel, split)[1] for own_panel, split in pairs]
+        scaling, fold = self.preparation.fold(cohort, panel, part.split)
+        return scaling, PreparedPart(part.split, fold, part.inner, inner, part.seed)
 
 
 def required_columns(cohort: Cohort, panel: np.ndarray, scaling: PanelScaling) -> np.ndarray:
@@ -185,7 +159,9 @@ def required_columns(cohort: Cohort, panel: np.ndarray, scaling: PanelScaling) -
     return cohort.transform.columns_needed(pd.unique(np.append(panel, scaling.reference)), cohort.n_features)
 
 
-def _model(cohort: Cohort, panel: np.ndarray, scaling: PanelScaling, predictor: Predictor) -> PanelModel:
+def _model(
+    cohort: Cohort, panel: np.ndarray, scaling: PanelScaling, predictor: Predictor, for_sites: ForSites | None
+) -> PanelModel:
     def names(columns: np.ndarray) -> list[str]:
         return list(map(str, cohort.features[columns]))
 
@@ -200,4 +176,5 @@ def _model(cohort: Cohort, panel: np.ndarray, scaling: PanelScaling, predictor: 
         predictor=predictor,
         reference_features=names(scaling.reference),
         steps=cohort.transform.of_columns(required).steps,
+        sites=for_sites,
     )

@@ -3,16 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
+from arise_jax.classifiers.plain import FittedClassifier
 from arise_jax.compute.plans import Plan
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.parts import Part, PreparedPart, inner_splits
 from arise_jax.data.splits import Split
+from arise_jax.ensemble.choice import youden_threshold
+from arise_jax.model.classes import ClassPredictor
 from arise_jax.model.predictor import Predictor
-from arise_jax.model.sites import SiteRule
+from arise_jax.selection.judges import Judge
 
 
 class Learned(NamedTuple):
@@ -20,21 +24,46 @@ class Learned(NamedTuple):
     held_out: np.ndarray
     """Probabilities or scores from the learner's own folds, each of a model that had not seen the sample."""
     held_out_rows: np.ndarray
-    for_sites: "tuple[Learned, SiteRule] | None" = None
-    """The same again for a site that is standardised on its own samples, and when to use that."""
 
 
+class FoldScores(NamedTuple):
+    """The second class's scores on both sides of an inner fold, from a model of its training side."""
+
+    train: np.ndarray
+    test: np.ndarray
+
+
+@dataclass(frozen=True)
 class Learner(ABC):
     """It names the training parts that it needs, and gets each with its own adjustment, panel and scaling.
 
     So whatever it tunes or calibrates on their held-out sides allows for the selection.
     """
 
-    standardises_sites: ClassVar = False
+    outcomes: ClassVar[type[Outcome]]
+    """The outcomes that it can predict are this class and its subclasses."""
+    fitted: ClassVar[type]
+    """The class of what it fits, which stores and describes itself."""
+    judge: ClassVar[Judge | None] = None
+    """The same model untuned, for comparing sizes. A learner that has one also serves the methods that are compared."""
+    is_linear: ClassVar = False
+    """Only a linear model is trained within sites, since any other could read the site out of tied values."""
 
-    @abstractmethod
+    inner_folds: int | None = 3
+    """With None it is not calibrated."""
+
+    @classmethod
+    def of(cls, given: Any) -> Self | None:
+        """The learner for an estimator that the user gave, if this is the class that takes it."""
+        return None
+
+    def title(self, listed: str) -> str:
+        """Its name in the tables, given that in the table of learners."""
+        return listed
+
     def parts(self, cohort: Cohort, train: np.ndarray, seed: int) -> list[Part]:
         """Parts of the rows `train`. The last holds them all, and its panel is the model's."""
+        return [whole_part(cohort, train, self.inner_folds, seed)]
 
     @abstractmethod
     def fit(self, cohort: Cohort, parts: Sequence[PreparedPart]) -> Plan[Learned]: ...
@@ -43,26 +72,34 @@ class Learner(ABC):
         """One that makes the same calls, perhaps with less work and without sound probabilities."""
         return self
 
+    def fold_scores(self, part: PreparedPart) -> Plan[list[FoldScores]]:
+        """For aiming at a specificity: each inner fold's scores, if they can be carried over to the final model."""
+        yield from ()
+        return []
 
-@dataclass(frozen=True)
+
 class BriefLearner(Learner):
-    """One in closed form, whose inner folds only calibrate it."""
+    """A linear model in closed form, whose inner folds only calibrate it."""
 
-    inner_folds: int | None = 3
-    """With None it is not calibrated."""
-    gets_views: bool = False
-    """Whether its values have been standardised within sites, and so must be used linearly."""
-
-    def parts(self, cohort: Cohort, train: np.ndarray, seed: int) -> list[Part]:
-        rng = np.random.default_rng(seed)
-        inner = [] if self.inner_folds is None else inner_splits(cohort, train, self.inner_folds, rng)
-        return [Part(Split.without_test(train), inner, seed)]
+    is_linear: ClassVar = True
 
     def for_calls_only(self) -> Learner:
         """The calibration changes no call, and its inner folds are three quarters of the work."""
         return replace(self, inner_folds=None)
 
 
-def inner_rows(part: PreparedPart) -> np.ndarray:
-    """The rows that its inner folds hold out, fold after fold."""
-    return np.concatenate([part.split.train[:0], *(split.test for split in part.inner_splits)])
+def whole_part(cohort: Cohort, train: np.ndarray, n_folds: int | None, seed: int) -> Part:
+    """All the rows `train`, with that many inner folds."""
+    inner = [] if n_folds is None else inner_splits(cohort, train, n_folds, np.random.default_rng(seed))
+    return Part(Split.without_test(train), inner, seed)
+
+
+def at_youdens_threshold(
+    classifier: FittedClassifier, held_out: np.ndarray, held_out_rows: np.ndarray, cohort: Cohort, part: PreparedPart
+) -> Learned:
+    """Of two classes, the threshold is the one that parts the held-out probabilities best."""
+    truth, threshold = cohort.labels.take(held_out_rows), None
+    if truth.positive is not None:
+        threshold = youden_threshold(held_out[:, truth.positive], truth.y == truth.positive)
+    predictor = ClassPredictor.of(classifier, cohort.labels.take(part.split.train), threshold)
+    return Learned(predictor, held_out, held_out_rows)

@@ -1,31 +1,33 @@
 """The score on the robust view, as a procedure's learner for survival or a quantity."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from arise_jax.classifiers.linear import fitting_score
+from arise_jax.classifiers.linear import LinearOnView, fitting_score
 from arise_jax.compute.plans import Plan, side_by_side
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.outcomes.graded import Graded
 from arise_jax.data.parts import PreparedPart
-from arise_jax.learners.base import BriefLearner, Learned, inner_rows
+from arise_jax.learners.base import BriefLearner, Learned
 from arise_jax.model.score import ScorePredictor
+from arise_jax.selection.judges import ScoreJudge
 
 
-@dataclass(frozen=True)
 class ScoreLearner(BriefLearner):
+    outcomes: ClassVar = Graded
+    fitted: ClassVar = LinearOnView
+    judge: ClassVar = ScoreJudge()
+
     def fit(self, cohort: Cohort, parts: Sequence[PreparedPart]) -> Plan[Learned]:
         [part], outcome = parts, cohort.graded
         folds = zip([part.fold, *part.inner], [part.split, *part.inner_splits], strict=True)
-        fits = [
-            fitting_score(fold.train.views.prepared, outcome.take(split.train), self.gets_views)
-            for fold, split in folds
-        ]
+        fits = [fitting_score(fold.train.values, outcome.take(split.train), part.holds_views) for fold, split in folds]
         score, *inner = yield from side_by_side(fits)
-        rows = inner_rows(part)
+        rows = part.inner_rows
         if not inner:
-            return Learned(ScorePredictor(score, None), np.zeros((0, 1)), rows)
-        tests = [fold.test.views.prepared for fold in part.inner if fold.test is not None]
+            return Learned(ScorePredictor(score=score, calibration=None), np.zeros((0, 1)), rows)
+        tests = [test.values for _, test in part.inner_sides]
         held_out = np.vstack([model.linear_scores(test) for model, test in zip(inner, tests, strict=True)])
         return Learned(ScorePredictor.calibrated(score, held_out, outcome.take(rows)), held_out, rows)

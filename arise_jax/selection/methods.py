@@ -1,47 +1,54 @@
-"""The selectors by the names that the command line and configurations use."""
+"""From a name in the table of selectors to a selector, and back."""
 
-from sklearn.base import clone
-
-from arise_jax.kernels.components import COMPONENTS
+from arise_jax.data.outcomes import OUTCOMES
+from arise_jax.data.outcomes.base import Outcome
+from arise_jax.data.outcomes.classes import Classes
 from arise_jax.selection import AUTO, SELECTORS, ListedSelector
-from arise_jax.selection.arise import ARISESelector
 from arise_jax.selection.base import PathSelector
-from arise_jax.selection.correlation import CorrelationPathSelector
-from arise_jax.selection.filters import FilterSelector
-from arise_jax.selection.pair_error import PairErrorSelector
-from arise_jax.selection.search import screen_width
+from arise_jax.support.catalogue import offered
 from arise_jax.support.errors import InputError
 
-
-def make_selector(method: str | None, outcome: type | None = None, *, for_classes: bool = True) -> PathSelector:
-    """With None, the default: ARISE for classes, and otherwise auto."""
-    if outcome is not None:
-        for_classes = issubclass(outcome, ARISESelector.outcomes)
-    if method is None:
-        method = "arise" if for_classes else AUTO
-    name = method.lower().replace("-", "_")
-    if name == AUTO and not for_classes:
-        return CorrelationPathSelector()
-    if name not in ("arise", "pair_error", AUTO, *COMPONENTS):
-        raise InputError(
-            f"Unknown method {method!r}. Use auto, arise, pair-error, or a filter: {', '.join(COMPONENTS)}."
-        )
-    if not for_classes:
-        raise InputError(f"The method {method} needs classes. For survival or a quantity, use the method auto.")
-    if name == "arise":
-        return ARISESelector()
-    return FilterSelector(name) if name in COMPONENTS else PairErrorSelector()
+_USE_AUTO = f"Use the method {AUTO}; and if the outcome is a quantity, say that it is continuous."
 
 
-def line_of(selector: object) -> ListedSelector:
-    """Its line in the table; or for a user's own, one that has just its name."""
+def make_selector(method: str | None, outcome: type[Outcome] = Classes) -> PathSelector:
+    """The selector of that name, or with None the default for that kind of outcome."""
+    name = None if method is None else method.lower().replace("_", "-")
+    if name in SELECTORS:
+        selector = _made(SELECTORS[name])
+        require_suited(f"The method {method}", selector.outcomes, outcome)
+        return selector
+    if name not in (None, AUTO):
+        raise InputError(f"Unknown method {method!r}. Use {AUTO}, or one of {', '.join(offered(SELECTORS))}.")
+    for line in _suited(outcome):
+        if name is None or line.is_our_own:
+            return _made(line)
+    raise InputError(f"None of our selectors suits a {outcome.kind} outcome. Give one of your own.")
+
+
+def require_suited(subject: str, served: type[Outcome], outcome: type[Outcome], way_out: str = _USE_AUTO) -> None:
+    """Refuse an outcome that is not of the class which a selector or a learner serves."""
+    if not issubclass(outcome, served):
+        kinds = " or ".join(kind for kind, one in OUTCOMES.items() if issubclass(one, served))
+        raise InputError(f"{subject} needs {kinds}, but the outcome is {outcome.kind}. {way_out}")
+
+
+def compared_selectors(outcome: type[Outcome]) -> dict[str, PathSelector]:
+    """Those that a study runs beside the user's choice, by their titles."""
+    return {line.title: _made(line) for line in _suited(outcome) if line.is_compared}
+
+
+def line_of(selector: PathSelector) -> ListedSelector:
+    """Its line in the table; or for a class that has none, one with just its name."""
     for line in SELECTORS.values():
         if isinstance(selector, line.load()) and line.settings.items() <= vars(selector).items():
             return line
-    return ListedSelector("", getattr(selector, "__name__", type(selector).__name__))
+    return ListedSelector("", type(selector).__name__)
 
 
-def shortened(selector: PairErrorSelector | CorrelationPathSelector, length: int, n_effects: int) -> PathSelector:
-    """One that finds only the first steps of the same path."""
-    screen_size = screen_width(selector.screen_size, max(selector.path_length, length), n_effects)
-    return clone(selector).set_params(path_length=length, screen_size=screen_size)
+def _suited(outcome: type[Outcome]) -> list[ListedSelector]:
+    return [line for line in SELECTORS.values() if issubclass(outcome, line.load().outcomes)]
+
+
+def _made(line: ListedSelector) -> PathSelector:
+    return line.load()(**line.settings)

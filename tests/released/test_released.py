@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from arise_jax import load_model
+from arise_jax.learners import LEARNERS, choice
 from tests.released import cases
 
 HERE = Path(__file__).parent
@@ -22,6 +23,13 @@ def without_limits(comparison):
     return [number for place, number in enumerate(comparison) if place % 6 not in (1, 2)]
 
 
+@pytest.fixture
+def _logistic_by_default(monkeypatch):
+    """As it was in the release. The default is the first line of the table."""
+    monkeypatch.setattr(choice, "LEARNERS", {"logistic": LEARNERS["logistic"]} | LEARNERS)
+
+
+@pytest.mark.usefixtures("_logistic_by_default")
 @pytest.mark.parametrize("case", cases.STUDIES, ids=lambda case: case.__name__)
 def test_a_seeded_study_gives_what_the_release_gave(case):
     assert_as_recorded(cases.of_study(case()), case.__name__)

@@ -18,7 +18,7 @@ def test_auto_is_pair_error_with_the_discriminant():
     X, y = planted(per_class=13)
     result = study(X, y, selector="auto", n_features=3)
     assert sorted(result.model.features) == sorted(f"x{column}" for column in MARKERS)
-    assert result.comparison.index[0] == "Pair error with the discriminant"
+    assert result.comparison.index[0] == "Pair error"
     assert result.predictions.equals(study(X, y, selector=PairErrorSelector(3), classifier="discriminant").predictions)
 
 

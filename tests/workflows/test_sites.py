@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from sklearn.feature_selection import SelectKBest
 from sklearn.metrics import auc
+from sklearn.naive_bayes import GaussianNB
 
-from arise_jax import InputError, load_model, save_model, validate_model
-from arise_jax.report.figures.classes import class_drawings
+from arise_jax import ARISESelector, InputError, PairErrorSelector, load_model, save_model, validate_model
+from arise_jax.report.figures.predictions import roc
 from arise_jax.support.findings import FindingWarning
 from tests.data import MARKER_NAMES, MARKERS, graded
 from tests.workflows.test_study import study
@@ -59,7 +61,7 @@ class TestSitesOnOtherScales:
         assert result.estimate == pytest.approx(result.by_site["balanced_accuracy"].mean())
         assert result.estimate == result.site_use.at["standardised", "estimate"] > 0.9
         assert result.site_use.at["single_sample", "estimate"] < 0.75
-        assert result.comparison.at["Pair error", "balanced_accuracy"] < 0.75
+        assert result.by_size.at[3, "Pair error"] > 0.9
         assert (result.site_effects > 0.5).all(axis=None)
         assert result.p_value == 0.25
         assert result.added_value.at["gain", "lower"] > 0
@@ -68,7 +70,7 @@ class TestSitesOnOtherScales:
         # Scores that part the classes well within each site, and badly across them.
         table = result.predictions.assign(p_ill=result.predictions["p_ill"] + result.predictions["fold"])
         figure = Figure()
-        class_drawings(result)["roc"].draw(figure, replace(result, predictions=table))
+        roc(figure, replace(result, predictions=table))
         curve, point = figure.axes[0].lines[:2]
         scores = result.scores["estimate"]
         assert auc(*curve.get_data()) == pytest.approx(scores["auc"], abs=0.005)
@@ -149,22 +151,37 @@ def test_sites_that_agree_but_differ_in_their_mix_are_not_standardised():
     assert np.mean(result.model.predict(X)["predicted"] == y) > 0.9
 
 
+def test_every_method_is_compared_within_sites_and_the_chosen_one_also_with_the_sites_pooled():
+    accuracy = site_study(*collection(), selector="snr", compare=True).comparison["balanced_accuracy"]
+    within_sites = ["SNR filter", "ARISE", "Pair error", "Lasso", "Elastic net, all features"]
+    assert (accuracy[within_sites] > 0.9).all()
+    assert (accuracy[["SNR filter, sites pooled", "Random panels"]] < 0.75).all()
+
+
+@pytest.mark.parametrize(("classifier", "is_linear"), [("logistic", True), (GaussianNB(), False)])
+def test_any_learner_gets_a_panel_from_within_sites_and_a_linear_one_is_trained_there(classifier, is_linear):
+    result = site_study(*collection([0.2, 0.5, 0.8]), selector=SelectKBest(), classifier=classifier)
+    assert set(result.model.features) == MARKER_NAMES
+    assert result.model.standardises_sites == is_linear
+
+
 @pytest.mark.filterwarnings("ignore::arise_jax.FindingWarning")
-def test_a_marker_of_the_site_does_not_pass_for_one_of_the_disease():
+@pytest.mark.parametrize("selector", [PairErrorSelector(), ARISESelector(profile="balanced")], ids=["auto", "arise"])
+def test_a_marker_of_the_site_does_not_pass_for_one_of_the_disease(selector):
     """The zeros are ties, which a step that is not linear could tell apart by site after standardising."""
-    found, as_they_are = [], {"transform": "none"}
+    found, options = [], {"selector": selector, "transform": "none"}
     for seed in range(6):
         X, y = collection([0.15, 0.5, 0.85], seed, moved=0, shift=0)
         X = np.maximum(0, np.round(X - 1))
         X.iloc[:, :3] = np.random.default_rng(seed).poisson(np.repeat([0.02, 0.3, 6], 20)[:, None], (60, 3))
-        result = site_study(X, y, **as_they_are)
+        result = site_study(X, y, **options)
         of_site = result.frequencies.reindex(["g0", "g1", "g2"], fill_value=0).sum()
         found.append([result.estimate, of_site, result.expected_false])
     accuracy, n_of_site, n_false = np.mean(found, axis=0)
     assert accuracy == pytest.approx(0.5, abs=0.07)
     assert n_of_site < 0.6
     assert n_false > 2.3
-    assert {"g0", "g1", "g2"} & set(site_study(X, y, selector="pair-error", **as_they_are).model.features)
+    assert {"g0", "g1", "g2"} & set(site_study(X, y, sites=None, **options).model.features)
 
 
 def test_the_held_out_sites_labels_change_none_of_its_predictions():

@@ -10,7 +10,7 @@ from sklearn.naive_bayes import GaussianNB
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from arise_jax import APDHEClassifier, InputError, PairErrorSelector, run_study, write_study
-from arise_jax.data.outcomes.controls import default_positive, names_tell_positive
+from arise_jax.data.outcomes.classes import default_positive, names_tell_positive
 from tests.data import MARKERS, one_split, planted
 from tests.released.cases import counts
 

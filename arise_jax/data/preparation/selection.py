@@ -1,9 +1,8 @@
-"""What a training set teaches before any selector or learner: normalisers, the adjustment, medians and scales."""
+"""The values from which a selector chooses: normalised, adjusted, or viewed within their sites."""
 
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from arise_jax.data.assay import Assay
 from arise_jax.data.cohort import Cohort
@@ -24,15 +23,6 @@ def for_selection(cohort: Cohort, train: np.ndarray) -> Cohort:
     if not cohort.assay.is_plain:
         cohort = _as_assayed(cohort, train)
     return _with_faint_columns_enlarged(cohort, train) if cohort.nuisance.empty else _adjusted(cohort, train)
-
-
-def for_selection_within_sites(cohort: Cohort, train: np.ndarray) -> Cohort:
-    assert cohort.sites is not None
-    prepared, views = for_selection(cohort, train), np.zeros(cohort.X.shape)
-    for start in range(0, cohort.n_features, _COLUMNS_AT_ONCE):
-        block = slice(start, start + _COLUMNS_AT_ONCE)
-        views[train, block] = views_within_sites(prepared.X[train, block], cohort.sites[train])
-    return replace(prepared, X=views, nuisance=pd.DataFrame(), batch_name=None, holds_views=True)
 
 
 def views_within_sites(values: np.ndarray, sites: np.ndarray) -> np.ndarray:

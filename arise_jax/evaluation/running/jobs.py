@@ -114,14 +114,15 @@ def _fill(record: FoldRecord, job: Job, cohort: Cohort) -> Plan[None]:
     if model is not None:
         _forecast(record, model, cohort, split.test)
     if procedure.judge is not None:
-        record.prefix_calls = yield from procedure.judge.calls(cohort, split, seed, path, procedure.budgets)
+        judged, columns = procedure.preparation.for_curve(cohort, split, path)
+        record.prefix_calls = yield from procedure.judge.calls(judged, split, seed, columns, procedure.budgets)
 
 
 def forecast_names(procedure: Procedure) -> set[str]:
     """Those that its record has."""
-    names = {PANEL, CLINICAL, BOTH} if procedure.uses_clinical else {PANEL}
-    standardises = procedure.learner is not None and procedure.learner.standardises_sites
-    return names | {Way.STANDARDISED.value, Way.SINGLE_SAMPLE.value} if standardises else names
+    names = {PANEL, *(way.value for way in procedure.preparation.ways)}
+    uses_clinical = procedure.training is not None and procedure.training.uses_clinical
+    return names | {CLINICAL, BOTH} if uses_clinical else names
 
 
 def _forecast(record: FoldRecord, model: PanelModel, cohort: Cohort, test: np.ndarray) -> None:

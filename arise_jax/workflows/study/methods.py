@@ -1,44 +1,37 @@
 """The procedures that a study runs: the user's choice, and those that it is compared with."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from sklearn.base import clone
 
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.outcomes.classes import Classes
-from arise_jax.data.preparation.selection import for_selection, for_selection_within_sites
 from arise_jax.data.splits import OuterFold
-from arise_jax.ensemble.apdhe import APDHEClassifier
-from arise_jax.evaluation.baselines import AllFeatures, ElasticNetLearner, LassoOrder, RandomPanels
-from arise_jax.evaluation.entrants import Selector
-from arise_jax.evaluation.procedure import AutomaticSize, Preparation, Procedure, training_sets
+from arise_jax.evaluation.baselines import ELASTIC_NET, LASSO, RANDOM_PANELS, AllFeatures, LassoOrder, RandomPanels
+from arise_jax.evaluation.entrants import OwnSelector, Selector, check_entrant
+from arise_jax.evaluation.preparation import Preparation
+from arise_jax.evaluation.procedure import AutomaticSize, Procedure, Selection
+from arise_jax.evaluation.sites import SelectedWithinSites, WithinSites
 from arise_jax.kernels.ties import TOLERANCE
 from arise_jax.learners.base import BriefLearner, Learner
-from arise_jax.learners.discriminant import DiscriminantLearner
-from arise_jax.learners.ensemble import EnsembleLearner
-from arise_jax.learners.logistic import LogisticLearner
-from arise_jax.learners.score import ScoreLearner
-from arise_jax.learners.within_sites import SiteLearner
-from arise_jax.selection import AUTO
+from arise_jax.learners.choice import learner_for
+from arise_jax.learners.elastic_net import ELASTIC_NETS
+from arise_jax.learners.training import Training
+from arise_jax.selection import SELECTORS, ListedSelector
 from arise_jax.selection.arise import ARISESelector, can_race
 from arise_jax.selection.base import PathSelector
 from arise_jax.selection.constraints import Constraints, resolve_constraints
-from arise_jax.selection.correlation import CorrelationPathSelector
-from arise_jax.selection.filters import FilterSelector
-from arise_jax.selection.judges import Judge, LogisticJudge, ScoreJudge
-from arise_jax.selection.methods import line_of, make_selector, shortened
-from arise_jax.selection.pair_error import PairErrorSelector
+from arise_jax.selection.methods import compared_selectors, line_of, make_selector, require_suited
 from arise_jax.support.catalogue import Description
 from arise_jax.support.cautions import caution, collecting
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.parameters import check_count
 
+StudySelector: TypeAlias = PathSelector | OwnSelector
+
 _CURVE_SIZES = (1, 2, 3, 5, 7, 10, 15, 20, 25, 35)
-_Searching: TypeAlias = PairErrorSelector | CorrelationPathSelector
 
 
 @dataclass(frozen=True)
@@ -47,10 +40,10 @@ class Methods:
     """By their names in the tables, and in their order there."""
     chosen: str
     """The name of the one that the user asked for."""
-    selector: PathSelector
+    selector: StudySelector
     constraints: Constraints
-
     learner_name: str
+    specificity: float | None
     alone: Procedure
     """The chosen procedure without its curve of accuracy by size, for the final model."""
     for_calls: Procedure
@@ -59,152 +52,95 @@ class Methods:
     """The chosen one on each block alone, and on all but each, by the names that `only` gives."""
 
     @property
-    def specificity(self) -> float | None:
-        return self.alone.specificity
-
-    @property
     def selector_title(self) -> str:
-        return line_of(self.selector).title
+        return _line(self.selector).title
 
     @property
     def selector_description(self) -> Description:
         """Its words end the sentence "A panel of 10 was chosen by …", and are plain text."""
-        line = line_of(self.selector)
-        return Description(f"the method “{line.title}”", line.papers)
+        return Description(f"the method “{self.selector_title}”", _line(self.selector).papers)
 
     @property
     def is_our_own(self) -> bool:
         """Whether the selector has had no peer review."""
-        return line_of(self.selector).is_our_own
+        return _line(self.selector).is_our_own
 
     @property
     def selects_within_sites(self) -> bool:
-        return self.trains_within_sites
+        return isinstance(self.alone.preparation, SelectedWithinSites)
 
     @property
     def trains_within_sites(self) -> bool:
         """Whether the model can standardise a new site, and so the result has `site_use`."""
-        return isinstance(self.alone.learner, SiteLearner)
+        return isinstance(self.alone.preparation, WithinSites)
 
     @property
     def identity(self) -> object:
-        """The selector, for a fingerprint. Each job seeds it, whatever its own seed."""
+        """The selector, for a fingerprint. Each job seeds one of ours, whatever its own seed."""
+        if isinstance(self.selector, OwnSelector):
+            return self.selector
         return clone(self.selector).set_params(random_state=None)
 
     @property
     def is_brief(self) -> bool:
         """Whether a fit takes moments. Its shuffles then run many to a batch, and on the first repeat alone."""
-        return isinstance(self.alone.learner, BriefLearner) and not isinstance(self.selector, ARISESelector)
+        return self.selector.is_brief and isinstance(self.alone.learner, BriefLearner) and not self.trains_within_sites
 
     @property
     def searches_per_rerun(self) -> int | None:
         """How many training sets `for_calls` selects on, if it is brief: its own, and perhaps three inner ones."""
         if not self.is_brief:
             return None
-        has_inner = self.for_calls.specificity is not None or isinstance(self.for_calls.size, AutomaticSize)
+        has_inner = self.specificity is not None or isinstance(self.for_calls.size, AutomaticSize)
         return 4 if has_inner else 1
 
 
-class _Kit(NamedTuple):
-    """What a study runs by default and compares with, for one family of outcomes."""
-
-    learner: Learner
-    judge: Judge
-    peers: tuple[PathSelector, ...]
-
-
-def _kit(cohort: Cohort) -> _Kit:
-    if isinstance(cohort.outcome, Classes):
-        return _Kit(LogisticLearner(), LogisticJudge(), (ARISESelector(), PairErrorSelector(), FilterSelector("snr")))
-    return _Kit(ScoreLearner(), ScoreJudge(), ())
-
-
-def chosen_selector(selector: PathSelector | str | None, n_features: int | str | None, cohort: Cohort) -> PathSelector:
+def chosen_selector(selector: Any, n_features: int | str | None, cohort: Cohort) -> StudySelector:
+    """What `run_study`'s arguments `selector` and `n_features` ask for."""
     if selector is None or isinstance(selector, str):
-        selector = make_selector(selector, for_classes=isinstance(cohort.outcome, Classes))
-    if not isinstance(selector, ARISESelector | PairErrorSelector | FilterSelector | CorrelationPathSelector):
-        raise InputError(
-            "selector must be 'auto', an ARISESelector, a PairErrorSelector, a FilterSelector or a "
-            f"CorrelationPathSelector, not {selector!r}."
-        )
-    # Each raises the message that says what the selector needs.
-    _ = cohort.graded if isinstance(selector, CorrelationPathSelector) else cohort.labels
+        selector = make_selector(selector, type(cohort.outcome))
+    if not isinstance(selector, PathSelector):
+        check_entrant("selector", selector)
+        return OwnSelector.of(selector, n_features)
+    require_suited(type(selector).__name__, selector.outcomes, type(cohort.outcome))
     return selector if n_features is None else clone(selector).set_params(n_features=n_features)
-
-
-def usual_classifier(method: object, for_classes: bool) -> str | None:
-    if not for_classes:
-        return None
-    return "discriminant" if isinstance(method, str) and method.lower() == AUTO else "logistic"
 
 
 def study_methods(
     cohort: Cohort,
     folds: Sequence[OuterFold],
-    selector: PathSelector,
-    classifier: str | APDHEClassifier | None,
+    selector: StudySelector,
+    classifier: Any,
     compare: bool,
     specificity: float | None,
 ) -> Methods:
-    kit = _kit(cohort)
-    learner_name, learner = _learner(classifier, cohort)
-    is_automatic = selector.n_features == "auto"
-    asked = selector.max_features if is_automatic else selector.n_features
-    check_count("n_features, unless it is 'auto',", asked)
-    check_count("path_length", selector.path_length)
-    largest = int(asked)
-    constraints = resolve_constraints(selector.include, selector.exclude, cohort.features.to_numpy, largest)
-    _require_affordable(cohort, constraints)
+    learner_name, learner = learner_for(classifier, cohort.outcome)
+    # A learner that cannot judge sizes takes too long to serve the other methods, so the default one does.
+    usual = learner if learner.judge is not None else learner_for(None, cohort.outcome)[1]
+    common = _Common.of(cohort, folds, selector, usual, specificity)
+    title, selector = _line(selector).title, common.within_reach(selector, learner)
+    size = common.size_for(selector)
 
-    name = _name(selector)
-    selector = _within_reach(selector, cohort, folds, {learner, kit.learner})
-    selectors: dict[str, Selector] = {name: selector}
+    chosen = title if learner is usual else f"{title} with {learner_name}"
+    selection = common.selection(selector, _preparation(cohort, learner))
+    training = Training(learner, specificity, uses_clinical=not cohort.clinical.empty)
+    alone = Procedure(selection, training, size)
+    procedures = {chosen: Procedure(selection, training, size, learner.judge, common.budgets)}
+    if learner is not usual:
+        procedures[title] = common.procedure(selector, size)
     if compare:
-        for other in kit.peers:
-            if _name(other) != name:
-                other.set_params(include=selector.include, exclude=selector.exclude)
-                selectors[_name(other)] = _within_reach(other, cohort, folds, {kit.learner})
-        selectors["Random panels"] = RandomPanels(constraints)
-    length = largest if is_automatic else max(selector.path_length, largest)
-    if cohort.assay.prices is not None:
-        # A longer path would spread the budget over features that the panel then lacks.
-        length = largest
-        selectors = {key: _for_size(one, largest, cohort) for key, one in selectors.items()}
+        procedures |= dict(common.rivals(title, selector, size))
 
-    # All get the size of the user's choice.
-    size = AutomaticSize(selectors[name], kit.judge, len(constraints.included), largest) if is_automatic else largest
-    longest = min(length, cohort.n_features - len(constraints.excluded))
-    budgets = sorted({min(budget, longest) for budget in (*_CURVE_SIZES, largest)})
-    procedures = {
-        key: Procedure(for_selection, one, length, kit.learner, size, kit.judge, budgets)
-        for key, one in selectors.items()
-    }
-    if compare:
-        procedures["Lasso"] = Procedure(for_selection, LassoOrder(constraints), 0, kit.learner, size)
-        everything = AllFeatures(constraints)
-        procedures["Elastic net, all features"] = Procedure(
-            for_selection, everything, 0, ElasticNetLearner(), cohort.n_features
-        )
-
-    chosen = name
-    own = Procedure(for_selection, selectors[name], min(length, selector.path_length), learner, size)
-    if cohort.sites is not None and isinstance(selector, _Searching) and isinstance(learner, BriefLearner):
-        chosen, own = f"{name} within sites", _within_sites(own, learner)
-    elif learner != kit.learner:
-        chosen = f"{name} with {learner_name}"
-    procedures = {chosen: own, **procedures}
-    procedures = {key: replace(one, specificity=specificity) for key, one in procedures.items()}
-    procedures[chosen] = replace(procedures[chosen], uses_clinical=not cohort.clinical.empty)
-    alone = replace(procedures[chosen], judge=None, budgets=())
     return Methods(
-        procedures,
-        chosen,
-        selector,
-        constraints,
-        learner_name,
-        alone,
-        _for_calls(alone, cohort),
-        _of_blocks(alone, cohort),
+        procedures=procedures,
+        chosen=chosen,
+        selector=selector,
+        constraints=common.constraints,
+        learner_name=learner_name,
+        specificity=specificity,
+        alone=alone,
+        for_calls=_for_calls(selection, Training(learner, specificity), size, cohort),
+        of_blocks=dict(_of_blocks(selection, Training(learner, specificity), size, cohort)),
     )
 
 
@@ -212,29 +148,137 @@ def only(blocks: Sequence[str]) -> str:
     return f"Only {list(blocks)}"
 
 
-def _of_blocks(procedure: Procedure, cohort: Cohort) -> dict[str, Procedure]:
-    blocks, procedures = cohort.assay.blocks, {}
-    assert procedure.preparation is not None
+@dataclass(frozen=True)
+class _Common:
+    """What all methods of a study have in common, so that only their selectors differ."""
+
+    cohort: Cohort
+    folds: Sequence[OuterFold]
+    training: Training
+    constraints: Constraints
+    largest: int
+    """The panel's size, or the most that an automatic size may be."""
+    is_automatic: bool
+    path_length: int
+
+    @classmethod
+    def of(
+        cls,
+        cohort: Cohort,
+        folds: Sequence[OuterFold],
+        chosen: StudySelector,
+        learner: Learner,
+        specificity: float | None,
+    ) -> Self:
+        is_automatic = chosen.n_features == "auto"
+        asked = chosen.max_features if is_automatic else chosen.n_features
+        check_count("n_features, unless it is 'auto',", asked)
+        check_count("path_length", chosen.path_length)
+        largest = int(asked)
+        constraints = resolve_constraints(chosen.include, chosen.exclude, cohort.features.to_numpy, largest)
+        _require_affordable(cohort, constraints)
+        # With prices, a longer path would spread the budget over features that the panel then lacks.
+        ends_with_panel = is_automatic or cohort.assay.prices is not None
+        length = largest if ends_with_panel else max(chosen.path_length, largest)
+        return cls(cohort, folds, Training(learner, specificity), constraints, largest, is_automatic, length)
+
+    @property
+    def budgets(self) -> list[int]:
+        """The sizes on the curve of accuracy."""
+        longest = min(self.path_length, self.cohort.n_features - len(self.constraints.excluded))
+        return sorted({min(budget, longest) for budget in (*_CURVE_SIZES, self.largest)})
+
+    def selection(self, selector: Selector, preparation: Preparation | None = None) -> Selection:
+        if self.cohort.assay.prices is not None and isinstance(selector, PathSelector):
+            selector = selector.shortened(self.largest, self.cohort.outcome.n_effects)
+        sizes = range(1, self.largest + 1) if self.is_automatic else [*self.budgets, self.path_length]
+        return Selection(selector, tuple(sizes), preparation or _preparation(self.cohort, self.training.learner))
+
+    def size_for(self, chosen: StudySelector) -> int | AutomaticSize:
+        """All methods get the size of the user's choice."""
+        if not self.is_automatic:
+            return self.largest
+        assert self.training.learner.judge is not None
+        return AutomaticSize(self.selection(chosen), self.training.learner.judge, len(self.constraints.included))
+
+    def procedure(
+        self, selector: Selector, size: int | AutomaticSize, preparation: Preparation | None = None
+    ) -> Procedure:
+        selection = self.selection(selector, preparation)
+        return Procedure(selection, self.training, size, self.training.learner.judge, self.budgets)
+
+    def rivals(self, title: str, chosen: StudySelector, size: int | AutomaticSize) -> Iterator[tuple[str, Procedure]]:
+        cohort = self.cohort
+        if cohort.sites is not None:
+            yield f"{title}, sites pooled", self.procedure(chosen, size, Preparation())
+        for name, peer in compared_selectors(type(cohort.outcome)).items():
+            if name != title:
+                peer.set_params(include=chosen.include, exclude=chosen.exclude)
+                yield name, self.procedure(self.within_reach(peer), size)
+        yield RANDOM_PANELS, self.procedure(RandomPanels(self.constraints), size)
+        yield LASSO, Procedure(self.selection(LassoOrder(self.constraints)), self.training, size)
+        for net in ELASTIC_NETS:
+            if isinstance(cohort.outcome, net.outcomes):
+                everything = AllFeatures(self.constraints)
+                selection = Selection(everything, (cohort.n_features,), _preparation(cohort, net))
+                yield ELASTIC_NET, Procedure(selection, Training(net, self.training.specificity), cohort.n_features)
+
+    def within_reach(self, selector: StudySelector, *more_learners: Learner) -> StudySelector:
+        """ARISE's race adds another level of folds, which a small class cannot fill."""
+        if not isinstance(selector, ARISESelector) or selector.profile != "race":
+            return selector
+        # The jobs will give the same cautions, of the folds that they really use.
+        with collecting([]):
+            if can_race(selector, self.cohort, list(self._training_sets(more_learners))):
+                return selector
+        caution("A class is too small for ARISE's race inside the folds, so ARISE uses the balanced profile.")
+        return clone(selector).set_params(profile="balanced")
+
+    def _training_sets(self, more_learners: Sequence[Learner]) -> Iterator[np.ndarray]:
+        """All on which a selector may run: with those learners, and with the sites pooled or not."""
+        for learner in dict.fromkeys([self.training.learner, *more_learners]):
+            training = Training(learner, self.training.specificity)
+            for preparation in dict.fromkeys([Preparation(), _preparation(self.cohort, learner)]):
+                for fold in self.folds:
+                    for part in preparation.parts(training, self.cohort, fold.split.train, fold.seed):
+                        yield from part.training_sets
+
+
+def _line(selector: StudySelector) -> ListedSelector:
+    if not isinstance(selector, OwnSelector):
+        return line_of(selector)
+    name = getattr(selector.given, "__name__", type(selector.given).__name__)
+    is_taken = name in {LASSO, *(line.title for line in SELECTORS.values())}
+    return ListedSelector("", f"Your {name}" if is_taken else name)
+
+
+def _preparation(cohort: Cohort, learner: Learner) -> Preparation:
+    if cohort.sites is None:
+        return Preparation()
+    return WithinSites() if learner.is_linear else SelectedWithinSites()
+
+
+def _for_calls(selection: Selection, training: Training, size: int | AutomaticSize, cohort: Cohort) -> Procedure:
+    # The inner folds are needed to aim a threshold, and to choose the way to meet a new site.
+    if training.specificity is None and not selection.preparation.ways:
+        training = Training(training.learner.for_calls_only())
+    selector = selection.selector
+    if isinstance(selector, PathSelector) and selector.is_brief and isinstance(size, int):
+        shortened = selector.shortened(size, cohort.outcome.n_effects)
+        selection = Selection(shortened, (size,), selection.preparation)
+    return Procedure(selection, training, size)
+
+
+def _of_blocks(
+    selection: Selection, training: Training, size: int | AutomaticSize, cohort: Cohort
+) -> Iterator[tuple[str, Procedure]]:
+    blocks = list(cohort.assay.blocks)
     for block in blocks:
-        for kept in ([block], [one for one in blocks if one != block]):
-            dropped = np.concatenate([columns for name, columns in blocks.items() if name not in kept])
-            preparation = partial(_without, procedure.preparation, dropped)
-            procedures[only(kept)] = replace(procedure, preparation=preparation, uses_clinical=False)
-    return procedures
-
-
-def _without(preparation: Preparation, columns: np.ndarray, cohort: Cohort, train: np.ndarray) -> Cohort:
-    prepared = preparation(cohort, train)
-    values = prepared.X.copy()
-    values[:, columns] = 0
-    return replace(prepared, X=values)
-
-
-def _within_sites(procedure: Procedure, learner: BriefLearner) -> Procedure:
-    size = (
-        replace(procedure.size, judges_prepared=True) if isinstance(procedure.size, AutomaticSize) else procedure.size
-    )
-    return replace(procedure, preparation=for_selection_within_sites, learner=SiteLearner(learner), size=size)
+        others = [one for one in blocks if one != block]
+        for kept, hidden in [([block], others), (others, [block])]:
+            preparation = type(selection.preparation)(hidden_blocks=tuple(hidden))
+            of_kept = Selection(selection.selector, selection.sizes, preparation)
+            yield only(kept), Procedure(of_kept, training, size)
 
 
 def _require_affordable(cohort: Cohort, constraints: Constraints) -> None:
@@ -247,61 +291,3 @@ def _require_affordable(cohort: Cohort, constraints: Constraints) -> None:
         raise InputError(
             f"{option('budget')} is {prices.budget:g}, but the features that must be measured cost {needed:g}."
         )
-
-
-def _for_size(selector: Selector, size: int, cohort: Cohort) -> Selector:
-    return shortened(selector, size, cohort.outcome.n_effects) if isinstance(selector, _Searching) else selector
-
-
-def _for_calls(procedure: Procedure, cohort: Cohort) -> Procedure:
-    procedure = replace(procedure, uses_clinical=False)
-    if procedure.specificity is None and procedure.learner is not None:
-        procedure = replace(procedure, learner=procedure.learner.for_calls_only())
-    if isinstance(procedure.selector, _Searching) and isinstance(procedure.size, int):
-        selector = _for_size(procedure.selector, procedure.size, cohort)
-        return replace(procedure, selector=selector, path_length=procedure.size)
-    return procedure
-
-
-def _learner(classifier: object, cohort: Cohort) -> tuple[str, Learner]:
-    """With its name in the tables."""
-    if not isinstance(cohort.outcome, Classes):
-        if classifier is not None:
-            raise InputError(
-                f"{option('classifier')} needs classes, but the outcome is {cohort.outcome.kind}. Leave it out."
-            )
-        return "the score", ScoreLearner()
-    if isinstance(classifier, APDHEClassifier):
-        return "APDHE", EnsembleLearner.of(classifier)
-    if classifier == "apdhe":
-        return "APDHE", EnsembleLearner.of(APDHEClassifier())
-    if classifier == "discriminant":
-        return "the discriminant", DiscriminantLearner()
-    if classifier == "logistic":
-        return "logistic", LogisticLearner()
-    raise InputError(
-        f"{option('classifier')} must be 'logistic', 'discriminant', 'apdhe' or an APDHEClassifier, not {classifier!r}."
-    )
-
-
-def _name(selector: PathSelector) -> str:
-    if isinstance(selector, FilterSelector):
-        return f"{selector.method} filter".replace("snr", "SNR")
-    if isinstance(selector, CorrelationPathSelector):
-        return "Correlation path"
-    return "ARISE" if isinstance(selector, ARISESelector) else "Pair error"
-
-
-def _within_reach(
-    selector: PathSelector, cohort: Cohort, folds: Sequence[OuterFold], learners: set[Learner]
-) -> PathSelector:
-    """ARISE's race adds another level of folds, which a small class cannot fill."""
-    if not isinstance(selector, ARISESelector) or selector.profile != "race":
-        return selector
-    # The jobs will give the same cautions, of the folds that they really use.
-    with collecting([]):
-        parts = (part for fold in folds for one in learners for part in one.parts(cohort, fold.split.train, fold.seed))
-        if can_race(selector, cohort, [rows for part in parts for rows in training_sets(part)]):
-            return selector
-    caution("A class is too small for ARISE's race inside the folds, so ARISE uses the balanced profile.")
-    return clone(selector).set_params(profile="balanced")

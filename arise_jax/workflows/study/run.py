@@ -7,29 +7,24 @@ from pathlib import Path
 from typing import Any
 
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.splits import Folds
-from arise_jax.ensemble.apdhe import APDHEClassifier
 from arise_jax.evaluation.running.executors import Scheduler, check_placement, open_executor
 from arise_jax.evaluation.running.runner import MemoryStore
 from arise_jax.evaluation.running.worker import Placement
 from arise_jax.report.results import StudyResult
-from arise_jax.selection.base import PathSelector
 from arise_jax.support.cautions import Caution, announce, collecting, pass_on
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding, ranked, require_none_stopped
 from arise_jax.support.parameters import check_count
-from arise_jax.support.wording import some
-from arise_jax.workflows.origin import Origin
+from arise_jax.workflows.report_files import origin_of
 from arise_jax.workflows.study.analysis import Analysis
 from arise_jax.workflows.study.assay import AssaySettings
 from arise_jax.workflows.study.audit import Wishes, audited_cohort
 from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns
-from arise_jax.workflows.study.folder import open_folder
 from arise_jax.workflows.study.jobs import DATASET, Design, StudyJobs
-from arise_jax.workflows.study.methods import chosen_selector, study_methods, usual_classifier
+from arise_jax.workflows.study.methods import chosen_selector, study_methods
 from arise_jax.workflows.study.output import expected_files, write_files
-from arise_jax.workflows.study.progress import FolderStore
+from arise_jax.workflows.study.progress import FolderStore, open_folder
 
 _CHANGE_SAMPLES = (Code.REPEATS, Code.QC_SAMPLES)
 
@@ -46,9 +41,9 @@ def run_study(
     clinical: Any = None,
     subgroup: Any = None,
     sites: Any = None,
-    selector: PathSelector | str | None = None,
+    selector: Any = None,
     n_features: int | str | None = None,
-    classifier: str | APDHEClassifier | None = None,
+    classifier: Any = None,
     transform: str | Mapping[str, str] | None = None,
     zeros_missing: bool = False,
     reference: Any = None,
@@ -105,15 +100,17 @@ def run_study(
         A category of each sample, such as sex, for scores within each.
     sites : array of shape (n_samples,), optional
         Each sample's hospital or platform. Each is then left out in turn, in place of the usual folds, and the scores
-        are means over the sites. With "auto", the panel and its model come from the effects within sites.
-    selector : "auto", ARISESelector, PairErrorSelector, FilterSelector or CorrelationPathSelector, optional
-        With its size, constraints and device. "auto" is our most accurate whole procedure: for classes, pair error
-        with the discriminant, and otherwise the correlation path. The default is `ARISESelector(10)` for classes,
-        and otherwise "auto".
+        are means over the sites. The panel comes from the effects within sites.
+    selector : str, selector or function, optional
+        One of ours, with its size, constraints and device; or its name, such as "arise", "pair-error" or "snr".
+        "auto" is our most accurate: pair error for classes, and otherwise the correlation path. The default is
+        `ARISESelector(10)` for classes, and otherwise "auto". Your own scikit-learn selector or function works too,
+        as in `run_benchmark`: the panel is the first features of its order.
     n_features : int or "auto", optional
         The size of the panel, instead of the selector's own.
-    classifier : "logistic", "discriminant", "apdhe" or APDHEClassifier, optional
-        For classes, the model that is fitted on the panel; by default "logistic", unless the selector is "auto".
+    classifier : "discriminant", "logistic", "apdhe" or classifier, optional
+        For classes, the model that is fitted on the panel; by default the discriminant. An `APDHEClassifier` or your
+        own scikit-learn classifier works too. Yours gets the standardised panel, and is calibrated in inner folds.
     transform : "none", "log", "log-cpm" or "clr", or a dict of them by block, optional
         log2(x + 1) of the values, or of each sample's counts per million; or their centred log ratios. By default
         counts get "log-cpm", and other values "none".
@@ -152,8 +149,8 @@ def run_study(
         Whether to run random panels, a lasso and an elastic net on the same folds; and for classes, ARISE, pair error
         and the SNR filter.
     learning_curve : bool, optional
-        Whether to train on half and on three quarters of each training set too. By default only with "auto",
-        for which it costs little.
+        Whether to train on half and on three quarters of each training set too. By default only where that costs
+        little: with the default model, without sites, and with any of our selectors but ARISE.
     seed : int, default 0
         The seed of the folds, the shuffles and all that is fitted.
     out : str or Path, optional
@@ -204,8 +201,6 @@ def run_study(
     folds = audited.folds(list(folds) if isinstance(folds, Iterator) else folds)
     design, cohort = Design(folds, repeats, permutations, seed, learning_curve), audited.cohort
     with _explained_by(audited.findings), collecting(cautions):
-        if classifier is None:
-            classifier = usual_classifier(selector, isinstance(cohort.outcome, Classes))
         _check_share("specificity", specificity, cohort)
         _check_share("prevalence", prevalence, cohort)
         selector = chosen_selector(audited.selector, n_features, cohort)
@@ -215,7 +210,7 @@ def run_study(
     # Said before the long work starts, since they may make the user stop it.
     announce(audited.findings)
     pass_on(cautions)
-    origin, noticed = Origin.of(y, input_files, command), ranked([*findings, *audited.findings])
+    origin, noticed = origin_of(y, input_files, command), ranked([*findings, *audited.findings])
     analysis = Analysis(cohort, design, outer, methods, jobs, cautions, prevalence, origin, noticed)
 
     placement = Placement(methods.selector.device, methods.selector.batch_size, single_threaded=True)
@@ -229,9 +224,7 @@ def run_study(
     if out is None:
         return complete(MemoryStore(), digest=None)
     fingerprint = analysis.fingerprint()
-    with open_folder(
-        Path(out), fingerprint, overwrite, expected_files(analysis), analysis.origin.input_paths
-    ) as stored:
+    with open_folder(Path(out), fingerprint, overwrite, expected_files(analysis), origin["input_paths"]) as stored:
         result = complete(FolderStore(stored, cohort), fingerprint.digest)
         write_files(result, Path(out), notes)
     return result
@@ -254,12 +247,4 @@ def _check_share(name: str, share: object, cohort: Cohort) -> None:
         return
     if not isinstance(share, Real) or not 0 < float(share) < 1:
         raise InputError(f"{option(name)} must be a share between 0 and 1, such as 0.9, not {share!r}.")
-    if not isinstance(cohort.outcome, Classes):
-        raise InputError(f"{option(name)} is for two classes, but the outcome is {cohort.outcome.kind}. Leave it out.")
-    if cohort.labels.positive is None:
-        raise InputError(f"{option(name)} is for two classes, but there are {cohort.labels.n_classes}. Leave it out.")
-    if not cohort.labels.positive_is_known:
-        raise InputError(
-            f"{option(name)} needs to know which class the test should find, and the names "
-            f"{some(cohort.labels.classes)} do not tell. Name it with {option('positive_class')}."
-        )
+    cohort.outcome.require_positive_class(name)

@@ -56,8 +56,8 @@ class HeldOut:
             repeats.append(Repeat(rows, numbers, predictions, calls).take(np.argsort(rows)))
         return repeats
 
-    def headline(self, repeats: Sequence[Repeat] | None = None) -> float:
-        return self.cohort.outcome.mean_headline(self._parts(repeats or self.repeats))
+    def headline(self) -> float:
+        return self.cohort.outcome.mean_headline(self._parts(self.repeats))
 
     def measured(self, metric: str, repeats: Sequence[Repeat] | None = None) -> Measured:
         cohort, statistic = self.cohort, self._metrics[metric].statistic

@@ -7,9 +7,11 @@ from arise_jax import PairErrorSelector
 from arise_jax.compute.plans import run_plan
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
-from arise_jax.evaluation.procedure import Procedure
+from arise_jax.evaluation.preparation import AsGiven
+from arise_jax.evaluation.procedure import Procedure, Selection
 from arise_jax.learners.discriminant import DiscriminantLearner
 from arise_jax.learners.logistic import LogisticLearner
+from arise_jax.learners.training import Training
 
 TRAIN, NEW = np.arange(60), np.arange(60, 660)
 
@@ -19,10 +21,9 @@ def forecast(learner, sizes, seed):
     X = np.random.default_rng(seed).normal(size=(660, 50))
     X[:, :6] += 2 * (y[:, None] == np.arange(6) % len(sizes))
     cohort = Cohort.of(X, y)
+    procedure = Procedure(Selection(PairErrorSelector(10), (10,), AsGiven()), Training(learner), 10)
     with Runtime() as runtime:
-        path, model = run_plan(
-            Procedure(None, PairErrorSelector(10), 10, learner, 10).fit(cohort, TRAIN, seed), runtime
-        )
+        path, model = run_plan(procedure.fit(cohort, TRAIN, seed), runtime)
     return model.predictor.forecast(model.scaling.apply_to_rows(cohort, path[:10], NEW))
 
 

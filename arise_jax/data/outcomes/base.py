@@ -223,11 +223,11 @@ class Outcome(ABC):
 
     @abstractmethod
     def link(self, design: np.ndarray) -> Link:
-        """To the columns of `design`, which has a row for each sample."""
+        """How the outcome depends on the columns of `design`, which has a row for each sample."""
 
     @abstractmethod
     def name_strata(self, which: np.ndarray | list[int]) -> str:
-        """Within a message."""
+        """Those strata, as a message names them."""
 
     @abstractmethod
     def name_band(self, band: int) -> str:
@@ -253,7 +253,7 @@ class Outcome(ABC):
 
     @property
     def varies(self) -> bool:
-        """Enough for an outside cohort's scores, which are then over the classes that it has."""
+        """Whether an outside cohort can be scored. Its scores are then over the classes that it has."""
         return self.can_be_scored
 
     def sizes(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:

@@ -29,7 +29,7 @@ _LEAST_SHARE = 0.02
 _GROUP_EDGES = ndtr(np.linspace(-2.7, 2.7, 19))
 
 Loss: TypeAlias = Callable[[np.ndarray], tuple[float, np.ndarray]]
-"""Of the samples' linear predictors; with its gradient."""
+"""A loss and its gradient, as a function of the samples' linear predictors."""
 
 
 class Regression(Form):
@@ -72,6 +72,8 @@ class Regression(Form):
 
 
 class Graded(Outcome):
+    """The correlation path chooses its panel, a linear score follows its `target`, and its `regression` predicts it."""
+
     regression: ClassVar[type[Regression]]
     read_from: ClassVar[tuple[str, ...]] = ("value",)
     least_held_out: ClassVar = 2
@@ -170,7 +172,10 @@ def thirds(values: np.ndarray) -> np.ndarray:
 
 
 def ridge(loss: Loss, columns: np.ndarray, least_last: float) -> np.ndarray:
-    """The columns have a variance of about 1, and the penalty is a standard normal prior on each coefficient."""
+    """The coefficients with the least penalised loss, of which the last is no less than `least_last`.
+
+    The columns have a variance of about 1, and the penalty is a standard normal prior on each coefficient.
+    """
 
     def penalised(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
         value, gradient = loss(columns @ coefficients)
@@ -187,6 +192,8 @@ def least_squares(columns: np.ndarray, target: np.ndarray, least_last: float) ->
 
 
 class OutcomeKnots(NamedTuple):
+    """A few points along the training outcomes, which a model can store without holding a patient's own value."""
+
     shared: np.ndarray
     """The values that many patients have, as they have a whole year or a limit of detection."""
     means: np.ndarray

@@ -95,7 +95,7 @@ def _subgroups(given: Any, rows: Any, cohort: Cohort) -> np.ndarray:
 
 
 def _sites(given: Any, rows: Any, cohort: Cohort) -> np.ndarray:
-    """`rows` is X as the user gave it."""
+    """Each sample's site, as text. `rows` is X as the user gave it."""
     sites, outcome = as_text("sites", given, rows), cohort.outcome
     names = np.unique(sites)
     if len(names) < 2:

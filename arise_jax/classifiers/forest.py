@@ -5,26 +5,29 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import compress
 from operator import not_
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Array
 
 from arise_jax.classifiers.base import PanelClassifier
-from arise_jax.classifiers.trees import HostForest, suits_kernel
-from arise_jax.classifiers.trials import Trial, TrialShape
+from arise_jax.classifiers.trials import Trial, TrialShape, pad_panel
 from arise_jax.compute.arrays import pad
 from arise_jax.compute.runtime import Runtime
-from arise_jax.data.values import class_weights
+from arise_jax.data.values import Scaling, class_weights
 from arise_jax.kernels.forest import Forest, forest_votes, grow_forest
 from arise_jax.support.parameters import RandomState, check_count, random_generator
+
+# Beyond these the trees are scikit-learn's, whose cost grows more slowly. The kernel is still the faster just beyond
+# them (bench/forest_crossover.py), but moving them would change seeded results. No device moves them either.
+_MOST_SAMPLES, _MOST_CELLS = 1024, 2**17
 
 
 class ForestClassifier(PanelClassifier):
     """Gini trees grown to purity, with class weights in the Gini index and in the leaves. Each tree casts one vote.
 
-    Beyond 1,024 samples or 131,072 cells the trees are scikit-learn's, which are faster there. They run on the host, on
-    standardised float32 values, and may count a feature that is constant in a node as tried.
+    Beyond 1,024 samples or 131,072 cells the trees are scikit-learn's, whose cost grows more slowly. They run on the
+    host, on standardised float32 values, and may count a feature that is constant in a node as tried.
 
     Parameters
     ----------
@@ -71,14 +74,15 @@ class ForestClassifier(PanelClassifier):
         if not trials:
             return iter(())
         shape, n_classes = TrialShape.of(trials), len(trials[0].fold.class_weights)
+        padded = shape.train, shape.features
 
         # A fold's panels of one size come one after another, and have one seed.
         @lru_cache(maxsize=1)
         def draws(seed: int, labels: bytes, n_features: int) -> tuple[Any, ...]:
-            return self._draws(np.frombuffer(labels, np.int32), n_features, shape, np.random.default_rng(seed))
+            return self._draws(np.frombuffer(labels, np.int32), n_features, padded, np.random.default_rng(seed))
 
         def arguments(trial: Trial) -> tuple[Any, ...]:
-            X = pad(trial.train, (shape.train, shape.features))
+            X = pad(trial.train, padded)
             drawn = draws(trial.seed, trial.y.astype(np.int32).tobytes(), len(trial.columns))
             return pad(trial.test, (shape.test, shape.features)), X, *drawn, runtime.sorting_order(X)
 
@@ -97,30 +101,26 @@ class ForestClassifier(PanelClassifier):
             check_count("max_features, unless it is 'sqrt' or None,", self.max_features)
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
-        rng, shape = random_generator(self.random_state), TrialShape.of([Trial.of(X, y, X)])
+        rng = random_generator(self.random_state)
         with Runtime(self.device) as runtime:
             if suits_kernel(*X.shape):
-                padded, drawn = pad(X, (shape.train, shape.features)), self._draws(y, X.shape[1], shape, rng)
-                order = runtime.sorting_order(padded)
+                padded = pad_panel(X)
+                drawn = self._draws(y, X.shape[1], padded.shape, rng)
                 static = {"n_classes": len(self.classes_), "dense": not runtime.on_cpu}
-                self._forest = runtime.run(_grow, padded, *drawn, order, **static)
+                self._forest = runtime.run(_grow, padded, *drawn, runtime.sorting_order(padded), **static)
             else:
                 self._forest = self._grow_on_host(X, y, rng)
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
         if isinstance(self._forest, HostForest):
             return self._forest.votes(X)
-        shape = TrialShape.of([Trial.of(X, X, X)])
         with Runtime(self.device) as runtime:
-            queries = pad(X, (shape.test, shape.features))
-            return runtime.run(forest_votes, self._forest, queries, n_classes=len(self.classes_))[: len(X)].copy()
+            return runtime.run(forest_votes, self._forest, pad_panel(X), n_classes=len(self.classes_))[: len(X)].copy()
 
     def _n_tried(self, n_features: int) -> int:
-        return (
-            math.isqrt(n_features)
-            if self.max_features == "sqrt"
-            else min(int(self.max_features or n_features), n_features)
-        )
+        if self.max_features == "sqrt":
+            return math.isqrt(n_features)
+        return min(int(self.max_features or n_features), n_features)
 
     def _weights(self, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Samples × trees: the bootstrap count times the class weight."""
@@ -130,19 +130,18 @@ class ForestClassifier(PanelClassifier):
             counts = np.bincount(cells.ravel(), minlength=counts.size).reshape(counts.shape)
         return counts * class_weights(y)[y, None]
 
-    def _grow_on_host(self, X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> HostForest:
+    def _grow_on_host(self, X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> "HostForest":
         return HostForest.grow(X, y, self._weights(y, rng), self._n_tried(X.shape[1]), rng)
 
-    def _draws(self, y: np.ndarray, n_features: int, shape: TrialShape, rng: np.random.Generator) -> tuple[Any, ...]:
+    def _draws(
+        self, y: np.ndarray, n_features: int, padded: Sequence[int], rng: np.random.Generator
+    ) -> tuple[Any, ...]:
         """All randomness is drawn here, before padding, so that a forest does not depend on its batch."""
         weights, n_trees, n_tried = self._weights(y, rng), self.n_estimators, self._n_tried(n_features)
         choices = rng.random((len(y), n_tried, n_trees), dtype=np.float32)
-        return (
-            pad(y, (shape.train,)),
-            pad(weights, (shape.train, n_trees)),
-            pad(choices, (shape.train, self._n_tried(shape.features), n_trees)),
-            np.int32(n_tried),
-        )
+        n_rows, width = padded
+        choices = pad(choices, (n_rows, self._n_tried(width), n_trees))
+        return pad(y, (n_rows,)), pad(weights, (n_rows, n_trees)), choices, np.int32(n_tried)
 
 
 def _grow(X: Array, y: Array, weights: Array, choices: Array, n_tried: Array, order: Array, **static: Any) -> Forest:
@@ -151,3 +150,36 @@ def _grow(X: Array, y: Array, weights: Array, choices: Array, n_tried: Array, or
 
 def _grow_and_vote(queries: Array, *growing: Array, n_classes: int, dense: bool) -> Array:
     return forest_votes(_grow(*growing, n_classes=n_classes, dense=dense), queries, n_classes=n_classes)
+
+
+def suits_kernel(n_samples: int, n_features: int) -> bool:
+    return n_samples <= _MOST_SAMPLES and n_samples * n_features <= _MOST_CELLS
+
+
+class HostForest(NamedTuple):
+    """The forest of scikit-learn's trees, for the sizes that do not suit the kernel."""
+
+    scaling: Scaling
+    trees: list[Any]
+
+    @classmethod
+    def grow(
+        cls, X: np.ndarray, y: np.ndarray, weights: np.ndarray, n_tried: int, rng: np.random.Generator
+    ) -> "HostForest":
+        """`weights` is samples × trees."""
+        from sklearn.tree import DecisionTreeClassifier
+
+        scaling, state = Scaling.of(X), np.random.RandomState(rng.integers(2**32))
+        values = _single(scaling, X)
+        trees = (DecisionTreeClassifier(max_features=n_tried, random_state=state) for _ in weights.T)
+        return cls(scaling, [tree.fit(values, y, own) for tree, own in zip(trees, weights.T, strict=True)])
+
+    def votes(self, queries: np.ndarray) -> np.ndarray:
+        values = _single(self.scaling, queries)
+        calls = np.array([tree.predict(values, check_input=False) for tree in self.trees])
+        return (calls[..., None] == self.trees[0].classes_).mean(axis=0)
+
+
+def _single(scaling: Scaling, X: np.ndarray) -> np.ndarray:
+    """The trees work in float32, in which a large offset would swallow the differences."""
+    return np.clip(scaling.apply(X), -1e30, 1e30).astype(np.float32)

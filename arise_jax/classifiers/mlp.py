@@ -8,7 +8,7 @@ import optax
 from jaxtyping import Array, Float, Int
 
 from arise_jax.classifiers.base import PanelClassifier
-from arise_jax.classifiers.trials import Trial, TrialShape
+from arise_jax.classifiers.trials import pad_panel
 from arise_jax.compute.arrays import pad
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.values import Scaling
@@ -66,12 +66,13 @@ class MLPClassifier(PanelClassifier):
         check_number("learning_rate", self.learning_rate)
 
     def _fit(self, X: np.ndarray, y: np.ndarray) -> None:
-        self._scaling, shape = Scaling.of(X), TrialShape.of([Trial.of(X, y, X)])
+        self._scaling = Scaling.of(X)
+        padded = pad_panel(self._scaling.apply(X))
         rng, width, n_classes = random_generator(self.random_state), self.hidden_units, len(self.classes_)
-        first = pad(rng.normal(scale=X.shape[1] ** -0.5, size=(X.shape[1], width)), (shape.features, width))
+        first = pad(rng.normal(scale=X.shape[1] ** -0.5, size=(X.shape[1], width)), (padded.shape[1], width))
         second = rng.normal(scale=width**-0.5, size=(width, n_classes))
         start = _Network(first, np.zeros(width), second, np.zeros(n_classes))  # type: ignore[arg-type]
-        data = pad(self._scaling.apply(X), (shape.train, shape.features)), pad(y, (shape.train,), -1)
+        data = padded, pad(y, (len(padded),), -1)
         settings = np.float64(self.weight_decay), np.float64(self.learning_rate)
         with Runtime(self.device) as runtime:
             self._network = runtime.run(_train, start, *data, *settings, n_steps=int(self.n_steps))
@@ -79,10 +80,8 @@ class MLPClassifier(PanelClassifier):
             raise InputError(f"The network's training diverged. Lower learning_rate from {self.learning_rate}.")
 
     def _scores(self, X: np.ndarray) -> np.ndarray:
-        shape = TrialShape.of([Trial.of(X, X, X)])
         with Runtime(self.device) as runtime:
-            queries = pad(self._scaling.apply(X), (shape.test, shape.features))
-            return runtime.run(_probabilities, self._network, queries)[: len(X)]
+            return runtime.run(_probabilities, self._network, pad_panel(self._scaling.apply(X)))[: len(X)]
 
 
 class _Network(eqx.Module):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
-from arise_jax.compute.arrays import padded_samples, padded_size
+from arise_jax.compute.arrays import pad, padded_samples, padded_size
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.values import class_weights, standardise
 from arise_jax.kernels.panels import Panels
@@ -89,6 +89,11 @@ class TrialShape(NamedTuple):
         """Padded, for a kernel that is compiled."""
         train, test, features = cls.least(trials)
         return cls(padded_samples(train), padded_samples(test), padded_size(features, _PANEL_UNIT))
+
+
+def pad_panel(X: np.ndarray) -> np.ndarray:
+    """One panel's values, in the shape that a trial's would have."""
+    return pad(X, (padded_samples(len(X)), padded_size(X.shape[1], _PANEL_UNIT)))
 
 
 def call_trials(

@@ -21,10 +21,9 @@ from arise_jax.data.splits import Split
 from arise_jax.ensemble.choice import check_sizes, check_thresholds
 from arise_jax.ensemble.member import Recipe
 from arise_jax.ensemble.pool import Candidates, resolve_candidates
-from arise_jax.ensemble.preparation import MixedColumns, Preparation
+from arise_jax.ensemble.preparation import ColumnPreparer, MixedColumns
 from arise_jax.ensemble.ranking import check_diversity_rules, check_stability_rule
-from arise_jax.ensemble.tasks import Workers
-from arise_jax.ensemble.training import Trained, Trainer
+from arise_jax.ensemble.training import Trained, Trainer, Workers
 from arise_jax.support.cautions import Caution, collecting, pass_on
 from arise_jax.support.errors import InputError
 from arise_jax.support.parameters import RandomState, check_count, check_jobs, random_generator
@@ -196,7 +195,7 @@ class APDHEClassifier(ClassifierMixin, BaseEstimator):
 
     def _prepare(
         self, table: MixedColumns, cohort: Cohort, parts: Sequence[Part]
-    ) -> tuple[list[PreparedPart], Preparation]:
+    ) -> tuple[list[PreparedPart], ColumnPreparer]:
         """Every part with its values, and the preparation that was learned from the last."""
         tasks = [
             ("The selector", partial(_prepare_fold, table, cohort, split, self.selector, part.seed))
@@ -272,9 +271,9 @@ def trainer_of(settings: APDHEClassifier) -> Trainer:
 
 def _prepare_fold(
     table: MixedColumns, cohort: Cohort, split: Split, selector: BaseEstimator | None, seed: int
-) -> tuple[Preparation, Fold]:
+) -> tuple[ColumnPreparer, Fold]:
     train, test = split
-    preparation = Preparation(
+    preparation = ColumnPreparer(
         table.take(train), cohort.outcome.take(train).values, cohort.groups_of(train), selector, seed
     )
 

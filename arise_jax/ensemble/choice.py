@@ -9,8 +9,7 @@ import pandas as pd
 
 from arise_jax.data.inputs import check_per_sample
 from arise_jax.data.outcomes.classes import Classes
-from arise_jax.ensemble.predictions import Probabilities, check_predictions
-from arise_jax.ensemble.ranking import pairwise_diversity, rank_candidates
+from arise_jax.ensemble.ranking import Probabilities, check_predictions, pairwise_diversity, rank_candidates
 from arise_jax.kernels.ties import levels
 from arise_jax.support.errors import InputError
 from arise_jax.support.parameters import check_count, check_number
@@ -153,10 +152,8 @@ def youden_threshold(
     >>> youden_threshold([0.1, 0.125, 0.375, 0.9], ["no", "no", "yes", "yes"])
     0.25
     """
-    task, p = (
-        Classes.of(y, probabilities, positive_class),
-        check_per_sample("probabilities", probabilities, y).astype(float),
-    )
+    task = Classes.of(y, probabilities, positive_class)
+    p = check_per_sample("probabilities", probabilities, y).astype(float)
     if task.positive is None or not np.all((p >= 0) & (p <= 1)):
         raise InputError("A threshold needs two classes, and one probability from 0 to 1 for each sample.")
     if thresholds is None:

@@ -30,7 +30,7 @@ class Recipe(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Member:
+class FittedCandidate:
     estimator: Any
     setting: dict[str, Any]
     curves: list[Any]
@@ -42,7 +42,7 @@ class Member:
         return calibrated(self.curves, class_scores(self.estimator, _input(views, self.wants_raw_columns), classes))
 
 
-def fit_member(candidate: Candidate, part: PreparedPart, task: Classes, recipe: Recipe) -> Member:
+def fit_member(candidate: Candidate, part: PreparedPart, task: Classes, recipe: Recipe) -> FittedCandidate:
     """Of `task`, only the classes and which is positive are read. The part has its own labels."""
     train, inner, raw = part.fold.train, part.inner, candidate.wants_raw_columns
     tests = [fold.test for fold in inner if fold.test is not None]
@@ -74,7 +74,7 @@ def fit_member(candidate: Candidate, part: PreparedPart, task: Classes, recipe: 
         caution(f"The setting {setting} failed and was skipped: {failure}")
     setting, scores = tried[first_of_best(np.array([quality(scores) for _, scores in tried]))]
     curves = fit_calibration(np.vstack(scores), np.concatenate([test.y for test in tests]), recipe.calibration)
-    return Member(fit(setting, train), setting, curves, raw, np.vstack(scores))
+    return FittedCandidate(fit(setting, train), setting, curves, raw, np.vstack(scores))
 
 
 @contextmanager

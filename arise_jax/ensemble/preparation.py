@@ -50,7 +50,7 @@ class MixedColumns:
         return MixedColumns(given, numbers, self.texts[rows], self.is_text)
 
 
-class Preparation:
+class ColumnPreparer:
     def __init__(
         self, table: MixedColumns, labels: np.ndarray, groups: np.ndarray | None, selector: Any, seed: int
     ) -> None:

@@ -1,28 +1,54 @@
 """From prepared training parts to a chosen and refitted ensemble."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm import tqdm
 
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.parts import Part, PreparedPart, inner_splits, out_of_fold_splits
 from arise_jax.data.splits import Folds, Split
 from arise_jax.ensemble.choice import EnsembleChoice, choose_ensemble
-from arise_jax.ensemble.member import Member, Recipe, fit_member
+from arise_jax.ensemble.member import FittedCandidate, Recipe, fit_member
 from arise_jax.ensemble.pool import Candidate
-from arise_jax.ensemble.tasks import Workers
-from arise_jax.support.cautions import caution
+from arise_jax.support.cautions import Caution, caution, collecting
 from arise_jax.support.errors import InputError, cause
 from arise_jax.support.parameters import draw_seed
+from arise_jax.support.threads import single_threaded_libraries
+
+Result = TypeVar("Result")
+
+
+class Workers(NamedTuple):
+    n_jobs: int | None
+    verbose: bool
+
+    def run(self, title: str, tasks: Sequence[tuple[str, Callable[[], Result]]]) -> list[Result]:
+        """Each task comes with the name that its cautions are to bear."""
+        outcomes = Parallel(self.n_jobs, return_as="generator")(delayed(_observed)(work) for _, work in tasks)
+        shown = tqdm(outcomes, title, len(tasks), disable=not self.verbose)
+        results = []
+        for (result, cautions), (name, _) in zip(shown, tasks, strict=True):
+            results.append(result)
+            for message, category in cautions:
+                caution(f"{name}: {message}", category)
+        return results
+
+
+def _observed(work: Callable[[], Result]) -> tuple[Result, list[Caution]]:
+    cautions: list[Caution] = []
+    with collecting(cautions), single_threaded_libraries():
+        return work(), cautions
 
 
 class Trained(NamedTuple):
     choice: EnsembleChoice
-    refitted: dict[str, Member]
+    refitted: dict[str, FittedCandidate]
     candidate_probabilities: dict[str, np.ndarray]
     folds: np.ndarray
     """The fold that held out each sample."""
@@ -32,7 +58,7 @@ class Trained(NamedTuple):
 class _Fitted(NamedTuple):
     """One candidate on one part: the member, or its held-out probabilities, or why it failed."""
 
-    member: Member | None = None
+    member: FittedCandidate | None = None
     probabilities: np.ndarray = np.zeros(0)
     failure: str | None = None
 
@@ -69,7 +95,7 @@ class Trainer:
         by_fold, failures = self._fit("Folds", list(self.pool), out_of_fold, labels)
         held_out = {name: np.vstack([fit.probabilities for fit in fits])[by_sample] for name, fits in by_fold.items()}
 
-        refitted: dict[str, Member] = {}
+        refitted: dict[str, FittedCandidate] = {}
         # A member may yet fail on the whole training set, and the choice is then made again without it.
         while True:
             usable = {name: probabilities for name, probabilities in held_out.items() if name not in failures}

@@ -11,12 +11,10 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import FoldRule, TooFewSamplesError, make_splits
 from arise_jax.kernels.profile import Profile
 from arise_jax.selection.base import FoundPath, PathSelector
-from arise_jax.selection.draws import draw_subsamples
 from arise_jax.selection.judges import Lineup, named_classifiers
-from arise_jax.selection.paths import Pathfinding, PathSettings, PathTask
+from arise_jax.selection.paths import Pathfinding, PathSettings, PathTask, draw_subsamples
 from arise_jax.selection.prefixes import PrefixScorer
-from arise_jax.selection.profiles import find_entrants, find_profile
-from arise_jax.selection.race import RaceRules, Stage, consensus, run_race
+from arise_jax.selection.race import RaceRules, Stage, consensus, find_entrants, find_profile, run_race
 from arise_jax.selection.scoring import ScoredSet, ScoreOption, Scoring
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.parameters import RandomState, check_count, check_counts, check_number, draw_seed
@@ -184,7 +182,7 @@ class ARISESelector(PathSelector):
 
         with phase("Scoring features"):
             row_sets = [rows, *(split.train for split in splits)]
-            [[whole, *folds]] = yield Scoring(cohort, row_sets, [ScoreOption(self.whisker, self.n_bins)])
+            [[whole, *folds]] = yield Scoring(cohort, row_sets, [settings.option])
         self._check_cleaning(whole.variance, [fold.variance for fold in folds], rule.way_out)
         self._keep_components(whole)
 
@@ -219,7 +217,8 @@ class ARISESelector(PathSelector):
         check_number("subsample_fraction", self.subsample_fraction, most=1)
         screen_size = int(max(self.screen_size, self._largest_panel))
         included = tuple(self._constraints.included.tolist())
-        return PathSettings(self._n_steps, screen_size, int(self.workspace_factor), self.whisker, self.n_bins, included)
+        scoring = ScoreOption(self.whisker, self.n_bins)
+        return PathSettings(self._n_steps, screen_size, int(self.workspace_factor), scoring, included)
 
     def _usual_judges(self) -> Mapping[str, Any]:
         return self._race_rules().screening.classifiers

@@ -2,7 +2,7 @@
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar, Self
@@ -259,12 +259,8 @@ class PathSelector(SelectorMixin, BaseEstimator):
                 f"include names {some(self._feature_labels()[flat])}, which is constant or missing in these samples. "
                 "Take it out of include."
             )
-        if len(faint := np.flatnonzero((whole > 0) & (whole <= EPSILON))):
-            warnings.warn(
-                f"{counted(len(faint), 'feature')} dropped for a variance of at most 1e-12, though not constant: "
-                f"{some(self._feature_labels()[faint])}. Rescale them if that variation is real.",
-                stacklevel=2,
-            )
+        if message := faint_features_warning(whole, self._feature_labels):
+            warnings.warn(message, stacklevel=2)
 
     def _keep_components(self, scored: ScoredSet) -> None:
         self.components_ = np.where(scored.variance[:, None] > EPSILON, scored.components, np.nan)
@@ -281,3 +277,14 @@ class PathSelector(SelectorMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def faint_features_warning(variance: np.ndarray, names: Callable[[], np.ndarray]) -> str | None:
+    """The message for features that vary, but so little that the published cleaning drops them, if there are any."""
+    faint = np.flatnonzero((variance > 0) & (variance <= EPSILON))
+    if not len(faint):
+        return None
+    return (
+        f"{counted(len(faint), 'feature')} dropped for a variance of at most 1e-12, though not constant: "
+        f"{some(names()[faint])}. Rescale them if that variation is real."
+    )

@@ -1,25 +1,34 @@
-"""From scored training sets to the greedy paths of a list of profiles."""
+"""From scored training sets, by way of their stability draws, to the greedy paths of a list of profiles."""
 
-from collections.abc import Hashable, Sequence
+import math
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import cycle, islice
-from typing import Any, Self
+from itertools import chain, cycle, islice, product
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from jaxtyping import Array, Int
+from jaxtyping import Array, Bool, Float, Int
 
 from arise_jax.compute.arrays import FEATURE_UNIT, pad, padded_samples, padded_size
 from arise_jax.compute.plans import Request
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
-from arise_jax.kernels.components import EPSILON, Percentiles
+from arise_jax.kernels.components import EPSILON, Percentiles, components_of
 from arise_jax.kernels.path import Path, ProfileTerms, Workspace, paths_of_profiles, residuals_within
 from arise_jax.kernels.portable import portable
 from arise_jax.kernels.profile import Profile
-from arise_jax.kernels.ties import best_first
-from arise_jax.selection.draws import DrawnWorkspace, components_in_draws
-from arise_jax.selection.scoring import ScoredSet, ScoreOption
+from arise_jax.kernels.ties import best_first, percentiles
+from arise_jax.selection.footprint import SETS_PER_SORT
+from arise_jax.selection.scoring import (
+    SCORES_AT_ONCE,
+    USUAL_SCORING,
+    ScoredSet,
+    ScoreOption,
+    SortGroup,
+    labels_of,
+    score_groups,
+)
 
 # Profiles × pairs × features, which each step of a path passes over.
 _UTILITIES_AT_ONCE = 2**18
@@ -30,8 +39,7 @@ class PathSettings:
     n_steps: int = 35
     screen_size: int = 700
     workspace_factor: int = 15
-    whisker: float = 1.5
-    n_bins: int = 3
+    option: ScoreOption = USUAL_SCORING
     included: tuple[int, ...] = ()
 
     def cap(self, profile: Profile) -> int:
@@ -72,6 +80,17 @@ class Pathfinding(Request):
         return [list(islice(paths, len(request.tasks))) for request in requests]
 
 
+def draw_subsamples(
+    y: np.ndarray, rows: np.ndarray, n_draws: int, fraction: float, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Each stability draw takes the same number of `rows` from every class, without replacement."""
+    labels = y[rows]
+    classes = [rows[labels == label] for label in np.unique(labels)]
+    smallest = min(map(len, classes))
+    size = min(smallest, max(2, math.floor(fraction * smallest)))
+    return [np.concatenate([rng.permutation(members)[:size] for members in classes]) for _ in range(n_draws)]
+
+
 def workspace_columns(scored: ScoredSet, profiles: Sequence[Profile], settings: PathSettings) -> np.ndarray:
     """Each profile's most relevant columns in turn, then the others by their mean relevance."""
     kept = scored.kept
@@ -87,62 +106,96 @@ def workspace_columns(scored: ScoredSet, profiles: Sequence[Profile], settings: 
     return kept[list(taken)[:size]]
 
 
+class _Candidates(NamedTuple):
+    """A task's workspace on the host: its columns in X, and their padded values in its training set."""
+
+    task: PathTask
+    columns: np.ndarray
+    X: np.ndarray
+    valid: np.ndarray
+
+    @classmethod
+    def of(cls, cohort: Cohort, task: PathTask, settings: PathSettings, shape: tuple[int, int]) -> "_Candidates":
+        rows, columns = task.scored.rows, np.sort(workspace_columns(task.scored, task.profiles, settings))
+        return cls(task, columns, pad(cohort.columns(columns, rows)[rows], shape), np.arange(shape[1]) < len(columns))
+
+    def groups_of_draws(self, cohort: Cohort) -> Iterator[SortGroup]:
+        labels = labels_of(cohort, self.task.draws)[:, self.task.scored.rows]
+        for first in range(0, len(labels), SETS_PER_SORT):
+            yield SortGroup.of(lambda columns: self.X[:, columns], labels, first, SETS_PER_SORT)
+
+
 def greedy_paths(
     cohort: Cohort, tasks: Sequence[PathTask], settings: PathSettings, runtime: Runtime
 ) -> list[list[Path]]:
     """The path of every task and profile, as NumPy arrays, with its features as positions among X's columns."""
-    columns = [np.sort(workspace_columns(task.scored, task.profiles, settings)) for task in tasks]
+    n_profiles, n_pairs = len(tasks[0].profiles), cohort.labels.n_pairs
     # From the input's shape alone, so that folds and later fits share a compilation.
-    widest = settings.workspace_size(
-        cohort.n_features, len(tasks[0].profiles) * settings.n_steps + len(settings.included)
-    )
-
+    widest = settings.workspace_size(cohort.n_features, n_profiles * settings.n_steps + len(settings.included))
     n, width = padded_samples(cohort.n_samples), padded_size(widest, FEATURE_UNIT)
-    drawn = [_drawn_workspace(cohort, task, chosen, (n, width)) for task, chosen in zip(tasks, columns, strict=True)]
-    components = list(components_in_draws(cohort, drawn, ScoreOption(settings.whisker, settings.n_bins), runtime))
-
-    profiles, n_pairs = tasks[0].profiles, cohort.labels.n_pairs
-    at_once = min(len(profiles), max(1, _UTILITIES_AT_ONCE // (n_pairs * width)))
+    candidates = [_Candidates.of(cohort, task, settings, (n, width)) for task in tasks]
+    in_draws = _components_in_draws(cohort, candidates, settings.option, runtime)
+    at_once = min(n_profiles, max(1, _UTILITIES_AT_ONCE // (n_pairs * width)))
 
     # A task's batches come one after another.
     @lru_cache(maxsize=2)
     def percentiles_of(number: int) -> Percentiles:
-        scored, chosen = tasks[number].scored, columns[number]
-        return Percentiles._make(
-            [pad(scored.components[chosen], (width, 7)), pad(scored.pairwise(chosen), (6, n_pairs, width))]
-        )
+        scored, columns = tasks[number].scored, candidates[number].columns
+        components, pairwise = scored.components[columns], scored.pairwise(columns)
+        return Percentiles._make([pad(components, (width, 7)), pad(pairwise, (6, n_pairs, width))])
 
     def arguments(batch: tuple[int, int]) -> tuple[Any, ...]:
         number, start = batch
-        scored, chosen = tasks[number].scored, columns[number]
-        n_rows = len(scored.rows) if runtime.uses_numpy else n
-        forced = np.searchsorted(chosen, settings.forced(scored))
+        task, columns, X, valid = candidates[number]
+        n_rows = len(task.scored.rows) if runtime.uses_numpy else n
         return (
-            Workspace(percentiles_of(number), components[number], drawn[number].X[:n_rows], drawn[number].valid),  # type: ignore[arg-type]
-            pad(cohort.labels.y[scored.rows], (n_rows,), -1),
-            _terms(list(islice(cycle(tasks[number].profiles), start, start + at_once)), settings),
-            pad(forced, (min(settings.n_steps, width),), -1),
+            Workspace(percentiles_of(number), in_draws[number], X[:n_rows], valid),  # type: ignore[arg-type]
+            pad(cohort.labels.y[task.scored.rows], (n_rows,), -1),
+            _terms(list(islice(cycle(task.profiles), start, start + at_once)), settings),
+            pad(np.searchsorted(columns, settings.forced(task.scored)), (min(settings.n_steps, width),), -1),
         )
 
-    batches = [(i, start) for i, task in enumerate(tasks) for start in range(0, len(task.profiles), at_once)]
+    batches = list(product(range(len(tasks)), range(0, n_profiles, at_once)))
     footprint = width * max(n, at_once * n_pairs, 6 * n_pairs, at_once * len(tasks[0].draws))
     found = runtime.map(_all_paths, arguments, batches, footprint=footprint, n_classes=cohort.labels.n_classes)
     by_task: list[list[Path]] = [[] for _ in tasks]
     for (number, _), paths in zip(batches, found, strict=True):
-        by_task[number] += _by_profile(paths, columns[number])
-    return [paths[: len(task.profiles)] for paths, task in zip(by_task, tasks, strict=True)]
+        by_task[number] += _by_profile(paths, candidates[number].columns)
+    return [paths[:n_profiles] for paths in by_task]
 
 
-def _drawn_workspace(cohort: Cohort, task: PathTask, columns: np.ndarray, shape: tuple[int, int]) -> DrawnWorkspace:
-    rows = task.scored.rows
-    labels = np.full((len(task.draws), cohort.n_samples), -1, np.int32)
-    for label, drawn in zip(labels, task.draws, strict=True):
-        label[drawn] = cohort.labels.y[drawn]
-    return DrawnWorkspace(
-        X=pad(cohort.columns(columns, rows)[rows], shape),
-        labels=pad(labels[:, rows], (len(labels), shape[0]), -1),
-        valid=np.arange(shape[1]) < len(columns),
-    )
+def _components_in_draws(
+    cohort: Cohort, candidates: Sequence[_Candidates], option: ScoreOption, runtime: Runtime
+) -> np.ndarray:
+    """Task × draw × feature × 7. This is `kernels.draw_components`, by the kernel that scored X."""
+    width, n_draws = len(candidates[0].valid), len(candidates[0].task.draws)
+    groups = [(group, one.valid) for one in candidates for group in one.groups_of_draws(cohort)]
+    # With many classes the raw scores are large, so only some groups hold theirs at a time.
+    at_once = max(1, runtime.budget // (SETS_PER_SORT * 6 * cohort.labels.n_pairs * width))
+    by_draw: list[np.ndarray] = []
+    for start in range(0, len(groups), at_once):
+        some_groups, valids = zip(*groups[start : start + at_once], strict=True)
+        raw = [piece.scores for piece in score_groups(cohort, some_groups, width, width, option, runtime)]
+        by_draw += _ranked_components(raw, valids, runtime)
+    return np.reshape(by_draw, (len(candidates), -1, width, 7))[:, :n_draws]
+
+
+def _ranked_components(raw: list[np.ndarray], valids: Sequence[np.ndarray], runtime: Runtime) -> Iterator[np.ndarray]:
+    """From each group's draw × score × feature to feature × 7, for one draw after another."""
+    at_once = SETS_PER_SORT if raw[0].size <= SCORES_AT_ONCE else 1
+    tasks = [
+        (scores[first : first + at_once], valid)
+        for scores, valid in zip(raw, valids, strict=True)
+        for first in range(0, SETS_PER_SORT, at_once)
+    ]
+    return chain.from_iterable(runtime.map(_components, tuple, tasks, footprint=4 * at_once * raw[0][0].size))
+
+
+@portable
+def _components(
+    scores: Float[Array, "draw score feature"], valid: Bool[Array, " feature"]
+) -> Float[Array, "draw feature 7"]:
+    return components_of(percentiles(scores, valid))
 
 
 def _terms(profiles: Sequence[Profile], settings: PathSettings) -> ProfileTerms:

@@ -1,9 +1,11 @@
 """Cleaning and scoring every column for several training sets, a block of columns at a time."""
 
+import math
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from functools import partial
+from itertools import islice, product
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -22,12 +24,16 @@ from arise_jax.selection.footprint import SETS_PER_SORT, column_footprint, requi
 
 # Scores are ranked in pieces of about this size, which then replace them.
 SCORES_AT_ONCE = 2**17
+# A table may be a file, which is best read and written in long pieces.
 _SCORES_MOVED_AT_ONCE = 2**19
 
 
 class ScoreOption(NamedTuple):
     whisker: float = 1.5
     n_bins: int = 3
+
+
+USUAL_SCORING = ScoreOption()
 
 
 class ScoredSet(NamedTuple):
@@ -48,13 +54,38 @@ class ScoredSet(NamedTuple):
         return np.flatnonzero(self.variance > EPSILON)
 
 
+class SortGroup(NamedTuple):
+    """Sets of samples that have the same values, so that one sort of a column serves them all."""
+
+    values: Callable[[slice], np.ndarray]
+    """It reads some columns, for all samples."""
+    labels: np.ndarray
+    """Set × sample, as from `labels_of`."""
+    numbers: range
+    """Of its sets. If they are too few to fill the kernel's shape, `labels` repeats the last."""
+
+    @classmethod
+    def of(cls, values: Callable[[slice], np.ndarray], labels: np.ndarray, first: int, size: int) -> "SortGroup":
+        filled_up = labels.take(range(first, first + size), axis=0, mode="clip")
+        return cls(values, filled_up, range(first, min(first + size, len(labels))))
+
+
+class ScoredPiece(NamedTuple):
+    """Some columns of a group: set × score × column, and set × column."""
+
+    group: SortGroup
+    columns: slice
+    scores: np.ndarray
+    variances: np.ndarray
+
+
 @dataclass(frozen=True)
 class Scoring(Request):
     """For each option, a `ScoredSet` of each set of rows. Selectors that ask for the same one share it."""
 
     cohort: Cohort
     row_sets: Sequence[np.ndarray]
-    options: Sequence[ScoreOption] = (ScoreOption(),)
+    options: Sequence[ScoreOption]
 
     def batch_key(self) -> Hashable:
         return self.cohort.key
@@ -79,9 +110,10 @@ class Scoring(Request):
 
 
 def score_sets(
-    cohort: Cohort, row_sets: Sequence[np.ndarray], runtime: Runtime, option: ScoreOption | None = None
+    cohort: Cohort, row_sets: Sequence[np.ndarray], runtime: Runtime, option: ScoreOption = USUAL_SCORING
 ) -> list[ScoredSet]:
-    tables, variances = _raw_scores(cohort, row_sets, runtime, option or ScoreOption())
+    tables, variances = _raw_scores(cohort, row_sets, runtime, option)
+    variances[:, cohort.excluded] = 0
     _rank_in_place(tables, variances > EPSILON, runtime)
     by_set = zip(row_sets, variances, tables, strict=True)
     return [ScoredSet(rows, variance, _components(ranked), ranked) for rows, variance, ranked in by_set]
@@ -95,48 +127,69 @@ def _raw_scores(
     cohort: Cohort, row_sets: Sequence[np.ndarray], runtime: Runtime, option: ScoreOption
 ) -> tuple[list[Scratch], np.ndarray]:
     """Each set's table of score × feature, and set × feature of variances."""
-    n, p, width = padded_samples(cohort.n_samples), cohort.n_features, scoring_width(cohort, runtime)
     # With gaps each set fills in its own medians, and so cannot share a sort.
-    sharing = 1 if cohort.has_gaps or len(row_sets) == 1 else SETS_PER_SORT
-    labels = np.full((len(row_sets), n), -1, np.int32)
+    group_size = 1 if cohort.has_gaps or len(row_sets) == 1 else SETS_PER_SORT
+    labels, groups = labels_of(cohort, row_sets), []
+    for first in range(0, len(row_sets), group_size):
+        values = partial(cohort.columns, train=row_sets[first])
+        groups.append(SortGroup.of(values, labels, first, group_size))
+
+    n_scores, n_features = _table_shape(cohort)
+    tables = empty_tables(len(row_sets), (n_scores, n_features))
+    variances = np.empty((len(row_sets), n_features))
+    for piece in score_groups(cohort, groups, n_features, _SCORES_MOVED_AT_ONCE // n_scores, option, runtime):
+        for place, number in enumerate(piece.group.numbers):
+            tables[number][:, piece.columns] = piece.scores[place]
+            variances[number, piece.columns] = piece.variances[place]
+    return tables, variances
+
+
+def labels_of(cohort: Cohort, row_sets: Sequence[np.ndarray]) -> np.ndarray:
+    """Set × sample: each sample's class, or −1 if it is not in the set."""
+    labels = np.full((len(row_sets), cohort.n_samples), -1, np.int32)
     for label, rows in zip(labels, row_sets, strict=True):
         label[rows] = cohort.labels.y[rows]
+    return labels
 
-    def arguments(task: tuple[int, int]) -> tuple[Any, ...]:
-        first, start = task
-        block = pad(cohort.columns(slice(start, start + width), row_sets[first]), (n, width))
-        sets = labels.take(range(first, first + sharing), axis=0, mode="clip")
-        return block, sets, np.float64(option.whisker), runtime.sorting_order(block)
 
-    tasks = list(product(range(0, len(row_sets), sharing), range(0, p, width)))
+def score_groups(
+    cohort: Cohort, groups: Sequence[SortGroup], n_columns: int, span: int, option: ScoreOption, runtime: Runtime
+) -> Iterator[ScoredPiece]:
+    """The raw scores, group after group. The kernel's blocks are joined into pieces of about `span` columns."""
+    n_rows = padded_samples(cohort.n_samples)
+    width = min(scoring_width(cohort, runtime), padded_size(n_columns, FEATURE_UNIT))
+
+    def arguments(task: tuple[SortGroup, int]) -> tuple[Any, ...]:
+        group, start = task
+        block = pad(group.values(slice(start, start + width)), (n_rows, width))
+        labels = pad(group.labels, (len(group.labels), n_rows), -1)
+        return block, labels, np.float64(option.whisker), runtime.sorting_order(block)
+
+    tasks = list(product(groups, range(0, n_columns, width)))
+    footprint = len(groups[0].labels) * width * column_footprint(cohort)
     static = {"n_classes": cohort.labels.n_classes, "n_bins": int(option.n_bins)}
-    blocks = runtime.map(score_block, arguments, tasks, footprint=sharing * width * column_footprint(cohort), **static)
-    tables, variances = empty_tables(len(row_sets), _table_shape(cohort)), np.empty((len(row_sets), p))
-    # A file is best written in long pieces.
-    span = width * max(1, _SCORES_MOVED_AT_ONCE // (tables[0].shape[0] * width))
-    for first, start in product(range(0, len(row_sets), sharing), range(0, p, span)):
-        stop = min(start + span, p)
-        score_parts, variance_parts = zip(*(next(blocks) for _ in range(start, stop, width)), strict=True)
-        for place, table in enumerate(tables[first : first + sharing]):
-            table[:, start:stop] = np.hstack([part[place] for part in score_parts])[:, : stop - start]
-            variances[first + place, start:stop] = np.hstack([part[place] for part in variance_parts])[: stop - start]
-    variances[:, cohort.excluded] = 0
-    return tables, variances
+    blocks = runtime.map(_score_block, arguments, tasks, footprint=footprint, **static)
+
+    blocks_per_piece = max(1, math.ceil(span / width))
+    for group, start in product(groups, range(0, n_columns, blocks_per_piece * width)):
+        length = min(blocks_per_piece * width, n_columns - start)
+        scores, variances = zip(*islice(blocks, math.ceil(length / width)), strict=True)
+        joined = (np.concatenate(parts, axis=-1)[..., :length] for parts in (scores, variances))
+        yield ScoredPiece(group, slice(start, start + length), *joined)
 
 
 def _rank_in_place(tables: list[Scratch], valid: np.ndarray, runtime: Runtime) -> None:
     n_scores, p = tables[0].shape
     width = p if runtime.uses_numpy else padded_size(p, FEATURE_UNIT)
-    height = -(-n_scores // -(-n_scores * width // SCORES_AT_ONCE))
+    n_pieces = math.ceil(n_scores * width / SCORES_AT_ONCE)
+    height = math.ceil(n_scores / n_pieces)
 
     def arguments(task: tuple[int, int]) -> tuple[Any, ...]:
         number, start = task
         piece = tables[number][start : start + height, :]
-        return (
-            (piece, valid[number])
-            if runtime.uses_numpy
-            else (pad(piece, (height, width)), pad(valid[number], (width,)))
-        )
+        if runtime.uses_numpy:
+            return piece, valid[number]
+        return pad(piece, (height, width)), pad(valid[number], (width,))
 
     tasks = list(product(range(len(tables)), range(0, n_scores, height)))
     pieces = runtime.map(percentiles, arguments, tasks, footprint=4 * height * width)
@@ -153,6 +206,6 @@ def _components(ranked: Scratch) -> np.ndarray:
     return by_component.T
 
 
-def score_block(X: Array, labels: Array, whisker: Array, order: Array | None, **static: int) -> tuple[Array, Array]:
+def _score_block(X: Array, labels: Array, whisker: Array, order: Array | None, **static: int) -> tuple[Array, Array]:
     scores = jax.vmap(lambda y: raw_scores(X, y, whisker=whisker, order=order, **static))(labels)
     return jnp.hstack([scores.pairwise.reshape(len(labels), -1, X.shape[1]), scores.mi[:, None]]), scores.variance

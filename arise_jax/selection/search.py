@@ -5,10 +5,10 @@ outcomes are a batch axis of the kernel.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import product
+from itertools import chain, product
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -68,13 +68,6 @@ class SearchResult(NamedTuple):
     log_errors: np.ndarray
 
 
-class _Screened(NamedTuple):
-    variance: np.ndarray
-    effects: np.ndarray
-    columns: np.ndarray
-    forced: np.ndarray
-
-
 class SearchingSelector(PathSelector):
     """A selector whose path is the greedy search of this module. It only has to name its `Aim`."""
 
@@ -98,8 +91,10 @@ class SearchingSelector(PathSelector):
         return found
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PathSearch(Request):
+    """A `SearchResult` of the training set `rows`, whose path opens with the columns `included`."""
+
     cohort: Cohort
     rows: np.ndarray
     aim: Aim
@@ -117,13 +112,20 @@ class PathSearch(Request):
         cohort, aim = requests[0].cohort, requests[0].aim
         n_bytes = 8 * (3 * aim.n_effects + 3) * cohort.n_features * len(requests)
         require_room(cohort, runtime, n_bytes, aim.n_classes, judged=False)
-        results: dict[int, SearchResult] = {}
-        for batch_size, sets in _sharing_rows(requests).items():
-            searches: list[list[PathSearch]] = [[requests[number] for number in numbers] for numbers in sets]
-            screened = _measure_and_screen(searches, batch_size, runtime)
-            found = _find_paths(searches, screened, runtime)
-            results.update(zip((number for numbers in sets for number in numbers), found, strict=True))
-        return [results[number] for number in range(len(requests))]
+        results: dict[PathSearch, SearchResult] = {}
+        for batch_size, batches in _sharing_rows(requests).items():
+            results |= _find_paths(_measure_and_screen(batches, batch_size, runtime), runtime)
+        return [results[request] for request in requests]
+
+
+class _Screened(NamedTuple):
+    """A search, the measures of all columns, and the columns that its path may take and must take."""
+
+    search: PathSearch
+    variance: np.ndarray
+    effects: np.ndarray
+    columns: np.ndarray
+    forced: np.ndarray
 
 
 def screen_width(least: int, n_steps: int, n_effects: int) -> int:
@@ -131,15 +133,15 @@ def screen_width(least: int, n_steps: int, n_effects: int) -> int:
     return max(least, (n_effects + 2) * n_steps)
 
 
-def _sharing_rows(requests: Sequence[PathSearch]) -> dict[int, list[list[int]]]:
-    """For each size of batch, the numbers of the requests that go into each such batch."""
-    by_rows: dict[bytes, list[int]] = defaultdict(list)
-    for number, request in enumerate(requests):
-        by_rows[request.rows.tobytes()].append(number)
-    by_size: dict[int, list[list[int]]] = defaultdict(list)
-    for numbers in by_rows.values():
-        size = max(size for size in _BATCH_SIZES if size <= _MOST_PADDING * len(numbers))
-        by_size[size] += [numbers[start : start + size] for start in range(0, len(numbers), size)]
+def _sharing_rows(searches: Sequence[PathSearch]) -> dict[int, list[list[PathSearch]]]:
+    """Batches of searches on the same rows, by the size to which they are padded."""
+    by_rows: dict[bytes, list[PathSearch]] = defaultdict(list)
+    for search in searches:
+        by_rows[search.rows.tobytes()].append(search)
+    by_size: dict[int, list[list[PathSearch]]] = defaultdict(list)
+    for alike in by_rows.values():
+        size = max(size for size in _BATCH_SIZES if size <= _MOST_PADDING * len(alike))
+        by_size[size] += [alike[start : start + size] for start in range(0, len(alike), size)]
     return by_size
 
 
@@ -155,26 +157,25 @@ def _block_arguments(search: PathSearch, columns: np.ndarray | slice, width: int
     return X, np.arange(n) < len(rows), None if cohort.holds_views else runtime.sorting_order(X)
 
 
-def _measure_and_screen(sets: list[list[PathSearch]], batch_size: int, runtime: Runtime) -> list[list[_Screened]]:
-    """Each set is of searches on the same rows."""
-    first = sets[0][0]
+def _measure_and_screen(batches: list[list[PathSearch]], batch_size: int, runtime: Runtime) -> list[list[_Screened]]:
+    first = batches[0][0]
     cohort, aim = first.cohort, first.aim
     n, p = padded_samples(cohort.n_samples), cohort.n_features
     width = block_width(cohort, runtime) // max(1, batch_size // _OUTCOMES_OF_WHOLE_BLOCK)
-    targets = [np.array([pad(search.aim.target, (n,), -1) for search in searches]) for searches in sets]
+    targets = [np.array([pad(search.aim.target, (n,), -1) for search in searches]) for searches in batches]
 
     def arguments(task: tuple[int, int]) -> tuple[Any, ...]:
         number, start = task
-        block = _block_arguments(sets[number][0], slice(start, start + width), width, runtime)
+        block = _block_arguments(batches[number][0], slice(start, start + width), width, runtime)
         filled_up = targets[number].take(range(batch_size), axis=0, mode="clip")
         return *block, filled_up, np.float64(first.settings.shrinkage)
 
-    tasks = list(product(range(len(sets)), range(0, p, width)))
+    tasks = list(product(range(len(batches)), range(0, p, width)))
     footprint = batch_size * width * column_footprint(cohort)
     static = {"n_classes": aim.n_classes, "is_view": cohort.holds_views}
     blocks = runtime.map(aim.measure, arguments, tasks, footprint=footprint, **static)
     screened = []
-    for searches in sets:
+    for searches in batches:
         effects, variance = np.empty((len(searches), aim.n_effects, p)), np.empty(p)
         for start in range(0, p, width):
             its_effects, its_variance = next(blocks)
@@ -199,56 +200,55 @@ def _screen(search: PathSearch, variance: np.ndarray, effects: np.ndarray) -> _S
             if len(taken) >= size:
                 break
         columns = np.sort(taken[:size])
-    return _Screened(variance, effects, columns, forced)
+    return _Screened(search, variance, effects, columns, forced)
 
 
-def _views(sets: list[list[PathSearch]], columns: list[np.ndarray], runtime: Runtime) -> list[np.ndarray]:
-    """For each set, that of its columns. Made again, since the view of all columns would be as large as the data."""
-    cohort = sets[0][0].cohort
+def _views(batches: list[list[_Screened]], runtime: Runtime) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each batch, the columns that any of its searches has screened, and their view.
+
+    The view is made a second time here, since that of all columns would be as large as the data.
+    """
+    cohort = batches[0][0].search.cohort
     width = block_width(cohort, runtime)
-    starts = [range(0, max(1, len(its_columns)), width) for its_columns in columns]
+    viewed = [np.flatnonzero(np.bincount(np.concatenate([one.columns for one in batch]))) for batch in batches]
+    starts = [range(0, max(1, len(columns)), width) for columns in viewed]
 
     def arguments(task: tuple[int, int]) -> tuple[Any, ...]:
         number, start = task
-        return _block_arguments(sets[number][0], columns[number][start : start + width], width, runtime)
+        return _block_arguments(batches[number][0].search, viewed[number][start : start + width], width, runtime)
 
     tasks = [(number, start) for number, its_starts in enumerate(starts) for start in its_starts]
-    blocks = runtime.map(
-        _view, arguments, tasks, footprint=width * column_footprint(cohort), is_view=cohort.holds_views
-    )
-    return [np.hstack([next(blocks) for _ in its_starts]) for its_starts in starts]
+    footprint = width * column_footprint(cohort)
+    blocks = runtime.map(_view, arguments, tasks, footprint=footprint, is_view=cohort.holds_views)
+    for columns, its_starts in zip(viewed, starts, strict=True):
+        yield columns, np.hstack([next(blocks) for _ in its_starts])
 
 
-def _find_paths(sets: list[list[PathSearch]], screened: list[list[_Screened]], runtime: Runtime) -> list[SearchResult]:
-    """Set after set."""
-    first = sets[0][0]
+def _find_paths(batches: list[list[_Screened]], runtime: Runtime) -> dict[PathSearch, SearchResult]:
+    first = batches[0][0].search
     settings, n_effects = first.settings, first.aim.n_effects
     n, width = padded_samples(first.cohort.n_samples), padded_size(_n_candidates(first), FEATURE_UNIT)
     n_steps = min(settings.n_steps, width)
-    viewed = [np.flatnonzero(np.bincount(np.concatenate([one.columns for one in found]))) for found in screened]
-    views = _views(sets, viewed, runtime)
 
-    def arguments(task: tuple[int, int]) -> tuple[Any, ...]:
-        number, place = task
-        _, effects, columns, forced = screened[number][place]
+    def arguments(task: tuple[_Screened, np.ndarray, np.ndarray]) -> tuple[Any, ...]:
+        (search, _, effects, columns, forced), viewed, view = task
         return (
             pad(effects[:, columns], (n_effects, width)),
-            views[number].take(pad(np.searchsorted(viewed[number], columns), (width,)), axis=1),
-            pad(sets[number][place].aim.classes, (n,), -1),
+            view.take(pad(np.searchsorted(viewed, columns), (width,)), axis=1),
+            pad(search.aim.classes, (n,), -1),
             np.arange(width) < len(columns),
             pad(np.searchsorted(columns, forced), (n_steps,), -1),
             np.array([settings.tau, settings.correlation_weight], np.float64),
-            _costs(first.cohort.assay.prices, columns, width),
+            _costs(search.cohort.assay.prices, columns, width),
         )
 
-    tasks = [(number, place) for number, searches in enumerate(sets) for place in range(len(searches))]
+    tasks = [(one, *view) for batch, view in zip(batches, _views(batches, runtime), strict=True) for one in batch]
     footprint = width * (n + 4 * n_effects + n_steps)
     paths = runtime.map(_search, arguments, tasks, footprint=footprint, n_classes=first.aim.n_classes)
-    results = []
-    for (number, place), path in zip(tasks, paths, strict=True):
-        variance, effects, columns, _ = screened[number][place]
-        features, log_errors = path.features[path.features >= 0], path.log_errors[path.features >= 0]
-        results.append(SearchResult(variance, effects, columns[features], log_errors))
+    results = {}
+    for (search, variance, effects, columns, _), path in zip(chain(*batches), paths, strict=True):
+        is_step = path.features >= 0
+        results[search] = SearchResult(variance, effects, columns[path.features[is_step]], path.log_errors[is_step])
     return results
 
 

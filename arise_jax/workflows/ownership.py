@@ -9,7 +9,7 @@ import hashlib
 import os
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from enum import StrEnum
 from itertools import count, takewhile
@@ -100,9 +100,10 @@ class OwnedFolder:
         message = f"{reasons} The results would replace {them}. Move or rename {them}, or choose another folder."
         raise InputError(f"{message} {reassurance}".strip())
 
-    def adopt(self, name: str, kind: Results) -> None:
-        """Enter a file that has no record, once the caller has shown that it holds just what we wrote."""
-        self._enter([_Line(path=name, sha256=_checksum(self.path / name), results=kind)])
+    def adopt(self, names: Iterable[str], kind: Results, is_ours: Callable[[str], bool]) -> None:
+        """The first release kept no record. Enter those of its files that `is_ours` shows to hold what it wrote."""
+        for name in filter(is_ours, filter(self.is_unknown, names)):
+            self._enter([_Line(path=name, sha256=_checksum(self.path / name), results=kind)])
 
     def read(self, name: str) -> bytes:
         """What `store` last wrote for this name. A file that has been changed since counts as absent."""

@@ -12,8 +12,8 @@ from sklearn.tree import DecisionTreeClassifier
 
 from arise_jax import ForestClassifier, KNNClassifier, MLPClassifier, SVMClassifier, kernels
 from arise_jax.classifiers import svm
+from arise_jax.classifiers.forest import HostForest
 from arise_jax.classifiers.logistic import BalancedLogistic
-from arise_jax.classifiers.trees import HostForest
 from arise_jax.classifiers.trials import Trial
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.values import standardise

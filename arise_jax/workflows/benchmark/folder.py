@@ -20,35 +20,33 @@ from arise_jax.evaluation.running.worker import current_versions
 from arise_jax.support.cautions import Caution, caution
 from arise_jax.support.errors import InputError, import_extra
 from arise_jax.support.writing import written_atomically
-from arise_jax.workflows.benchmark.formats import FORMAT_VERSION, MANIFEST, TABLES, StoredFold, read_manifest
+from arise_jax.workflows.benchmark.formats import BENCHMARK_FORMAT, MANIFEST, RESULTS, TABLES, StoredFold, read_manifest
 from arise_jax.workflows.folders import FOLDS_ARE_KEPT, claimed, contents
 from arise_jax.workflows.ownership import OwnedFolder, Results
 
 _ROWS_PER_GROUP = 2**15
-_TABLE_FILES = {f"{table}.parquet": table for table in TABLES}
-_RESULTS = "results.parquet"
 
 
 @contextmanager
-def open_folder(
+def open_benchmark_folder(
     path: Path,
     cohorts: Mapping[str, Cohort],
     folds: Mapping[str, Sequence[OuterFold]],
     settings: Mapping[str, object],
     input_files: Sequence[str | Path],
-) -> Iterator["Folder"]:
+) -> Iterator["BenchmarkFolder"]:
     """Start a new run, resume the same one, or refuse."""
     import_extra("pyarrow.parquet", "benchmark")
     fingerprint = Fingerprint.of({"datasets": {name: describe_data(one) for name, one in cohorts.items()}, **settings})
     with claimed(path, input_files, lambda _: _require_ours(path, fingerprint)) as owned:
         if not (path / MANIFEST).exists():
             manifest = {
-                "format_version": FORMAT_VERSION,
+                "format_version": BENCHMARK_FORMAT,
                 "versions": current_versions(),
                 "configuration": fingerprint.with_defaults,
             }
             owned.store(MANIFEST, json.dumps(manifest, indent=2, allow_nan=False).encode())
-        folder = Folder(owned, cohorts, folds, fingerprint.with_defaults)
+        folder = BenchmarkFolder(owned, cohorts, folds, fingerprint.with_defaults)
         folder.require_room_for_tables()
         yield folder
 
@@ -66,7 +64,9 @@ def _require_ours(path: Path, fingerprint: Fingerprint) -> None:
         )
 
 
-class Folder(Store):
+class BenchmarkFolder(Store):
+    """It stores each fold as a file of JSON, and makes the tables from those files."""
+
     def __init__(
         self,
         owned: OwnedFolder,
@@ -81,6 +81,8 @@ class Folder(Store):
         self._classifiers: list[str] = list(configuration["classifiers"])
         self._budgets: list[int] = configuration["budgets"]
         self._cautions_given: set[Caution] = set()
+        self._arrow, self._parquet = import_extra("pyarrow", "benchmark"), import_extra("pyarrow.parquet", "benchmark")
+        self._schemas = {name: self._arrow.schema(columns.items()) for name, columns in TABLES.items()}
 
     def has(self, jobs: Sequence[Job]) -> bool:
         """A fold with a failure is tried again: the cause may have been the machine. So is a changed one."""
@@ -99,13 +101,12 @@ class Folder(Store):
             if len(record.path):
                 stored.paths[job.method] = record.path.tolist()
             if record.failure is None:
-                stored.scores[job.method] = classification_metrics(
-                    truth.y, record.prefix_calls, truth.n_classes
-                ).tolist()
+                metrics = classification_metrics(truth.y, record.prefix_calls, truth.n_classes)
+                stored.scores[job.method] = metrics.tolist()
             else:
                 stored.failures[job.method] = record.failure
-        if (self._owned.path / _RESULTS).exists():
-            self._owned.remove(_RESULTS)
+        if (self._owned.path / RESULTS).exists():
+            self._owned.remove(RESULTS)
         self._owned.store(self._file(dataset, fold), json.dumps(stored.model_dump(), allow_nan=False).encode())
 
         for one in (one for record in records for one in record.cautions):
@@ -116,54 +117,47 @@ class Folder(Store):
     def require_room_for_tables(self) -> None:
         """Stop before the long work if the tables could not be written after it."""
         try:
-            self._recognise_tables()
-            needed = list(_TABLE_FILES)
+            self._owned.adopt(TABLES, Results.TABLES, self._has_rows_of_folds)
+            needed = list(TABLES)
         except (FileNotFoundError, ValidationError):
             # A fold is lacking. The tables of a run that once finished can be told from others only when it is back.
-            needed = [name for name in _TABLE_FILES if not (self._owned.is_unknown(name) and self._has_our_form(name))]
+            needed = [name for name in TABLES if not (self._owned.is_unknown(name) and self._has_our_form(name))]
         self._owned.require_free(needed, Results.TABLES)
 
     def write_tables(self) -> None:
         """Rows are streamed, so memory does not grow with them."""
-        parquet = import_extra("pyarrow.parquet", "benchmark")
-        self._recognise_tables()
-        with self._owned.replacing(Results.TABLES, last=_RESULTS, reassurance=FOLDS_ARE_KEPT) as draft:
-            for name, table in _TABLE_FILES.items():
-                with written_atomically(draft / name) as file, parquet.ParquetWriter(file, _schema(table)) as writer:
-                    for piece in self._pieces(table):
+        self._owned.adopt(TABLES, Results.TABLES, self._has_rows_of_folds)
+        with self._owned.replacing(Results.TABLES, last=RESULTS, reassurance=FOLDS_ARE_KEPT) as draft:
+            for name, schema in self._schemas.items():
+                with written_atomically(draft / name) as file, self._parquet.ParquetWriter(file, schema) as writer:
+                    for piece in self._pieces(name):
                         writer.write_table(piece)
 
-    def _recognise_tables(self) -> None:
-        """The first release kept no record. A table is shown to be its own if the stored folds give the same rows."""
-        arrow, parquet = import_extra("pyarrow", "benchmark"), import_extra("pyarrow.parquet", "benchmark")
-        for name, table in _TABLE_FILES.items():
-            if not (self._owned.is_unknown(name) and self._has_our_form(name)):
-                continue
-            expected = arrow.concat_tables([_schema(table).empty_table(), *self._pieces(table)])
-            # A fold that was computed again may have met other versions of the libraries.
-            columns = [column for column in TABLES[table] if column != "versions"]
-            found = parquet.read_table(self._owned.path / name, columns=columns)
-            # In pandas, for which the NaN of a failed fold equals itself.
-            if found.to_pandas().equals(expected.select(columns).to_pandas()):
-                self._owned.adopt(name, Results.TABLES)
+    def _has_rows_of_folds(self, name: str) -> bool:
+        if not self._has_our_form(name):
+            return False
+        expected = self._arrow.concat_tables([self._schemas[name].empty_table(), *self._pieces(name)])
+        # A fold that was computed again may have met other versions of the libraries.
+        columns = [column for column in TABLES[name] if column != "versions"]
+        found = self._parquet.read_table(self._owned.path / name, columns=columns)
+        # In pandas, for which the NaN of a failed fold equals itself.
+        return found.to_pandas().equals(expected.select(columns).to_pandas())
 
     def _has_our_form(self, name: str) -> bool:
-        parquet = import_extra("pyarrow.parquet", "benchmark")
         with suppress(ValueError):  # it is no Parquet file
-            return parquet.read_schema(self._owned.path / name).equals(_schema(_TABLE_FILES[name]))
+            return self._parquet.read_schema(self._owned.path / name).equals(self._schemas[name])
         return False
 
-    def _pieces(self, table: str) -> Iterator[Any]:
-        """The table's rows, as Arrow tables of a bounded size."""
-        arrow = import_extra("pyarrow", "benchmark")
+    def _pieces(self, name: str) -> Iterator[Any]:
+        """The rows of that file, as Arrow tables of a bounded size."""
         rows = (
             (dataset, fold.repeat, fold.number, *rest)
             for dataset, folds in self._folds.items()
             for fold in folds
-            for rest in self._rows(table, self._read(dataset, fold), self._cohorts[dataset])
+            for rest in self._rows(Path(name).stem, self._read(dataset, fold), self._cohorts[dataset])
         )
-        for group in _in_groups(rows):
-            yield arrow.table(list(zip(*group, strict=True)), schema=_schema(table))
+        while group := list(islice(rows, _ROWS_PER_GROUP)):
+            yield self._arrow.table(list(zip(*group, strict=True)), schema=self._schemas[name])
 
     def _rows(self, table: str, stored: StoredFold, cohort: Cohort) -> Iterator[tuple[object, ...]]:
         if table == "splits":
@@ -205,11 +199,3 @@ class Folder(Store):
                 "Resume with those versions, or choose a new folder."
             )
         return stored
-
-
-def _schema(table: str) -> Any:
-    return import_extra("pyarrow", "benchmark").schema(TABLES[table].items())
-
-
-def _in_groups(rows: Iterator[tuple[object, ...]]) -> Iterator[list[tuple[object, ...]]]:
-    return iter(lambda: list(islice(rows, _ROWS_PER_GROUP)), [])

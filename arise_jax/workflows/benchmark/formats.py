@@ -8,19 +8,19 @@ from pydantic import BaseModel, Field, FiniteFloat, JsonValue, NonNegativeInt, P
 from arise_jax.data.outcomes.metrics import METRICS
 from arise_jax.support.errors import InputError
 
-FORMAT_VERSION = 1
+BENCHMARK_FORMAT = 1
 MANIFEST = "benchmark.json"
+RESULTS = "results.parquet"
+"""The table that is written last, so that its presence says that the run has ended."""
 
 _FOLD = {"dataset": "string", "repeat": "int32", "fold": "int32"}
+_METRICS = dict.fromkeys(METRICS, "float64")
 TABLES = {
-    "splits": _FOLD | {"row": "int32", "sample": "string"},
-    "folds": _FOLD | {"seed": "int64", "versions": "string"},
-    "paths": _FOLD | {"selector": "string", "step": "int32", "column": "int64", "feature": "string"},
-    "failures": _FOLD | {"selector": "string", "cause": "string"},
-    # Last, since its presence says that the run has ended.
-    "results": _FOLD
-    | {"selector": "string", "budget": "int32", "classifier": "string"}
-    | dict.fromkeys(METRICS, "float64"),
+    "splits.parquet": _FOLD | {"row": "int32", "sample": "string"},
+    "folds.parquet": _FOLD | {"seed": "int64", "versions": "string"},
+    "paths.parquet": _FOLD | {"selector": "string", "step": "int32", "column": "int64", "feature": "string"},
+    "failures.parquet": _FOLD | {"selector": "string", "cause": "string"},
+    RESULTS: _FOLD | {"selector": "string", "budget": "int32", "classifier": "string"} | _METRICS,
 }
 
 _Metrics = Annotated[list[FiniteFloat], Field(min_length=len(METRICS), max_length=len(METRICS))]
@@ -62,9 +62,9 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     try:
         text = (folder / MANIFEST).read_bytes()
         found = _Version.model_validate_json(text).format_version
-        if found > FORMAT_VERSION:
+        if found > BENCHMARK_FORMAT:
             raise InputError(
-                f"{folder} has format {found}, and this release reads up to {FORMAT_VERSION}. Upgrade arise-jax."
+                f"{folder} has format {found}, and this release reads up to {BENCHMARK_FORMAT}. Upgrade arise-jax."
             )
         return _Manifest.model_validate_json(text).model_dump()
     except (FileNotFoundError, ValidationError) as error:

@@ -17,7 +17,7 @@ from arise_jax.evaluation.statistics import (
 )
 from arise_jax.support.errors import InputError, import_extra
 from arise_jax.support.wording import counted
-from arise_jax.workflows.benchmark.formats import TABLES, read_manifest
+from arise_jax.workflows.benchmark.formats import RESULTS, TABLES, read_manifest
 
 _SCORES = [*METRICS, "composite"]
 _NAMED = {"dataset": "datasets", "selector": "selectors", "classifier": "classifiers"}
@@ -114,16 +114,16 @@ def load_benchmark(folder: str | Path) -> BenchmarkResult:
     """Read the folder of a benchmark that has run to its end."""
     folder, parquet = Path(folder), import_extra("pyarrow.parquet", "benchmark")
     manifest = read_manifest(folder)
-    if not (folder / "results.parquet").exists():
+    if not (folder / RESULTS).exists():
         raise InputError(f"The benchmark in {folder} has not finished. Run it again with the same settings to resume.")
     tables = {}
     for name, columns in TABLES.items():
         texts = [column for column, kind in columns.items() if kind == "string"]
-        table = parquet.read_table(folder / f"{name}.parquet", read_dictionary=texts).to_pandas()
+        table = parquet.read_table(folder / name, read_dictionary=texts).to_pandas()
         # In the configuration's order, which the summaries and figures then keep.
         for column in _NAMED.keys() & columns.keys():
             table[column] = table[column].cat.set_categories(list(manifest["configuration"][_NAMED[column]]))
-        tables[name] = table
+        tables[Path(name).stem] = table
     return BenchmarkResult(**tables, manifest=manifest)
 
 

@@ -18,16 +18,15 @@ from arise_jax.evaluation.running.fingerprint import describe_folds
 from arise_jax.evaluation.running.jobs import Job
 from arise_jax.evaluation.running.runner import by_place, run
 from arise_jax.evaluation.running.worker import Placement
-from arise_jax.kernels.components import EPSILON
 from arise_jax.selection.arise import ARISESelector
+from arise_jax.selection.base import faint_features_warning
 from arise_jax.selection.filters import FilterSelector
 from arise_jax.selection.judges import Lineup, LineupJudge, named_classifiers
 from arise_jax.support.cautions import caution
 from arise_jax.support.errors import InputError, blamed_on_input
 from arise_jax.support.parameters import check_count, check_counts
 from arise_jax.support.progress import counting_folds
-from arise_jax.support.wording import counted, some
-from arise_jax.workflows.benchmark.folder import open_folder
+from arise_jax.workflows.benchmark.folder import open_benchmark_folder
 from arise_jax.workflows.benchmark.result import BenchmarkResult, load_benchmark
 
 _OUTER_FOLDS = FoldRule("Cross-validation", ", or use fewer folds", parameter="folds")
@@ -109,7 +108,10 @@ def run_benchmark(
     BenchmarkResult
         The tables, as `load_benchmark(out)` reads them.
     """
-    selectors = _checked_selectors(paper_selectors() if selectors is None else selectors)
+    selectors = paper_selectors() if selectors is None else selectors
+    _check_names("selectors", selectors)
+    for name, selector in selectors.items():
+        check_entrant(name, selector)
     check_counts("budgets", budgets)
     check_count("repeats", repeats)
     check_count("seed", seed, 0)
@@ -124,7 +126,7 @@ def run_benchmark(
         with blamed_on_input(f"Data set {name!r}: "):
             cohorts[name] = _cohort(given)
             outer[name] = outer_folds(cohorts[name], folds, repeats, seed, _OUTER_FOLDS)
-        for message in dropped_for_tiny_variance(cohorts[name]):
+        if message := faint_features_warning(_variances(cohorts[name]), cohorts[name].features.to_numpy):
             caution(f"Data set {name!r}: {message}")
 
     judge, sizes = LineupJudge(named_classifiers(classifiers)), sorted({int(budget) for budget in budgets})
@@ -139,7 +141,7 @@ def run_benchmark(
         "seed": seed,
     }
 
-    with open_folder(Path(out), cohorts, outer, settings, input_files) as folder:
+    with open_benchmark_folder(Path(out), cohorts, outer, settings, input_files) as folder:
         done = [folder.has(together) for together in by_place(jobs)]
         with (
             open_executor(cohorts, placement, n_jobs, scheduler) as executor,
@@ -174,28 +176,14 @@ def _cohort(given: object) -> Cohort:
     return Cohort.of(*given)
 
 
-def _checked_selectors(selectors: Mapping[str, Selector]) -> dict[str, Selector]:
-    _check_names("selectors", selectors)
-    for name, selector in selectors.items():
-        check_entrant(name, selector)
-    return dict(selectors)
-
-
 def _check_names(argument: str, named: object) -> None:
     if not isinstance(named, Mapping) or not named or not all(isinstance(name, str) for name in named):
         raise InputError(f"{argument} must be a dict with at least one entry, whose keys are names.")
 
 
-def dropped_for_tiny_variance(cohort: Cohort) -> Iterator[str]:
-    """For a benchmark, which keeps to the selectors' published cleaning."""
+def _variances(cohort: Cohort) -> np.ndarray:
     variances = []
     for start in range(0, cohort.n_features, _COLUMNS_AT_ONCE):
         values = cohort.columns(slice(start, start + _COLUMNS_AT_ONCE), cohort.all_rows)
         variances.append((values - values[0]).var(axis=0, ddof=1))
-    variance = np.concatenate(variances)
-    faint = cohort.features[(variance > 0) & (variance <= EPSILON)]
-    if len(faint):
-        yield (
-            f"{counted(len(faint), 'feature')} dropped for a variance of at most 1e-12, though not constant: "
-            f"{some(faint)}. Rescale them if that variation is real."
-        )
+    return np.concatenate(variances)

@@ -76,8 +76,7 @@ def _summary_files(result: BenchmarkResult, reference: str | None) -> dict[str, 
 
 
 def _recognise(folder: OwnedFolder, files: dict[str, bytes]) -> None:
-    """The first release kept no record. A file is shown to be its summary if it has the same bytes, but for a date."""
-    for name in filter(folder.is_unknown, files):
-        found = (folder.path / name).read_bytes()
-        if _PDF_DATE.sub(b"", found) == _PDF_DATE.sub(b"", files[name]):
-            folder.adopt(name, Results.SUMMARIES)
+    def has_same_bytes_but_date(name: str) -> bool:
+        return _PDF_DATE.sub(b"", (folder.path / name).read_bytes()) == _PDF_DATE.sub(b"", files[name])
+
+    folder.adopt(files, Results.SUMMARIES, has_same_bytes_but_date)

@@ -21,7 +21,7 @@ from arise_jax.selection.arise import ARISESelector as ARISESelector
 from arise_jax.selection.correlation import CorrelationPathSelector as CorrelationPathSelector
 from arise_jax.selection.filters import FilterSelector as FilterSelector
 from arise_jax.selection.pair_error import PairErrorSelector as PairErrorSelector
-from arise_jax.selection.profiles import PROFILES as PROFILES
+from arise_jax.selection.race import PROFILES as PROFILES
 from arise_jax.support.errors import InputError as InputError
 from arise_jax.support.findings import Finding as Finding
 from arise_jax.support.findings import FindingWarning as FindingWarning

@@ -1,6 +1,7 @@
 """The discriminant classifier."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -162,7 +163,7 @@ def calibrated_discriminant(
     training_sets = [(X, y), *((fold.train, fold.train_y) for fold in folds)]
     whole, *inner = yield from side_by_side([_fitting(*one, correlation_weight, is_view) for one in training_sets])
     if not folds:
-        return whole.model_copy(update={"sharpness": _USUAL_SHARPNESS}), np.zeros((0, len(whole.prior)))
+        return replace(whole, sharpness=_USUAL_SHARPNESS), np.zeros((0, len(whole.prior)))
     pairs = list(zip(inner, folds, strict=True))
     scores = np.vstack([model.linear_scores(fold.test) for model, fold in pairs])
     intercepts = np.vstack([np.tile(model.intercepts, (len(fold.test), 1)) for model, fold in pairs])

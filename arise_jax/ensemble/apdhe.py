@@ -23,7 +23,7 @@ from arise_jax.ensemble.member import Recipe
 from arise_jax.ensemble.pool import Candidates, resolve_candidates
 from arise_jax.ensemble.preparation import ColumnPreparer, MixedColumns
 from arise_jax.ensemble.ranking import check_diversity_rules, check_stability_rule
-from arise_jax.ensemble.training import Trained, Trainer, Workers
+from arise_jax.ensemble.training import TrainedEnsemble, Trainer, Workers
 from arise_jax.support.cautions import Caution, collecting, pass_on
 from arise_jax.support.errors import InputError
 from arise_jax.support.parameters import RandomState, check_count, check_jobs, random_generator
@@ -212,7 +212,7 @@ class APDHEClassifier(ClassifierMixin, BaseEstimator):
             prepared.append(PreparedPart(part.split, fold, part.inner, inner, part.seed))
         return prepared, preparation
 
-    def _keep(self, trained: Trained, labels: Classes, samples: pd.Index | None) -> None:
+    def _keep(self, trained: TrainedEnsemble, labels: Classes, samples: pd.Index | None) -> None:
         choice = trained.choice
         if samples is not None:
             choice = replace(choice, probabilities=choice.probabilities.set_axis(samples))

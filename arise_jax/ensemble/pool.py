@@ -58,12 +58,17 @@ def resolve_candidates(candidates: Candidates | None, preprocess: Any) -> dict[s
         raise InputError(f"candidates must be a dict or a list of at least two classifiers, not {candidates!r}.")
     pool = {}
     for entry in candidates.items() if isinstance(candidates, Mapping) else candidates:
-        name, estimator, grid = _unpack(entry)
+        name, candidate = named_candidate(entry, preprocess)
         if name in pool:
             raise InputError(f"Two candidates are named {name!r}. Pass a dict that gives each its own name.")
-        raw = isinstance(estimator, Pipeline) if preprocess == "auto" else not preprocess
-        pool[name] = Candidate(estimator, _settings(name, estimator, grid), raw)
+        pool[name] = candidate
     return pool
+
+
+def named_candidate(entry: Any, preprocess: Any) -> tuple[str, Candidate]:
+    name, estimator, grid = _unpack(entry)
+    raw = isinstance(estimator, Pipeline) if preprocess == "auto" else not preprocess
+    return name, Candidate(estimator, _settings(name, estimator, grid), raw)
 
 
 def _unpack(entry: Any) -> tuple[str, Any, Any]:

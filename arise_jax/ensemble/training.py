@@ -46,7 +46,7 @@ def _observed(work: Callable[[], Result]) -> tuple[Result, list[Caution]]:
         return work(), cautions
 
 
-class Trained(NamedTuple):
+class TrainedEnsemble(NamedTuple):
     choice: EnsembleChoice
     refitted: dict[str, FittedCandidate]
     candidate_probabilities: dict[str, np.ndarray]
@@ -85,7 +85,7 @@ class Trainer:
             parts.append(Part(split, inner, draw_seed(rng)))
         return parts
 
-    def train(self, parts: Sequence[PreparedPart], labels: Classes) -> Trained:
+    def train(self, parts: Sequence[PreparedPart], labels: Classes) -> TrainedEnsemble:
         """`labels` are those of the last part's rows."""
         *out_of_fold, whole = parts
         tests = [part.split.test for part in out_of_fold]
@@ -107,7 +107,7 @@ class Trainer:
             refitted |= {name: fit.member for name, [fit] in fitted.items() if fit.member is not None}
             failures |= failed
             if not failed:
-                return Trained(choice, refitted, usable, folds, failures)
+                return TrainedEnsemble(choice, refitted, usable, folds, failures)
 
     def _fit(
         self, title: str, names: Sequence[str], parts: Sequence[PreparedPart], labels: Classes

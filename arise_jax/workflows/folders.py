@@ -10,8 +10,7 @@ from filelock import FileLock, SoftFileLock, Timeout
 
 from arise_jax.support.errors import InputError
 from arise_jax.support.writing import PARTIAL
-from arise_jax.workflows.origin import Inputs
-from arise_jax.workflows.ownership import RECORD, OwnedFolder
+from arise_jax.workflows.ownership import RECORD, InputFiles, OwnedFolder
 
 FOLDS_ARE_KEPT = "The finished folds are kept here, and the same call resumes from them."
 _LOCK, _SOFT_LOCK = ".arise-jax.lock", ".arise-jax.soft.lock"
@@ -32,7 +31,7 @@ def claimed(
 
     `require_room` raises an error if this run may not use the folder.
     """
-    inputs = Inputs(input_paths)
+    inputs = InputFiles(input_paths)
     if not (path / RECORD).exists():
         # Once before the lock, which should not be left in a stranger's folder.
         require_room(OwnedFolder(path, inputs))

@@ -21,7 +21,6 @@ from pydantic import AfterValidator, BaseModel, ValidationError
 from arise_jax.support.errors import InputError
 from arise_jax.support.wording import some
 from arise_jax.support.writing import PARTIAL, draft_name, errors_naming, written_atomically
-from arise_jax.workflows.origin import Inputs
 
 RECORD = ".arise-jax.record"
 _HEADING = b"# The files that arise-jax wrote here. It replaces or removes no others."
@@ -69,10 +68,21 @@ class _Line(BaseModel, frozen=True):
     draft: Annotated[str, AfterValidator(_of_draft)] | None = None
 
 
+class InputFiles:
+    """The files that a run has read, recognised under any name or link."""
+
+    def __init__(self, paths: Iterable[str | Path] = ()) -> None:
+        files = (file for path in paths for file in _files_read(Path(path)))
+        self._identities = set(map(_identity, files)) - {None}
+
+    def __contains__(self, file: Path) -> bool:
+        return _identity(file) in self._identities
+
+
 class OwnedFolder:
     """Files are named by their paths within the folder. Only the run that has claimed it may change anything."""
 
-    def __init__(self, path: Path, inputs: Inputs) -> None:
+    def __init__(self, path: Path, inputs: InputFiles) -> None:
         self.path = path
         self._inputs = inputs
         self._read_record()
@@ -307,3 +317,22 @@ def _checksum(file: Path) -> str:
 def _move(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     source.rename(target)
+
+
+def _files_read(path: Path) -> Iterator[Path]:
+    yield path
+    if _identity(path) is not None and path.is_dir():
+        yield from path.glob("*")
+        # A folder of counts may have a folder for each sample. Of a study's folder, only the model is read.
+        if not (path / "model.json").exists():
+            yield from path.glob("*/*")
+
+
+def _identity(path: Path) -> tuple[int, int] | Path | None:
+    """What all names of one file share, or None if there is no such file."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    # Some network drives give every file the number 0.
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()

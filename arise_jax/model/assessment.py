@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.data.preparation.earlier_adjustments import RankAdjustment
+from arise_jax.data.preparation.earlier_adjustments import LinearAdjustment
 from arise_jax.data.values import mean_of_known
 from arise_jax.model.familiarity import Familiarity
 from arise_jax.model.new_samples import OFF_SCALE, Gravity, Mark, NewSamples
@@ -56,11 +56,12 @@ class _Site(NamedTuple):
 def assess(
     model: "PanelModel", samples: NewSamples, standardise: bool | None, times: Sequence[float] = ()
 ) -> Assessment:
-    familiarity = model.known_familiarity()
+    familiarity = model.familiarity
+    assert familiarity is not None
     (values, nuisance, clinical), marks, mended = samples.checked(model, familiarity)
     scaled = model.scaling.apply(values, nuisance)
-    if model.familiarity is None and not isinstance(model.scaling.adjustment, RankAdjustment):
-        values = model.scaling.adjustment.apply(values, nuisance)  # the only scale that it knows
+    if isinstance(model.scaling.adjustment, LinearAdjustment):
+        values = model.scaling.adjustment.apply(values, nuisance)  # the only scale that a model of format 1 knows
 
     sites = list(_sites(model, samples, standardise))
     tables, forecasts, shifts = [], [], np.empty(values.shape)

@@ -16,7 +16,6 @@ from arise_jax.data.outcomes.classes import Classes, call_classes
 from arise_jax.data.preparation.terms import Term, checked_width, design_of, terms_of
 from arise_jax.kernels.ties import TOLERANCE
 from arise_jax.model.classifiers import Ensemble, Logistic  # noqa: F401
-from arise_jax.model.familiarity import Familiarity
 from arise_jax.model.predictor import Forecast, Predictor, with_pre_validation
 from arise_jax.support.catalogue import Description
 from arise_jax.support.errors import InputError, option
@@ -167,13 +166,6 @@ class ClassPredictor(Form, Predictor):
         if self.clinical is None:
             return Description(sentences, papers)
         return with_pre_validation(sentences, papers, "ridge logistic regression")
-
-    def inferred_familiarity(self, means: np.ndarray, spreads: np.ndarray) -> Familiarity:
-        """A feature is taken to be highest in the class whose odds it raises most."""
-        raised, lowered = (self.forecast(sign * np.eye(len(means))).predictions for sign in (1, -1))
-        change = np.log(np.maximum(raised, _LEAST)) - np.log(np.maximum(lowered, _LEAST))
-        contrasts = np.column_stack([change.argmax(axis=1), change.argmin(axis=1)])
-        return Familiarity.of_normal(means, spreads, self.prior.min(), contrasts)
 
     def _calls_in_words(self) -> str:
         if self.threshold is None:

@@ -46,7 +46,7 @@ class Familiarity(Levels):
     blocks: list[int] = field(default_factory=list)
     """A number for the block of each feature, if there are blocks. Each block has units of its own."""
     logarithm_tests: list[LogarithmTest] = field(default_factory=list)
-    """One for each step of the model's transform. A model of format 1 or 2 has none."""
+    """One for each step of the model's transform."""
     usual: Matrix
     """Between these two rows lies the central 80% of every class, or of every third of the outcome."""
     narrowest: Vector

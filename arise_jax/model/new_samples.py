@@ -14,7 +14,7 @@ from arise_jax.data.preparation.terms import Term, require_known
 from arise_jax.data.preparation.transform import Transform
 from arise_jax.data.values import dense
 from arise_jax.model.familiarity import Familiarity
-from arise_jax.model.scale import LogarithmTest, is_in_other_units
+from arise_jax.model.scale import is_in_other_units
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.wording import counted, some
@@ -175,7 +175,7 @@ def _is_missing_code(given: np.ndarray, model: "PanelModel") -> np.ndarray:
     required, takes_counts = pd.Index(model.required_features), np.zeros(given.shape[1], bool)
     for step, columns, _ in model.whole_transform.steps_for(len(required)):
         takes_counts[columns] = step != "none"
-    panel, is_in_panel = required.get_indexer(model.features), required.isin(model.features)
+    panel, is_in_panel = model.panel_columns, required.isin(model.features)
     # Outside the panel, a feature that is not a count is a reference on a logarithmic scale.
     is_impossible = np.where(takes_counts, given < 0, ~is_in_panel)
     is_code = could_be & (is_impossible | (~is_in_panel & (given >= _UNLIKELY_COUNT)))
@@ -194,11 +194,7 @@ def _missing_codes(is_code: np.ndarray, given: np.ndarray, names: pd.Index, colu
 
 def _logarithms(given: np.ndarray, model: "PanelModel", familiarity: Familiarity, names: pd.Index) -> Iterator[Mark]:
     steps, applies = model.whole_transform.steps_for(given.shape[1]), np.zeros(len(given), bool)
-    panel, middles = pd.Index(model.required_features).get_indexer(model.features), familiarity.scale.landmarks[1]
-    tests = familiarity.logarithm_tests or [
-        LogarithmTest.usual(step, middles[np.isin(panel, columns)]) for step, columns, _ in steps
-    ]
-    for (step, columns, _), test in zip(steps, tests, strict=False):
+    for (step, columns, _), test in zip(steps, familiarity.logarithm_tests, strict=False):
         applies |= test.marks(given[:, columns])
         if step != "none":
             applies |= (given[:, columns] < 0).any(axis=1)

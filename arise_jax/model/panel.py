@@ -8,10 +8,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from arise_jax.data.preparation.earlier_adjustments import RankAdjustment
 from arise_jax.data.preparation.panel import PanelScaling
 from arise_jax.data.preparation.transform import Step, Transform
-from arise_jax.data.values import mean_of_known, usable_spread
 from arise_jax.model.assessment import assess
 from arise_jax.model.classes import ClassPredictor
 from arise_jax.model.familiarity import Familiarity
@@ -82,6 +80,7 @@ class PanelModel:
     """Those of the `Transform`, by positions among `required_features`."""
     sites: ForSites | None = None
     familiarity: Familiarity | None = None
+    """The models of a study's folds have none, since they never meet a user's samples."""
     from_format_2: bool = False
     """Whether it was first saved in that format, in which any fitted part may be a look-up among training values."""
 
@@ -99,11 +98,15 @@ class PanelModel:
         return Transform(self.transform, self.zeros_missing, self.steps)
 
     @property
+    def panel_columns(self) -> np.ndarray:
+        """The panel's positions among the `required_features`. Not public."""
+        return pd.Index(self.required_features).get_indexer(self.features)
+
+    @property
     def is_logged(self) -> np.ndarray:
         """Of each feature of the panel, whether the model takes just log2(x + 1) of it. Not public."""
         steps = self.whole_transform.steps_for(len(self.required_features))
-        logged = [self.required_features[column] for name, columns, _ in steps if name == "log" for column in columns]
-        return pd.Index(self.features).isin(logged)
+        return np.isin(self.panel_columns, [column for step in steps if step.name == "log" for column in step.columns])
 
     @property
     def outcome(self) -> str:
@@ -124,10 +127,6 @@ class PanelModel:
     @property
     def horizon(self) -> float | None:
         return self.predictor.horizon
-
-    @property
-    def classifier(self) -> Any:
-        return getattr(self.predictor, "classifier", None)
 
     @property
     def holds_samples(self) -> bool:
@@ -235,24 +234,14 @@ class PanelModel:
         self.whole_transform.check(len(self.required_features))
         self.scaling.check(n_features)
         self.predictor.check(n_features)
-        # An outcome without classes has two sides, its low and its high one.
-        self.known_familiarity().check(n_features, len(self.classes) or 2)
+        if self.familiarity is not None:
+            # An outcome without classes has two sides, its low and its high one.
+            self.familiarity.check(n_features, len(self.classes) or 2)
         if self.sites is not None:
             self.sites.rule.check(n_features)
             self.sites.predictor.check(n_features)
             if (self.sites.predictor.outcome, self.sites.predictor.classes) != (self.outcome, self.classes):
                 raise ValueError("its predictor for a standardised site is of another outcome")
-
-    def known_familiarity(self) -> Familiarity:
-        """Its own; or if it was saved without one, what can be inferred. Not public."""
-        if self.familiarity is not None:
-            return self.familiarity
-        means, spreads = self.scaling.means, self.scaling.scales
-        if isinstance(self.scaling.adjustment, RankAdjustment):
-            known = self.scaling.adjustment.ascending
-            means = np.nan_to_num(mean_of_known(known, axis=0))
-            spreads = usable_spread(np.nan_to_num(np.sqrt(mean_of_known((known - means) ** 2, axis=0))), means)
-        return self.predictor.inferred_familiarity(means, spreads)
 
     def way_for(self, site: str | None, standardise: bool | None, is_control: np.ndarray | None) -> Way:
         """The way to put the new samples of one site on the model's scale. Not public."""

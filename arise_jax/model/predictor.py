@@ -9,7 +9,6 @@ import pandas as pd
 
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.preparation.terms import Term
-from arise_jax.model.familiarity import Familiarity
 from arise_jax.support.catalogue import Description
 
 LEAST_SLOPE = 0.01
@@ -72,10 +71,6 @@ class Predictor(ABC):
     @abstractmethod
     def describe(self) -> Description:
         """The Methods' sentences on the learner, its threshold and the clinical predictors."""
-
-    def inferred_familiarity(self, means: np.ndarray, spreads: np.ndarray) -> Familiarity:
-        """For a model that was saved without one, as only those of classes ever were."""
-        raise ValueError("it lacks 'familiarity'")
 
 
 def with_pre_validation(sentences: str, papers: tuple[str, ...], regression: str) -> Description:

@@ -167,7 +167,7 @@ def test_an_old_model_is_saved_again_with_its_training_values_apart(folder, tmp_
     numbers = stored[stored["value"].map(type).eq(float)]
     assert set(numbers["place"]) <= {"/prior", "/threshold"}
     assert not stored["place"].str.contains("fingerprints").any()
-    assert (tmp_path / DIGESTS).exists() == (old.familiarity is not None)
+    assert (tmp_path / DIGESTS).exists() == (old.familiarity.fingerprints is not None)
 
 
 def test_a_lone_model_predicts_and_a_validation_says_that_it_could_not_check(tmp_path):

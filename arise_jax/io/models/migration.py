@@ -4,18 +4,24 @@ The three share one layout, to which each added fields. Format 1 kept all of an 
 objects, and format 2 had look-ups among the training values where there now are lines through knots.
 """
 
+from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from arise_jax.data.preparation.adjustment import Adjustment
 from arise_jax.data.preparation.earlier_adjustments import RankAdjustment, counts_among
 from arise_jax.data.preparation.extremes import Limits
-from arise_jax.data.values import finite_medians, robust_views
+from arise_jax.data.values import finite_medians, mean_of_known, robust_views, usable_spread
 from arise_jax.io.models.estimators import Archive
 from arise_jax.io.models.side_files import SKOPS, Ending, SideFile
+from arise_jax.model.classes import ClassPredictor
+from arise_jax.model.familiarity import Familiarity
 from arise_jax.model.members.conversion import TrainingSet, to_plain
+from arise_jax.model.panel import PanelModel
+from arise_jax.model.scale import LogarithmTest
 from arise_jax.support.schema import Matrix, Stored, Vector, content_of, read
 
 Content: TypeAlias = dict[str, Any]
@@ -50,6 +56,32 @@ def migrated(old: Content, archive: Archive | None) -> tuple[Content, list[str]]
         "from_format_2": old["format_version"] == 2 or old.get("from_format_2", False),
     }
     return content_of(content), [name for name, member in archived.items() if "estimator" in member]
+
+
+def with_guards(model: PanelModel) -> PanelModel:
+    """The model, with what its format did not record of the training values inferred from the rest."""
+    familiarity = model.familiarity or _inferred_familiarity(model)
+    steps, middles = model.whole_transform.steps_for(len(model.required_features)), familiarity.scale.landmarks[1]
+    tests = familiarity.logarithm_tests or [
+        LogarithmTest.usual(step.name, middles[np.isin(model.panel_columns, step.columns)]) for step in steps
+    ]
+    return replace(model, familiarity=replace(familiarity, logarithm_tests=tests))
+
+
+def _inferred_familiarity(model: PanelModel) -> Familiarity:
+    """A feature is taken to be highest in the class whose odds it raises most."""
+    predictor, adjustment = model.predictor, model.scaling.adjustment
+    if not isinstance(predictor, ClassPredictor) or isinstance(adjustment, Adjustment):
+        raise ValueError("it lacks 'familiarity', which such a model has always had")
+    means, spreads = model.scaling.means, model.scaling.scales
+    if isinstance(adjustment, RankAdjustment):
+        means = np.nan_to_num(mean_of_known(adjustment.ascending, axis=0))
+        variances = mean_of_known((adjustment.ascending - means) ** 2, axis=0)
+        spreads = usable_spread(np.nan_to_num(np.sqrt(variances)), means)
+    raised, lowered = (predictor.forecast(sign * np.eye(len(means))).predictions for sign in (1, -1))
+    change = np.log(np.maximum(raised, np.finfo(float).tiny)) - np.log(np.maximum(lowered, np.finfo(float).tiny))
+    contrasts = np.column_stack([change.argmax(axis=1), change.argmin(axis=1)])
+    return Familiarity.of_normal(means, spreads, predictor.prior.min(), contrasts)
 
 
 def _picked(old: Content, *names: str) -> Content:

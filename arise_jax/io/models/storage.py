@@ -16,7 +16,7 @@ from arise_jax.classifiers.linear import FittedDiscriminant, LinearOnView
 from arise_jax.data.outcomes import OUTCOMES
 from arise_jax.data.outcomes.graded import Graded
 from arise_jax.io.models.estimators import Archive, dump_members, load_members
-from arise_jax.io.models.migration import earlier_side_files, migrated
+from arise_jax.io.models.migration import earlier_side_files, migrated, with_guards
 from arise_jax.io.models.side_files import (
     DIGESTS,
     SKOPS,
@@ -92,7 +92,7 @@ def load_model(file: str | Path) -> PanelModel:
         file = file / "model.json"
     try:
         content = json.loads(file.read_bytes())
-        return _read(content, read_side_files(file, _side_files(content, file)))
+        return with_guards(_read(content, read_side_files(file, _side_files(content, file))))
     except InputError:
         raise
     except _DAMAGE as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,6 @@ from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.outcomes.classes import Classes, call_classes
 from arise_jax.data.preparation.terms import Term, checked_width, design_of, terms_of
 from arise_jax.kernels.ties import TOLERANCE
-from arise_jax.model.classifiers import Ensemble, Logistic  # noqa: F401
 from arise_jax.model.predictor import Forecast, Predictor, with_pre_validation
 from arise_jax.support.catalogue import Description
 from arise_jax.support.errors import InputError, option
@@ -25,7 +24,6 @@ from arise_jax.support.wording import number
 _LEAST_PROBABILITY = 1e-6
 _LEAST, _MOST = np.finfo(float).tiny, 1 - np.finfo(float).eps
 _FEWEST_IN_TIE = 3
-Member = Any
 
 
 class ClinicalModel(Stored):

@@ -8,37 +8,30 @@ import numpy as np
 from pydantic import Field
 
 from arise_jax.classifiers.calibration import Sigmoid, calibrated
-from arise_jax.classifiers.plain import FittedClassifier, Scorer, for_each_class, n_margins
+from arise_jax.classifiers.plain import FittedClassifier, n_margins
 from arise_jax.model.members.conversion import TrainingSet, plainest
-from arise_jax.model.members.forms import AnyScorer, Foreign
+from arise_jax.model.members.forms import AnyScorer, Linear
 from arise_jax.model.predictor import LEAST_SLOPE
 from arise_jax.support.catalogue import Description
-from arise_jax.support.schema import Matrix, Vector
 from arise_jax.support.wording import some
 
 _APDHE = "Biomedicines 2026;14(10):2139. For APDHE-Pareto."
 
 
-class Logistic(FittedClassifier, kw_only=False):
+class Logistic(Linear, FittedClassifier):
     """Each field has a row for each class; with two classes, one row for the second."""
 
     kind = "logistic"
-    coefficients: Matrix
-    intercepts: Vector
     curves: list[Sigmoid]
 
     def probabilities(self, X: np.ndarray) -> np.ndarray:
-        return calibrated(self.curves, for_each_class(X @ self.coefficients.T + self.intercepts))
+        return calibrated(self.curves, self.scores(X))
 
     def with_order(self) -> Self:
         return replace(self, curves=[curve._replace(slope=max(curve.slope, LEAST_SLOPE)) for curve in self.curves])
 
-    def _replace(self, **changes: Any) -> Self:
-        return replace(self, **changes)
-
     def check(self, n_features: int, n_classes: int) -> None:
-        rows = n_margins(n_classes)
-        self.require_shapes({"coefficients": (rows, n_features), "intercepts": (rows,)})
+        super().check(n_features, n_classes)
         _require_curves(self.curves, n_classes)
 
     def describe(self) -> Description:
@@ -48,17 +41,12 @@ class Logistic(FittedClassifier, kw_only=False):
         )
 
 
-class Ensemble(FittedClassifier, kw_only=False):
+class Ensemble(FittedClassifier):
     """The mean of its members' calibrated probabilities. Both fields go by the members' names."""
 
     kind = "apdhe"
     estimators: Annotated[dict[str, AnyScorer], Field(min_length=1)]
     curves: dict[str, list[Sigmoid]]
-
-    def __post_init__(self) -> None:
-        for name, one in self.estimators.items():
-            if not isinstance(one, Scorer):
-                self.estimators[name] = Foreign(estimator=one, classes=one.classes_.tolist())
 
     @classmethod
     def of(

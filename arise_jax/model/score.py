@@ -19,7 +19,7 @@ from arise_jax.support.schema import Form, Stored, Vector, by_kind
 _AnyRegression = Annotated[Regression, by_kind()]
 
 
-class LinearScore(FittedScore, kw_only=False):
+class LinearScore(FittedScore):
     """A score on the scaled values themselves, for a baseline."""
 
     kind = "linear"
@@ -49,7 +49,7 @@ class ClinicalRegressions(Stored):
             raise ValueError("its regressions are not all of one kind")
 
 
-class ScorePredictor(Form, Predictor, kw_only=False):
+class ScorePredictor(Form, Predictor):
     kind = "score"
     score: Annotated[FittedScore, by_kind()]
     calibration: _AnyRegression | None

@@ -36,8 +36,8 @@ class Stored(ABC):  # noqa: B024
     holds_samples: ClassVar[bool] = False
     """Whether it keeps values of single training samples, and so stays out of the file that users share."""
 
-    def __init_subclass__(cls, kw_only: bool = True) -> None:
-        dataclass(frozen=True, kw_only=kw_only)(cls)
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True)(cls)
 
     def require_shapes(self, shapes: Mapping[str, tuple[int, ...]]) -> None:
         for name, expected in shapes.items():

@@ -9,7 +9,7 @@ from sklearn.metrics import recall_score, roc_auc_score
 
 from arise_jax import ARISESelector, InputError, PairErrorSelector, load_model
 from arise_jax.data.outcomes.classes import Classes
-from arise_jax.model.threshold import threshold_for
+from arise_jax.model.classes import threshold_for
 from tests.cli.test_study import run
 from tests.workflows.test_study import study
 

@@ -61,12 +61,8 @@ class PanelScaling(Stored):
     scales: PositiveVector
 
     @classmethod
-    def learn(
-        cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray, *, leaves_sites_apart: bool = False
-    ) -> tuple[Self, np.ndarray]:
+    def learn(cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[Self, np.ndarray]:
         """The scaling, and the input that it makes of the training rows."""
-        if leaves_sites_apart:
-            return cls.learn_without_mending(cohort, panel, train)
         scaling, adjusted = cls._with_every_step(cohort, panel, train)
         return scaling, scaling._scaled(adjusted)
 

@@ -12,7 +12,6 @@ import sklearn
 from pydantic import PositiveInt, ValidationError
 
 from arise_jax import __version__
-from arise_jax.classifiers.linear import FittedDiscriminant, LinearOnView
 from arise_jax.data.outcomes import OUTCOMES
 from arise_jax.data.outcomes.graded import Graded
 from arise_jax.io.models.estimators import Archive, dump_members, load_members
@@ -27,7 +26,7 @@ from arise_jax.io.models.side_files import (
     read_side_files,
     write_with_side_files,
 )
-from arise_jax.model.classifiers import Ensemble, Logistic, OwnClassifier
+from arise_jax.learners import LEARNERS
 from arise_jax.model.members.forms import Foreign
 from arise_jax.model.panel import PanelModel
 from arise_jax.support.errors import InputError, option
@@ -186,6 +185,6 @@ def _read(content: dict[str, Any], sides: Mapping[Ending, bytes]) -> PanelModel:
 
 
 def _forms() -> Iterator[type]:
-    """The fitted forms that the learners and the outcomes bring."""
+    """The fitted forms that the learners and the outcomes bring. A learner is imported only once it is reached."""
     yield from (outcome.regression for outcome in OUTCOMES.values() if issubclass(outcome, Graded))
-    yield from (FittedDiscriminant, Logistic, Ensemble, OwnClassifier, LinearOnView)
+    yield from (listed.load().fitted for listed in LEARNERS.values())

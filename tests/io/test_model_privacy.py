@@ -19,14 +19,17 @@ from arise_jax import APDHEClassifier, InputError, KNNClassifier, load_model, sa
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.splits import OuterFold, Split
 from arise_jax.evaluation.baselines import AllFeatures
-from arise_jax.evaluation.procedure import Procedure
+from arise_jax.evaluation.preparation import Preparation
+from arise_jax.evaluation.procedure import Procedure, Selection
 from arise_jax.evaluation.running.jobs import Job, run_jobs
+from arise_jax.evaluation.sites import WithinSites
 from arise_jax.io.models import side_files
 from arise_jax.learners.discriminant import DiscriminantLearner
 from arise_jax.learners.ensemble import EnsembleLearner
 from arise_jax.learners.logistic import LogisticLearner
+from arise_jax.learners.own import OwnLearner
 from arise_jax.learners.score import ScoreLearner
-from arise_jax.learners.within_sites import SiteLearner
+from arise_jax.learners.training import Training
 from arise_jax.selection.constraints import Constraints
 from arise_jax.support.cautions import collecting
 from arise_jax.workflows.study.assay import AssaySettings
@@ -54,6 +57,7 @@ LEARNERS = {
         near=KNeighborsClassifier(), ours=KNNClassifier(), svm=SVC(), tree=DecisionTreeClassifier(), bayes=GaussianNB()
     ),
     "own pool": ensemble(near=make_pipeline(StandardScaler(), KNeighborsClassifier()), bayes=GaussianNB()),
+    "own": OwnLearner.of(SVC()),
     "score": ScoreLearner(),
 }
 LINEAR = [("discriminant", "classes"), ("score", "survival"), ("score", "continuous")]
@@ -62,6 +66,7 @@ CASES = [
     ("logistic", "classes", "covariates"),
     ("ensemble", "classes", "nothing"),
     ("own pool", "classes", "nothing"),
+    ("own", "classes", "nothing"),
 ]
 
 
@@ -98,8 +103,8 @@ def fitted(learner, outcome="classes", more="nothing", n=200, seed=0):
             X, outcomes[outcome], columns, AssaySettings(), OutcomeSettings(outcome), Wishes()
         ).cohort
     selector = AllFeatures(Constraints(np.zeros(0, int), np.zeros(0, int)))
-    its_learner = SiteLearner(LEARNERS[learner]) if more == "sites" else LEARNERS[learner]
-    procedure = Procedure(None, selector, 0, its_learner, 4, uses_clinical=more != "nothing")
+    selection = Selection(selector, (4,), WithinSites() if more == "sites" else Preparation())
+    procedure = Procedure(selection, Training(LEARNERS[learner], uses_clinical=more != "nothing"), 4)
     job = Job("data", "method", procedure, OuterFold(0, 0, Split.without_test(cohort.all_rows), 0))
     with Runtime("cpu") as runtime:
         return run_jobs(cohort, [job], runtime)[0].model

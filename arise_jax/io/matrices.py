@@ -65,6 +65,7 @@ def _open_grid(path: Path, settings: ReadSettings, wanted: str | None) -> tuple[
 
 def _interpret(table: Table, settings: ReadSettings) -> SampleMatrix:
     settings = replace(settings, reserved={table.aliases.get(name, name) for name in settings.reserved})
+    table.missing = (*settings.missing, *table.missing)
     roles = long.roles_in(table, settings)
     if roles is not None:
         return long.pivot(table, roles, settings)

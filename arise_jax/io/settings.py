@@ -62,6 +62,9 @@ class ReadSettings:
         if self.samples_in not in (None, "rows", "columns"):
             raise InputError(f"{option('samples_in')} must be rows or columns, not {self.samples_in!r}.")
 
+    def are_reserved(self, names: Sequence[str]) -> np.ndarray:
+        return np.fromiter((name in self.reserved for name in names), bool)
+
     def wanted(self, names: Sequence[str]) -> np.ndarray:
         """Which names are among `features`, as they are or as repeats that were numbered."""
         return np.fromiter((name in self._wanted_names for name in names), bool)

@@ -42,6 +42,9 @@ class Numbers(NamedTuple):
     words: pd.DataFrame
     doubts: list[Finding]
 
+    def turned(self) -> "Numbers":
+        return Numbers(self.values.T, self.words.rename(columns={"row": "column", "column": "row"}), self.doubts)
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -86,6 +89,9 @@ class Grid:
     def part(self, rows: Subset = ALL, columns: Subset = ALL) -> "Grid":
         return replace(self, rows=self.rows[rows], columns=self.columns[columns])  # type: ignore[index]
 
+    def top(self, n_rows: int) -> "Grid":
+        return self.part(rows=slice(n_rows))
+
     def row(self, row: int) -> list[str]:
         return self.part(rows=[row]).text()[0].tolist()
 
@@ -113,7 +119,7 @@ class Grid:
 
     def empty_columns(self) -> np.ndarray:
         """Which columns have nothing in them. The first rows settle it for most."""
-        empty = self.part(rows=slice(100)).is_empty().all(axis=0)
+        empty = self.top(100).is_empty().all(axis=0)
         empty[empty] = self.part(columns=empty).is_empty().all(axis=0)
         return empty
 
@@ -128,6 +134,11 @@ class Grid:
         numbers = ~np.isnan(content)
         numbers[is_text] = (with_digits & ~are_words)[codes]
         return numbers, words
+
+    def text_columns(self, missing: Collection[str] = ()) -> np.ndarray:
+        """Which columns have more words than numbers."""
+        numbers, words = self.kinds(missing)
+        return words.sum(axis=0) > numbers.sum(axis=0)
 
     def numbers(self, decimal: str | None, missing: Collection[str], *, last_use: bool = False) -> Numbers:
         """On their `last_use`, many cells that are all numbers are converted where they are, which spares a copy."""

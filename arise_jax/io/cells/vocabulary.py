@@ -14,7 +14,6 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 _ID = r"s?[ _.-]?(id|identifier|name|no|number)?"
 _PATIENT = r"patient|subject|case|participant|donor"
 
-PATIENT = _any_of(rf"({_PATIENT}){_ID}", r"bcr_patient_barcode")
 ID = _any_of(rf"#?(sample|{_PATIENT}){_ID}", r"id", r".+[ _.]id")
 SAMPLE = _any_of(rf"#?(sample|specimen|run|file|{_PATIENT}){_ID}", r"id")
 INDEX = _any_of(r"", r"unnamed: \d+", r"\.\.\.\d+", r"#|index|idx")

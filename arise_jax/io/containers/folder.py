@@ -103,7 +103,7 @@ def _table_of(path: Path, settings: ReadSettings) -> Table | None:
     if not len(page):
         raise InputError(f"{path.name} is empty. Remove it from the folder, or write it again.")
     rows = page.part(rows=page.filled > 1)
-    numbers, _ = rows.part(rows=slice(20)).kinds()
+    numbers, _ = rows.top(20).kinds()
     if not numbers[:, 1:].any():
         return None
     table = find_table(page, path)
@@ -141,7 +141,7 @@ def _measure_column(table: Table, path: Path, settings: ReadSettings) -> tuple[i
     """The column of values, and whether there were others to choose."""
     if settings.measure is not None:
         return column_named(table.names, settings.measure, "measure"), True
-    numbers, words = table.body.part(rows=slice(200)).kinds(settings.missing)
+    numbers, words = table.body.top(200).kinds(settings.missing)
     is_numeric = (numbers.sum(axis=0) > words.sum(axis=0)) & table.after(0)
     offered = np.flatnonzero(is_numeric & ~vocabulary.are(vocabulary.ANNOTATION, table.names))
     documented = table.find(*_COUNTS)

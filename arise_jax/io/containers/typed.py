@@ -51,7 +51,7 @@ def _pages(path: Path, worksheet: str | None) -> dict[str, Grid | None]:
 
 
 def _has_cell(page: Grid | None, wanted: str) -> bool:
-    return page is not None and wanted in page.part(rows=slice(_ROWS_SEARCHED)).text()
+    return page is not None and wanted in page.top(_ROWS_SEARCHED).text()
 
 
 def read_arff(path: Path, _: ReadSettings) -> Grid:

@@ -60,9 +60,9 @@ def somascan(page: Grid, path: Path) -> Table | None:
 
     One column divides the samples' descriptions from their values, and names the rows that describe the reagents.
     """
-    if "^HEADER" not in map(str.upper, page.part(rows=slice(5)).column(0)):
+    if "^HEADER" not in map(str.upper, page.top(5).column(0)):
         return None
-    starts = [start.upper() for start in page.part(rows=slice(_MOST_ADAT_HEADER_LINES)).column(0)]
+    starts = [start.upper() for start in page.top(_MOST_ADAT_HEADER_LINES).column(0)]
     first = starts.index("^TABLE_BEGIN") + 1 if "^TABLE_BEGIN" in starts else len(starts)
     headings = next((row for row in range(first, len(starts)) if starts[row]), first)
     if headings == first or headings + 1 >= len(page):

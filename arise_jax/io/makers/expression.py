@@ -77,7 +77,7 @@ def gct(page: Grid, path: Path) -> Table | None:
         page.row(2), page.part(rows=slice(first_feature, None)), "GCT", samples_in="columns", gap_code=float(_GCT_GAP)
     )
     table.measured, table.feature_ids = np.arange(width) >= first_sample, (table.names[0],)
-    numbers, words = table.body.part(rows=slice(20)).kinds()
+    numbers, words = table.body.top(20).kinds()
     if words[:, -1].all() and numbers[:, 0].all():
         raise InputError(f"In {path.name}, the features' names must come first, and the samples last. Move them.")
     for cells in page.part(rows=slice(3, first_feature)).text().tolist():

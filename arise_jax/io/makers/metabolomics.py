@@ -28,7 +28,7 @@ def biocrates(table: Table, _: ReadSettings) -> bool:
     if table.find(*_BIOCRATES_IDS) is None:
         return False
     # The cell Class starts the row of classes, in the last of the columns that describe the samples.
-    top = table.body.part(rows=slice(3)).text().tolist()
+    top = table.body.top(3).text().tolist()
     classes = next((cells for cells in top if "class" in map(letters, cells)), None)
     if classes is None:
         return False

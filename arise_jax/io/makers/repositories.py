@@ -21,7 +21,7 @@ _MOST_TITLES = 5
 
 def cbioportal(page: Grid, _: Path) -> Table | None:
     """cBioPortal's clinical files. Lines that start with # give each column's display name, description and type."""
-    top = page.part(rows=slice(10))
+    top = page.top(10)
     comments = [row for row, start in enumerate(top.column(0)) if start.startswith("#") and top.filled[row] > 1]
     cells_by_row = [{cell.removeprefix("#").upper() for cell in top.row(row) if cell} for row in comments]
     if not any(cells <= _CBIOPORTAL_TYPES for cells in cells_by_row) or comments[-1] + 2 >= len(page):
@@ -44,7 +44,7 @@ class _Field(NamedTuple):
 
 
 def is_series_matrix(page: Grid) -> bool:
-    starts = page.part(rows=slice(_MOST_TITLES)).column(0) if len(page) else []
+    starts = page.top(_MOST_TITLES).column(0) if len(page) else []
     return any(start.lower().startswith(("!series_", "!sample_")) for start in starts)
 
 
@@ -83,7 +83,7 @@ def series_as_sheet(page: Grid) -> Sheet:
 
 
 def _end_of_descriptions(page: Grid) -> int:
-    starts = [start.lower() for start in page.part(rows=slice(10_000)).column(0)]
+    starts = [start.lower() for start in page.top(10_000).column(0)]
     return 1 + max(row for row, start in enumerate(starts) if start.startswith("!") and start != _TABLE_END)
 
 

@@ -48,7 +48,7 @@ def table_at(page: Grid, header: int) -> Table:
     end = 1 + np.flatnonzero(body.filled > 1).max(initial=-1)
     if end < len(body):
         notes.append(f"Left out {spans(body.lines[end:], body.unit)} below the table.")
-        body = body.part(rows=slice(end))
+        body = body.top(end)
     lacks_first_name = _lacks_first_name(page.widths[header], body)
     if lacks_first_name:
         names = ["", *names[:-1]]
@@ -92,7 +92,7 @@ def _lacks_first_name(n_names: int, body: Grid) -> bool:
 
 def _leave_out_comments(table: Table) -> None:
     """A sample may be called #1, so a row is a comment only if it is a lone cell or one of QIIME's directives."""
-    top = table.body.part(rows=slice(_MOST_HEADER_ROWS))
+    top = table.body.top(_MOST_HEADER_ROWS)
     comments = np.zeros(len(table.body), bool)
     comments[: len(top)] = [start.lower().startswith("#q2:") for start in top.column(0)]
     lone = table.body.filled == 1

@@ -37,6 +37,7 @@ class Table:
     """Over the columns if the samples are the rows, and otherwise over the rows."""
     controls: set[str] = field(default_factory=set)
     missing: tuple[str, ...] = ()
+    """Further spellings of a missing value: the maker's, to which the user's are added."""
     gap_code: float | None = None
     """A number that some writers of the format use for a gap, and others do not."""
     may_be_ragged: bool = False
@@ -72,7 +73,7 @@ class Table:
             self.notes.append(f"Left out {spans(self.body.lines[marked], self.body.unit)}, {reason}.")
             self.body = self.body.part(rows=~marked)
             if self.samples_in != "rows":
-                self.flags = [flag._replace(marked=flag.marked[~marked]) for flag in self.flags]
+                self.flags = [flag.of(~marked) for flag in self.flags]
 
 
 def spans(lines: Iterable[int], unit: str) -> str:
@@ -91,7 +92,7 @@ def spans(lines: Iterable[int], unit: str) -> str:
 
 def rows_starting(page: Grid, n_rows: int = 30) -> dict[str, int]:
     """Where among the top rows each first cell first occurs, by its `letters`."""
-    top = page.part(rows=slice(n_rows))
+    top = page.top(n_rows)
     used = np.flatnonzero(~top.is_empty().all(axis=0))
     starts = top.column(used[0]) if len(used) else []
     return _first_positions(starts)

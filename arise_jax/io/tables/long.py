@@ -21,7 +21,7 @@ _ROWS_STUDIED, _MOST_COLUMNS = 200, 150
 _FEWEST_UNNAMED_FEATURES = 5
 
 
-class Roles(NamedTuple):
+class LongColumns(NamedTuple):
     """The columns of the sample, the feature and the value."""
 
     sample: int
@@ -29,7 +29,7 @@ class Roles(NamedTuple):
     measure: int
 
 
-def roles_in(table: Table, settings: ReadSettings) -> Roles | None:
+def roles_in(table: Table, settings: ReadSettings) -> LongColumns | None:
     """None if the table is not long."""
     names = table.names
     is_known = table.samples_in == "long" or bool(settings.feature_id and settings.measure in names)
@@ -44,24 +44,24 @@ def roles_in(table: Table, settings: ReadSettings) -> Roles | None:
         if getattr(settings, parameter) is not None:
             column_named(names, getattr(settings, parameter), parameter)
     if settings.features and settings.feature_id is None and feature is not None:
-        text = np.flatnonzero(_is_text(table, settings)).tolist()
+        text = np.flatnonzero(table.body.top(_ROWS_STUDIED).text_columns(table.missing)).tolist()
         feature = max([feature, *text], key=lambda column: settings.wanted(_levels(table, column)[1]).sum())
     if sample is None:
         sample = next(iter(_sample_columns(table, settings, feature)), None)
     if sample is None or feature is None or measure is None:
         raise _unclear(table, sample, feature, [] if measure is None else [measure])
-    return Roles(sample, feature, measure)
+    return LongColumns(sample, feature, measure)
 
 
 def _guessed_roles(
     table: Table, settings: ReadSettings, sample: int | None, feature: int | None, measure: int | None
-) -> Roles | None:
+) -> LongColumns | None:
     """A table is long if two columns are crossed, and it has fewer columns of values than features."""
     if sample is None:
         sample = next(iter(_sample_columns(table, settings, feature)), None)
     if sample is None or not _repeats(table, sample):
         return None
-    is_text = _is_text(table, settings)
+    is_text = table.body.top(_ROWS_STUDIED).text_columns(table.missing)
     is_named = vocabulary.are(vocabulary.FEATURE, table.names)
     is_possible = is_text & ~is_named & ~vocabulary.are(vocabulary.TIME, table.names)
     offered = [*np.flatnonzero(is_named), *np.flatnonzero(is_possible)] if feature is None else [feature]
@@ -79,7 +79,7 @@ def _guessed_roles(
         return None
     if not is_sure or len(measures) > 1:
         raise _unclear(table, sample, crossed, measures)
-    return Roles(sample, crossed, measures[0])
+    return LongColumns(sample, crossed, measures[0])
 
 
 def _sample_columns(table: Table, settings: ReadSettings, feature: int | None) -> list[int]:
@@ -88,7 +88,7 @@ def _sample_columns(table: Table, settings: ReadSettings, feature: int | None) -
     named.sort(key=lambda column: (_repeats(table, column), not table.names[column].lower().startswith("sample")))
     if named:
         return named
-    is_text = _is_text(table, settings)
+    is_text = table.body.top(_ROWS_STUDIED).text_columns(table.missing)
     if any(len(_levels(table, column)[1]) == len(table.body) for column in np.flatnonzero(is_text)[:2].tolist()):
         return []  # each row has a name of its own
     is_free = is_text & ~vocabulary.are(vocabulary.FEATURE, table.names)
@@ -96,13 +96,8 @@ def _sample_columns(table: Table, settings: ReadSettings, feature: int | None) -
     text = [column for column in text if table.names[column] != settings.outcome]
     if settings.sheet is None:
         return text[:1]
-    top = table.body.part(rows=slice(_ROWS_STUDIED))
+    top = table.body.top(_ROWS_STUDIED)
     return [column for column in text if best_match(top.column(column), settings.sheet, settings.id).merit]
-
-
-def _is_text(table: Table, settings: ReadSettings) -> np.ndarray:
-    numbers, words = table.body.part(rows=slice(_ROWS_STUDIED)).kinds([*settings.missing, *table.missing])
-    return words.sum(axis=0) > numbers.sum(axis=0)
 
 
 def _levels(table: Table, column: int) -> tuple[np.ndarray, list[str]]:
@@ -151,14 +146,14 @@ def _unclear(table: Table, sample: int | None, feature: int | None, measures: li
     )
 
 
-def pivot(table: Table, roles: Roles, settings: ReadSettings) -> SampleMatrix:
+def pivot(table: Table, roles: LongColumns, settings: ReadSettings) -> SampleMatrix:
     table.leave_out_rows(_without_sample(table, roles), "which name no sample")
     body = table.body
     rows, samples = _levels(table, roles.sample)
     columns, features = _features(table, roles)
     if len(samples) * len(features) > MOST_CELLS:
         raise InputError(f"The matrix would be past the limit of {MOST_CELLS:,} cells. Filter it first.")
-    numbers = body.part(columns=[roles.measure]).numbers(settings.decimal, [*settings.missing, *table.missing])
+    numbers = body.part(columns=[roles.measure]).numbers(settings.decimal, table.missing)
     values = numbers.values[:, 0]
     known = np.flatnonzero(~np.isnan(values))
     stored = np.full((len(samples), len(features)), np.nan)
@@ -194,7 +189,7 @@ def pivot(table: Table, roles: Roles, settings: ReadSettings) -> SampleMatrix:
     return matrix
 
 
-def _without_sample(table: Table, roles: Roles) -> np.ndarray:
+def _without_sample(table: Table, roles: LongColumns) -> np.ndarray:
     """Rows of units and of totals have no sample, or one that has no feature."""
     samples = np.array(table.body.column(roles.sample), object)
     _, levels = _levels(table, roles.sample)
@@ -204,7 +199,7 @@ def _without_sample(table: Table, roles: Roles) -> np.ndarray:
     return found
 
 
-def _features(table: Table, roles: Roles) -> tuple[np.ndarray, list[str]]:
+def _features(table: Table, roles: LongColumns) -> tuple[np.ndarray, list[str]]:
     """Each row's feature, and the features' names. The maker's key tells apart those of one name."""
     codes, names = _levels(table, roles.feature)
     key = table.find(table.feature_key) if table.feature_key else None
@@ -215,7 +210,7 @@ def _features(table: Table, roles: Roles) -> tuple[np.ndarray, list[str]]:
     return columns, [names[pair // len(keys)] or keys[pair % len(keys)] or UNNAMED for pair in pairs]
 
 
-def _annotations(table: Table, roles: Roles, rows: np.ndarray, settings: ReadSettings) -> pd.DataFrame:
+def _annotations(table: Table, roles: LongColumns, rows: np.ndarray, settings: ReadSettings) -> pd.DataFrame:
     """The columns that have one value for each sample."""
     first_rows = np.unique(rows, return_index=True)[1]
     describing = []

@@ -23,6 +23,9 @@ class Flag(NamedTuple):
     overridable: bool = True
     """Whether the note offers to make one a feature."""
 
+    def of(self, kept: np.ndarray) -> "Flag":
+        return self._replace(marked=self.marked[kept])
+
 
 @dataclass
 class SampleMatrix:
@@ -82,7 +85,7 @@ class SampleMatrix:
     def of_features(self, kept: np.ndarray) -> "SampleMatrix":
         if kept.all():
             return self
-        flags = [flag._replace(marked=flag.marked[kept]) for flag in self.flags]
+        flags = [flag.of(kept) for flag in self.flags]
         return replace(self, columns=self.columns[kept], features=list(compress(self.features, kept)), flags=flags)
 
     def values(self) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Which column names the features, when they are the rows."""
+"""What the features are called: which column names them, or which row above the header."""
 
 import re
 from collections import Counter
@@ -21,17 +21,39 @@ _ROWS_STUDIED = 2000
 _WHOLE_NUMBER = re.compile(r"\d+")
 
 
-def naming_column(table: Table, candidates: Sequence[int], settings: ReadSettings) -> int | None:
-    """`candidates` are the columns that hold no sample, in order."""
+def naming_column(table: Table, candidates: Sequence[int], settings: ReadSettings) -> int:
+    """The column that names the features. `candidates` are the columns that hold no sample, in order."""
     if settings.feature_id is not None:
         return column_named(table.names, settings.feature_id, "feature_id")
+    if not candidates:
+        raise InputError(
+            f"The first column holds the sample {table.names[0]!r}, and no column names the features. "
+            "Add their names as the first column."
+        )
     dropped = matching(table.names, settings.drop)
     candidates = [column for column in candidates if not dropped[column]] or candidates
     usual = _usual_column(table, candidates)
-    if not settings.features or usual is None:
+    if not settings.features:
         return usual
     # A model's features may have been named from any column.
     return max([usual, *candidates], key=lambda column: settings.wanted(table.body.column(column)).sum())
+
+
+def names_of_columns(table: Table, settings: ReadSettings) -> list[str]:
+    """The features' names where the samples are the rows: the header, unless a row above it names them otherwise."""
+    offered = {
+        key: [cell or name for cell, name in zip(cells, table.names, strict=True)] for key, cells in table.above.items()
+    }
+    if settings.feature_id is not None:
+        if not offered:
+            raise InputError(
+                f"{option('feature_id')} names a column of features' names, but the samples here are the rows. "
+                f"For a long table, give {option('measure')} too."
+            )
+        return list(offered.values())[column_named(list(offered), settings.feature_id, "feature_id")]
+    names = max([table.names, *offered.values()], key=lambda names: settings.wanted(names).sum())
+    # A first column without a name is R's or pandas's index.
+    return [names[0] or "Unnamed: 0", *(name or UNNAMED for name in names[1:])]
 
 
 def column_named(names: Sequence[str], name: str, parameter: str) -> int:
@@ -40,12 +62,10 @@ def column_named(names: Sequence[str], name: str, parameter: str) -> int:
     return names.index(name)
 
 
-def _usual_column(table: Table, candidates: Sequence[int]) -> int | None:
+def _usual_column(table: Table, candidates: Sequence[int]) -> int:
     documented = table.find(*table.feature_ids)
-    if documented in candidates:
+    if documented is not None and documented in candidates:
         return documented
-    if not candidates:
-        return None
     first, *others = candidates
     if _is_usable_first(table, first):
         return first
@@ -80,7 +100,7 @@ def _identifies(cells: list[str]) -> bool:
 
 
 def _top(table: Table, column: int) -> list[str]:
-    return table.body.part(rows=slice(_ROWS_STUDIED)).column(column)
+    return table.body.top(_ROWS_STUDIED).column(column)
 
 
 def _in_order_of_trust(table: Table, columns: Sequence[int]) -> list[int]:
@@ -91,7 +111,7 @@ def _in_order_of_trust(table: Table, columns: Sequence[int]) -> list[int]:
     return sorted(columns, key=doubt)
 
 
-def names_from(table: Table, column: int, candidates: Sequence[int], notes: list[Note]) -> list[str]:
+def names_from(table: Table, column: int, candidates: Sequence[int]) -> list[str]:
     """The column's cells. Where one is blank, another column names the feature."""
     names = table.body.column(column)
     blank = [row for row, name in enumerate(names) if name in _BLANKS]
@@ -104,7 +124,7 @@ def names_from(table: Table, column: int, candidates: Sequence[int], notes: list
         for row in offered.keys() - blank:
             names[row] = offered[row]
         if len(blank) < len(offered):
-            notes.append(
+            table.notes.append(
                 f"Named {counted(len(offered) - len(blank), 'feature')} by {table.names[other]!r}, "
                 f"where {table.names[column]!r} is blank."
             )

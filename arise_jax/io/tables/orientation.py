@@ -21,8 +21,8 @@ def id_column(table: Table, settings: ReadSettings) -> int | None:
         return column_named(table.names, settings.id, "id")
     if settings.sheet is None:
         return table.find(*table.sample_ids)
-    top = table.body.part(rows=slice(_NAMES_COMPARED))
-    is_text = _text_columns(table)
+    top = table.body.top(_NAMES_COMPARED)
+    is_text = table.body.top(10).text_columns()
     is_named = np.isin(table.names, settings.sheet.cells.columns) | vocabulary.are(vocabulary.SAMPLE, table.names)
     is_named[table.find(*table.sample_ids) or 0] = True
     plausible = np.flatnonzero(is_named).tolist() + np.flatnonzero(is_text & ~is_named)[:_ID_COLUMNS_TRIED].tolist()
@@ -34,11 +34,6 @@ def id_column(table: Table, settings: ReadSettings) -> int | None:
     return max(named or matches, key=lambda column: (matches[column].merit, bool(table.names[column])))
 
 
-def _text_columns(table: Table) -> np.ndarray:
-    numbers, words = table.body.part(rows=slice(10)).kinds()
-    return words.sum(axis=0) > numbers.sum(axis=0)
-
-
 def orientation(table: Table, ids: int | None, settings: ReadSettings) -> str:
     """The maker's layout; then the user's word; then the side that holds the sheet's IDs, the label or the features."""
     settled = table.samples_in or settings.samples_in
@@ -47,7 +42,7 @@ def orientation(table: Table, ids: int | None, settings: ReadSettings) -> str:
     if settings.feature_id in table.names:
         return "columns"
     header = table.names[1:]
-    side = table.body.part(rows=slice(_NAMES_COMPARED)).column(ids or 0)
+    side = table.body.top(_NAMES_COMPARED).column(ids or 0)
     if settings.sheet is not None:
         rows, columns = _shares_in_sheet(table, side, settings.sheet, settings.id)
     elif settings.outcome:
@@ -58,7 +53,7 @@ def orientation(table: Table, ids: int | None, settings: ReadSettings) -> str:
         rows = max(np.mean([bool(search(name)) for name in names]) for names in sides)
         columns = np.mean([bool(search(name)) for name in header])
     elif settings.features:
-        naming = {ids or 0, *np.flatnonzero(_text_columns(table))[:_ID_COLUMNS_TRIED].tolist()}
+        naming = {ids or 0, *np.flatnonzero(table.body.top(10).text_columns())[:_ID_COLUMNS_TRIED].tolist()}
         rows = settings.wanted(table.names).sum()
         columns = max(settings.wanted(table.body.column(column)).sum() for column in naming)
     elif settings.guesses is not None:
@@ -85,7 +80,7 @@ def _is_a_row(table: Table, name: str) -> bool:
     """In any letter case, so that a slip gets the message that names it."""
     if name in table.names:
         return False
-    first_cells = {*table.above, *table.body.column(0), *table.body.part(rows=slice(10)).text()[:, -1]}
+    first_cells = {*table.above, *table.body.column(0), *table.body.top(10).text()[:, -1]}
     if name in first_cells:
         return True
     return name.lower() not in map(str.lower, table.names) and name.lower() in map(str.lower, first_cells)
@@ -108,9 +103,9 @@ def _shares_in_sheet(table: Table, side: list[str], sheet: Sheet, id_name: str |
 
 
 def _guess(table: Table) -> str:
-    top = table.body.part(rows=slice(50))
+    top = table.body.top(50)
     numbers, words = top.kinds()
-    is_text = words.sum(axis=0) > numbers.sum(axis=0)
+    is_text = top.text_columns()
     names = np.array(table.names, object)
     # These can head the samples as well as the features.
     text_names = {name.lower() for name in [names[0], *names[is_text]]} - {"id", "name"}

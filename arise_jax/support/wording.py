@@ -7,21 +7,6 @@ from collections.abc import Callable, Iterable
 _UNKNOWN = "–"
 _LONGEST = 40
 _RANK = re.compile(r"\s*[a-zA-Z](_\d+)?__")
-METRIC_NAMES = {
-    "balanced_accuracy": "Balanced accuracy",
-    "auc": "AUC",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "brier": "Brier score",
-    "ppv": "Positive predictive value",
-    "npv": "Negative predictive value",
-    "c_index": "Harrell's C",
-    "uno_c": "Uno's C",
-    "spearman": "Spearman's ρ",
-    "r2": "R²",
-    "mean_absolute_error": "Mean absolute error",
-    "interval_coverage": "Share within the prediction interval",
-}
 
 
 def some(items: Iterable[object], shown: int = 5) -> str:

@@ -12,9 +12,8 @@ import pytest
 from arise_jax import InputError
 from arise_jax.workflows import folders
 from arise_jax.workflows.folders import claimed
-from arise_jax.workflows.origin import Origin
 from arise_jax.workflows.ownership import RECORD, Results
-from arise_jax.workflows.report_files import write_all
+from arise_jax.workflows.report_files import origin_of, write_all
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs links and flock")
 
@@ -92,7 +91,7 @@ def test_an_input_is_recognised_by_any_name(folder, tmp_path, monkeypatch, given
     for link in {"soft": ["soft"], "counts": ["counts/sample.tsv"]}.get(given, []):
         (tmp_path / link).symlink_to(folder / "same.tsv")
     monkeypatch.chdir(tmp_path)
-    inputs = Origin.of(None, [given], None).input_paths
+    inputs = origin_of(None, [given], None)["input_paths"]
     monkeypatch.chdir(folder)
     with pytest.raises(InputError, match="is an input of this run"):
         publish(folder, NEW, inputs)

@@ -8,8 +8,12 @@ import pytest
 from sklearn.metrics import balanced_accuracy_score, brier_score_loss, roc_auc_score
 
 from arise_jax import InputError, load_model, validate_model
+from arise_jax.data.outcomes import outcome_for
+from arise_jax.model.assessment import assess
+from arise_jax.model.new_samples import NewSamples
 from arise_jax.report.opening import validation_doubts
 from arise_jax.support.findings import FindingWarning
+from arise_jax.workflows.validation import score_lines
 from tests.data import MARKERS, graded
 from tests.released.cases import counts
 from tests.released.test_released import HERE
@@ -50,6 +54,18 @@ def test_the_scores_and_each_features_shift_and_direction(model):
     assert result.warnings == []
     as_pairs = validate_model(model, pd.concat([X, X]), np.tile(y, 2), groups=np.tile(range(300), 2))
     assert as_pairs.interval == pytest.approx(result.interval)
+
+
+def test_the_lines_of_predict_are_a_validations_scores_or_one_classs_share(model):
+    X, y = cohort(1)
+    truth, found = outcome_for(model, y, X), assess(model, NewSamples(X), None)
+    result, lines = validate_model(model, X, y), score_lines(truth, found, np.arange(len(X)))
+    lower, upper = result.interval
+    assert lines[0] == f"Balanced accuracy {result.estimate:.3f} (95% interval {lower:.3f} to {upper:.3f})."
+    share = (model.predict(X)["predicted"][y == "ill"] == "ill").mean()
+    of_cases = f"Of 13 samples of class 'ill', {share:.0%} were called rightly."
+    assert of_cases in lines
+    assert score_lines(truth, found, np.flatnonzero(y == "ill")) == [of_cases]
 
 
 def test_training_samples_are_recognised_by_their_values(model):

@@ -16,9 +16,8 @@ from arise_jax.data.outcomes.presentation import Occasion
 from arise_jax.data.values import mean_of_known
 from arise_jax.evaluation.running.worker import current_versions
 from arise_jax.evaluation.scores import Scheme, score_table
-from arise_jax.model.assessment import Assessment, assess
-from arise_jax.model.marks import Gravity, marked
-from arise_jax.model.new_samples import NewSamples
+from arise_jax.model.assessment import Assessment, assess, marked
+from arise_jax.model.new_samples import Gravity, NewSamples
 from arise_jax.model.panel import PanelModel
 from arise_jax.report.results import ValidationResult
 from arise_jax.support.cautions import Caution, announce, caution, collecting, pass_on
@@ -147,17 +146,18 @@ def validate_model(
 
 
 def score_lines(truth: Outcome, found: Assessment, rows: np.ndarray) -> list[str]:
-    """A validation's tables for those rows, as lines of text. Samples of one class alone get just that class's line."""
-    tested, repeats = truth.take(rows), [_frozen_repeat(found, rows)]
+    """A validation's scores of those rows as text, and each class's share of right calls, which needs no others."""
+    tested, repeat = truth.take(rows), _frozen_repeat(found, rows)
     shown = tested.presentation(Occasion(has_folds=False))
-    scores = score_table(tested, np.arange(len(rows)), repeats, Scheme.FROZEN).dropna()
+    scores = score_table(tested, np.arange(len(rows)), [repeat], Scheme.FROZEN).dropna()
     lines = [
         f"{shown.metric(name).title} {estimate:z.3f} (95% interval {lower:z.3f} to {upper:z.3f})."
         for name, estimate, lower, upper in scores.itertuples()
     ]
-    if "classes" in shown.tables:
-        for name, n, sensitivity, _ in tested.tables(repeats)["classes"].query("samples > 0").itertuples():
-            lines.append(f"Of {counted(n, 'sample')} of class {name}, {percent(sensitivity)} were called rightly.")
+    for label in np.flatnonzero(tested.sizes()[: tested.n_classes]):
+        is_right = repeat.calls[tested.strata == label] == label
+        samples = f"{counted(len(is_right), 'sample')} of {tested.name_strata([label])}"
+        lines.append(f"Of {samples}, {percent(is_right.mean())} were called rightly.")
     return lines
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from arise_jax.evaluation.baselines import RANDOM_PANELS
 from arise_jax.report.results import Result, StudyResult, ValidationResult
 from arise_jax.support.findings import Code
 from arise_jax.support.wording import counted, in_words, number, percent, span
@@ -146,7 +147,7 @@ def _wide(result: Result) -> Iterator[str]:
 
 
 def _one_of_many(result: StudyResult) -> Iterator[str]:
-    if result.differences["lower"].get("Random panels", 1) <= 0:
+    if result.differences["lower"].get(RANDOM_PANELS, 1) <= 0:
         yield "The panel was not clearly better than features picked at random, so these ones may be nothing special."
     if result.comparison["stability"].iloc[0] < _LEAST_STABILITY:
         yield (

@@ -51,6 +51,7 @@ class StudySettings(Settings):
     included: list[str]
     n_excluded: int
     classifier: str
+    default_classifier: str
     specificity: float | None
     knows_positive: bool
     """Whether the user or the names have said which of two classes a test should find."""

@@ -1,22 +1,7 @@
 """Where an analysis came from: for its report, and so that it never writes over what it read."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
-
-from arise_jax.workflows.report_files import origin_of
-
-
-class Origin(dict):
-    """The former way to `origin_of`."""
-
-    @classmethod
-    def of(cls, y: Any, input_files: Sequence[str | Path], command: str | None) -> Any:
-        return cls(origin_of(y, input_files, command))
-
-    @property
-    def input_paths(self) -> tuple[str, ...]:
-        return self["input_paths"]
 
 
 class InputFiles:

@@ -154,7 +154,7 @@ def score_lines(truth: Outcome, found: Assessment, rows: np.ndarray) -> list[str
         f"{shown.metric(name).title} {estimate:z.3f} (95% interval {lower:z.3f} to {upper:z.3f})."
         for name, estimate, lower, upper in scores.itertuples()
     ]
-    for label in np.flatnonzero(tested.sizes()[: tested.n_classes]):
+    for label in np.flatnonzero(tested.sizes()[: tested.n_classes]).tolist():
         is_right = repeat.calls[tested.strata == label] == label
         samples = f"{counted(len(is_right), 'sample')} of {tested.name_strata([label])}"
         lines.append(f"Of {samples}, {percent(is_right.mean())} were called rightly.")

@@ -7,13 +7,15 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.feature_selection import SelectKBest
+from sklearn.naive_bayes import GaussianNB
 
-from arise_jax import InputError, validate_model, write_validation
+from arise_jax import InputError, run_study, validate_model, write_validation
 from arise_jax.report.figures.catalogue import OF_OUTCOMES, OF_STUDIES, OF_VALIDATIONS, picture_files
 from arise_jax.report.page import report_page
 from arise_jax.support.findings import Action, Code, Finding, findings_table
 from arise_jax.support.wording import number
-from tests.report.data import HOSTILE, KINDS, LINEAGE, cohort
+from tests.report.data import HOSTILE, KINDS, LINEAGE, QUICK, N, cohort
 
 pytestmark = pytest.mark.xdist_group("report")
 
@@ -81,6 +83,24 @@ def test_names_stay_text_and_numbers_stay_short(reports, kind):
 def test_the_page_says_what_was_done(reports, kind, phrases):
     text = words(reports[kind].page)
     assert [phrase for phrase in [*phrases, "TRIPOD+AI", "Largest doubt"] if phrase not in text] == []
+
+
+def test_a_users_own_selector_and_classifier_are_described_as_they_are(reports):
+    X, outcomes = cohort(0)
+    own = {"selector": SelectKBest(k=5), "classifier": GaussianNB(), "sites": np.arange(N) % 3, "progress": False}
+    text = words(report_page(run_study(X, outcomes["classes"], **QUICK | own), {}, []))
+    phrases = [
+        "within sites by the method “SelectKBest”, as SelectKBest(k=5)",
+        "The model was fitted to the pooled sites",
+        "The tables call this method “SelectKBest with GaussianNB”; the panels that it was compared with were given to"
+        " the discriminant",
+        "SelectKBest with GaussianNB (chosen)",
+        "The method is SelectKBest with GaussianNB",
+    ]
+    assert [phrase for phrase in phrases if phrase not in text] == []
+    of_ours = ["linear discriminant", "peer review", "How a new site is treated"]
+    assert [phrase for phrase in of_ours if phrase in text] == []
+    assert [phrase for phrase in of_ours if phrase not in words(reports["classes"].page)] == []
 
 
 def test_the_tables_keep_the_users_own_numbers_and_the_patients(reports):

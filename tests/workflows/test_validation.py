@@ -205,7 +205,7 @@ def test_bad_input(model):
         ((X, np.char.upper(y)), {}, "knows the classes 'ill', 'well', but not 'ILL'"),
         ((X, ["ill"] * 39), {}, "differ in their outcome"),
         ((X, graded("survival")[1]), {}, "outcome is classes"),
-        ((X, y), {"standardise": True}, "whose study had sites"),
+        ((X, y), {"standardise": True}, "trained within sites"),
     ]:
         with pytest.raises(InputError, match=message):
             validate_model(model, *arguments, **options)

@@ -19,6 +19,7 @@ from arise_jax.evaluation.running.runner import MemoryStore, by_place, run
 from arise_jax.evaluation.running.worker import current_versions
 from arise_jax.evaluation.scores import predictive_values
 from arise_jax.io.models.storage import checked_files
+from arise_jax.learners.choice import learner_for
 from arise_jax.report.results import Origin, StudyResult, StudySettings
 from arise_jax.support.cautions import Caution, caution, collecting, pass_on
 from arise_jax.support.errors import InputError, MissingExtraError, option
@@ -197,6 +198,7 @@ class Analysis:
             "own_splits": None if isinstance(self.design.folds, Integral) else len(self.folds),
             "n_sites": None if cohort.sites is None else len(self.folds),
             "classifier": self.methods.learner_name,
+            "default_classifier": learner_for(None, cohort.outcome)[0],
             "specificity": self.methods.specificity,
             "prevalence": self.prevalence,
             "knows_positive": cohort.outcome.positive_is_known,

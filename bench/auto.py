@@ -44,10 +44,12 @@ def rival_scores(rival: str, X: np.ndarray, y: np.ndarray, folds: np.ndarray) ->
 
 
 def our_scores(X: np.ndarray, y: np.ndarray, folds: np.ndarray) -> dict[str, float]:
-    study = run_study(X, y, selector="auto", repeats=len(folds), **STUDY)
-    require_same_folds(study, folds)
-    (auto, logistic), (auto_brier, logistic_brier) = (study.comparison[name] for name in ("balanced_accuracy", "brier"))
-    return {"auto": auto, "logistic": logistic, "auto Brier": auto_brier, "logistic Brier": logistic_brier}
+    row = {}
+    for name, classifier in {"auto": "discriminant", "logistic": "logistic"}.items():
+        study = run_study(X, y, selector="auto", classifier=classifier, repeats=len(folds), **STUDY)
+        require_same_folds(study, folds)
+        row |= {name: study.estimate, f"{name} Brier": study.scores.at["brier", "estimate"]}
+    return row
 
 
 def one_set(X: np.ndarray, y: np.ndarray, repeats: int, methods: list[str]) -> dict[str, object]:

@@ -25,7 +25,7 @@ from arise_jax.evaluation.running.jobs import Job, run_jobs
 from arise_jax.workflows.study.evidence import final_scores
 from arise_jax.workflows.study.held_out import HeldOut
 from arise_jax.workflows.study.jobs import Design
-from arise_jax.workflows.study.methods import chosen_selector, study_methods, usual_classifier
+from arise_jax.workflows.study.methods import chosen_selector, study_methods
 
 
 class Scenario(NamedTuple):
@@ -88,10 +88,9 @@ def simulate(scenario: Scenario, n: int, rng: np.random.Generator) -> tuple[pd.D
 
 def chosen_procedure(cohort: Cohort, folds: list[OuterFold], method: str, classifier: str | None = None) -> Procedure:
     """A study's own, at ten features, without the comparison and the curve by size that are most of its work."""
-    classifier = classifier or usual_classifier(method, cohort.outcome.kind == "classes")
     selector = chosen_selector(method, 10, cohort)
     methods = study_methods(cohort, folds, selector, classifier, compare=False, specificity=None)
-    return replace(methods.for_calls, learner=methods.alone.learner, uses_clinical=methods.alone.uses_clinical)
+    return replace(methods.for_calls, training=methods.alone.training)
 
 
 def study_and_truth(

@@ -1,6 +1,6 @@
-"""Each site left out in turn: the method auto, beside pooled pair error and a lasso on each site's z-scores.
+"""Each site left out in turn: auto and ARISE, within sites and pooled, beside a lasso on each site's z-scores.
 
-    python -m bench.sites FOLDER_OF_NPZ [--methods auto lasso]
+    python -m bench.sites FOLDER_OF_NPZ [--methods auto arise lasso]
 
 A file holds X, y and cohort. All have 10 features, and the figures are mean balanced accuracies over the sites. The
 lasso is that of `bench.auto`, both shrunken and refitted on its features. The better of the two is the rival.
@@ -8,11 +8,13 @@ lasso is that of `bench.auto`, both shrunken and refitted on its features. The b
 
 import argparse
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import balanced_accuracy_score
+from sklearn.model_selection import LeaveOneGroupOut
 
 from arise_jax import run_study
 from bench.rivals import STUDY, add_methods_option, lasso_calls
@@ -29,13 +31,20 @@ def lasso_on_z_scores(X: np.ndarray, y: np.ndarray, sites: np.ndarray) -> dict[s
     return pd.DataFrame(scores).mean().to_dict()
 
 
-def our_scores(X: np.ndarray, y: np.ndarray, sites: np.ndarray) -> dict[str, float]:
-    study = run_study(X, y, sites=sites, selector="auto", **STUDY)
-    pooled = study.comparison.at["Pair error", "balanced_accuracy"]
-    return {"auto": study.estimate, **study.site_use["estimate"], "pooled": pooled}
+def our_scores(X: np.ndarray, y: np.ndarray, sites: np.ndarray, method: str) -> dict[str, float]:
+    study = run_study(X, y, sites=sites, selector=method, **STUDY)
+    each_left_out = list(LeaveOneGroupOut().split(X, y, sites))
+    calls = run_study(X, y, folds=each_left_out, selector=method, **STUDY).predictions
+    pooled = np.mean([balanced_accuracy_score(site["class"], site["predicted"]) for _, site in calls.groupby("fold")])
+    ways = study.site_use["estimate"].add_prefix(f"{method}, ")
+    return {method: study.estimate, **ways, f"{method}, pooled": pooled}
 
 
-METHODS = {"auto": our_scores, "lasso": lasso_on_z_scores}
+METHODS = {
+    "auto": partial(our_scores, method="auto"),
+    "arise": partial(our_scores, method="arise"),
+    "lasso": lasso_on_z_scores,
+}
 
 
 def one_collection(data: np.lib.npyio.NpzFile, methods: list[str]) -> dict[str, float]:
@@ -48,7 +57,7 @@ def one_collection(data: np.lib.npyio.NpzFile, methods: list[str]) -> dict[str, 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
-    add_methods_option(parser, "lasso")
+    add_methods_option(parser, "arise", "lasso")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     files = {file.stem: np.load(file) for file in sorted(arguments.data.glob("*.npz"))}

@@ -4,11 +4,12 @@ A feature that only marks the hospital then has no effect left, whichever select
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from arise_jax.compute.plans import Plan, side_by_side
 from arise_jax.data.cohort import Cohort
@@ -28,14 +29,20 @@ _COLUMNS_AT_ONCE = 1024
 _LEAST_GAIN = 0.02
 
 
+@dataclass(frozen=True)
 class SelectedWithinSites(Preparation):
     """The panel is chosen within sites, and the learner then pools them."""
 
+    breaks_ties: bool = False
+    """For a selector that is not linear. Ties, such as zeros, have another view in each site, and give it away."""
+
     def __call__(self, cohort: Cohort, train: np.ndarray) -> Cohort:
-        prepared, views = super().__call__(cohort, train), np.zeros(cohort.X.shape)
+        prepared, sites = super().__call__(cohort, train), _sites_of(cohort, train)
+        views, rng = np.zeros(cohort.X.shape), np.random.default_rng(0)
         for start in range(0, cohort.n_features, _COLUMNS_AT_ONCE):
             block = slice(start, start + _COLUMNS_AT_ONCE)
-            views[train, block] = views_within_sites(prepared.X[train, block], _sites_of(cohort, train))
+            tied = views_within_sites(prepared.X[train, block], sites)
+            views[train, block] = _normal_scores(tied, sites, rng) if self.breaks_ties else tied
         return replace(prepared, X=views, nuisance=pd.DataFrame(), batch_name=None, holds_views=True)
 
 
@@ -83,6 +90,17 @@ class WithinSites(SelectedWithinSites):
 def _sites_of(cohort: Cohort, rows: np.ndarray) -> np.ndarray:
     assert cohort.sites is not None
     return cohort.sites[rows]
+
+
+def _normal_scores(views: np.ndarray, sites: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The ranks within each site on the normal scale, with ties broken at random, so that all sites look alike."""
+    scores = np.empty(views.shape)
+    for site in np.unique(sites):
+        own = views[sites == site]
+        order = np.lexsort([rng.random(own.shape), own], axis=0)
+        scores[sites == site] = ndtri((np.argsort(order, axis=0) + 0.5) / len(own))
+    # A feature that is constant in every site stays so, and is never chosen.
+    return np.where(views.any(axis=0), scores, 0)
 
 
 def _viewed_part(part: PreparedPart, cohort: Cohort, way: Way) -> PreparedPart:

@@ -10,7 +10,7 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.parts import PreparedPart
 from arise_jax.ensemble.member import fit_member
-from arise_jax.ensemble.pool import Candidate, resolve_candidates
+from arise_jax.ensemble.pool import Candidate, named_candidate
 from arise_jax.learners.base import Learned, Learner, at_youdens_threshold
 from arise_jax.learners.logistic import BY_AUC
 from arise_jax.model.classifiers import OwnClassifier
@@ -32,7 +32,7 @@ class OwnLearner(Learner):
     @classmethod
     def of(cls, given: Any) -> Self:
         check_classifier(given, "classifier")
-        name, candidate = next(iter(resolve_candidates([given, ("\0", given)], True).items()))
+        name, candidate = named_candidate(given, preprocess=True)
         return cls(name=name, candidate=candidate)
 
     def title(self, listed: str) -> str:

@@ -18,8 +18,14 @@ class ListedSelector(Listed):
     papers: tuple[str, ...] = ()
     is_our_own: bool = False
     """Whether the report must say that it has had no peer review."""
+    is_linear: bool = False
+    """Whether it uses values that are standardised within sites only linearly. Any other gets their ties broken."""
     is_compared: bool = False
     """Whether a study runs it beside the user's choice."""
+
+
+def _our_own(home: str, title: str) -> ListedSelector:
+    return ListedSelector(home, title, is_our_own=True, is_linear=True, is_compared=True)
 
 
 def _filter(component: str) -> ListedSelector:
@@ -35,12 +41,8 @@ def _filter(component: str) -> ListedSelector:
 
 SELECTORS = {
     "arise": ListedSelector("arise_jax.selection.arise:ARISESelector", "ARISE", papers=_ARISE_PAPER, is_compared=True),
-    "pair-error": ListedSelector(
-        "arise_jax.selection.pair_error:PairErrorSelector", "Pair error", is_our_own=True, is_compared=True
-    ),
-    "correlation": ListedSelector(
-        "arise_jax.selection.correlation:CorrelationPathSelector", "Correlation path", is_our_own=True, is_compared=True
-    ),
+    "pair-error": _our_own("arise_jax.selection.pair_error:PairErrorSelector", "Pair error"),
+    "correlation": _our_own("arise_jax.selection.correlation:CorrelationPathSelector", "Correlation path"),
     **{component.replace("_", "-"): _filter(component) for component in _FILTERS},
 }
 """By the names that users give. The first that suits an outcome is its default."""

@@ -1,5 +1,6 @@
 """Studies of several sites, and how their models meet a new one."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.metrics import auc
 from sklearn.naive_bayes import GaussianNB
 
-from arise_jax import ARISESelector, InputError, PairErrorSelector, load_model, save_model, validate_model
+from arise_jax import ARISESelector, InputError, load_model, save_model, validate_model
 from arise_jax.report.figures.predictions import roc
 from arise_jax.support.findings import FindingWarning
 from tests.data import MARKER_NAMES, MARKERS, graded
@@ -166,8 +167,8 @@ def test_any_learner_gets_a_panel_from_within_sites_and_a_linear_one_is_trained_
 
 
 @pytest.mark.filterwarnings("ignore::arise_jax.FindingWarning")
-@pytest.mark.parametrize("selector", [PairErrorSelector(), ARISESelector(profile="balanced")], ids=["auto", "arise"])
-def test_a_marker_of_the_site_does_not_pass_for_one_of_the_disease(selector):
+@pytest.mark.parametrize(("selector", "least_false"), [("auto", 2.3), (ARISESelector(profile="balanced"), 2)])
+def test_a_marker_of_the_site_does_not_pass_for_one_of_the_disease(selector, least_false):
     """The zeros are ties, which a step that is not linear could tell apart by site after standardising."""
     found, options = [], {"selector": selector, "transform": "none"}
     for seed in range(6):
@@ -180,8 +181,20 @@ def test_a_marker_of_the_site_does_not_pass_for_one_of_the_disease(selector):
     accuracy, n_of_site, n_false = np.mean(found, axis=0)
     assert accuracy == pytest.approx(0.5, abs=0.07)
     assert n_of_site < 0.6
-    assert n_false > 2.3
+    assert n_false > least_false
     assert {"g0", "g1", "g2"} & set(site_study(X, y, sites=None, **options).model.features)
+
+
+def test_a_selector_that_reads_ranks_does_not_find_the_site_in_the_zeros():
+    rng, sites = np.random.default_rng(0), np.repeat(["a", "b", "c"], 80)
+    ill = np.concatenate([np.arange(80) < 80 * share for share in (0.15, 0.5, 0.85)])
+    X = rng.poisson(0.4, (240, 50)).astype(float)
+    X[:, :10] = rng.poisson(np.repeat([0.05, 0.5, 6], 80)[:, None], (240, 10))
+    X[:, 10:13] = rng.poisson(0.4 + 1.5 * ill[:, None], (240, 3))
+    X[:, 13] = np.unique(sites, return_inverse=True)[1]
+    with warnings.catch_warnings(action="ignore", category=FindingWarning):
+        result = site_study(X, ill, sites=sites, selector="mi", transform="none", accept=["depth"])
+    assert set(result.model.features) == {"x10", "x11", "x12"}
 
 
 def test_the_held_out_sites_labels_change_none_of_its_predictions():

@@ -1,7 +1,7 @@
 """The procedures that a study runs: the user's choice, and those that it is compared with."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -9,7 +9,15 @@ from sklearn.base import clone
 
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import OuterFold
-from arise_jax.evaluation.baselines import ELASTIC_NET, LASSO, RANDOM_PANELS, AllFeatures, LassoOrder, RandomPanels
+from arise_jax.evaluation.baselines import (
+    ELASTIC_NET,
+    LASSO,
+    RANDOM_PANELS,
+    AllFeatures,
+    Baseline,
+    LassoOrder,
+    RandomPanels,
+)
 from arise_jax.evaluation.entrants import OwnSelector, Selector, check_entrant
 from arise_jax.evaluation.preparation import Preparation
 from arise_jax.evaluation.procedure import AutomaticSize, Procedure, Selection
@@ -122,7 +130,7 @@ def study_methods(
     size = common.size_for(selector)
 
     chosen = title if learner is usual else f"{title} with {learner_name}"
-    selection = common.selection(selector, _preparation(cohort, learner))
+    selection = common.selection(selector, _preparation(cohort, selector, learner))
     training = Training(learner, specificity, uses_clinical=not cohort.clinical.empty)
     alone = Procedure(selection, training, size)
     procedures = {chosen: Procedure(selection, training, size, learner.judge, common.budgets)}
@@ -192,7 +200,8 @@ class _Common:
         if self.cohort.assay.prices is not None and isinstance(selector, PathSelector):
             selector = selector.shortened(self.largest, self.cohort.outcome.n_effects)
         sizes = range(1, self.largest + 1) if self.is_automatic else [*self.budgets, self.path_length]
-        return Selection(selector, tuple(sizes), preparation or _preparation(self.cohort, self.training.learner))
+        preparation = preparation or _preparation(self.cohort, selector, self.training.learner)
+        return Selection(selector, tuple(sizes), preparation)
 
     def size_for(self, chosen: StudySelector) -> int | AutomaticSize:
         """All methods get the size of the user's choice."""
@@ -220,7 +229,7 @@ class _Common:
         for net in ELASTIC_NETS:
             if isinstance(cohort.outcome, net.outcomes):
                 everything = AllFeatures(self.constraints)
-                selection = Selection(everything, (cohort.n_features,), _preparation(cohort, net))
+                selection = Selection(everything, (cohort.n_features,), _preparation(cohort, everything, net))
                 yield ELASTIC_NET, Procedure(selection, Training(net, self.training.specificity), cohort.n_features)
 
     def within_reach(self, selector: StudySelector, *more_learners: Learner) -> StudySelector:
@@ -229,16 +238,16 @@ class _Common:
             return selector
         # The jobs will give the same cautions, of the folds that they really use.
         with collecting([]):
-            if can_race(selector, self.cohort, list(self._training_sets(more_learners))):
+            if can_race(selector, self.cohort, list(self._training_sets(selector, more_learners))):
                 return selector
         caution("A class is too small for ARISE's race inside the folds, so ARISE uses the balanced profile.")
         return clone(selector).set_params(profile="balanced")
 
-    def _training_sets(self, more_learners: Sequence[Learner]) -> Iterator[np.ndarray]:
-        """All on which a selector may run: with those learners, and with the sites pooled or not."""
+    def _training_sets(self, selector: Selector, more_learners: Sequence[Learner]) -> Iterator[np.ndarray]:
+        """All on which it may run: with those learners, and with the sites pooled or not."""
         for learner in dict.fromkeys([self.training.learner, *more_learners]):
             training = Training(learner, self.training.specificity)
-            for preparation in dict.fromkeys([Preparation(), _preparation(self.cohort, learner)]):
+            for preparation in dict.fromkeys([Preparation(), _preparation(self.cohort, selector, learner)]):
                 for fold in self.folds:
                     for part in preparation.parts(training, self.cohort, fold.split.train, fold.seed):
                         yield from part.training_sets
@@ -252,10 +261,12 @@ def _line(selector: StudySelector) -> ListedSelector:
     return ListedSelector("", f"Your {name}" if is_taken else name)
 
 
-def _preparation(cohort: Cohort, learner: Learner) -> Preparation:
+def _preparation(cohort: Cohort, selector: Selector, learner: Learner) -> Preparation:
     if cohort.sites is None:
         return Preparation()
-    return WithinSites() if learner.is_linear else SelectedWithinSites()
+    is_linear = isinstance(selector, Baseline) or _line(selector).is_linear
+    within_sites = WithinSites if learner.is_linear else SelectedWithinSites
+    return within_sites(breaks_ties=not is_linear)
 
 
 def _for_calls(selection: Selection, training: Training, size: int | AutomaticSize, cohort: Cohort) -> Procedure:
@@ -276,9 +287,8 @@ def _of_blocks(
     for block in blocks:
         others = [one for one in blocks if one != block]
         for kept, hidden in [([block], others), (others, [block])]:
-            preparation = type(selection.preparation)(hidden_blocks=tuple(hidden))
-            of_kept = Selection(selection.selector, selection.sizes, preparation)
-            yield only(kept), Procedure(of_kept, training, size)
+            preparation = replace(selection.preparation, hidden_blocks=tuple(hidden))
+            yield only(kept), Procedure(replace(selection, preparation=preparation), training, size)
 
 
 def _require_affordable(cohort: Cohort, constraints: Constraints) -> None:

@@ -1,6 +1,6 @@
 """How often a study's 95% intervals cover the true scores of its final model, in simulated studies.
 
-    python -m bench.coverage [--studies N] [--repeats 5] [--method auto] [--outcome survival]
+    python -m bench.coverage [--studies N] [--repeats 5] [--method auto] [--classifier logistic] [--outcome survival]
 
 Each has 500 features that share five latent factors, of which ten go with the outcome. The truth is the model's score
 on 2,000 new patients. Fails if a score is covered less than 93% of the time.
@@ -94,13 +94,13 @@ def chosen_procedure(cohort: Cohort, folds: list[OuterFold], method: str, classi
 
 
 def study_and_truth(
-    scenario: Scenario, outcome: str, method: str, repeats: int, seed: int
+    scenario: Scenario, outcome: str, method: str, classifier: str | None, repeats: int, seed: int
 ) -> tuple[pd.DataFrame, pd.Series]:
     rng = np.random.default_rng(seed)
     (X, y), new = simulate(scenario, scenario.n_samples, rng), simulate(scenario, 2000, rng)
     cohort = Cohort.of(X, y, kind=outcome)
     folds = Design(5, repeats, 0, seed).outer_folds(cohort)
-    procedure = chosen_procedure(cohort, folds, method)
+    procedure = chosen_procedure(cohort, folds, method, classifier)
     everything = OuterFold(0, 0, Split.without_test(cohort.all_rows), seed)
     with Runtime() as runtime:
         *records, final = run_jobs(cohort, [Job("", "", procedure, fold) for fold in [*folds, everything]], runtime)
@@ -119,11 +119,12 @@ if __name__ == "__main__":
     parser.add_argument("--studies", type=int, default=100)
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--method", default="auto")
+    parser.add_argument("--classifier")
     parser.add_argument("--outcome", choices=SCENARIOS, default="classes")
     arguments, least = parser.parse_args(), 1.0
     warnings.simplefilter("ignore")
     for name, scenario in SCENARIOS[arguments.outcome].items():
-        settings = scenario, arguments.outcome, arguments.method, arguments.repeats
+        settings = scenario, arguments.outcome, arguments.method, arguments.classifier, arguments.repeats
         studies = (study_and_truth(*settings, seed) for seed in range(arguments.studies))
         means = pd.concat(assess(*study) for study in studies).groupby(level=0, sort=False).mean()
         print(name, means.round(3).to_string(), sep="\n", flush=True)

@@ -50,7 +50,7 @@ def quick_ensemble() -> APDHEClassifier:
     return APDHEClassifier(pool, cv=2)
 
 
-def accuracy(file: Path, term: str, method: str, classifier: str, folds: int, seed: int) -> float:
+def accuracy(file: Path, term: str, method: str, classifier: str | None, folds: int, seed: int) -> float:
     X, _ = load_set(file)
     y, values = linked_labels(len(X), term, np.random.default_rng(seed))
     learner = quick_ensemble() if classifier == "apdhe" else classifier
@@ -98,7 +98,7 @@ if __name__ == "__main__":
     chance.add_argument("--draws", type=int, default=10)
     chance.add_argument("--folds", type=int, default=5)
     chance.add_argument("--method", default="pair-error")
-    chance.add_argument("--classifier", default="logistic")
+    chance.add_argument("--classifier")
     chance.set_defaults(check=stays_at_chance)
     level = commands.add_parser("level")
     level.add_argument("--studies", type=int, default=200)

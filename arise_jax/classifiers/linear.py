@@ -124,9 +124,6 @@ class FittedDiscriminant(_OnLines, FittedClassifier, Scorer):
             "probabilities were calibrated in inner folds that each repeated the selection."
         )
 
-    def model_copy(self, update: dict[str, Any]) -> Self:
-        return replace(self, **update)
-
     def calibrated(
         self, held_out_scores: np.ndarray, their_intercepts: np.ndarray, y: np.ndarray, share: float
     ) -> tuple[Self, np.ndarray]:

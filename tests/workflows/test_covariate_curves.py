@@ -138,11 +138,11 @@ def test_a_saved_model_predicts_alike_and_its_preprocessing_holds_no_training_va
     assert not np.isin(X.assign(age=covariates["age"]), numbers).any()
 
 
-@pytest.mark.parametrize("field", ["knots", "upper_scores", "widenings", "outputs", "peers", "scores", "spline_knots"])
+@pytest.mark.parametrize("field", ["values", "upper", "widenings", "outputs", "peers", "scores", "spline_knots"])
 def test_a_model_with_a_shortened_table_is_refused(saved, tmp_path, field):
     content = json.loads(saved[0].read_text())
-    curves, age = content["preprocessing"]["adjustment_by_curves"], content["preprocessing"]["adjustment_terms"][0]
-    (curves | age)[field].pop()
+    curves = content["scaling"]["adjustment"]
+    (curves | curves["knots"] | curves["regression"] | curves["terms"][0])[field].pop()
     (tmp_path / "model.json").write_text(json.dumps(content))
     with pytest.raises(InputError, match="not a model that can be read"):
         load_model(tmp_path / "model.json")

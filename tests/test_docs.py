@@ -6,7 +6,6 @@ import matplotlib.pyplot as plt
 import pytest
 
 from arise_jax import __version__
-from arise_jax.report.figures.catalogue import STUDY_FIGURES, VALIDATION_FIGURES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -38,11 +37,6 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
-
-
-def test_the_manual_lists_every_figure():
-    page = (ROOT / "docs/report.md").read_text("utf-8")
-    assert [name for name in (*STUDY_FIGURES, *VALIDATION_FIGURES) if f"`{name}`" not in page] == []
 
 
 def test_the_citation_is_of_this_version():

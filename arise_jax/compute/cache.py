@@ -1,13 +1,16 @@
-"""Keeping compiled kernels on disk."""
+"""Keeping compiled kernels: the most recently used in the process, and all of them on disk."""
 
 import functools
 import hashlib
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Hashable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import jax
+import numpy as np
+from jax.sharding import Mesh, PartitionSpec
 from platformdirs import user_cache_path
 
 from arise_jax import kernels
@@ -18,6 +21,9 @@ for result in (kernels.Path, kernels.PairEffects, kernels.PairErrorPath, kernels
 
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 _traced_folder: Path | None = None
+# More than any one job uses. Each takes megabytes, and hundreds of the 65,530 memory maps that Linux allows.
+_MOST_KEPT = 40
+_LOOKING_UP = threading.Lock()
 
 
 def enable_compilation_cache(folder: str | Path | None = None) -> Path | str:
@@ -103,3 +109,38 @@ def _code_digest() -> str:
     """Any change to this package or to JAX makes new entries."""
     sources = [file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py"))]
     return hashlib.sha256(b"".join([jax.__version__.encode(), *sources])).hexdigest()
+
+
+def call_compiled(kernel: Callable[..., Any], mesh: Mesh | None, arguments: Any, static: Mapping[str, int]) -> Any:
+    """With a mesh, the arguments hold a batch of tasks, which is spread over its devices."""
+    shapes = tuple((np.shape(leaf), getattr(leaf, "dtype", None)) for leaf in jax.tree.leaves(arguments))
+    with _LOOKING_UP:
+        compiled = _kept(kernel, mesh, shapes, **static)
+    return compiled(*arguments)
+
+
+class _Compiled:
+    """Threads that call it together wait for the first, rather than each compile it."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = jax.jit(function)
+        self._compiling = threading.Lock()
+        self._is_ready = False
+
+    def __call__(self, *arguments: Any) -> Any:
+        with self._compiling:
+            if not self._is_ready:
+                result = self._function(*arguments)
+                self._is_ready = True
+                return result
+        return self._function(*arguments)
+
+
+@functools.lru_cache(maxsize=_MOST_KEPT)
+def _kept(kernel: Callable[..., Any], mesh: Mesh | None, shapes: Hashable, **static: int) -> _Compiled:
+    """Each shape gets a function of its own, since JAX frees compiled code only with its function."""
+    bound = functools.partial(kernel, **static)
+    if mesh is None:
+        return _Compiled(bound)
+    by_task = PartitionSpec("task")
+    return _Compiled(jax.shard_map(jax.vmap(bound), mesh=mesh, in_specs=by_task, out_specs=by_task, check_vma=False))

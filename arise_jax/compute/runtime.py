@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,8 +15,7 @@ import joblib
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from arise_jax.compute.cache import traced_once
-from arise_jax.compute.compiled import call_compiled
+from arise_jax.compute.cache import call_compiled, traced_once
 from arise_jax.compute.devices import find_devices
 from arise_jax.kernels.portable import is_portable
 from arise_jax.support.errors import option
@@ -31,6 +31,8 @@ _BATCH_SIZES = (1, 4, 16, 64, 256)
 _BRIEF_FOOTPRINT = 2**20
 _SMALL_FOOTPRINT = 2**17
 _TASKS_IN_TURN = 8
+# XLA, CUDA and cuSOLVER each have their own words for it.
+_OUT_OF_MEMORY = re.compile(r"RESOURCE_EXHAUSTED|out.of.memory|alloc(ation)?.failed", re.IGNORECASE)
 
 
 class Runtime:
@@ -143,12 +145,12 @@ class Runtime:
                     one for start in starts for one in self._call(kernel, batch[start : start + size], size, static)
                 ]
             except jax.errors.JaxRuntimeError as error:
-                if "RESOURCE_EXHAUSTED" not in str(error):
+                if not _OUT_OF_MEMORY.search(str(error)):
                     raise
                 if size <= n_devices:
+                    way_on = "fewer features" if self.on_cpu else option("device", "cpu")
                     raise MemoryError(
-                        "The device has no memory left for even one task. Stop other programs on it, or use "
-                        f"{option('device', 'cpu')}."
+                        f"There is no memory left for even one task. Stop other programs, or use {way_on}."
                     ) from error
                 self._most_per_device = size // n_devices // 2
 

@@ -4,14 +4,21 @@ They compute in their input's precision. The published numbers need float64: enc
 `with jax.enable_x64(True)`.
 """
 
-from arise_jax.kernels.components import COMPONENTS, Percentiles, RawScores, rank_scores, raw_scores
+from arise_jax.kernels.components import (
+    COMPONENTS,
+    Percentiles,
+    RawScores,
+    draw_components,
+    rank_scores,
+    raw_scores,
+    subsample_stability,
+)
 from arise_jax.kernels.discriminant import Discriminant, discriminant_scores, fit_discriminant
 from arise_jax.kernels.effects import PairEffects, pair_effects
 from arise_jax.kernels.forest import Forest, forest_votes, grow_forest
 from arise_jax.kernels.neighbours import neighbour_votes
 from arise_jax.kernels.pair_error import PairErrorPath, pair_error_path
 from arise_jax.kernels.path import Path, Workspace, greedy_path, unit_residuals
-from arise_jax.kernels.stability import draw_components, subsample_stability
 from arise_jax.kernels.ties import percentile
 
 __all__ = [

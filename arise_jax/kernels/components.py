@@ -1,4 +1,4 @@
-"""ARISE's seven scores of a feature, and their percentiles over features."""
+"""ARISE's seven scores of a feature, their percentiles over features, and how stable those are over draws."""
 
 from typing import NamedTuple
 
@@ -139,3 +139,43 @@ def _mutual_information(
     counts = jnp.diff(up_to_edge, axis=0, prepend=0, append=jnp.broadcast_to(sizes, up_to_edge[:1].shape))
     expected = counts.sum(axis=1, keepdims=True) * sizes / sizes.sum()
     return xlogy(counts, counts / jnp.maximum(expected, EPSILON)).sum(axis=(0, 1)) / sizes.sum()
+
+
+@jax.jit(static_argnames=("n_classes", "n_bins"))
+def draw_components(
+    X: Float[Array, "sample feature"],
+    y: Int[Array, " sample"],
+    draws: Bool[Array, "draw sample"],
+    valid: Bool[Array, " feature"] | None = None,
+    *,
+    n_classes: int,
+    whisker: float | Float[Array, ""] = 1.5,
+    n_bins: int = 3,
+    order: Int[Array, "sample feature"] | None = None,
+) -> Float[Array, "draw feature 7"]:
+    """The seven components on each draw's samples. The other arguments are those of `raw_scores`."""
+
+    def components(drawn: Bool[Array, " sample"]) -> Float[Array, "feature 7"]:
+        labels = jnp.where(drawn, y, -1)
+        scores = raw_scores(X, labels, n_classes=n_classes, whisker=whisker, n_bins=n_bins, order=order)
+        return rank_scores(scores, valid).components
+
+    return jax.vmap(components)(draws)
+
+
+@jax.jit
+def subsample_stability(
+    components: Float[Array, "draw feature 7"],
+    weights: Float[Array, "7"],
+    valid: Bool[Array, " feature"] | None = None,
+) -> Float[Array, " feature"]:
+    """The mean, over the draws, of a feature's percentile under one profile's weights."""
+    valid = jnp.ones(components.shape[1], bool) if valid is None else valid
+    return stabilities(components, weights[None], valid)[0]
+
+
+def stabilities(
+    components: Float[Array, "draw feature 7"], weights: Float[Array, "profile 7"], valid: Bool[Array, " feature"]
+) -> Float[Array, "profile feature"]:
+    """The `subsample_stability` under each profile's weights."""
+    return percentiles(weights @ components.mT, valid).mean(axis=0)

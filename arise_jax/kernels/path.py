@@ -7,10 +7,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from arise_jax.kernels.components import EPSILON, Percentiles
+from arise_jax.kernels.components import EPSILON, Percentiles, stabilities
 from arise_jax.kernels.portable import library_of, put_in_rows, scan, with_values
 from arise_jax.kernels.profile import Profile
-from arise_jax.kernels.stability import stabilities
 from arise_jax.kernels.ties import TOLERANCE, level_ranks
 
 

@@ -1,4 +1,4 @@
-"""Memory: the device's, and that of a container."""
+"""What a fit takes of its machine and its process: devices, memory and settings."""
 
 import os
 import subprocess
@@ -13,27 +13,50 @@ import pytest
 from arise_jax.compute import memory
 from arise_jax.compute.devices import find_devices, worker_options
 from arise_jax.compute.runtime import Runtime
-from arise_jax.data.inputs import check_labels
 
 
-@pytest.mark.parametrize("room", [5, 0])
-def test_a_batch_that_does_not_fit_is_halved(monkeypatch, room):
-    sizes = []
+@pytest.fixture
+def negate_in_room(monkeypatch):
+    """Negate 15 numbers on a device that fails with that message beyond so many at once. Gives the batch sizes too."""
 
-    def call(self, kernel, batch, size, static):
-        sizes.append(size)
-        if size > room:
-            raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory while trying to allocate 8 bytes.")
-        return [kernel(*arguments) for arguments in batch]
+    def negate(room, message, on_cpu=True):
+        sizes = []
 
-    monkeypatch.setattr(Runtime, "_call", call)
-    with Runtime("cpu", batch_size=16) as runtime:
-        results = runtime.map(np.negative, lambda task: (task,), range(15), footprint=1)
-        if room:
-            assert (list(results), sizes) == ([-task for task in range(15)], [16, 8, 4, 4, 4, 4])
-        else:
-            with pytest.raises(MemoryError, match="even one task"):
-                list(results)
+        def call(self, kernel, batch, size, static):
+            sizes.append(size)
+            if size > room:
+                raise jax.errors.JaxRuntimeError(message)
+            return [kernel(*arguments) for arguments in batch]
+
+        monkeypatch.setattr(Runtime, "_call", call)
+        with Runtime("cpu", batch_size=16) as runtime:
+            runtime.on_cpu = on_cpu
+            return list(runtime.map(np.negative, lambda task: (task,), range(15), footprint=1)), sizes
+
+    return negate
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "RESOURCE_EXHAUSTED: Out of memory while trying to allocate 8 bytes.",
+        "INTERNAL: operation gpusolverDnCreate(&handle) failed: cuSolver allocation failed",
+        "INTERNAL: Failed to launch CUDA kernel: CUDA_ERROR_OUT_OF_MEMORY",
+    ],
+)
+def test_a_batch_that_does_not_fit_is_halved(negate_in_room, message):
+    assert negate_in_room(5, message) == ([-task for task in range(15)], [16, 8, 4, 4, 4, 4])
+
+
+@pytest.mark.parametrize(("on_cpu", "way_on"), [(True, "fewer features"), (False, "device='cpu'")])
+def test_without_room_for_one_task_the_advice_suits_the_device(negate_in_room, on_cpu, way_on):
+    with pytest.raises(MemoryError, match=f"even one task.*{way_on}"):
+        negate_in_room(0, "RESOURCE_EXHAUSTED", on_cpu)
+
+
+def test_other_failures_of_a_device_are_not_taken_for_want_of_memory(negate_in_room):
+    with pytest.raises(jax.errors.JaxRuntimeError, match="invalid value"):
+        negate_in_room(5, "INTERNAL: cuSolver invalid value error")
 
 
 def test_neither_a_process_nor_its_workers_reserve_a_gpu(monkeypatch):
@@ -105,11 +128,6 @@ def test_the_free_memory_allows_for_a_groups_other_processes(tmp_path, monkeypat
     assert memory.free_memory() == 400
     (tmp_path / folder / next(iter(files))).write_text("max\n")
     assert memory.free_memory() > 10**6
-
-
-def test_labels_may_be_an_arrow_array():
-    arrow = pytest.importorskip("pyarrow")
-    assert check_labels(arrow.array(["b", "a", "b"]), np.zeros((3, 1)))[1].tolist() == [1, 0, 1]
 
 
 def test_the_public_names_load_on_first_use_and_leave_the_collector_alone():

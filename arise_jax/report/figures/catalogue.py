@@ -37,7 +37,6 @@ OF_STUDIES: dict[str, Drawing] = {
     "gaps": samples.gaps,
 }
 OF_VALIDATIONS: dict[str, Drawing] = {"features": transfer.effects_and_shifts}
-STUDY_FIGURES, VALIDATION_FIGURES = tuple(OF_STUDIES), tuple(OF_VALIDATIONS)
 
 _FILE_STEMS = {"survival_calibration": "calibration"}
 # The text stays text in the SVG, and the files of one result are the same bytes each time.

@@ -1,27 +1,58 @@
 """The command line. Commands import the library when they run, so that `--help` answers at once."""
 
 import gc
-from typing import Annotated
+from collections.abc import Callable, Collection
+from dataclasses import is_dataclass
+from functools import wraps
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any
 
 import typer
 
 from arise_jax import __version__
 from arise_jax.cli.benchmark import benchmark
+from arise_jax.cli.console import plain_messages
 from arise_jax.cli.inspect import inspect
-from arise_jax.cli.options import with_groups
-from arise_jax.cli.predict import predict
+from arise_jax.cli.new_samples import predict, validate
 from arise_jax.cli.select import select
 from arise_jax.cli.study import study
-from arise_jax.cli.validate import validate
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command()(with_groups(inspect, without=["drop_unknown", "drop_samples"]))
-app.command()(with_groups(select))
-app.command()(with_groups(study))
+
+
+def _add(command: Callable[..., None], without: Collection[str] = ()) -> None:
+    """Add a command that gives plain messages. Typer knows no groups of options, so it sees their fields instead.
+
+    The fields named in `without` get no flag, and so keep their defaults.
+    """
+    groups, parameters = {}, []
+    for name, parameter in signature(command).parameters.items():
+        if is_dataclass(parameter.annotation) and isinstance(parameter.annotation, type):
+            groups[name] = parameter.annotation
+            parameters += [one for one in signature(groups[name]).parameters.values() if one.name not in without]
+        else:
+            parameters.append(parameter)
+
+    @wraps(command)
+    def run(**given: Any) -> None:
+        for name, group in groups.items():
+            own = given.keys() & signature(group).parameters
+            given[name] = group(**{field: given.pop(field) for field in own})
+        with plain_messages(given["context"]):
+            command(**given)
+
+    flat = Signature([one.replace(kind=Parameter.KEYWORD_ONLY) for one in parameters])
+    run.__signature__ = flat  # type: ignore[attr-defined]
+    app.command()(run)
+
+
+_add(inspect, without=["drop_unknown", "drop_samples"])
+_add(select)
+_add(study)
 # A model knows its features, and whether its zeros are missing.
-app.command()(with_groups(predict, without=["keep", "zeros_missing"]))
-app.command()(with_groups(validate, without=["keep", "zeros_missing"]))
-app.command()(benchmark)
+_add(predict, without=["keep", "zeros_missing"])
+_add(validate, without=["keep", "zeros_missing"])
+_add(benchmark)
 
 
 def _show_version(asked: bool) -> None:

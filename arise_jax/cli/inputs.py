@@ -9,12 +9,13 @@ from typing import Any
 import pandas as pd
 
 from arise_jax.cli.console import note
-from arise_jax.cli.options import FileOptions, ModelOptions, OutcomeOptions, PanelOptions
+from arise_jax.cli.options import FileOptions, ModelOptions, OutcomeOptions, PanelOptions, Words
 from arise_jax.data.outcomes import OUTCOMES
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.io.blocks import with_blocks
+from arise_jax.io.models.storage import load_model
 from arise_jax.io.reading import SampleData, read_data
-from arise_jax.io.samples.outcomes import is_cls
+from arise_jax.io.samples.columns import is_cls
 from arise_jax.io.settings import ReadSettings, matching, names_of, require_matches
 from arise_jax.model.new_samples import NewSamples
 from arise_jax.model.panel import PanelModel
@@ -48,13 +49,13 @@ def read_files(
     outcome: OutcomeOptions,
     files: FileOptions,
     *,
-    accept: list[str] | None,
-    blocks: list[str] | None = None,
+    accept: Words,
+    blocks: Words = None,
     features: Sequence[str] = (),
     **columns: Any,
 ) -> tuple[SampleData, pd.Series | None]:
     """The data, and with `blocks` each feature's block. `columns` are those of `read_data` that describe samples."""
-    block_files = {name: Path(file) for name, file in assignments("--block", "NAME=FILE", blocks).items()}
+    block_files = {name: Path(file) for name, file in _assignments("--block", "NAME=FILE", blocks).items()}
     own_features = [name for name in features if name.partition(":")[0] not in block_files]
     data = read_data(matrix, features=own_features, accept=accept or (), **vars(outcome), **vars(files), **columns)
     block_of = None
@@ -69,14 +70,10 @@ def read_files(
 
 
 def read_new_samples(
-    model: PanelModel,
-    matrix: Path,
-    outcome: OutcomeOptions,
-    files: FileOptions,
-    use: ModelOptions,
-    group: str | None = None,
-) -> tuple[SampleData, NewSamples]:
-    """Read what the model needs of the samples that `predict` or `validate` is given."""
+    path: Path, matrix: Path, outcome: OutcomeOptions, files: FileOptions, use: ModelOptions, group: str | None = None
+) -> tuple[PanelModel, SampleData, NewSamples]:
+    """The model at `path`, and what it needs of the samples that it is to be used on."""
+    model = load_model(path)
     data, _ = read_files(
         matrix,
         outcome,
@@ -104,7 +101,7 @@ def read_new_samples(
         note(f"The samples are standardised on their {counted(int(controls.sum()), 'control')}.")
     elif model.sites is not None and use.standardise:
         note("The samples of each site are standardised together. That assumes a mix of outcomes like the study's.")
-    return data, NewSamples(data.X, data.batch, data.covariates, data.clinical, data.sites, controls)
+    return model, data, NewSamples(data.X, data.batch, data.covariates, data.clinical, data.sites, controls)
 
 
 def selector_for(panel: PanelOptions, outcome: OutcomeOptions) -> PathSelector:
@@ -128,11 +125,7 @@ def selector_for(panel: PanelOptions, outcome: OutcomeOptions) -> PathSelector:
 
 
 def audited(
-    data: SampleData,
-    outcome: OutcomeOptions,
-    files: FileOptions,
-    accept: list[str] | None,
-    selector: PathSelector | None = None,
+    data: SampleData, outcome: OutcomeOptions, files: FileOptions, accept: Words, selector: PathSelector | None = None
 ) -> Audited:
     """The audit that a study with no other options would make. With a selector, it is for that selector alone."""
     wishes = Wishes(accept, asked_for(files, data.X.columns), selector, fits_model=selector is None)
@@ -146,7 +139,21 @@ def asked_for(files: FileOptions, features: Iterable[str]) -> list[str]:
     return [*names_of(files.classes), *compress(names, matching(names, names_of(files.keep)))]
 
 
-def assignments(flag: str, form: str, given: Sequence[str] | None) -> dict[str, str]:
+def label_written(text: str | None, y: pd.Series | pd.DataFrame) -> object:
+    """The label that is written so. Labels that are whole numbers were read as numbers."""
+    return next((label for label in y.to_numpy().ravel().tolist() if str(label) == text), text)
+
+
+def transforms_of(given: list[str], block_of: pd.Series | None) -> str | dict[str, str] | None:
+    """A transform without a block's name is for all the blocks that have none of their own."""
+    usual = next((one for one in reversed(given) if "=" not in one), None)
+    named = _assignments("--transform", "BLOCK=NAME", [one for one in given if "=" in one])
+    if not named:
+        return usual
+    return named if usual is None or block_of is None else dict.fromkeys(block_of.unique(), usual) | named
+
+
+def _assignments(flag: str, form: str, given: Sequence[str] | None) -> dict[str, str]:
     found: dict[str, str] = {}
     for item in given or []:
         name, _, value = item.partition("=")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from typer import Context, echo
 
 from arise_jax.cli import options
-from arise_jax.cli.console import plain_messages, printable
+from arise_jax.cli.console import printable
 from arise_jax.support.errors import InputError, current_spellings
 from arise_jax.support.findings import ranked
 
@@ -27,21 +27,20 @@ def inspect(
     files: options.FileOptions,
 ) -> None:
     """Show how a file is understood and what a study's audit finds in it, and suggest a command. Nothing is fitted."""
-    with plain_messages(context):
-        from arise_jax.io.inspection import inspect_files
+    from arise_jax.io.inspection import inspect_files
 
-        found = inspect_files(matrix, group=group, accept=accept, **vars(outcome), **vars(files))
-        sections = {
-            "format": [found.format],
-            **_contents(found),
-            "labels": list(map(_described, found.sources[:_MOST_LABELS])) or ["none found: add a sample sheet"],
-            "notes": found.notes,
-            "audit": _audit(found, outcome, files, accept),
-            "next": list(_commands(found, context.params)),
-        }
-        for heading, lines in sections.items():
-            for number, line in enumerate(lines):
-                echo(f"{'' if number else heading:<10}{printable(line)}".encode())
+    found = inspect_files(matrix, group=group, accept=accept, **vars(outcome), **vars(files))
+    sections = {
+        "format": [found.format],
+        **_contents(found),
+        "labels": list(map(_described, found.sources[:_MOST_LABELS])) or ["none found: add a sample sheet"],
+        "notes": found.notes,
+        "audit": _audit(found, outcome, files, accept),
+        "next": list(_commands(found, context.params)),
+    }
+    for heading, lines in sections.items():
+        for number, line in enumerate(lines):
+            echo(f"{'' if number else heading:<10}{printable(line)}".encode())
 
 
 def _contents(found: "Inspection") -> dict[str, list[str]]:

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Context, Option
 
 from arise_jax.cli import options
-from arise_jax.cli.console import note, phases_shown, plain_messages, prepare_jax, show_table
+from arise_jax.cli.console import note, phases_shown, prepare_jax, show_table
 from arise_jax.support.findings import require_none_stopped
 
 
@@ -24,35 +24,32 @@ def select(
 
     Prints the features in the order chosen, with the reasons: as a table on a terminal, and otherwise as TSV.
     """
-    with plain_messages(context):
-        from arise_jax.cli import inputs
-        from arise_jax.data.outcomes.presentation import Occasion
-        from arise_jax.support.cautions import announce
+    from arise_jax.cli import inputs
+    from arise_jax.data.outcomes.presentation import Occasion
+    from arise_jax.support.cautions import announce
 
-        with phases_shown("Reading"):
-            selector = inputs.selector_for(panel, outcome)
-            inputs.require_outcome(outcome)
-            data, _ = inputs.read_files(matrix, outcome, files, accept=accept, group=group)
-            prepare_jax(panel.device)
-            audited = inputs.audited(data, outcome, files, accept, selector)
-            require_none_stopped(audited.findings)
-            announce(audited.findings)
-            cohort = audited.cohort
-            selector = audited.selector.fit_cohort(cohort)
-        if (weights := getattr(selector, "profile_weights_", None)) is not None:
-            note(
-                "Consensus of profiles: " + ", ".join(f"{name} {weight:.2f}" for name, weight in weights.items()) + "."
-            )
-        if (curve := selector.size_curve_) is not None:
-            scores = ", ".join(f"{size}: {score:.2f}" for size, score in curve.iloc[:, 0].items())
-            metric = cohort.outcome.presentation(Occasion()).metric(curve.columns[0]).title
-            note(f"Chose {selector.n_selected_} features. {metric} in the inner folds, by size: {scores}.")
-        # A position among the features read would be mistaken for a column of the file.
-        table = selector.summary().drop(columns="column").reset_index()
-        if stand_ins:
-            found = list(selector.stand_ins(cohort.X, stand_ins, y=cohort.outcome.values).itertuples())
-            table["stand_ins"] = [
-                "; ".join(f"{row.stand_in} ({row.correlation:.2f})" for row in found if row.feature == name)
-                for name in table["feature"]
-            ]
-        show_table(table)
+    with phases_shown("Reading"):
+        selector = inputs.selector_for(panel, outcome)
+        inputs.require_outcome(outcome)
+        data, _ = inputs.read_files(matrix, outcome, files, accept=accept, group=group)
+        prepare_jax(panel.device)
+        audited = inputs.audited(data, outcome, files, accept, selector)
+        require_none_stopped(audited.findings)
+        announce(audited.findings)
+        cohort = audited.cohort
+        selector = audited.selector.fit_cohort(cohort)
+    if (weights := getattr(selector, "profile_weights_", None)) is not None:
+        note("Consensus of profiles: " + ", ".join(f"{name} {weight:.2f}" for name, weight in weights.items()) + ".")
+    if (curve := selector.size_curve_) is not None:
+        scores = ", ".join(f"{size}: {score:.2f}" for size, score in curve.iloc[:, 0].items())
+        metric = cohort.outcome.presentation(Occasion()).metric(curve.columns[0]).title
+        note(f"Chose {selector.n_selected_} features. {metric} in the inner folds, by size: {scores}.")
+    # A position among the features read would be mistaken for a column of the file.
+    table = selector.summary().drop(columns="column").reset_index()
+    if stand_ins:
+        found = list(selector.stand_ins(cohort.X, stand_ins, y=cohort.outcome.values).itertuples())
+        table["stand_ins"] = [
+            "; ".join(f"{row.stand_in} ({row.correlation:.2f})" for row in found if row.feature == name)
+            for name in table["feature"]
+        ]
+    show_table(table)

@@ -2,69 +2,59 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, Option
 
 from arise_jax.cli import options
-from arise_jax.cli.console import note, plain_messages, prepare_jax, resumable, show_table
+from arise_jax.cli.console import note, prepare_jax, resumable, show_table
+from arise_jax.cli.options import Word, Words, many, one
 from arise_jax.learners import LEARNERS
 from arise_jax.support.catalogue import offered
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from arise_jax.report.results import StudyResult
 
 
 def study(
     context: Context,
     matrix: options.MatrixFile,
-    out: Annotated[Path, Option(metavar="FOLDER", help="Where the report, the model and the tables go.")],
+    out: Annotated[Path, one("FOLDER", "Where the report, the model and the tables go.")],
     *,
     outcome: options.OutcomeOptions,
     group: options.Group = None,
     accept: options.Accept = None,
     panel: options.PanelOptions,
-    positive: Annotated[
-        str | None, Option(metavar="LABEL", help="The positive class of two; by default not the controls.")
-    ] = None,
+    positive: Annotated[Word, one("LABEL", "The positive class of two; by default not the controls.")] = None,
     horizon: Annotated[
-        float | None, Option(metavar="TIME", help="When survival is predicted; by default the median event time.")
+        float | None, one("TIME", "When survival is predicted; by default the median event time.")
     ] = None,
     transform: Annotated[
-        list[str] | None,
+        Words,
         Option(
             metavar="none|log|log-cpm|clr",
             help="log2(x + 1) of the values or of their CPM; or centred log ratios. By default log-cpm for counts, and "
             "otherwise none. With blocks also BLOCK=NAME, repeatable.",
         ),
     ] = None,
-    reference: Annotated[
-        list[str] | None, Option(metavar="NAME|auto", help="A stable feature to normalise to. Repeatable.")
-    ] = None,
-    min_prevalence: Annotated[
-        float | None, Option(metavar="F", help="Use only features that this share of samples has.")
-    ] = None,
+    reference: Annotated[Words, many("NAME|auto", "A stable feature to normalise to.")] = None,
+    min_prevalence: Annotated[float | None, one("F", "Use only features that this share of samples has.")] = None,
     blocks: options.Blocks = None,
-    costs: Annotated[Path | None, Option(metavar="FILE", help="A cost for each feature, and for blocks.")] = None,
-    budget: Annotated[float | None, Option(metavar="N", help="The most that the panel may cost.")] = None,
+    costs: Annotated[Path | None, one("FILE", "A cost for each feature, and for blocks.")] = None,
+    budget: Annotated[float | None, one("N", "The most that the panel may cost.")] = None,
     site: options.Site = None,
-    batch: Annotated[str | None, Option(metavar="NAME", help="The column of batches, to adjust for.")] = None,
-    covariates: Annotated[
-        list[str] | None, Option("--covariate", metavar="NAME", help="A column to adjust for. Repeatable.")
-    ] = None,
-    clinical: Annotated[
-        list[str] | None, Option(metavar="NAME", help="A known predictor that the panel must add to. Repeatable.")
-    ] = None,
-    subgroup: Annotated[str | None, Option(metavar="NAME", help="A column of categories, for scores in each.")] = None,
-    specificity: Annotated[float | None, Option(metavar="F", help="Aim the threshold at this specificity.")] = None,
-    prevalence: Annotated[float | None, Option(metavar="F", help="Give PPV and NPV at this prevalence.")] = None,
+    batch: Annotated[Word, one("NAME", "The column of batches, to adjust for.")] = None,
+    covariates: Annotated[Words, many("NAME", "A column to adjust for.", "--covariate")] = None,
+    clinical: Annotated[Words, many("NAME", "A known predictor that the panel must add to.")] = None,
+    subgroup: Annotated[Word, one("NAME", "A column of categories, for scores in each.")] = None,
+    specificity: Annotated[float | None, one("F", "Aim the threshold at this specificity.")] = None,
+    prevalence: Annotated[float | None, one("F", "Give PPV and NPV at this prevalence.")] = None,
     learning_curve: Annotated[
-        bool | None, Option(help="Train on parts of the samples too. By default only with --method auto.")
+        bool | None,
+        Option(help="Train on parts of the samples too. By default not with ARISE, sites or another model."),
     ] = None,
     classifier: Annotated[
-        str | None, Option(metavar="|".join(offered(LEARNERS)), help="The model for classes; by default the first.")
+        Word, one("|".join(offered(LEARNERS)), "The model for classes; by default the first.")
     ] = None,
     folds: Annotated[int, Option(metavar="N", min=2, help="The folds of the outer cross-validation.")] = 5,
     repeats: Annotated[int, Option(metavar="N", min=1, help="How often it is run.")] = 5,
@@ -79,90 +69,64 @@ def study(
 
     The same command resumes an interrupted study.
     """
-    with plain_messages(context):
-        from arise_jax.cli import inputs
-        from arise_jax.io.blocks import read_costs
-        from arise_jax.support.errors import import_extra
-        from arise_jax.workflows.study.run import run_study
+    from arise_jax.cli import inputs
+    from arise_jax.io.blocks import read_costs
+    from arise_jax.support.errors import import_extra
+    from arise_jax.workflows.study.run import run_study
 
-        import_extra("matplotlib", "study").use("Agg")
-        selector = inputs.selector_for(panel, outcome)
-        inputs.require_outcome(outcome)
-        columns = {"batch": batch, "covariates": covariates, "clinical": clinical, "subgroup": subgroup}
-        data, block_of = inputs.read_files(
-            matrix, outcome, files, accept=accept, blocks=blocks, group=group, site=site, **columns
+    import_extra("matplotlib", "study").use("Agg")
+    selector = inputs.selector_for(panel, outcome)
+    inputs.require_outcome(outcome)
+    columns: dict[str, Any] = {"batch": batch, "covariates": covariates, "clinical": clinical, "subgroup": subgroup}
+    data, block_of = inputs.read_files(
+        matrix, outcome, files, accept=accept, blocks=blocks, group=group, site=site, **columns
+    )
+    prepare_jax(panel.device)
+    with resumable():
+        result = run_study(
+            **vars(data),  # X, y, and all else that is known of the samples
+            outcome=inputs.outcome_given(outcome).kind,
+            horizon=horizon,
+            specificity=specificity,
+            prevalence=prevalence,
+            learning_curve=learning_curve,
+            selector=selector,
+            classifier=classifier,
+            transform=inputs.transforms_of(transform or [], block_of),
+            reference="auto" if reference == ["auto"] else reference or None,
+            min_prevalence=min_prevalence,
+            blocks=block_of,
+            costs=None if costs is None else read_costs(costs, files.decimal),
+            budget=budget,
+            zeros_missing=files.zeros_missing,
+            positive_class=inputs.label_written(positive, data.y),
+            accept=accept or (),
+            keep=inputs.asked_for(files, data.X.columns),
+            folds=folds,
+            repeats=repeats,
+            permutations=permutations,
+            compare=compare,
+            seed=panel.seed,
+            out=out,
+            overwrite=overwrite,
+            **options.origin(context),
+            n_jobs=jobs,
+            scheduler=scheduler,
         )
-        prepare_jax(panel.device)
-        with resumable():
-            result = run_study(
-                data.X,
-                data.y,
-                outcome=inputs.outcome_given(outcome).kind,
-                horizon=horizon,
-                groups=data.groups,
-                batch=data.batch,
-                covariates=data.covariates,
-                clinical=data.clinical,
-                subgroup=data.subgroup,
-                specificity=specificity,
-                prevalence=prevalence,
-                learning_curve=learning_curve,
-                selector=selector,
-                classifier=classifier,
-                sites=data.sites,
-                transform=_transforms(transform or [], block_of),
-                reference="auto" if reference == ["auto"] else reference or None,
-                min_prevalence=min_prevalence,
-                blocks=block_of,
-                costs=None if costs is None else read_costs(costs, files.decimal),
-                budget=budget,
-                zeros_missing=files.zeros_missing,
-                positive_class=_as_label(positive, data.y),
-                accept=accept or (),
-                keep=inputs.asked_for(files, data.X.columns),
-                folds=folds,
-                repeats=repeats,
-                permutations=permutations,
-                compare=compare,
-                seed=panel.seed,
-                out=out,
-                overwrite=overwrite,
-                notes=data.notes,
-                findings=data.findings,
-                **options.origin(context),
-                n_jobs=jobs,
-                scheduler=scheduler,
-            )
-        show_table(result.panel.reset_index())
-        note(_headline(result))
-        if result.model.threshold is not None:
-            note(_positive_class(result))
-        for line in [*_sites(result), *_assay(result)]:
-            note(line)
-        note(f"About {result.expected_false:.1f} of the {len(result.panel)} features are expected to be false markers.")
-        if result.added_value is not None:
-            gain, lower, upper = result.added_value.loc["gain"]
-            metric = result.presentation.metric(result.truth.ranking_metric).title
-            note(f"The panel adds {gain:z.3f} to the clinical {metric} (95% interval {lower:z.3f} to {upper:z.3f}).")
-        for name, difference in result.differences[result.differences["upper"] < 0]["estimate"].items():
-            note(f"{name} did better than your choice, by {-difference:.3f}.")
-        note(f"The report is {out / 'report.html'}.")
-
-
-def _as_label(text: str | None, y: "pd.Series | pd.DataFrame") -> object:
-    """The label that is written so. Labels that are whole numbers were read as numbers."""
-    return next((label for label in y.to_numpy().ravel().tolist() if str(label) == text), text)
-
-
-def _transforms(given: list[str], block_of: "pd.Series | None") -> str | dict[str, str] | None:
-    """One without a block's name is for all the blocks that have none of their own."""
-    from arise_jax.cli.inputs import assignments
-
-    usual = next((one for one in reversed(given) if "=" not in one), None)
-    named = assignments("--transform", "BLOCK=NAME", [one for one in given if "=" in one])
-    if not named:
-        return usual
-    return named if usual is None or block_of is None else dict.fromkeys(block_of.unique(), usual) | named
+    show_table(result.panel.reset_index())
+    note(_headline(result))
+    if result.model.threshold is not None:
+        note(_positive_class(result))
+    for line in [*_sites(result), *_assay(result)]:
+        note(line)
+    note(f"About {result.expected_false:.1f} of the {len(result.panel)} features are expected to be false markers.")
+    if result.added_value is not None:
+        gain, lower, upper = result.added_value.loc["gain"]
+        metric = result.presentation.metric(result.truth.ranking_metric).title
+        note(f"The panel adds {gain:z.3f} to the clinical {metric} (95% interval {lower:z.3f} to {upper:z.3f}).")
+    for name, difference in result.differences[result.differences["upper"] < 0]["estimate"].items():
+        note(f"{name} did better than your choice, by {-difference:.3f}.")
+    note(f"The report is {out / 'report.html'}.")
 
 
 def _sites(result: "StudyResult") -> Iterator[str]:

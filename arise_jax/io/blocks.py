@@ -11,8 +11,8 @@ import pandas as pd
 from arise_jax.io.cells.numbers import is_number
 from arise_jax.io.matrices import open_matrix, open_sheet
 from arise_jax.io.reading import SampleData, frame_of
+from arise_jax.io.samples.columns import covariate
 from arise_jax.io.samples.joining import check_distinct, join
-from arise_jax.io.samples.labels import covariate
 from arise_jax.io.settings import ReadSettings, Sheet
 from arise_jax.io.tables.features import chosen_features
 from arise_jax.support.errors import InputError, blamed_on_input

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,10 +12,9 @@ import pandas as pd
 from arise_jax.data.audit.counts import are_counts
 from arise_jax.io.cells import vocabulary
 from arise_jax.io.reading import SampleData, frame_of, open_files
-from arise_jax.io.samples.labels import is_unknown, text_column
-from arise_jax.io.samples.outcomes import OutcomeColumns
+from arise_jax.io.samples.columns import OutcomeColumns, is_unknown, text_column
 from arise_jax.io.samples.sampling import found_patients
-from arise_jax.io.settings import name_of, names_of, settings_of
+from arise_jax.io.settings import ReadSettings, name_of, names_of
 from arise_jax.io.tables.matrix import SampleMatrix
 from arise_jax.support.findings import Audit
 
@@ -66,10 +65,10 @@ class Inspection:
 
 def inspect_files(path: Path, **given: Any) -> Inspection:
     """Read as `read_data` does with these options, but guess where it would ask, and accept missing outcomes."""
-    outcome = OutcomeColumns(**{field.name: given[field.name] for field in fields(OutcomeColumns)})
+    outcome = OutcomeColumns.of(given)
     group, samples, audit = name_of(given["group"]), given["samples"], Audit(given["accept"])
     guesses: dict[str, str] = {}
-    settings = outcome.added_to(replace(settings_of(**given), guesses=guesses), group)
+    settings = outcome.added_to(replace(ReadSettings.of(given), guesses=guesses), group)
     matrix = open_files(path, samples, settings)
     labels = outcome.labels(matrix, samples)
     X = frame_of(matrix, path, settings)

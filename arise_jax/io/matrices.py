@@ -11,8 +11,7 @@ from arise_jax.io.containers import annotated, delimited, folder, typed
 from arise_jax.io.makers.repositories import is_series_matrix, series_as_sheet
 from arise_jax.io.settings import ReadSettings, Sheet
 from arise_jax.io.tables import long
-from arise_jax.io.tables.header import find_table, require_whole_rows
-from arise_jax.io.tables.layout import Table
+from arise_jax.io.tables.layout import Table, find_table, require_whole_rows
 from arise_jax.io.tables.matrix import SampleMatrix, text_frame
 from arise_jax.io.tables.orientation import id_column, orientation
 from arise_jax.io.tables.wide import samples_as_columns, samples_as_rows

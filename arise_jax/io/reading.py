@@ -11,10 +11,9 @@ import pandas as pd
 from arise_jax.io.cells.vocabulary import composed
 from arise_jax.io.matrices import open_matrix, open_sheet
 from arise_jax.io.samples import sampling
+from arise_jax.io.samples.columns import OutcomeColumns, categories, covariate, is_cls, text_column
 from arise_jax.io.samples.joining import join
-from arise_jax.io.samples.labels import categories, covariate, text_column
-from arise_jax.io.samples.outcomes import OutcomeColumns, is_cls
-from arise_jax.io.settings import ReadSettings, name_of, names_of, settings_of
+from arise_jax.io.settings import ReadSettings, name_of, names_of
 from arise_jax.io.tables.features import chosen_features, without_sheet_columns
 from arise_jax.io.tables.matrix import SampleMatrix
 from arise_jax.io.tables.naming import with_repeats_numbered
@@ -139,27 +138,12 @@ def read_data(
     -------
     SampleData
     """
+    given = dict(locals())  # the options by name, which is how `inspect` has them too
     path, audit = Path(matrix), Audit(accept)
-    outcome = OutcomeColumns(label, label_pattern, time, event, event_values, value)
     group, batch, subgroup, site = name_of(group), name_of(batch), name_of(subgroup), name_of(site)
     covariates, clinical = names_of(covariates), names_of(clinical)
-    settings = settings_of(
-        sheet=sheet,
-        samples_sheet=samples_sheet,
-        samples_in=samples_in,
-        id=id,
-        feature_id=feature_id,
-        measure=measure,
-        rank=rank,
-        columns=columns,
-        drop=drop,
-        keep=keep,
-        missing=missing,
-        zeros_missing=zeros_missing,
-        decimal=decimal,
-    )
-    settings = replace(settings, features=features)
-    settings = outcome.added_to(settings, group, batch, subgroup, site, *covariates, *clinical)
+    outcome = OutcomeColumns.of(given)
+    settings = outcome.added_to(ReadSettings.of(given), group, batch, subgroup, site, *covariates, *clinical)
     found = open_files(path, samples, settings)
 
     labels, cells = outcome.labels(found, samples), outcome.cells(found)

@@ -1,12 +1,12 @@
 """What the user has said about a file."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import translate
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -58,6 +58,14 @@ class ReadSettings:
     guesses: dict[str, str] | None = None
     """If given, an open orientation or measure is guessed instead of asked for, and entered here as an option."""
 
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> Self:
+        """From options that are named as the parameters of `read_data`. Those on other matters are passed over."""
+        own: dict[str, Any] = {key: given[key] for key in ("samples_in", "zeros_missing", "decimal")}
+        own |= {key: name_of(given[key]) for key in ("id", "feature_id", "measure", "rank")}
+        own |= {key: names_of(given[key]) for key in ("columns", "drop", "keep", "missing")}
+        return cls(given["sheet"], given["samples_sheet"], features=given.get("features", ()), **own)
+
     def __post_init__(self) -> None:
         if self.samples_in not in (None, "rows", "columns"):
             raise InputError(f"{option('samples_in')} must be rows or columns, not {self.samples_in!r}.")
@@ -78,14 +86,6 @@ class ReadSettings:
         """Which columns `columns` and `drop` leave."""
         named = matching(names, self.columns) if self.columns else np.ones(len(names), bool)
         return named & ~matching(names, self.drop)
-
-
-def settings_of(**given: Any) -> ReadSettings:
-    """From options that are named as the parameters of `read_data`. Those on other matters are passed over."""
-    names = {key: name_of(given[key]) for key in ("id", "feature_id", "measure", "rank")}
-    patterns = {key: names_of(given[key]) for key in ("columns", "drop", "keep", "missing")}
-    others = {key: given[key] for key in ("samples_in", "zeros_missing", "decimal")}
-    return ReadSettings(given["sheet"], given["samples_sheet"], **(names | patterns | others))
 
 
 def names_of(given: Sequence[str] | None) -> list[str]:
@@ -111,3 +111,12 @@ def require_matches(names: Sequence[str], patterns: Sequence[str], parameter: st
     for pattern in patterns:
         if not matching(names, [pattern]).any():
             raise InputError(f"{option(parameter, pattern)} matches no column or sample. There are {some(names, 8)}.")
+
+
+def compile_pattern(pattern: str) -> re.Pattern[str]:
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise InputError(
+            f"{option('label_pattern', pattern)} is not a regular expression: {error}. Try '(tumour|normal)'."
+        ) from error

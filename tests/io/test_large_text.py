@@ -8,7 +8,7 @@ import pytest
 
 from arise_jax import InputError, read_data
 from arise_jax.io.cells import grid
-from arise_jax.io.containers import delimited, pieces
+from arise_jax.io.containers import delimited
 
 VALUES = np.random.default_rng(0).gamma(1, 20, (120, 4)).round(4)
 LINES = [f"g{row}¦" + "¦".join(map(str, values)) for row, values in enumerate(VALUES)]
@@ -27,7 +27,7 @@ def in_pieces(request, monkeypatch):
                 patch.setattr(delimited, name, size)
             patch.setattr(grid, "MANY_CELLS", 10)
             if request.param == "no arrow":
-                patch.setattr(pieces, "find_spec", lambda _: None)
+                patch.setattr(delimited, "find_spec", lambda _: None)
             return read_data(file, **options)
 
     return in_pieces

@@ -14,11 +14,10 @@ from arise_jax.io.cells.numbers import is_number
 from arise_jax.io.cells.text import check_size
 from arise_jax.io.containers.delimited import read_delimited
 from arise_jax.io.settings import ReadSettings
-from arise_jax.io.tables.header import find_table, require_whole_rows
-from arise_jax.io.tables.layout import Table
+from arise_jax.io.tables.layout import Table, find_table, require_whole_rows
 from arise_jax.io.tables.matrix import SampleMatrix, text_frame
 from arise_jax.io.tables.naming import column_named, with_repeats_numbered
-from arise_jax.support.errors import InputError, option
+from arise_jax.support.errors import InputError, blamed_on_input, option
 from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.wording import counted, some
 
@@ -114,10 +113,8 @@ def _table_of(path: Path, settings: ReadSettings) -> Table | None:
         is_star = len(table.names) == len(_STAR_COLUMNS) and table.names[0] == "N_unmapped"
         names = _STAR_COLUMNS if is_star else [f"column {number + 1}" for number in range(len(table.names))]
         table = Table(names, body)
-    try:
+    with blamed_on_input(f"{path.name}: "):
         require_whole_rows(table)
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from error
     return table
 
 
@@ -159,10 +156,8 @@ def _merged(samples: dict[Path, _Sample], folder: Path) -> pd.DataFrame:
     """A column for each sample. Features go by name, not by position."""
     (first_path, first), *others = samples.items()
     for path, sample in others:
-        if (
-            not first.values.index.equals(sample.values.index)
-            and not sample.values.index.isin(first.values.index).any()
-        ):
+        listed = sample.values.index
+        if not listed.equals(first.values.index) and not listed.isin(first.values.index).any():
             raise InputError(
                 f"{path.name} and {first_path.name} have no feature in common. "
                 f"Keep only the samples' files in the folder {folder.name}."

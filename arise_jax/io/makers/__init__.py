@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from arise_jax.io.cells.grid import Grid
-from arise_jax.io.makers import affinity, expression, metabolomics, microbiome, proteomics, repositories
+from arise_jax.io.makers import expression, metabolomics, microbiome, proteomics, repositories
 from arise_jax.io.settings import ReadSettings
 from arise_jax.io.tables.layout import Table
 
@@ -16,18 +16,18 @@ from arise_jax.io.tables.layout import Table
 _LAYOUTS: list[Callable[[Grid, Path], Table | None]] = [
     repositories.geo,
     expression.gct,
-    affinity.somascan,
+    proteomics.somascan,
     repositories.cbioportal,
-    affinity.olink_wide,
+    proteomics.olink_wide,
     metabolomics.msdial,
 ]
-# These have an ordinary header. Each says whether the table is its maker's, and if so fills in the table's fields.
-_TABLES: list[Callable[[Table, ReadSettings], bool]] = [
+# These have an ordinary header. Each fills in the table's `format` and other fields, or leaves another maker's alone.
+_TABLES: list[Callable[[Table, ReadSettings], None]] = [
     proteomics.maxquant,
     proteomics.fragpipe,
     proteomics.diann,
     proteomics.spectronaut,
-    affinity.olink_long,
+    proteomics.olink_long,
     metabolomics.biocrates,
     expression.nanostring,
     expression.illumina,
@@ -47,7 +47,8 @@ def recognise(table: Table, settings: ReadSettings) -> Table:
     """The table as its maker's format describes it. A user who says that the samples lie otherwise knows better."""
     for maker in _TABLES:
         described = replace(table, notes=list(table.notes))
-        if maker(described, settings):
+        maker(described, settings)
+        if described.format != table.format:
             is_overruled = settings.samples_in and described.samples_in not in (settings.samples_in, "long")
             return table if is_overruled else described
     return table

@@ -21,32 +21,26 @@ _ILLUMINA_MEASURES = ("AVG_Beta", "AVG_Signal")
 _GCT_GAP = "-666"
 
 
-def featurecounts(table: Table, _: ReadSettings) -> bool:
+def featurecounts(table: Table, _: ReadSettings) -> None:
     """Subread's featureCounts. Its columns of positions and lengths are left out by the general rules."""
-    if table.names[0] != "Geneid" and not table.has("Geneid", "Chr", "Start", "End"):
-        return False
-    table.format, table.samples_in, table.feature_ids = "featureCounts table", "columns", ("Geneid",)
-    return True
+    if table.names[0] == "Geneid" or table.has("Geneid", "Chr", "Start", "End"):
+        table.format, table.samples_in, table.feature_ids = "featureCounts table", "columns", ("Geneid",)
 
 
-def nanostring(table: Table, _: ReadSettings) -> bool:
+def nanostring(table: Table, _: ReadSettings) -> None:
     """NanoString's nCounter counts, in which each probe has a code class."""
     classes = table.cells_of("Code Class", "Class Name") if table.find("Name", "Probe Name") is not None else []
-    if not any(kind.lower().startswith("endogenous") for kind in classes):
-        return False
-    table.format, table.samples_in, table.feature_ids = "NanoString counts", "columns", ("Name", "Probe Name")
-    table.flags = [Flag(are(_CONTROL_CLASS, classes), "control probe")]
-    return True
+    if any(kind.lower().startswith("endogenous") for kind in classes):
+        table.format, table.samples_in, table.feature_ids = "NanoString counts", "columns", ("Name", "Probe Name")
+        table.flags = [Flag(are(_CONTROL_CLASS, classes), "control probe")]
 
 
-def illumina(table: Table, _: ReadSettings) -> bool:
+def illumina(table: Table, _: ReadSettings) -> None:
     """Illumina's GenomeStudio reports, with several columns for each sample of a methylation or expression array."""
     names = "\n".join(map(letters, table.names[:1000]))
-    if not any(names.count(letters(measure)) > 1 for measure in _ILLUMINA_MEASURES):
-        return False
-    table.format, table.samples_in, table.measures = "GenomeStudio report", "columns", _ILLUMINA_MEASURES
-    table.feature_ids = ("ID_REF", "PROBE_ID", "TargetID")
-    return True
+    if any(names.count(letters(measure)) > 1 for measure in _ILLUMINA_MEASURES):
+        table.format, table.samples_in, table.measures = "GenomeStudio report", "columns", _ILLUMINA_MEASURES
+        table.feature_ids = ("ID_REF", "PROBE_ID", "TargetID")
 
 
 def gct(page: Grid, path: Path) -> Table | None:

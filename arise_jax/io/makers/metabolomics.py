@@ -8,8 +8,7 @@ import numpy as np
 from arise_jax.io.cells.grid import Grid
 from arise_jax.io.cells.vocabulary import are, letters
 from arise_jax.io.settings import ReadSettings
-from arise_jax.io.tables.header import table_at
-from arise_jax.io.tables.layout import Table, rows_starting
+from arise_jax.io.tables.layout import Table, rows_starting, table_at
 
 _BIOCRATES_IDS = ("Sample Identification", "Sample Bar Code")
 _INDICATOR = re.compile(r"metabolism indicators?", re.IGNORECASE)
@@ -23,15 +22,15 @@ _MAF_STANDARD = re.compile(
 _MSDIAL_SUMMARY = re.compile(r"average|stdev", re.IGNORECASE)
 
 
-def biocrates(table: Table, _: ReadSettings) -> bool:
+def biocrates(table: Table, _: ReadSettings) -> None:
     """Biocrates' MetIDQ and WebIDQ exports. Rows below the header give each metabolite's class and limits."""
     if table.find(*_BIOCRATES_IDS) is None:
-        return False
+        return
     # The cell Class starts the row of classes, in the last of the columns that describe the samples.
     top = table.body.top(3).text().tolist()
     classes = next((cells for cells in top if "class" in map(letters, cells)), None)
     if classes is None:
-        return False
+        return
     divide = [letters(cell) for cell in classes].index("class")
     # The colour legend shares its rows with the limits, so only a blank ID tells that a row is no sample.
     has_id = np.any([np.array(table.cells_of(name), object) != "" for name in _BIOCRATES_IDS], axis=0)
@@ -43,16 +42,13 @@ def biocrates(table: Table, _: ReadSettings) -> bool:
     if n_indicators:
         table.notes.append(f"{n_indicators:,} of the features are Biocrates' sums and ratios of the others.")
     table.mark_controls("Sample Type", ordinary="Sample")
-    return True
 
 
-def metabolights(table: Table, _: ReadSettings) -> bool:
+def metabolights(table: Table, _: ReadSettings) -> None:
     """MetaboLights' metabolite assignment file (MAF), whose standard columns come before the samples."""
-    if not table.has("database_identifier", "metabolite_identification"):
-        return False
-    table.format, table.samples_in = "MetaboLights MAF", "columns"
-    table.measured, table.feature_ids = ~are(_MAF_STANDARD, table.names), ("database_identifier",)
-    return True
+    if table.has("database_identifier", "metabolite_identification"):
+        table.format, table.samples_in = "MetaboLights MAF", "columns"
+        table.measured, table.feature_ids = ~are(_MAF_STANDARD, table.names), ("database_identifier",)
 
 
 def msdial(page: Grid, _: Path) -> Table | None:

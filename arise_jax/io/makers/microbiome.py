@@ -25,33 +25,28 @@ _LINEAGE = re.compile(r"[kd]__[^|]*(\|[a-z]__[^|]*)*")
 _STRATUM = re.compile(r".+\|(g__.+|s__.+|unclassified)")
 
 
-def qiime(table: Table, _: ReadSettings) -> bool:
+def qiime(table: Table, _: ReadSettings) -> None:
     """QIIME's tables as text: the classic OTU table, and the bar plot's export, with the metadata after the taxa."""
     if any(name.startswith("#") and letters(name) in ("otuid", "featureid") for name in table.names):
         table.format, table.samples_in, table.feature_ids = "QIIME feature table", "columns", ("OTU ID", "Feature ID")
-        return True
+        return
     if "index" not in (table.names[0].lower(), table.names[-1].lower()):
-        return False
+        return
     is_taxon = are(_TAXON, table.names)
     taxa = np.flatnonzero(is_taxon)
     has_ranks = any("__" in table.names[column] for column in taxa) or is_taxon.mean() > 0.5
     if not has_ranks or not is_taxon[taxa[0] : taxa[-1]].all() or not (is_taxon[1] or is_taxon[-2]):
-        return False
+        return
     table.format, table.samples_in, table.sample_ids = "QIIME 2 bar plot table", "rows", ("index",)
     table.measured = is_taxon
-    return True
 
 
-def biobakery(table: Table, _: ReadSettings) -> bool:
+def biobakery(table: Table, _: ReadSettings) -> None:
     """MetaPhlAn and HUMAnN. Each counts the same reads at several levels, and joins the levels of a name with a bar."""
     if table.has("clade_name"):
-        table.format, table.feature_ids = "MetaPhlAn table", ("clade_name",)
+        table.format, table.samples_in, table.feature_ids = "MetaPhlAn table", "columns", ("clade_name",)
     elif table.names[0].startswith("#") and letters(table.names[0]).startswith(("pathway", "genefamily")):
-        table.format = "HUMAnN table"
-    else:
-        return False
-    table.samples_in = "columns"
-    return True
+        table.format, table.samples_in = "HUMAnN table", "columns"
 
 
 def nested_rows(names: list[str], rank: str | None) -> list[Flag]:

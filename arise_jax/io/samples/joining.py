@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,37 +15,24 @@ from arise_jax.support.findings import Action, Code, Finding, Note
 from arise_jax.support.wording import counted, some
 
 
-class Match(NamedTuple):
-    """How a matrix's names pair with one `column` of the sheet."""
-
-    column: int
-    pairing: Pairing
-
-    @property
-    def merit(self) -> int:
-        """An ID that is spelled alike counts double."""
-        return self.pairing.n_fitting + self.pairing.n_exact
+def best_match(names: Sequence[str], sheet: Sheet, id_name: str | None) -> Pairing:
+    """How the names pair with the column of the sheet that fits them best."""
+    return max(_pairings(names, sheet, id_name).values(), key=lambda pairing: pairing.merit)
 
 
-def best_match(names: Sequence[str], sheet: Sheet, id_name: str | None) -> Match:
-    return _matches(names, sheet, id_name)[0]
-
-
-def _matches(names: Sequence[str], sheet: Sheet, id_name: str | None) -> list[Match]:
-    """For each column that may hold the IDs, the best first."""
+def _pairings(names: Sequence[str], sheet: Sheet, id_name: str | None) -> dict[int, Pairing]:
+    """For each column that may hold the IDs."""
     id_name = sheet.aliases.get(id_name or "", id_name)
-    columns = [column for column, name in enumerate(sheet.cells.columns) if id_name in (None, name)]
-    if not columns:
+    spellings, pairings = Spellings(names), {}
+    for column, name in enumerate(sheet.cells.columns):
+        if id_name in (None, name):
+            ids = sheet.cells.iloc[:, column].tolist()
+            pairings[column] = spellings.loosely(ids) if id_name or _could_be_ids(name, ids) else spellings.exactly(ids)
+    if not pairings:
         raise InputError(
             f"The sample sheet has no column {id_name!r} for {option('id')}. It has {some(sheet.cells.columns, 10)}."
         )
-    spellings = Spellings(names)
-    matches = []
-    for column in columns:
-        ids = sheet.cells.iloc[:, column].tolist()
-        pair = spellings.loosely if id_name or _could_be_ids(sheet.cells.columns[column], ids) else spellings.exactly
-        matches.append(Match(column, pair(ids)))
-    return sorted(matches, key=lambda match: -match.merit)
+    return pairings
 
 
 def _could_be_ids(name: str, cells: list[str]) -> bool:
@@ -67,26 +53,28 @@ def no_match(found: str, sheet: Sheet, id_name: str | None) -> InputError:
 def join(matrix: SampleMatrix, sheet: Sheet, id_name: str | None) -> SampleMatrix:
     """Keep the samples that are on both sides, in the matrix's order, and name the others."""
     names = matrix.samples or []
-    match, *rivals = _matches(names, sheet, id_name)
-    if not match.merit:
+    pairings = _pairings(names, sheet, id_name)
+    column, *rivals = sorted(pairings, key=lambda column: -pairings[column].merit)
+    pairing = pairings[column]
+    if not pairing.merit:
         raise no_match(some(names), sheet, id_name)
-    _refuse_clashes(match.pairing)
-    row_of = _rows_in_sheet(match, sheet)
+    _refuse_clashes(pairing)
+    row_of = _rows_in_sheet(pairing, sheet, column)
     for rival in rivals:
-        if rival.merit == match.merit and _rows_in_sheet(rival, sheet) != row_of:
-            first, second = sheet.cells.columns[[match.column, rival.column]]
+        if pairings[rival].merit == pairing.merit and _rows_in_sheet(pairings[rival], sheet, rival) != row_of:
+            first, second = sheet.cells.columns[[column, rival]]
             raise InputError(
                 f"The sheet's columns {first!r} and {second!r} both hold the samples' IDs. "
                 f"Name one with {option('id')}."
             )
-    ids, paired = sheet.cells.iloc[:, match.column].tolist(), set(match.pairing.ids.values())
+    ids, paired = sheet.cells.iloc[:, column].tolist(), set(pairing.ids.values())
     check_distinct(
         [one if one in paired else "" for one in ids], sheet.places, "the sample sheet", "Keep one row for each sample."
     )
     joined = matrix.of_samples(np.array([name in row_of for name in names], bool))
     way_out = f"Give each sample its own ID. {long_table_hint()}"
     check_distinct(joined.sample_names, joined.places, "the matrix", way_out)
-    matrix.notes += _notes_on_spelling(match.pairing, sheet)
+    matrix.notes += _notes_on_spelling(pairing, sheet)
     in_matrix, in_sheet = [name for name in names if name not in row_of], [one for one in ids if one not in paired]
     matrix.notes += _notes_on_leftovers(in_matrix, in_sheet, len(row_of), sheet)
     rows = [row_of[name] for name in joined.sample_names]
@@ -100,9 +88,9 @@ def join(matrix: SampleMatrix, sheet: Sheet, id_name: str | None) -> SampleMatri
     )
 
 
-def _rows_in_sheet(match: Match, sheet: Sheet) -> dict[str, int]:
-    row_of_id = {one: row for row, one in enumerate(sheet.cells.iloc[:, match.column])}
-    return {name: row_of_id[one] for name, one in match.pairing.ids.items()}
+def _rows_in_sheet(pairing: Pairing, sheet: Sheet, column: int) -> dict[str, int]:
+    row_of_id = {one: row for row, one in enumerate(sheet.cells.iloc[:, column])}
+    return {name: row_of_id[one] for name, one in pairing.ids.items()}
 
 
 def _refuse_clashes(pairing: Pairing) -> None:

@@ -29,8 +29,9 @@ class Pairing(NamedTuple):
     clashes: list[tuple[list[str], list[str]]]
 
     @property
-    def n_exact(self) -> int:
-        return sum(name == one for name, one in self.ids.items())
+    def merit(self) -> int:
+        """How well they pair. An ID that is spelled alike counts double."""
+        return self.n_fitting + sum(name == one for name, one in self.ids.items())
 
     @property
     def n_fitting(self) -> int:

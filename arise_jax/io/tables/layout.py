@@ -1,14 +1,21 @@
-"""A table whose header has been found, with what its maker's format says of it."""
+"""A table within a file's cells: its header, found among titles and comments, and what its maker's format says."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
+from arise_jax.io.cells import vocabulary
 from arise_jax.io.cells.grid import Grid
 from arise_jax.io.cells.vocabulary import letters
 from arise_jax.io.tables.matrix import Flag
+from arise_jax.support.errors import InputError
 from arise_jax.support.findings import Note
+from arise_jax.support.wording import counted
+
+_MOST_TITLES, _MOST_HEADER_ROWS, _ROWS_COMPARED = 200, 12, 40
 
 
 @dataclass
@@ -100,3 +107,156 @@ def rows_starting(page: Grid, n_rows: int = 30) -> dict[str, int]:
 
 def _first_positions(names: list[str]) -> dict[str, int]:
     return {letters(name): position for position, name in reversed(list(enumerate(names)))}
+
+
+def find_table(page: Grid, path: Path, wanted: str | None = None) -> Table:
+    """`wanted` is a name that the header should have, as a sample sheet's has the label's."""
+    in_table = np.flatnonzero(page.filled > 1)
+    if len(in_table) < 2:
+        raise no_table(path)
+    first = _first_wide_row(page, in_table)
+    header = _row_with(page, in_table, wanted)
+    if header is None:
+        header = _best_header(page, first)
+    if header >= in_table[-1]:
+        raise no_table(path)
+    table = table_at(page, header)
+    for row in range(first, header):
+        name, *_ = cells = page.part(columns=table.body.columns).row(row)
+        if name:
+            table.above[name] = cells
+    if header:
+        table.notes.insert(0, f"Left out {spans(page.lines[:header], page.unit)} above the table.")
+    return table
+
+
+def no_table(path: Path) -> InputError:
+    return InputError(f"{path.name} holds no table. It needs a header and at least one more row.")
+
+
+def table_at(page: Grid, header: int) -> Table:
+    """The table whose header is this row, without its empty columns and the lone cells below it."""
+    names = page.row(header)
+    body = page.part(rows=slice(header + 1, None))
+    notes: list[Note] = []
+    end = 1 + int(np.flatnonzero(body.filled > 1).max(initial=-1))
+    if end < len(body):
+        notes.append(f"Left out {spans(body.lines[end:], body.unit)} below the table.")
+        body = body.top(end)
+    lacks_first_name = _lacks_first_name(page.widths[header], body)
+    if lacks_first_name:
+        names = ["", *names[:-1]]
+    has_name = np.array(names, object) != ""
+    used = has_name.copy()
+    used[~has_name] = ~body.part(columns=~has_name).empty_columns()
+    table = Table(np.array(names, object)[used].tolist(), body.part(columns=used), notes=notes)
+    _leave_out_comments(table)
+    _refuse_long_rows(table, page.widths[header] + lacks_first_name)
+    return table
+
+
+def require_whole_rows(table: Table) -> None:
+    """In a short row, it is not known which cell is lacking."""
+    width = table.body.columns[-1] + 1
+    short = table.body.widths < width
+    if short.any() and not table.may_be_ragged:
+        raise _ragged(table.body, int(short.argmax()), width)
+
+
+def _refuse_long_rows(table: Table, width: int) -> None:
+    beyond = table.body.part(columns=table.body.columns >= width)
+    long = ~beyond.is_empty().all(axis=1)
+    if long.any():
+        raise _ragged(table.body, int(long.argmax()), width)
+
+
+def _ragged(body: Grid, row: int, width: int) -> InputError:
+    return InputError(
+        f"{body.place(row).capitalize()} has {counted(body.widths[row], 'cell')}, but the header has {width}. "
+        "Give every row one cell for each column, and quote any text that holds the separator."
+    )
+
+
+def _lacks_first_name(n_names: int, body: Grid) -> bool:
+    """R writes no name above its row names."""
+    if not len(body) or np.bincount(body.widths).argmax() != n_names + 1:
+        return False
+    return not body.part(columns=[n_names]).empty_columns()[0]
+
+
+def _leave_out_comments(table: Table) -> None:
+    """A sample may be called #1, so a row is a comment only if it is a lone cell or one of QIIME's directives."""
+    top = table.body.top(_MOST_HEADER_ROWS)
+    comments = np.zeros(len(table.body), bool)
+    comments[: len(top)] = [start.lower().startswith("#q2:") for start in top.column(0)]
+    lone = table.body.filled == 1
+    comments[lone] |= np.array([start.startswith("#") for start in table.body.part(rows=lone).column(0)], bool)
+    table.leave_out_rows(comments, "a comment")
+
+
+def _first_wide_row(page: Grid, in_table: np.ndarray) -> int:
+    """Titles fill under half of the table's width."""
+    filled = page.filled
+    wide = in_table[filled[in_table] > np.median(filled[in_table]) / 2][:_MOST_TITLES]
+    starts = page.part(rows=wide).column(0)
+    for row, start in zip(wide.tolist(), starts, strict=True):
+        # QIIME's headers start with # too, but with no space after it.
+        is_comment = start.startswith(("# ", "##")) or (start.startswith("#") and _precedes_header(page, row))
+        if not is_comment or _heads_numbers(page, row):
+            return row
+    return int(in_table[0])
+
+
+def _precedes_header(page: Grid, row: int) -> bool:
+    """Whether the next row has only distinct words, and heads numbers."""
+    if row + 2 >= len(page) or len(set(page.row(row + 1)) - {""}) < page.filled[row + 1]:
+        return False
+    return _could_be_header(page, row + 1) and _heads_numbers(page, row + 1)
+
+
+def _heads_numbers(page: Grid, row: int) -> bool:
+    """Whether the next row is as wide, and is data."""
+    if row + 1 == len(page) or page.filled[row] < page.filled[row + 1]:
+        return False
+    numbers, words = page.part(rows=[row + 1]).kinds()
+    return bool(page.widths[row] == page.widths[row + 1] and numbers.sum() >= words.sum())
+
+
+def _row_with(page: Grid, in_table: np.ndarray, wanted: str | None) -> int | None:
+    """The fullest of the top rows that has the name among mostly distinct cells: a title may mention it too."""
+    found = []
+    for row in in_table[:_ROWS_COMPARED].tolist() if wanted else []:
+        cells = page.row(row)
+        if wanted in cells and len(set(cells) - {""}) > 0.75 * page.filled[row]:
+            found.append(row)
+            if page.filled[row] >= np.median(page.filled):
+                break
+    return max(found, key=lambda row: page.filled[row], default=None)
+
+
+def _best_header(page: Grid, first: int) -> int:
+    """Headings of groups of columns, and details of the export, name far fewer things than the header below them."""
+    width = np.median(page.filled)
+    most_names = len(set(page.row(first)) - {""})
+    for row in range(first + 1, min(first + _MOST_HEADER_ROWS, len(page) - 1)):
+        if most_names >= max(width, page.filled[row]):
+            break
+        n_names = len(set(page.row(row)) - {""})
+        after_empty_line = page.lines[row] > page.lines[row - 1] + 1
+        names_more = most_names < n_names - 1 if after_empty_line else most_names <= 0.7 * n_names
+        if names_more and _could_be_header(page, row):
+            return row
+        most_names = max(most_names, n_names)
+    return first
+
+
+def _could_be_header(page: Grid, row: int) -> bool:
+    """It has no cell that occurs again in its column, and no number unless it starts by naming the samples."""
+    numbers, _ = page.part(rows=[row]).kinds()
+    # Masses can name the features, and numbers the samples.
+    if numbers.any() and not vocabulary.SAMPLE.fullmatch(page.row(row)[0]):
+        return False
+    names, *below = page.part(rows=slice(row, row + _ROWS_COMPARED)).text()
+    recurs = (np.array(below) == names) & (names != "")
+    most_repeats = max(Counter(filter(None, names)).values())
+    return not recurs.any() and most_repeats <= max(1, len(names) / 4)

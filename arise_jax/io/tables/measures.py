@@ -10,8 +10,7 @@ import numpy as np
 
 from arise_jax.io.cells.vocabulary import letters
 from arise_jax.io.samples.joining import best_match
-from arise_jax.io.samples.labels import compile_pattern
-from arise_jax.io.settings import ReadSettings
+from arise_jax.io.settings import ReadSettings, compile_pattern
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Note
 from arise_jax.support.wording import counted, some
@@ -86,7 +85,7 @@ def _are_samples(measures: Measures, names: Sequence[str], settings: ReadSetting
     if settings.measure:
         return False
     if settings.sheet is not None:
-        listed = best_match(names, settings.sheet, settings.id).pairing.ids
+        listed = best_match(names, settings.sheet, settings.id).ids
         is_listed_in_full = len(measures.affixes) > 1 and any(name == one for name, one in listed.items())
         return is_listed_in_full or len({measures.affix_of(name) for name in listed}) > 1
     if settings.label_pattern:

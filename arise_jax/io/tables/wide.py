@@ -14,14 +14,13 @@ import pandas as pd
 from arise_jax.io.cells import vocabulary
 from arise_jax.io.cells.grid import Numbers
 from arise_jax.io.samples.joining import best_match
-from arise_jax.io.samples.labels import compile_pattern
-from arise_jax.io.settings import ReadSettings, matching
+from arise_jax.io.settings import ReadSettings, compile_pattern, matching
 from arise_jax.io.tables.features import is_bookkeeping
 from arise_jax.io.tables.layout import Table
 from arise_jax.io.tables.matrix import Flag, SampleMatrix, text_frame
 from arise_jax.io.tables.measures import one_measure
 from arise_jax.io.tables.naming import UNNAMED, names_from, names_of_columns, naming_column
-from arise_jax.io.tables.sample_rows import leave_out_other_rows, likely_ids
+from arise_jax.io.tables.orientation import leave_out_other_rows, likely_ids
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.wording import counted, some
 
@@ -167,7 +166,7 @@ def _text_columns(table: Table) -> np.ndarray:
 def _claimed(names: list[str], settings: ReadSettings) -> np.ndarray:
     """The columns that the sheet or the pattern takes for samples."""
     if settings.sheet is not None:
-        paired = best_match(names, settings.sheet, settings.id).pairing.ids
+        paired = best_match(names, settings.sheet, settings.id).ids
         return np.array([name in paired for name in names], bool)
     if settings.label_pattern:
         search = compile_pattern(settings.label_pattern).search

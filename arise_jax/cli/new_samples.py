@@ -1,0 +1,89 @@
+"""`arise-jax predict` and `arise-jax validate`, which apply a study's model to new samples."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Context, Option
+
+from arise_jax.cli import options
+from arise_jax.cli.console import note, show_table
+from arise_jax.cli.options import many, one
+
+
+def predict(
+    context: Context,
+    model: options.ModelFile,
+    matrix: options.MatrixFile,
+    *,
+    outcome: options.OutcomeOptions,
+    times: Annotated[list[float] | None, many("TIME", "Give survival at this time too.", "--at")] = None,
+    use: options.ModelOptions,
+    files: options.FileOptions,
+) -> None:
+    """Predict new samples with a study's model. With their outcome, also score them.
+
+    Features are matched by name. A batch, covariate or clinical predictor of the study needs a column of its name.
+    """
+    import numpy as np
+
+    from arise_jax.cli.inputs import read_new_samples
+    from arise_jax.data.outcomes import outcome_for
+    from arise_jax.model.assessment import assess
+    from arise_jax.support.cautions import announce
+    from arise_jax.support.findings import accepted_codes
+    from arise_jax.workflows.validation import score_lines
+
+    accepted = accepted_codes(use.accept)
+    fitted, data, new = read_new_samples(model, matrix, outcome, files, use)
+    found = assess(fitted, new, use.standardise, times or ())
+    table, has_call, findings = found.for_user(accepted)
+    announce(findings)
+    if data.y is not None:
+        truth, called = outcome_for(fitted, data.y, data.X), np.flatnonzero(has_call)
+        if not has_call.all():
+            note(f"Only {len(called)} of the {len(truth)} samples have a call. `validate` scores them all.")
+        if has_call.any():
+            for line in score_lines(truth, found, called):
+                note(line)
+        for name, column in reversed(truth.columns.items()):
+            table.insert(0, name, column)
+    show_table(table.reset_index())
+
+
+def validate(
+    context: Context,
+    model: options.ModelFile,
+    matrix: options.MatrixFile,
+    out: Annotated[Path, one("FOLDER", "Where the report and the tables go.")],
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a validation that is already in FOLDER.")] = False,
+    *,
+    outcome: options.OutcomeOptions,
+    group: options.Group = None,
+    use: options.ModelOptions,
+    files: options.FileOptions,
+) -> None:
+    """Score a study's model, unchanged, on an outside cohort, and write a report."""
+    from arise_jax.cli.inputs import read_new_samples, require_outcome
+    from arise_jax.support.errors import import_extra
+    from arise_jax.workflows.validation import validate_model
+
+    import_extra("matplotlib", "study").use("Agg")
+    require_outcome(outcome)
+    fitted, data, new = read_new_samples(model, matrix, outcome, files, use, group)
+    result = validate_model(
+        fitted,
+        y=data.y,
+        groups=data.groups,
+        standardise=use.standardise,
+        accept=use.accept,
+        out=out,
+        overwrite=overwrite,
+        notes=data.notes,
+        findings=data.findings,
+        **new._asdict(),
+        **options.origin(context),
+    )
+    show_table(result.scores.reset_index())
+    n_again = int((result.features["effect"] > 0).sum())
+    note(f"Of the panel's {len(result.features)} features, {n_again} go the same way as in training.")
+    note(f"The report is {out / 'report.html'}.")

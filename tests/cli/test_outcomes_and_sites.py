@@ -56,7 +56,7 @@ def test_sites_blocks_and_costs(tmp_path):
     X, y = collection()
     names = [*X.columns[:10], *X.add_prefix("more:").columns[10:], "more"]
     pd.Series(1.5, names, name="Price").to_csv(tmp_path / "costs.csv", sep=";", decimal=",", index_label="Name")
-    options = ["--method", "auto", "--classifier", "discriminant", "--site", "hospital", "--no-compare"]
+    options = ["--method", "auto", "--site", "hospital", "--no-compare"]
     options += ["--costs", tmp_path / "costs.csv", "--budget", 6]
     panel, notes = succeeded("study", *files("rna", X, status=y, hospital=SITES), *options, "--out", tmp_path / "study")
     assert panel.set_index("feature")["block"].to_dict() == {"g3": "rna", "more:g11": "more", "more:g17": "more"}

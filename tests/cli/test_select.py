@@ -4,15 +4,20 @@ import re
 import subprocess
 import sys
 from contextlib import suppress
+from inspect import signature
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from typer.main import get_command
 from typer.testing import CliRunner
 
 import arise_jax
-from arise_jax import ARISESelector, FilterSelector, PairErrorSelector
+from arise_jax import ARISESelector, FilterSelector, PairErrorSelector, read_data
 from arise_jax.cli import app
+from arise_jax.learners import LEARNERS
+from arise_jax.selection import SELECTORS
+from arise_jax.support.catalogue import offered
 from tests.data import planted
 
 EXAMPLE = Path(__file__).parents[2] / "examples/simulated.csv"
@@ -116,3 +121,24 @@ def test_a_terminal_gets_progress_and_a_table_with_names_as_text(table):
 def test_help_imports_nothing_heavy():
     code = "import sys, arise_jax.cli; print({'jax', 'sklearn', 'pandas', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_help_offers_the_tables_selectors_and_learners():
+    words = set(re.findall(r"[\w-]+", CliRunner().invoke(app, ["study", "--help"]).stdout.replace("-\n", "-")))
+    assert {*offered(SELECTORS), *offered(LEARNERS)} <= words
+
+
+@pytest.mark.parametrize(
+    ("command", "lacks"),
+    [
+        ("inspect", {"drop_unknown", "drop_samples"}),
+        ("select", set()),
+        ("study", set()),
+        ("predict", {"keep", "zeros_missing"}),
+        ("validate", {"keep", "zeros_missing"}),
+    ],
+)
+def test_each_command_has_the_reading_options_of_the_library(command, lacks):
+    of_study_alone = {"group", "site", "batch", "covariates", "clinical", "subgroup"}
+    of_library = set(signature(read_data).parameters) - of_study_alone - {"features"}
+    assert of_library - {parameter.name for parameter in get_command(app).commands[command].params} == lacks

@@ -24,7 +24,7 @@ def test_from_files_to_a_report_and_to_new_samples(tmp_path):
     options = (
         "--method pair-error -k 3 --transform log --batch site --covariate age --repeats 1 --no-compare --positive 0"
     )
-    result = run("study", *files, *options.split(), "--out", out)
+    result = run("study", *files, *options.split(), "--no-learning-curve", "--out", out)
     assert result.exit_code == 0, result.output
     assert "6/6" in result.stderr
     assert "The positive class is 0: sensitivity" in result.stderr

@@ -1,6 +1,9 @@
 import pytest
 
-from arise_jax import InputError
+from arise_jax import InputError, read_data
+from arise_jax.io.blocks import with_blocks
+from arise_jax.io.settings import ReadSettings
+from arise_jax.support.findings import Audit
 
 
 def matrix(names):
@@ -76,3 +79,12 @@ def test_only_leftovers_on_both_sides_get_a_warning(with_sheet):
     assert not with_sheet(matrix(names), sheet("ab")).findings
     assert not with_sheet(matrix("ab"), sheet(names)).findings
     assert with_sheet(matrix(names), sheet("abcxyz")).findings[0].message.startswith("3 sample IDs of the matrix and 3")
+
+
+def test_the_notes_on_a_block_speak_of_the_first_matrix(saved):
+    data = read_data(saved(matrix(["P-1", "P-2", "P-3"]), "rna.txt"), samples_in="columns")
+    files = {"more": saved(matrix(["P.1", "P.2", "the sheet"]), "more.txt")}
+    notes = with_blocks(data, "rna", files, ReadSettings(), Audit())[0].notes
+    assert "Block 'more': Left out 1 sample in the matrix but not in the first matrix: 'the sheet'." in notes
+    # The sample that the block lacks is not left out.
+    assert [note for note in notes if "lacks" in note or "P-3" in note] == ["The block 'more' lacks 'P-3'."]

@@ -183,3 +183,10 @@ def test_points_that_may_separate_thousands_get_a_warning(read):
 
 def test_a_footnote_is_no_sample_but_a_failed_measurement_is(read):
     assert read(CLEAN + "s4,y,,\nNote,see the log,,\n").y.tolist() == ["x", "y", "x", "y"]
+
+
+@pytest.mark.parametrize("name", ["patient_id", "Mouse ID"])
+def test_a_repeated_column_of_patients_does_not_name_the_samples(saved, name):
+    rows = [f"m{row // 2},tube{row},{'ab'[row // 4]},{row * 7 % 5}.5" for row in range(8)]
+    data = read_data(saved("\n".join([f"{name},tube,kind,ALB", *rows])), "kind")
+    assert (data.X.index[1], data.groups.iloc[1]) == ("tube1", "m0")

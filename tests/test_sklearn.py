@@ -29,7 +29,8 @@ from arise_jax import (
 from tests.data import MARKERS, planted
 
 ESTIMATORS = [
-    ARISESelector(1),
+    # The race's forests would be compiled for each of the checks' shapes. They are checked by themselves below.
+    ARISESelector(1, classifiers=[KNNClassifier(), SVMClassifier()]),
     FilterSelector(n_features=1),
     PairErrorSelector(1),
     CorrelationPathSelector(1),
@@ -39,7 +40,7 @@ ESTIMATORS = [
     SVMClassifier(),
     MLPClassifier(),
     # The default pool would take ten seconds for each of a hundred fits.
-    APDHEClassifier({"svm": (SVC(), {"C": [1, 10]}), "tree": DecisionTreeClassifier()}, cv=3),
+    APDHEClassifier({"svm": (SVC(), {"C": [1, 10]}), "tree": DecisionTreeClassifier()}, cv=3, inner_cv=2),
 ]
 
 

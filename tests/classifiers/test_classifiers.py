@@ -12,12 +12,12 @@ from sklearn.tree import DecisionTreeClassifier
 
 from arise_jax import ForestClassifier, KNNClassifier, MLPClassifier, SVMClassifier, kernels
 from arise_jax.classifiers import svm
-from arise_jax.classifiers.forest import HostForest
 from arise_jax.classifiers.logistic import BalancedLogistic
 from arise_jax.classifiers.trials import Trial
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.values import standardise
 from tests import oracle
+from tests.accelerator import recorded_calls
 from tests.data import MARKERS, awkward, planted
 
 
@@ -150,8 +150,9 @@ def test_a_forest_too_large_for_the_kernel_learns_despite_an_offset_and_batches_
     with Runtime() as runtime:
         for trial, scores in zip(trials, model.score_trials(trials, runtime), strict=True):
             assert_allclose(scores, model.fit(trial.train, trial.y).predict_proba(trial.test), atol=1e-12)
-    assert isinstance(model._forest, HostForest)
-    assert model.score(X[1100:], y[1100:]) > 0.9
+    with recorded_calls() as calls:
+        assert model.fit(X[:1100], y[:1100]).score(X[1100:], y[1100:]) > 0.9
+    assert not calls, "the trees are not scikit-learn's"
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

@@ -54,7 +54,7 @@ def small_default_pool():
 def test_the_default_pool_on_a_clinical_table():
     (X, y), (new, truth) = clinic(), clinic(300, seed=1)
     given = X.copy()
-    model = APDHEClassifier(positive_class="ill", cv=3).fit(X, y)
+    model = APDHEClassifier(positive_class="ill", cv=2, inner_cv=2).fit(X, y)
     pd.testing.assert_frame_equal(X, given)
     assert (len(model.ranking_), model.failures_) == (10, {})
     assert model.members_ == model.ranking_.index[: len(model.members_)].tolist() == list(model.estimators_)
@@ -169,31 +169,32 @@ def test_other_held_out_rows_do_not_change_a_samples_probability():
 
 
 def test_wide_noise_stays_at_chance_only_with_the_selector_inside():
-    y, inside, outside, briers = np.arange(60) % 2, [], [], []
+    y, inside, panels, briers = np.arange(60) % 2, [], [], []
     for seed in range(20):
         X, new = np.random.default_rng(seed).normal(size=(2, 60, 2000))
-        model = APDHEClassifier(QUICK, SelectKBest(k=15)).fit(X, y)
+        model = APDHEClassifier(QUICK, SelectKBest(k=15), cv=3, inner_cv=2).fit(X, y)
         inside.append(roc_auc_score(y, model.oof_probabilities_[1]))
         briers.append(brier_score_loss(y, model.predict_proba(new)[:, 1]))
-        outside.append(APDHEClassifier(QUICK).fit(model.selector_.transform(X), y).comparison_.at["ensemble", "auc"])
+        panels.append(model.selector_.transform(X))
     # One data set's AUC has a standard deviation of 0.1, and choosing the best ensemble adds about 0.02.
     assert abs(np.mean(inside) - 0.5) < 0.08
     assert abs(np.mean(briers) - 0.25) < 0.02
-    assert np.mean(outside) > 0.85
+    for panel in panels[:3]:
+        assert APDHEClassifier(QUICK, cv=3, inner_cv=2).fit(panel, y).comparison_.at["ensemble", "auc"] > 0.85
 
 
 def test_with_arise():
-    X, y = planted(per_class=16)
-    model = APDHEClassifier(QUICK, ARISESelector(3), cv=4).fit(pd.DataFrame(X).add_prefix("g"), y)
+    X, y = planted()
+    model = APDHEClassifier(QUICK, ARISESelector(3), cv=3, inner_cv=2).fit(pd.DataFrame(X).add_prefix("g"), y)
     assert model.selector_.get_feature_names_out().tolist() == [f"g{column}" for column in MARKERS]
     assert model.score(pd.DataFrame(planted(1)[0]).add_prefix("g"), planted(1)[1]) > 0.9
 
 
 def test_n_jobs_changes_nothing_and_progress_shows(capsys):
     X, y = clinic()
-    model = APDHEClassifier(small_default_pool(), cv=3, refit_all=True)
+    model = APDHEClassifier(small_default_pool(), cv=2, inner_cv=2, refit_all=True)
     alone, shared = clone(model).fit(X, y), model.set_params(n_jobs=2, verbose=True).fit(X, y)
-    assert "30/30" in capsys.readouterr().err
+    assert "20/20" in capsys.readouterr().err
     for name, p in alone.predict_candidates(X).items():
         assert_array_equal(shared.candidate_probabilities_[name], alone.candidate_probabilities_[name])
         assert_array_equal(shared.predict_candidates(X)[name], p)

@@ -5,8 +5,10 @@ from arise_jax.compute.plans import run_plan, side_by_side
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import Split
-from arise_jax.evaluation.procedure import Procedure
+from arise_jax.evaluation.preparation import AsGiven
+from arise_jax.evaluation.procedure import Procedure, Selection
 from arise_jax.learners.discriminant import DiscriminantLearner
+from arise_jax.learners.training import Training
 from arise_jax.selection.judges import DiscriminantJudge
 
 
@@ -18,8 +20,11 @@ def test_the_discriminant_judges_each_prefix_as_the_learner_would(n_classes, pos
     X[rng.random(X.shape) < 0.03] = np.nan
     cohort, split = Cohort.of(X, y, positive_class=positive_class), Split(np.arange(30), np.arange(30, 200))
     path, sizes = rng.permutation(40)[:35], [1, 4, 13, 35]
-    learner = DiscriminantLearner().for_calls_only()
-    fits = [Procedure(None, lambda X, y: path, 35, learner, size).fit(cohort, split.train, 0) for size in sizes]
+    selection, training = (
+        Selection(lambda X, y: path, (35,), AsGiven()),
+        Training(DiscriminantLearner().for_calls_only()),
+    )
+    fits = [Procedure(selection, training, size).fit(cohort, split.train, 0) for size in sizes]
     with Runtime() as runtime:
         judged = run_plan(DiscriminantJudge().calls(cohort, split, 0, path, sizes), runtime)
         fitted = run_plan(side_by_side(fits), runtime)

@@ -86,7 +86,7 @@ class TrialShape(NamedTuple):
 
     @classmethod
     def of(cls, trials: Sequence[Trial]) -> "TrialShape":
-        """Padded, for a kernel that is compiled."""
+        """The least sizes, padded for a kernel that is compiled."""
         train, test, features = cls.least(trials)
         return cls(padded_samples(train), padded_samples(test), padded_size(features, _PANEL_UNIT))
 
@@ -138,7 +138,7 @@ def _calls_of_clone(classifier: BaseEstimator, trial: Trial, classes: np.ndarray
     return np.searchsorted(classes, np.ravel(model.predict(test)))
 
 
-def stack_panels(trials: Sequence[Trial], shape: TrialShape) -> Panels:
+def _stack_panels(trials: Sequence[Trial], shape: TrialShape) -> Panels:
     n_trials, n_classes = len(trials), len(trials[0].fold.class_weights)
     n_features = np.array([len(trial.columns) for trial in trials])
     # With the features before the samples, a column is copied in one piece.
@@ -173,6 +173,6 @@ def map_panels(
 
     def arguments(batch: Sequence[Trial]) -> tuple[Any, ...]:
         filler = [batch[-1]] * (size - len(batch)) if is_compiled else []
-        return stack_panels([*batch, *filler], shape), *settings
+        return _stack_panels([*batch, *filler], shape), *settings
 
     return zip(batches, runtime.map(kernel, arguments, batches, footprint=4 * size * footprint, **static), strict=True)

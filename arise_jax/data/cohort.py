@@ -131,7 +131,7 @@ class Cohort:
         return self.X if len(columns) == self.n_features else self.X[:, columns]
 
     def cells(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """Dense, and with NaN for every gap."""
+        """Those values as a dense array, with NaN for every gap."""
         values = dense(self.X[np.ix_(rows, columns)])
         return np.where(np.isfinite(values), values, np.nan)
 

@@ -1,4 +1,4 @@
-"""The candidates."""
+"""The pool of candidates: the default one, and a user's own in any of its forms."""
 
 from collections.abc import Mapping, Sequence
 from inspect import signature
@@ -27,7 +27,7 @@ class Candidate(NamedTuple):
 
 
 def _ridge_logistic(values_of_c: Sequence[float]) -> tuple[Any, dict[str, list[Any]]]:
-    """With its grid. scikit-learn 1.10 replaces C by its inverse, alpha."""
+    """A logistic model and its grid. scikit-learn 1.10 replaces C by its inverse, alpha."""
     inverse = "alpha" in signature(LogisticRegression).parameters
     grid = {"alpha": [1 / c for c in values_of_c]} if inverse else {"C": list(values_of_c)}
     return LogisticRegression(max_iter=1000), grid

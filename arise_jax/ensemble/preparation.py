@@ -51,6 +51,8 @@ class MixedColumns:
 
 
 class ColumnPreparer:
+    """It learns from one training part how to encode, select, fill and scale the columns of any rows."""
+
     def __init__(
         self, table: MixedColumns, labels: np.ndarray, groups: np.ndarray | None, selector: Any, seed: int
     ) -> None:

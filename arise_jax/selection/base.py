@@ -221,7 +221,10 @@ class PathSelector(SelectorMixin, BaseEstimator):
 
     @abstractmethod
     def _find_path(self, cohort: Cohort, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
-        """Read nothing of `cohort` but those rows."""
+        """Order at least `_n_steps` columns, or all usable ones, and read nothing of `cohort` but those rows.
+
+        The path opens with `_constraints.included`, and holds none of `cohort.excluded`.
+        """
 
     @property
     def _is_auto(self) -> bool:
@@ -241,7 +244,7 @@ class PathSelector(SelectorMixin, BaseEstimator):
         return getattr(self, "feature_names_in_", np.array([f"x{i}" for i in range(self.n_features_in_)], dtype=object))
 
     def _check_cleaning(self, whole: np.ndarray, folds: list[np.ndarray], way_out: str = "") -> None:
-        """Given each column's variance in the whole training set and in the inner ones."""
+        """Stop if no feature varies, given each column's variance in the whole training set and in the inner ones."""
         if not (whole > EPSILON).any():
             raise InputError(
                 "No feature is left after cleaning: every column is constant, missing, or has a variance of at most "

@@ -14,7 +14,7 @@ _USUAL_SCREEN = 1000
 # For a GPU the host holds only the batch that runs and the one that it prepares, however many cores it has.
 _BATCHES_FOR_ACCELERATOR = 2
 SETS_PER_SORT = 4
-"""A training set and its three inner folds."""
+"""How many sets of samples one kernel call scores: a training set and its three inner folds."""
 
 
 def column_footprint(cohort: Cohort) -> int:

@@ -62,7 +62,7 @@ class SortGroup(NamedTuple):
     labels: np.ndarray
     """Set × sample, as from `labels_of`."""
     numbers: range
-    """Of its sets. If they are too few to fill the kernel's shape, `labels` repeats the last."""
+    """Which sets it holds. If they are too few to fill the kernel's shape, `labels` repeats the last."""
 
     @classmethod
     def of(cls, values: Callable[[slice], np.ndarray], labels: np.ndarray, first: int, size: int) -> "SortGroup":
@@ -71,7 +71,7 @@ class SortGroup(NamedTuple):
 
 
 class ScoredPiece(NamedTuple):
-    """Some columns of a group: set × score × column, and set × column."""
+    """Some columns of a group. `scores` is set × score × column, and `variances` set × column."""
 
     group: SortGroup
     columns: slice

@@ -43,7 +43,7 @@ class SearchSettings(NamedTuple):
     correlation_weight: float
     shrinkage: float
     tau: float
-    """It weighs several effects against each other, and so does not matter to one."""
+    """It weighs several effects against each other, and so does not matter where a feature has only one."""
 
 
 class Aim(NamedTuple):
@@ -53,7 +53,7 @@ class Aim(NamedTuple):
     """A kernel of (X, counted, order, targets, shrinkage). It gives target × effect × feature, and the variances."""
     n_effects: int
     target: np.ndarray
-    """Of each sample. The kernel gets −1 for padding, where the view is 0."""
+    """It has a value for each sample. The kernel gets −1 for padding, where the view is 0."""
     classes: np.ndarray
     """Features' correlations are taken within these, numbered from 0."""
     n_classes: int
@@ -129,7 +129,7 @@ class _Screened(NamedTuple):
 
 
 def screen_width(least: int, n_steps: int, n_effects: int) -> int:
-    """Enough for any one effect to fill the whole path."""
+    """How many features a search screens: enough for any one effect to fill the whole path."""
     return max(least, (n_effects + 2) * n_steps)
 
 

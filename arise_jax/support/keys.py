@@ -19,7 +19,7 @@ def content_key(thing: Any) -> Hashable:
     """A hashable stand-in, equal to another only where the two things have the same types and hold the same values.
 
     It looks into arrays, tables, containers, dataclasses and estimators, and copies no array. Any other object counts
-    as equal where it says so itself.
+    as equal where it has a hash and says so itself.
     """
     if isinstance(thing, np.ndarray):
         return _ArrayKey(thing)
@@ -27,8 +27,12 @@ def content_key(thing: Any) -> Hashable:
         return _TableKey(thing)
     if (parts := _parts(thing)) is not None:
         return type(thing), *map(content_key, parts)
+    try:
+        hash(thing)
+    except TypeError:
+        return object()  # equal to nothing, so that its work is not shared
     # The type counts too: to a forest, max_features=1 and max_features=1.0 are different settings.
-    return type(thing), thing if isinstance(thing, Hashable) else object()
+    return type(thing), thing  # type: ignore[return-value]
 
 
 def _parts(thing: Any) -> list[Any] | None:

@@ -142,3 +142,8 @@ def test_each_command_has_the_reading_options_of_the_library(command, lacks):
     of_study_alone = {"group", "site", "batch", "covariates", "clinical", "subgroup"}
     of_library = set(signature(read_data).parameters) - of_study_alone - {"features"}
     assert of_library - {parameter.name for parameter in get_command(app).commands[command].params} == lacks
+
+
+def test_reading_a_file_imports_nothing_that_fits():
+    code = "import sys; from arise_jax import read_data; print({'jax', 'sklearn'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -201,3 +201,9 @@ def identical_samples(values: np.ndarray) -> list[list[int]]:
 
     is_telling = _is_telling(studied)
     return [rows for rows in equal if is_telling[rows[0]] and is_beyond_chance(rows[0])]
+
+
+def thirds(values: np.ndarray) -> np.ndarray:
+    """Which third of the values each lies in, numbered from 0. Ties may leave fewer than three."""
+    shares = (rankdata(values) - 0.5) / len(values)
+    return np.unique((3 * shares).astype(int), return_inverse=True)[1]

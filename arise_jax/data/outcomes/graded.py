@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
 from scipy.special import ndtr
-from scipy.stats import rankdata
 
+from arise_jax.data.audit.likeness import thirds
 from arise_jax.data.outcomes.base import Link, Outcome, Telltales
 from arise_jax.data.outcomes.intervals import Repeat
 from arise_jax.data.outcomes.metrics import Estimate, rank_correlations
@@ -163,12 +163,6 @@ class Graded(Outcome):
     def name_band(self, band: int) -> str:
         lower, higher = self.directions
         return f"at {lower if band == 0 else higher if band == self.bands.max() else 'middling outcomes'}"
-
-
-def thirds(values: np.ndarray) -> np.ndarray:
-    """Which third of the values each lies in, numbered from 0. Ties may leave fewer than three."""
-    shares = (rankdata(values) - 0.5) / len(values)
-    return np.unique((3 * shares).astype(int), return_inverse=True)[1]
 
 
 def ridge(loss: Loss, columns: np.ndarray, least_last: float) -> np.ndarray:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_float_dtype
 
+from arise_jax.data.audit.likeness import thirds
 from arise_jax.data.audit.patients import patients_in_columns
-from arise_jax.data.outcomes.graded import thirds
 from arise_jax.io.samples.columns import check_spelling, is_unknown
 from arise_jax.io.samples.joining import check_distinct, long_table_hint
 from arise_jax.io.settings import ReadSettings, matching, require_matches

@@ -7,18 +7,18 @@ from typer import Argument, Context, Exit, Option
 
 from arise_jax.cli import options
 from arise_jax.cli.console import note, prepare_jax, resumable, show_table
-from arise_jax.cli.options import Word, Words, many, one
+from arise_jax.cli.options import Text, Texts, many, one
 
 
 def benchmark(
     context: Context,
     config: Annotated[Path, Argument(help="A TOML file that names the data sets and the selectors.")],
     out: Annotated[Path, one("FOLDER", "A new folder, or that of the same run, to resume it.")],
-    dataset: Annotated[Words, many("NAME", "Run only this data set.")] = None,
+    dataset: Annotated[Texts, many("NAME", "Run only this data set.")] = None,
     data: Annotated[Path | None, one("FOLDER", "Read the paper's R files, and .npz files, from here.")] = None,
     jobs: options.Jobs = None,
     scheduler: options.SchedulerAddress = None,
-    device: Annotated[Word, one("NAME", "cpu, gpu, gpu:1 or gpu:all, on each worker.")] = None,
+    device: Annotated[Text, one("NAME", "cpu, gpu, gpu:1 or gpu:all, on each worker.")] = None,
     batch_size: Annotated[int | None, Option(metavar="N", min=1, help="The most tasks in one kernel call.")] = None,
     memory: Annotated[float, one("GB", "What one batch of folds may hold in memory.")] = 1.0,
 ) -> None:

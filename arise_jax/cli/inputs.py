@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from arise_jax.cli.console import note
-from arise_jax.cli.options import FileOptions, ModelOptions, OutcomeOptions, PanelOptions, Words
+from arise_jax.cli.options import FileOptions, ModelOptions, OutcomeOptions, PanelOptions, Texts
 from arise_jax.data.outcomes import OUTCOMES
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.io.blocks import with_blocks
@@ -49,8 +49,8 @@ def read_files(
     outcome: OutcomeOptions,
     files: FileOptions,
     *,
-    accept: Words,
-    blocks: Words = None,
+    accept: Texts,
+    blocks: Texts = None,
     features: Sequence[str] = (),
     **columns: Any,
 ) -> tuple[SampleData, pd.Series | None]:
@@ -125,7 +125,7 @@ def selector_for(panel: PanelOptions, outcome: OutcomeOptions) -> PathSelector:
 
 
 def audited(
-    data: SampleData, outcome: OutcomeOptions, files: FileOptions, accept: Words, selector: PathSelector | None = None
+    data: SampleData, outcome: OutcomeOptions, files: FileOptions, accept: Texts, selector: PathSelector | None = None
 ) -> Audited:
     """The audit that a study with no other options would make. With a selector, it is for that selector alone."""
     wishes = Wishes(accept, asked_for(files, data.X.columns), selector, fits_model=selector is None)

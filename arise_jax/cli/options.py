@@ -27,17 +27,17 @@ def many(metavar: str, meaning: str, *flags: str) -> Any:
     return one(metavar, f"{meaning} Repeatable.", *flags)
 
 
-Word = str | None
-Words = list[str] | None
+Text = str | None
+Texts = list[str] | None
 
 MatrixFile = Annotated[Path, Argument(help="Text, Excel, Parquet, .h5ad, BIOM, .qza, ARFF, or a folder of counts.")]
 ModelFile = Annotated[Path, Argument(help="The model.json of a study, or its folder.")]
-Site = Annotated[Word, one("NAME", "The column of hospitals or platforms.")]
-Blocks = Annotated[Words, many("NAME=FILE", "More omics of the same samples.", "--block")]
-Accept = Annotated[Words, many("CODE", "Take the data as they are for this finding.")]
-Group = Annotated[Word, one("NAME", "The column of patients, who then stay on one side of every split.")]
+Site = Annotated[Text, one("NAME", "The column of hospitals or platforms.")]
+Blocks = Annotated[Texts, many("NAME=FILE", "More omics of the same samples.", "--block")]
+Accept = Annotated[Texts, many("CODE", "Take the data as they are for this finding.")]
+Group = Annotated[Text, one("NAME", "The column of patients, who then stay on one side of every split.")]
 Jobs = Annotated[int | None, one("N", "Worker processes on this machine; -1 for one for each core.")]
-SchedulerAddress = Annotated[Word, one("ADDRESS", "A Dask scheduler, to run on its workers.")]
+SchedulerAddress = Annotated[Text, one("ADDRESS", "A Dask scheduler, to run on its workers.")]
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,12 @@ class OutcomeOptions:
     """Where the outcome is. Each is a parameter of `read_data`."""
 
     samples: Annotated[Path | None, one("SHEET", "A sample sheet, joined by sample ID; or a CLS file.")] = None
-    label: Annotated[Word, one("NAME", "The column of class labels.")] = None
-    label_pattern: Annotated[Word, one("REGEX", "Take the labels from the samples' names, as in '(ko|wt)'.")] = None
-    time: Annotated[Word, one("NAME", "For survival, the column of times to the event or to censoring.")] = None
-    event: Annotated[Word, one("NAME", "For survival, the column that says whether the event was seen.")] = None
-    event_values: Annotated[Words, many("TEXT", "A value that means the event.", "--event-value")] = None
-    value: Annotated[Word, one("NAME", "The column of a quantity to predict.")] = None
+    label: Annotated[Text, one("NAME", "The column of class labels.")] = None
+    label_pattern: Annotated[Text, one("REGEX", "Take the labels from the samples' names, as in '(ko|wt)'.")] = None
+    time: Annotated[Text, one("NAME", "For survival, the column of times to the event or to censoring.")] = None
+    event: Annotated[Text, one("NAME", "For survival, the column that says whether the event was seen.")] = None
+    event_values: Annotated[Texts, many("TEXT", "A value that means the event.", "--event-value")] = None
+    value: Annotated[Text, one("NAME", "The column of a quantity to predict.")] = None
     drop_unknown: Annotated[bool, Option("--drop-unknown", help="Leave out samples whose outcome is missing.")] = False
 
     @property
@@ -65,21 +65,21 @@ class OutcomeOptions:
 class FileOptions:
     """How the files are read. Each is a parameter of `read_data`."""
 
-    classes: Annotated[Words, many("LABEL", "Keep only this class.", "--class")] = None
-    drop_samples: Annotated[Words, many("PATTERN", "Samples to leave out.", "--drop-sample")] = None
-    id: Annotated[Word, one("NAME", "The column of sample IDs.")] = None
-    samples_in: Annotated[Word, one("rows|columns", "Where the samples are, if the files leave it open.")] = None
-    sheet: Annotated[Word, one("NAME", "The matrix's worksheet.")] = None
-    samples_sheet: Annotated[Word, one("NAME", "The sample sheet's worksheet.")] = None
-    columns: Annotated[Words, many("PATTERN", "Read only these columns of numbers.")] = None
-    drop: Annotated[Words, many("PATTERN", "Columns or features to leave out.")] = None
-    keep: Annotated[Words, many("PATTERN", "Features that look like IDs or control probes.")] = None
-    missing: Annotated[Words, many("TEXT", "Another spelling of a missing value.")] = None
+    classes: Annotated[Texts, many("LABEL", "Keep only this class.", "--class")] = None
+    drop_samples: Annotated[Texts, many("PATTERN", "Samples to leave out.", "--drop-sample")] = None
+    id: Annotated[Text, one("NAME", "The column of sample IDs.")] = None
+    samples_in: Annotated[Text, one("rows|columns", "Where the samples are, if the files leave it open.")] = None
+    sheet: Annotated[Text, one("NAME", "The matrix's worksheet.")] = None
+    samples_sheet: Annotated[Text, one("NAME", "The sample sheet's worksheet.")] = None
+    columns: Annotated[Texts, many("PATTERN", "Read only these columns of numbers.")] = None
+    drop: Annotated[Texts, many("PATTERN", "Columns or features to leave out.")] = None
+    keep: Annotated[Texts, many("PATTERN", "Features that look like IDs or control probes.")] = None
+    missing: Annotated[Texts, many("TEXT", "Another spelling of a missing value.")] = None
     zeros_missing: Annotated[bool, Option("--zeros-missing", help="Read 0 as a missing value.")] = False
-    decimal: Annotated[Word, one("MARK", "'.' or ',', if the file leaves it open.")] = None
-    feature_id: Annotated[Word, one("NAME", "The column that names the features.")] = None
-    measure: Annotated[Word, one("NAME", "Which measure to read: in columns' names, a column, or a layer.")] = None
-    rank: Annotated[Word, one("NAME", "The taxonomic rank to read from MetaPhlAn; by default species.")] = None
+    decimal: Annotated[Text, one("MARK", "'.' or ',', if the file leaves it open.")] = None
+    feature_id: Annotated[Text, one("NAME", "The column that names the features.")] = None
+    measure: Annotated[Text, one("NAME", "Which measure to read: in columns' names, a column, or a layer.")] = None
+    rank: Annotated[Text, one("NAME", "The taxonomic rank to read from MetaPhlAn; by default species.")] = None
 
 
 @dataclass(frozen=True)
@@ -87,13 +87,13 @@ class PanelOptions:
     """How the panel is chosen."""
 
     n_features: Annotated[str, one("N|auto", "The size of the panel.", "-k", "--n-features")] = "10"
-    method: Annotated[Word, one("NAME", _METHODS)] = None
+    method: Annotated[Text, one("NAME", _METHODS)] = None
     max_features: Annotated[int, Option(metavar="N", min=1, help="The largest panel that -k auto considers.")] = 35
-    include: Annotated[Words, many("NAME", "A feature that must be in the panel.")] = None
-    exclude: Annotated[Words, many("NAME", "A feature that must not.")] = None
+    include: Annotated[Texts, many("NAME", "A feature that must be in the panel.")] = None
+    exclude: Annotated[Texts, many("NAME", "A feature that must not.")] = None
     profile: Annotated[str, one("NAME", "A profile such as balanced, to skip ARISE's race.")] = "race"
     seed: Annotated[int, Option(metavar="N", min=0, help="The seed of the folds, draws and forests.")] = 0
-    device: Annotated[Word, one("NAME", "cpu, gpu, gpu:1 or gpu:all.")] = None
+    device: Annotated[Text, one("NAME", "cpu, gpu, gpu:1 or gpu:all.")] = None
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class ModelOptions:
     standardise: Annotated[
         bool | None, Option(help="Standardise each site on its own samples, so that each call depends on the others.")
     ] = None
-    controls: Annotated[Words, many("PATTERN", "Known controls to standardise on.", "--control")] = None
+    controls: Annotated[Texts, many("PATTERN", "Known controls to standardise on.", "--control")] = None
     accept: Accept = None
     blocks: Blocks = None
 

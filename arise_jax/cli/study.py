@@ -8,7 +8,7 @@ from typer import Context, Option
 
 from arise_jax.cli import options
 from arise_jax.cli.console import note, prepare_jax, resumable, show_table
-from arise_jax.cli.options import Word, Words, many, one
+from arise_jax.cli.options import Text, Texts, many, one
 from arise_jax.learners import LEARNERS
 from arise_jax.support.catalogue import offered
 
@@ -25,28 +25,28 @@ def study(
     group: options.Group = None,
     accept: options.Accept = None,
     panel: options.PanelOptions,
-    positive: Annotated[Word, one("LABEL", "The positive class of two; by default not the controls.")] = None,
+    positive: Annotated[Text, one("LABEL", "The positive class of two; by default not the controls.")] = None,
     horizon: Annotated[
         float | None, one("TIME", "When survival is predicted; by default the median event time.")
     ] = None,
     transform: Annotated[
-        Words,
+        Texts,
         Option(
             metavar="none|log|log-cpm|clr",
             help="log2(x + 1) of the values or of their CPM; or centred log ratios. By default log-cpm for counts, and "
             "otherwise none. With blocks also BLOCK=NAME, repeatable.",
         ),
     ] = None,
-    reference: Annotated[Words, many("NAME|auto", "A stable feature to normalise to.")] = None,
+    reference: Annotated[Texts, many("NAME|auto", "A stable feature to normalise to.")] = None,
     min_prevalence: Annotated[float | None, one("F", "Use only features that this share of samples has.")] = None,
     blocks: options.Blocks = None,
     costs: Annotated[Path | None, one("FILE", "A cost for each feature, and for blocks.")] = None,
     budget: Annotated[float | None, one("N", "The most that the panel may cost.")] = None,
     site: options.Site = None,
-    batch: Annotated[Word, one("NAME", "The column of batches, to adjust for.")] = None,
-    covariates: Annotated[Words, many("NAME", "A column to adjust for.", "--covariate")] = None,
-    clinical: Annotated[Words, many("NAME", "A known predictor that the panel must add to.")] = None,
-    subgroup: Annotated[Word, one("NAME", "A column of categories, for scores in each.")] = None,
+    batch: Annotated[Text, one("NAME", "The column of batches, to adjust for.")] = None,
+    covariates: Annotated[Texts, many("NAME", "A column to adjust for.", "--covariate")] = None,
+    clinical: Annotated[Texts, many("NAME", "A known predictor that the panel must add to.")] = None,
+    subgroup: Annotated[Text, one("NAME", "A column of categories, for scores in each.")] = None,
     specificity: Annotated[float | None, one("F", "Aim the threshold at this specificity.")] = None,
     prevalence: Annotated[float | None, one("F", "Give PPV and NPV at this prevalence.")] = None,
     learning_curve: Annotated[
@@ -54,7 +54,7 @@ def study(
         Option(help="Train on parts of the samples too. By default not with ARISE, sites or another model."),
     ] = None,
     classifier: Annotated[
-        Word, one("|".join(offered(LEARNERS)), "The model for classes; by default the first.")
+        Text, one("|".join(offered(LEARNERS)), "The model for classes; by default the first.")
     ] = None,
     folds: Annotated[int, Option(metavar="N", min=2, help="The folds of the outer cross-validation.")] = 5,
     repeats: Annotated[int, Option(metavar="N", min=1, help="How often it is run.")] = 5,

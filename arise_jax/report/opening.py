@@ -9,6 +9,7 @@ from arise_jax.report.results import Result, StudyResult, ValidationResult
 from arise_jax.support.findings import Code
 from arise_jax.support.wording import counted, in_words, number, percent, span
 
+_ANYWHERE = "In new samples like these"
 _LEADERS = 3
 _LEVEL = 0.05
 _LEAST_STABILITY = 0.5
@@ -30,10 +31,9 @@ class Opening(NamedTuple):
 
 def opening_of(result: Result) -> Opening:
     mended = result.findings.query("action == 'mended'")["message"].tolist()
-    anywhere = "In new samples like these"
     if isinstance(result, ValidationResult):
-        return Opening(_applied(result), _expectation(result, anywhere), validation_doubts(result), mended)
-    return Opening(_chosen(result), _expectation(result, _new_site(result) or anywhere), study_doubts(result), mended)
+        return Opening(_applied(result), _expectation(result, _ANYWHERE), validation_doubts(result), mended)
+    return Opening(_chosen(result), _expectation(result, _where_it_holds(result)), study_doubts(result), mended)
 
 
 def _chosen(result: StudyResult) -> str:
@@ -57,10 +57,10 @@ def _applied(result: ValidationResult) -> str:
     )
 
 
-def _new_site(result: StudyResult) -> str | None:
+def _where_it_holds(result: StudyResult) -> str:
     """Say how the sites that were left out were met, since the estimate holds for that way alone."""
     if result.by_site is None:
-        return None
+        return _ANYWHERE
     if result.site_use is None or not result.by_site["standardised"].any():
         return "At a new site like these, with each sample taken by itself"
     if result.by_site["standardised"].all():
@@ -80,73 +80,47 @@ def _expectation(result: Result, where: str) -> str:
 
 
 def study_doubts(result: StudyResult) -> list[str]:
-    grave, slight = _doubted(result)
-    checks = (_near_chance, _shuffles, _clinical, _sites, _false_markers, _wide, _one_of_many)
     last = "The panel has not been tested on an outside cohort, where most panels do worse."
     if result.by_site is not None:
         n_sites = counted(len(result.by_site), "site")
         last = f"The estimate rests on {n_sites}, and the next one may differ from them all."
-    return [*grave, *(doubt for check in checks for doubt in check(result)), *slight, last]
+    return _ranked(result, _shown_by_study(result), last)
 
 
 def validation_doubts(result: ValidationResult) -> list[str]:
-    grave, slight = _doubted(result)
-    checks = (_near_chance, _absent_classes, _changed_features, _wide)
     last = "This is one cohort, and another population or laboratory may give another result."
-    return [*grave, *(doubt for check in checks for doubt in check(result)), *slight, last]
+    return _ranked(result, _shown_by_validation(result), last)
 
 
-def _near_chance(result: Result) -> Iterator[str]:
+def _ranked(result: Result, shown: Iterator[str], last: str) -> list[str]:
+    """What the tables show stands between the grave findings and the slight ones. An accepted finding is grave."""
+    doubted = result.findings.query("action == 'doubted'")
+    is_grave = doubted["accepted"] | ~doubted["code"].isin(_SLIGHT)
+    doubts = doubted.loc[is_grave, "message"].tolist()
     if not result.interval[0] > result.chance:
-        yield "These data do not show that the panel works, since its interval does not lie above chance."
+        doubts.append("These data do not show that the panel works, since its interval does not lie above chance.")
+    return [*doubts, *shown, *doubted.loc[~is_grave, "message"], last]
 
 
-def _shuffles(result: StudyResult) -> Iterator[str]:
+def _shown_by_study(result: StudyResult) -> Iterator[str]:
+    """The doubts that a study's tables raise, with the gravest first."""
     # With few shuffles P is large even if none did as well, and that is no reason for doubt.
     least = 1 / (1 + len(result.permutations))
     if result.p_value is not None and result.p_value > max(_LEVEL, least):
         yield f"Shuffled outcomes did as well too often to rule out luck (P = {result.p_value:.3g})."
-
-
-def _doubted(result: Result) -> tuple[list[str], list[str]]:
-    """The messages of the grave findings, and of the slight ones. What the user has accepted leads the first."""
-    doubted = result.findings.query("action == 'doubted'")
-    is_grave = doubted["accepted"] | ~doubted["code"].isin(_SLIGHT)
-    return doubted.loc[is_grave, "message"].tolist(), doubted.loc[~is_grave, "message"].tolist()
-
-
-def _clinical(result: StudyResult) -> Iterator[str]:
     if result.added_value is not None and not result.added_value.at["gain", "lower"] > 0:
         yield f"These data do not show that the panel adds anything to {in_words(result.model.clinical_names)}."
-
-
-def _sites(result: StudyResult) -> Iterator[str]:
-    if result.by_site is None:
-        return
-    unproven = result.by_site.index[result.by_site["lower"] <= result.chance]
-    if len(unproven):
-        yield (
-            f"At {len(unproven)} of the {len(result.by_site)} sites ({in_words(unproven)}), the panel was not clearly "
-            "better than chance."
-        )
-
-
-def _false_markers(result: StudyResult) -> Iterator[str]:
+    if result.by_site is not None:
+        unproven = result.by_site.index[result.by_site["lower"] <= result.chance]
+        if len(unproven):
+            sites = f"{len(unproven)} of the {len(result.by_site)} sites"
+            yield f"At {sites} ({in_words(unproven)}), the panel was not clearly better than chance."
     if result.expected_false >= len(result.panel) / 3:
         yield (
             f"Of the panel's {counted(len(result.panel), 'feature')}, about {number(result.expected_false, 1)} are "
             "expected to have no real link to the outcome."
         )
-
-
-def _wide(result: Result) -> Iterator[str]:
-    lower, upper = result.interval
-    if upper - lower > _WIDEST_INTERVAL * (1 - result.chance):
-        limits = span(result.interval, result.presentation.metric(result.metric).style)
-        yield f"The estimate is not precise: anything from {limits} fits the data."
-
-
-def _one_of_many(result: StudyResult) -> Iterator[str]:
+    yield from _wide_interval(result)
     if result.differences["lower"].get(RANDOM_PANELS, 1) <= 0:
         yield "The panel was not clearly better than features picked at random, so these ones may be nothing special."
     if result.comparison["stability"].iloc[0] < _LEAST_STABILITY:
@@ -156,13 +130,11 @@ def _one_of_many(result: StudyResult) -> Iterator[str]:
         )
 
 
-def _absent_classes(result: ValidationResult) -> Iterator[str]:
+def _shown_by_validation(result: ValidationResult) -> Iterator[str]:
+    """The doubts that a validation's tables raise, with the gravest first."""
     if not result.classes.empty and not result.classes["samples"].all():
         absent = result.classes.index[result.classes["samples"] == 0]
         yield f"This cohort has no sample of class {in_words(absent)}, so the scores are for the other classes alone."
-
-
-def _changed_features(result: ValidationResult) -> Iterator[str]:
     features = result.features
     of_all = f"of the panel's {counted(len(features), 'feature')}"
     unmeasured = features.index[features["missing"] > 0.5]
@@ -177,3 +149,11 @@ def _changed_features(result: ValidationResult) -> Iterator[str]:
     n_reversed = int((features["effect"] < 0).sum())
     if n_reversed:
         yield f"For {n_reversed} {of_all}, the link to the outcome goes the other way here than in training."
+    yield from _wide_interval(result)
+
+
+def _wide_interval(result: Result) -> Iterator[str]:
+    lower, upper = result.interval
+    if upper - lower > _WIDEST_INTERVAL * (1 - result.chance):
+        limits = span(result.interval, result.presentation.metric(result.metric).style)
+        yield f"The estimate is not precise: anything from {limits} fits the data."

@@ -30,11 +30,8 @@ class Settings(Origin):
 
     n_samples: int
     n_groups: int | None
-    n_sites: int | None
-    """How many were left out in turn."""
     repeats: int
     prevalence: float | None
-    horizon: float | None
     versions: dict[str, str]
 
 
@@ -46,8 +43,6 @@ class StudySettings(Settings):
     selector_title: str
     is_our_own: bool
     """Whether the selector has had no peer review."""
-    selects_within_sites: bool
-    automatic_size: bool
     included: list[str]
     n_excluded: int
     classifier: str

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from arise_jax.support.errors import import_extra
 from arise_jax.support.writing import to_tsv, written_atomically
 
 PAGE = "report.html"
-_FINDINGS = "findings.tsv"
+FINDINGS = "findings.tsv"
 _DIGITS = 6
 # These and the outcome's columns hold the user's own numbers, which must still match the user's files.
 _GIVEN_COLUMNS = {"sample", "patient", "batch", "site"}
@@ -42,12 +42,6 @@ def origin_of(y: Any, input_files: Sequence[str | Path], command: str | None) ->
     return Origin(outcome_names=outcome_names, input_files=given, input_paths=paths, command=command)
 
 
-def file_names(tables: Iterable[str], figures: Iterable[str]) -> list[str]:
-    """The files of a report with those tables and figures."""
-    pictures = [file for name in figures for file in picture_files(name)]
-    return [PAGE, *(f"{name}.tsv" for name in tables), _FINDINGS, *pictures]
-
-
 def require_report_extras() -> None:
     import_extra("matplotlib", "study")
     import_extra("jinja2", "study")
@@ -63,7 +57,7 @@ def write_report(folder: Path, result: Result, notes: Sequence[str]) -> None:
         if isinstance(table, pd.DataFrame | pd.Series) and table.shape != (0, 0) and name not in _NO_PLAIN_TABLES:
             files[f"{name}.tsv"] = to_tsv(_rounded(table.reset_index(allow_duplicates=True), given)).encode()
     lists = {name: result.findings[name].map(_joined) for name in ("samples", "features")}
-    write_all(folder, files | {_FINDINGS: to_tsv(result.findings.assign(**lists)).encode()})
+    write_all(folder, files | {FINDINGS: to_tsv(result.findings.assign(**lists)).encode()})
 
 
 def write_all(folder: Path, files: Mapping[str, bytes]) -> None:

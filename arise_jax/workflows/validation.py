@@ -89,8 +89,11 @@ def validate_model(
         raise InputError(f"model must be a PanelModel, such as result.model or load_model(file), not {type(model)}.")
     origin = origin_of(y, input_files, command)
     if out is not None:
+        require_report_extras()
+    # A folder that cannot be used stops the work before it starts. A new one is made only once there is a result.
+    if out is not None and Path(out).exists():
         with _claimed(out, origin["input_paths"], overwrite):
-            pass  # so that a folder which cannot be used stops the work before it starts
+            pass
 
     samples, cautions = NewSamples(X, batch, covariates, clinical, sites, controls), list[Caution]()
     with collecting(cautions):
@@ -127,7 +130,6 @@ def validate_model(
             **origin,
             "n_samples": len(rows),
             "n_groups": None if groups is None else len(set(patients[rows])),
-            "n_sites": None,
             "repeats": 1,
             "prevalence": None,
             "n_controls": len(X) - len(rows),
@@ -135,7 +137,6 @@ def validate_model(
             "n_in_training": None if seen is None else len(seen),
             "standardised": bool(np.any(found.table.get("standardised", False))),
             "with_clinical": clinical is not None,
-            "horizon": model.horizon,
             "versions": current_versions(),
         },
         outcome_tables=tested.tables(repeats),

@@ -178,6 +178,15 @@ def test_a_validation_replaces_no_other_report(reports):
         write_validation(validation.result, reports["survival"].folder, overwrite=True)
 
 
+def test_a_validation_that_fails_on_its_input_leaves_no_folder(reports, tmp_path):
+    X, outcomes = cohort(1)
+    with pytest.raises(InputError):
+        validate_model(
+            reports["survival"].result.model, X.add_prefix("other"), outcomes["survival"], out=tmp_path / "a"
+        )
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_a_validation_checks_its_folder_before_it_scores(reports, monkeypatch):
     study, (X, outcomes) = reports["survival"], cohort(1)
     monkeypatch.setattr("arise_jax.workflows.validation.assess", lambda *_: pytest.fail("The work has begun."))

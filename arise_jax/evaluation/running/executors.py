@@ -1,10 +1,11 @@
 """Where batches of jobs run: here, in joblib's processes, or on a Dask cluster."""
 
 import warnings
-from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -36,25 +37,18 @@ _LOST = (
 )
 
 
-class Executor(ABC):
-    """It holds the cohorts, by the names that jobs give, so that a cluster is sent each only once."""
-
-    def __init__(self, cohorts: Mapping[str, Cohort], placement: Placement, *, is_remote: bool) -> None:
-        self.cohorts = cohorts
-        self.placement = placement
-        if placement.device is not None:
-            self._on_cpu = names_cpu(placement.device)
-        else:
-            # Asking JAX would make the caller claim a GPU that only the workers need.
-            self._on_cpu = is_remote or find_devices(None)[0].platform == "cpu"
-
-    @abstractmethod
-    def finish(self, batches: Iterable[Batch]) -> Generator[Finished, None, None]:
-        """Each batch as soon as it is done, in any order."""
+@dataclass(frozen=True)
+class Executor:
+    cohorts: Mapping[str, Cohort]
+    """By the names that jobs give, so that a cluster is sent each only once."""
+    memory_gb: float
+    is_on_cpu: bool
+    finish: Callable[[Iterable[Batch]], Generator[Finished, None, None]]
+    """It gives each batch as soon as it is done, in any order."""
 
     def places_per_batch(self, dataset: str, most_on_cpu: int, n_searches: int | None) -> int:
-        most = most_on_cpu if self._on_cpu else max(most_on_cpu, _PLACES_ON_ACCELERATOR)
-        affordable = int(self.placement.memory_gb * 1e9 / _bytes_per_place(self.cohorts[dataset], n_searches))
+        most = most_on_cpu if self.is_on_cpu else max(most_on_cpu, _PLACES_ON_ACCELERATOR)
+        affordable = int(self.memory_gb * 1e9 / _bytes_per_place(self.cohorts[dataset], n_searches))
         return max(1, min(most, affordable))
 
 
@@ -78,17 +72,28 @@ def check_placement(placement: Placement, n_jobs: int | None, scheduler: Schedul
 def open_executor(
     cohorts: Mapping[str, Cohort], placement: Placement, n_jobs: int | None, scheduler: Scheduler
 ) -> Iterator[Executor]:
+    if placement.device is not None:
+        is_on_cpu = names_cpu(placement.device)
+    else:
+        # Asking JAX would make the caller claim a GPU that only the workers need.
+        is_remote = scheduler is not None or n_jobs not in (None, 1)
+        is_on_cpu = is_remote or find_devices(None)[0].platform == "cpu"
     if scheduler is None:
-        yield _LocalExecutor(cohorts, placement, n_jobs)
+        yield Executor(cohorts, placement.memory_gb, is_on_cpu, partial(_finish_here, cohorts, placement, n_jobs))
         return
     with ExitStack() as stack:
         if isinstance(scheduler, str):
             with blamed_on_input(f"{option('scheduler', scheduler)} is not an address: "):
                 client = import_extra("distributed", "dask").Client(scheduler, set_as_default=False)
-            stack.enter_context(closing(client))
+            stack.callback(client.close)
         else:
             client = scheduler
-        yield stack.enter_context(closing(_ClusterExecutor(cohorts, placement, client)))
+        # As tasks and not scattered, so that the scheduler can make them again when their worker is lost.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            sent = {name: client.submit(lambda given: given, cohort, pure=False) for name, cohort in cohorts.items()}
+        stack.callback(client.cancel, list(sent.values()))
+        yield Executor(cohorts, placement.memory_gb, is_on_cpu, partial(_finish_on_cluster, sent, placement, client))
 
 
 def _bytes_per_place(cohort: Cohort, n_searches: int | None) -> int:
@@ -100,60 +105,41 @@ def _bytes_per_place(cohort: Cohort, n_searches: int | None) -> int:
     return _ADJUSTED_COPIES * adjusted_copy + _SETS_PER_PLACE * score_bytes(cohort) + forests
 
 
-class _LocalExecutor(Executor):
-    def __init__(self, cohorts: Mapping[str, Cohort], placement: Placement, n_jobs: int | None) -> None:
-        super().__init__(cohorts, placement, is_remote=n_jobs not in (None, 1))
-        self._n_jobs = n_jobs
+def _finish_here(
+    cohorts: Mapping[str, Cohort], placement: Placement, n_jobs: int | None, batches: Iterable[Batch]
+) -> Generator[Finished, None, None]:
+    options = worker_options(placement.device)
+    parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1, **options)
+    try:
+        yield from parallel(joblib.delayed(run_batch)(cohorts[batch[0].dataset], batch, placement) for batch in batches)
+    except BrokenExecutor as error:
+        raise ChildProcessError(_LOST) from error
 
-    def finish(self, batches: Iterable[Batch]) -> Generator[Finished, None, None]:
-        options = worker_options(self.placement.device)
-        parallel = joblib.Parallel(self._n_jobs, return_as="generator_unordered", batch_size=1, **options)
-        calls = (joblib.delayed(run_batch)(self.cohorts[batch[0].dataset], batch, self.placement) for batch in batches)
-        try:
-            yield from parallel(calls)
-        except BrokenExecutor as error:
+
+def _finish_on_cluster(
+    cohorts: Mapping[str, "Future"], placement: Placement, client: "Client", batches: Iterable[Batch]
+) -> Generator[Finished, None, None]:
+    distributed, waiting = import_extra("distributed", "dask"), iter(batches)
+    running: dict[Future, Batch] = {}
+    try:
+        while True:
+            # Enough to keep every worker busy, however many have joined by now.
+            room = max(2, 2 * sum(client.nthreads().values())) - len(running)
+            for batch in islice(waiting, max(0, room)):
+                running[client.submit(run_batch, cohorts[batch[0].dataset], batch, placement, pure=False)] = batch
+            if not running:
+                return
+            done = next(distributed.as_completed(list(running), loop=client.loop))
+            yield _result(done, running.pop(done))
+    finally:
+        client.cancel(list(running))
+
+
+def _result(done: "Future", batch: Batch) -> Finished:
+    try:
+        return done.result()
+    except import_extra("distributed", "dask").KilledWorker as error:
+        # Dask has tried the batch on several workers, and lost each.
+        if not all(isinstance(error, job.tolerated) for job in batch):
             raise ChildProcessError(_LOST) from error
-
-
-class _ClusterExecutor(Executor):
-    def __init__(self, cohorts: Mapping[str, Cohort], placement: Placement, client: "Client") -> None:
-        super().__init__(cohorts, placement, is_remote=True)
-        self._client = client
-        self._distributed = import_extra("distributed", "dask")
-        # As tasks and not scattered, so that the scheduler can make them again when their worker is lost.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            self._sent = {name: client.submit(_itself, cohort, pure=False) for name, cohort in cohorts.items()}
-
-    def finish(self, batches: Iterable[Batch]) -> Generator[Finished, None, None]:
-        waiting = iter(batches)
-        running: dict[Future, Batch] = {}
-        try:
-            while True:
-                # Enough to keep every worker busy, however many have joined by now.
-                room = max(2, 2 * sum(self._client.nthreads().values())) - len(running)
-                for batch in islice(waiting, max(0, room)):
-                    cohort = self._sent[batch[0].dataset]
-                    running[self._client.submit(run_batch, cohort, batch, self.placement, pure=False)] = batch
-                if not running:
-                    return
-                done = next(self._distributed.as_completed(list(running), loop=self._client.loop))
-                yield self._result(done, running.pop(done))
-        finally:
-            self._client.cancel(list(running))
-
-    def close(self) -> None:
-        self._client.cancel(list(self._sent.values()))
-
-    def _result(self, done: "Future", batch: Batch) -> Finished:
-        try:
-            return done.result()
-        except self._distributed.KilledWorker as error:
-            # Dask has tried the batch on several workers, and lost each.
-            if not all(isinstance(error, job.tolerated) for job in batch):
-                raise ChildProcessError(_LOST) from error
-            return Finished(batch, [FoldRecord(failure=cause(error)) for _ in batch], {})
-
-
-def _itself(cohort: Cohort) -> Cohort:
-    return cohort
+        return Finished(batch, [FoldRecord(failure=cause(error)) for _ in batch], {})

@@ -1,23 +1,21 @@
 """The one loop of every analysis: skip the jobs that are stored, run the others in batches, and store them."""
 
-from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import groupby
+from typing import Protocol
 
 from arise_jax.evaluation.running.executors import Executor
 from arise_jax.evaluation.running.jobs import FoldRecord, Job, Place
 from arise_jax.evaluation.running.worker import Batch
 
 
-class Store(ABC):
+class Store(Protocol):
     """It gets the jobs of one place at a time. Only the caller's process uses it, so workers need no files."""
 
-    @abstractmethod
     def has(self, jobs: Sequence[Job]) -> bool: ...
 
-    @abstractmethod
     def save(self, jobs: Sequence[Job], records: Sequence[FoldRecord], versions: Mapping[str, str]) -> None:
         """`versions` are those of the libraries that ran the jobs."""
 

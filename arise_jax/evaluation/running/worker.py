@@ -48,7 +48,9 @@ class Placement:
 
 def run_batch(cohort: Cohort, batch: Batch, placement: Placement) -> Finished:
     if placement.caller != _this_process():
-        _prepare_worker_process()
+        # This setting must not reach the user's own process.
+        with suppress(OSError):
+            enable_compilation_cache()
     # What is said while the jobs' requests are served together belongs to them all.
     of_all: list[Caution] = []
     with (
@@ -69,9 +71,3 @@ _installed_version = functools.cache(version)
 def current_versions() -> dict[str, str]:
     libraries = {name: _installed_version(name) for name in ("jax", "numpy", "scipy", "scikit-learn")}
     return {"arise-jax": __version__, "python": python_version(), **libraries}
-
-
-def _prepare_worker_process() -> None:
-    """Settings that must not reach the user's own process."""
-    with suppress(OSError):
-        enable_compilation_cache()

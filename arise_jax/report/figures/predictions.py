@@ -40,7 +40,7 @@ def roc(figure: Any, result: Result) -> Caption:
     """The curve, its area and its point are all means over the same parts."""
     ax, grid = figure.subplots(), np.linspace(0, 1, 201)
     labels, lines, legends = _shown_classes(result), [], []
-    mean_of = "Sites' mean AUC" if result.settings["n_sites"] else "AUC"
+    mean_of = "Sites' mean AUC" if "site" in result.predictions else "AUC"
     for place, (label, name) in enumerate(zip(labels, short_names(labels, 18), strict=True)):
         curves, areas, points = [], [], []
         for table in _scored_apart(result.predictions):
@@ -62,7 +62,7 @@ def roc(figure: Any, result: Result) -> Caption:
     unit_square(ax, "1 − specificity", "Sensitivity")
     legend_below(figure, lines, legends, longest=50)
     of_class = f"class {labels[0]}" if len(labels) == 1 else "each class against the rest"
-    of_sites = " Curves and points are means over the sites." if result.settings["n_sites"] else ""
+    of_sites = " Curves and points are means over the sites." if "site" in result.predictions else ""
     text = (
         f"What each threshold would find, against its false alarms, for {of_class}. A point marks the calls that were "
         f"made.{of_sites} The dotted line is chance."
@@ -174,13 +174,12 @@ def survival_calibration(figure: Any, result: Result) -> Caption:
 
 def against_truth(figure: Any, result: Result) -> Caption:
     ax, table = figure.subplots(), _each_sample_once(result)
-    truth = in_view(table["value"])
+    truth = _truth_in_view(ax, table["value"])
     ax.plot(truth, table["predicted"], "o", color=colour(1), ms=3.5, alpha=0.6, mew=0)
     ends = [min(truth.min(), table["predicted"].min()), max(truth.max(), table["predicted"].max())]
     ax.plot(ends, ends, ":", color="0.4")
     ax.set(xlabel="True value", ylabel="Predicted value", aspect="equal")
     ax.locator_params(nbins=6)
-    _note_pulled_in(ax, table["value"])
     text = "Each point is a sample, predicted by a model that had not seen it."
     text += " Perfect predictions would lie on the dotted line."
     return _of_one_repeat(result, "Predicted against true values", text)
@@ -188,14 +187,13 @@ def against_truth(figure: Any, result: Result) -> Caption:
 
 def intervals(figure: Any, result: Result) -> Caption:
     ax, table = figure.subplots(), _each_sample_once(result).sort_values("predicted", kind="stable")
-    places, truth = np.arange(1, len(table) + 1), in_view(table["value"])
+    places, truth = np.arange(1, len(table) + 1), _truth_in_view(ax, table["value"])
     is_inside = table["value"].between(table["lower"], table["upper"])
     handles = [ax.fill_between(places, table["lower"], table["upper"], step="mid", color=colour(5), alpha=0.3, lw=0)]
     handles += ax.plot(places, table["predicted"], color=colour(1))
     handles += ax.plot(places[is_inside], truth[is_inside], ".", color="0.2", ms=3.5)
     handles += ax.plot(places[~is_inside], truth[~is_inside], "x", color=colour(0), ms=3.5)
     ax.set(xlabel="Samples, by their prediction", ylabel="Value")
-    _note_pulled_in(ax, table["value"])
     names = ["95% prediction interval", "Prediction", "True value, inside", "True value, outside"]
     legend_below(figure, handles, names)
     text = "The band says how far off one sample's prediction may be, and should hold 95% of the true values."
@@ -209,10 +207,12 @@ def in_view(values: pd.Series) -> pd.Series:
     return values.clip(lower, upper)
 
 
-def _note_pulled_in(ax: Any, values: pd.Series) -> None:
-    n_wild = int((in_view(values) != values).sum())
-    if n_wild:
+def _truth_in_view(ax: Any, values: pd.Series) -> pd.Series:
+    """The values as they are drawn. The title of the axes says how many were moved."""
+    shown = in_view(values)
+    if n_wild := int((shown != values).sum()):
         ax.set_title(f"Far values drawn at the edge: {n_wild}", size=8)
+    return shown
 
 
 def _each_sample_once(result: Result) -> pd.DataFrame:

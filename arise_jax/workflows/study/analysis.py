@@ -1,6 +1,5 @@
 """A checked study: what identifies it, how its jobs are run, and the result that their records make."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 
@@ -14,19 +13,20 @@ from arise_jax.evaluation.permutation import permutation_p
 from arise_jax.evaluation.procedure import AutomaticSize
 from arise_jax.evaluation.running.executors import Executor
 from arise_jax.evaluation.running.fingerprint import Fingerprint, describe_data, describe_folds
-from arise_jax.evaluation.running.jobs import FoldRecord, Job, training_values
+from arise_jax.evaluation.running.jobs import FoldRecord, training_values
 from arise_jax.evaluation.running.runner import MemoryStore, by_place, run
 from arise_jax.evaluation.running.worker import current_versions
 from arise_jax.evaluation.scores import predictive_values
 from arise_jax.io.models.storage import checked_files
 from arise_jax.learners.choice import learner_for
+from arise_jax.model.panel import PanelModel
 from arise_jax.report.results import Origin, StudyResult, StudySettings
 from arise_jax.support.cautions import Caution, caution, collecting, pass_on
 from arise_jax.support.errors import InputError, MissingExtraError, option
 from arise_jax.support.findings import Action, Finding, findings_table
 from arise_jax.support.progress import counting_folds
 from arise_jax.support.wording import counted, some
-from arise_jax.workflows.study import evidence, tables
+from arise_jax.workflows.study import tables
 from arise_jax.workflows.study.held_out import HeldOut
 from arise_jax.workflows.study.jobs import Design, StudyJobs
 from arise_jax.workflows.study.methods import Methods
@@ -76,7 +76,7 @@ class Analysis:
 
     def run(self, store: MemoryStore, executor: Executor, *, progress: bool, will_save: bool) -> FoldRecord:
         """Fill the store, and return the final model's record."""
-        done = [store.has(together) for together in by_place(self.jobs.held_out())]
+        done = [store.has(together) for together in by_place([*self.jobs.real, *self.jobs.reruns])]
         with counting_folds(len(done) + 1, sum(done), shown=progress) as count:
             # First, so that a mistake in the settings shows at once. A model is no record, and is not stored.
             in_memory = MemoryStore()
@@ -87,30 +87,32 @@ class Analysis:
             run(self.jobs.real, store, executor, count, places_on_cpu=1)
             together = _BRIEF_PLACES if self.methods.is_brief else 1
             n_searches = self.methods.searches_per_rerun
-            run(self.jobs.reruns(), store, executor, count, places_on_cpu=together, n_searches=n_searches)
+            run(self.jobs.reruns, store, executor, count, places_on_cpu=together, n_searches=n_searches)
         return final
 
     def result(self, final: FoldRecord, store: MemoryStore, digest: str | None) -> StudyResult:
         """It warns of what the jobs have found."""
-        cohort, methods, model = self.cohort, self.methods, final.model
+        cohort, methods, jobs, model = self.cohort, self.methods, self.jobs, final.model
         assert model is not None
-        by_method = self._held_out(methods.procedures, store)
-        chosen = by_method[methods.chosen]
+        by_method = {name: HeldOut.of(cohort, jobs.of_method(name), store) for name in methods.procedures}
+        of_blocks = {name: HeldOut.of(cohort, jobs.of_method(name), store) for name in methods.of_blocks}
+        by_share = [HeldOut.of(cohort, its_jobs, store) for its_jobs in jobs.by_share]
+        chosen, ways = by_method[methods.chosen], methods.alone.preparation.ways
 
-        later = [*final.cautions, *(one for job in self.jobs.held_out() for one in store.record(job).cautions)]
+        later = [*final.cautions, *(one for job in [*jobs.real, *jobs.reruns] for one in store.record(job).cautions)]
         with collecting(later):
             self._check_size(final.panel)
-            shuffled = tables.shuffled_scores(cohort, self.jobs.by_shuffle, store)
-            by_share = [*self.jobs.by_share, self._jobs_of(methods.chosen)]
-            learning_curve = evidence.learning_curve_table(cohort, by_share, store) if self.jobs.by_share else None
+            shuffled = tables.shuffled_scores(cohort, jobs.by_shuffle, store)
+            learning_curve = tables.learning_curve_table([*by_share, chosen]) if by_share else None
         pass_on(one for one in later if one not in self.cautions)
 
-        comparison = tables.comparison_table(by_method)
-        estimate, lower, upper = comparison.loc[methods.chosen, [cohort.outcome.metric, "lower", "upper"]].tolist()
-        scores = evidence.final_scores(chosen, final)
-        values = training_values(model, cohort, final.panel, cohort.all_rows)
+        scores = tables.final_scores(chosen, final)
         if self.prevalence is not None:
             scores = pd.concat([scores, predictive_values(scores, self.prevalence)])
+        estimate, lower, upper = scores.loc[cohort.outcome.metric].tolist()
+        # For the test, the real labels are scored on as many repeats as the shuffles are.
+        n_repeats = 1 if methods.is_brief else None
+        values = training_values(model, cohort, final.panel, cohort.all_rows)
         frequencies = tables.feature_frequencies(chosen)
         panel, stand_ins = tables.panel_tables(cohort, final.panel, values, frequencies, methods, self.design.seed)
         samples = pd.DataFrame({"sample": cohort.samples.to_flat_index(), **cohort.outcome.columns})
@@ -121,44 +123,30 @@ class Analysis:
             truth=cohort.outcome,
             estimate=estimate,
             interval=(lower, upper),
-            p_value=self._p_value(shuffled, store),
+            p_value=permutation_p(chosen.headline(n_repeats), shuffled.to_numpy()) if jobs.by_shuffle else None,
             permutations=shuffled,
             panel=panel,
             stand_ins=stand_ins,
-            comparison=comparison,
+            comparison=tables.comparison_table(by_method),
             by_size=tables.size_table(by_method, methods),
             frequencies=frequencies.set_axis(cohort.features[frequencies.index].rename("feature")),
             predictions=tables.prediction_table(chosen, model.predictor),
             panel_values=pd.DataFrame(values, pd.MultiIndex.from_frame(samples), model.features),
             warnings=list(dict.fromkeys([*doubts, *(one.message for one in [*self.cautions, *later])])),
             findings=findings_table(self.findings),
-            settings=self._settings(final, overview.explained, digest),
+            settings=self._settings(model, final.panel, overview.explained, digest),
             overview=overview.samples,
             scores=scores,
-            differences=evidence.difference_table(by_method, methods.chosen),
-            added_value=evidence.added_value_table(chosen),
-            by_subgroup=evidence.subgroup_table(chosen),
+            differences=tables.difference_table(by_method, methods.chosen),
+            added_value=None if cohort.clinical.empty else tables.added_value_table(chosen),
+            by_subgroup=None if cohort.subgroups is None else tables.subgroup_table(chosen, cohort.subgroups),
             learning_curve=learning_curve,
-            by_site=evidence.site_table(chosen),
-            site_effects=evidence.site_effect_table(cohort, values, model.features),
-            site_use=evidence.site_use_table(chosen),
-            by_block=evidence.block_table(chosen, self._held_out(methods.of_blocks, store)),
+            by_site=None if cohort.sites is None else tables.site_table(chosen, cohort.sites),
+            site_effects=None if cohort.sites is None else tables.site_effect_table(cohort, values, model.features),
+            site_use=tables.site_use_table(chosen, ways) if ways else None,
+            by_block=tables.block_table(chosen, of_blocks) if of_blocks else None,
             outcome_tables=cohort.outcome.tables(chosen.repeats, self.prevalence),
         )
-
-    def _p_value(self, shuffled: pd.Series, store: MemoryStore) -> float | None:
-        """The real labels are scored on as many repeats as the shuffles are."""
-        if shuffled.empty:
-            return None
-        jobs = self._jobs_of(self.methods.chosen)
-        tested = [job for job in jobs if job.fold.repeat == 0] if self.methods.is_brief else jobs
-        return permutation_p(HeldOut.of(self.cohort, tested, store).headline(), shuffled.to_numpy())
-
-    def _held_out(self, names: Iterable[str], store: MemoryStore) -> Mapping[str, HeldOut]:
-        return {name: HeldOut.of(self.cohort, self._jobs_of(name), store) for name in names}
-
-    def _jobs_of(self, method: str) -> list[Job]:
-        return [job for job in self.jobs.real if job.method == method]
 
     def _require_included(self, panel: np.ndarray) -> None:
         flat = np.setdiff1d(self.methods.constraints.included, panel)
@@ -173,30 +161,27 @@ class Analysis:
         if not isinstance(size, AutomaticSize) and len(panel) < size and self.cohort.assay.prices is None:
             caution(f"There are only {counted(len(panel), 'usable feature')}, and the panel has them all.")
 
-    def _settings(self, final: FoldRecord, explained: list[float], digest: str | None) -> StudySettings:
-        assert final.model is not None
+    def _settings(
+        self, model: PanelModel, panel: np.ndarray, explained: list[float], digest: str | None
+    ) -> StudySettings:
         cohort, constraints = self.cohort, self.methods.constraints
         assay, prices = cohort.assay, cohort.assay.prices
-        normalisers = [one.normaliser for one in final.model.scaling.normalisers]
-        measured = np.concatenate([final.panel, *(one.reference for one in normalisers if one.kind != "clr")])
+        normalisers = [one.normaliser for one in model.scaling.normalisers]
+        measured = np.concatenate([panel, *(one.reference for one in normalisers if one.kind != "clr")])
         return {
             **self.origin,
             "selector": self.methods.selector,
             "selection": self.methods.selector_description,
             "selector_title": self.methods.selector_title,
             "is_our_own": self.methods.is_our_own,
-            "selects_within_sites": self.methods.selects_within_sites,
-            "automatic_size": isinstance(self.methods.alone.size, AutomaticSize),
             "included": list(map(str, cohort.features[constraints.included])),
             "n_excluded": len(constraints.excluded),
             "n_samples": cohort.n_samples,
             "n_features": cohort.n_features,
-            "horizon": final.model.horizon,
             "n_groups": None if cohort.groups is None else len(set(cohort.groups)),
             "folds": max(fold.number for fold in self.folds) + 1,
             "repeats": self.folds[-1].repeat + 1,
             "own_splits": None if isinstance(self.design.folds, Integral) else len(self.folds),
-            "n_sites": None if cohort.sites is None else len(self.folds),
             "classifier": self.methods.learner_name,
             "default_classifier": learner_for(None, cohort.outcome)[0],
             "specificity": self.methods.specificity,

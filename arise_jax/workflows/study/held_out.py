@@ -25,6 +25,9 @@ class HeldOut:
 
     @classmethod
     def of(cls, cohort: Cohort, jobs: Sequence[Job], store: MemoryStore) -> "HeldOut":
+        """The jobs are those of one method, and of one shuffle or none."""
+        if jobs[0].shuffle is not None:
+            cohort = jobs[0].shuffle.apply(cohort)
         return cls(cohort, [job.fold for job in jobs], [store.record(job) for job in jobs])
 
     @cached_property
@@ -32,8 +35,8 @@ class HeldOut:
         return self.repeats_named(PANEL)
 
     @property
-    def is_whole(self) -> bool:
-        return all(record.failure is None for record in self.records)
+    def failures(self) -> list[str]:
+        return [record.failure for record in self.records if record.failure is not None]
 
     @property
     def scheme(self) -> Scheme:
@@ -56,8 +59,9 @@ class HeldOut:
             repeats.append(Repeat(rows, numbers, predictions, calls).take(np.argsort(rows)))
         return repeats
 
-    def headline(self) -> float:
-        return self.cohort.outcome.mean_headline(self._parts(self.repeats))
+    def headline(self, n_repeats: int | None = None) -> float:
+        """The mean headline score of the first so many repeats, or of all."""
+        return self.cohort.outcome.mean_headline(self._parts(self.repeats[:n_repeats]))
 
     def measured(self, metric: str, repeats: Sequence[Repeat] | None = None) -> Measured:
         cohort, statistic = self.cohort, self._metrics[metric].statistic

@@ -1,7 +1,8 @@
 """A study as jobs: the final model, the outer folds, and the same again for each shuffle."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
 from numbers import Integral
 from typing import Self
 
@@ -52,14 +53,6 @@ class Design:
             raise InputError(f"With {option('sites')}, each site is a fold. Leave out {option('folds')}.")
         return list(site_splits(cohort, cohort.all_rows).values())
 
-    def shuffles(self, cohort: Cohort, within: np.ndarray | None = None) -> Iterator[Shuffle]:
-        if not self.permutations:
-            return
-        shuffler = Shuffler(cohort, within, self.seed)
-        for number in range(self.permutations):
-            rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=[number]))
-            yield Shuffle(number, shuffler.sources(rng))
-
 
 @dataclass(frozen=True)
 class StudyJobs:
@@ -86,26 +79,26 @@ class StudyJobs:
             by_share=_learning_jobs(cohort, folds, methods) if wants_curve else [],
         )
 
+    @cached_property
     def reruns(self) -> list[Job]:
-        """Those of the learning curve and the shuffles, with the jobs that can share work side by side."""
-        shuffled = [job for jobs in self.by_shuffle for job in jobs]
-        keep_folds = len({id(job.fold) for job in shuffled}) < len(shuffled)
-        if keep_folds:
-            shuffled.sort(key=lambda job: job.fold.number)
-        return [*(job for jobs in self.by_share for job in jobs), *shuffled]
+        """Those of the learning curve and the shuffles. Shuffles of one fold may share work, so they are neighbours."""
+        return [*chain(*self.by_share), *sorted(chain(*self.by_shuffle), key=lambda job: job.fold.number)]
 
-    def held_out(self) -> list[Job]:
-        """All but the final one."""
-        return [*self.real, *self.reruns()]
+    def of_method(self, name: str) -> list[Job]:
+        return [job for job in self.real if job.method == name]
 
 
 def _permutation_jobs(cohort: Cohort, folds: list[OuterFold], methods: Methods, design: Design) -> list[list[Job]]:
+    if not design.permutations:
+        return []
     first_repeat = [fold for fold in folds if fold.repeat == 0]
     fold_of = None
     if methods.is_brief and isinstance(design.folds, Integral) and cohort.sites is None:
         fold_of = folds_to_keep(cohort, [fold.split.test for fold in first_repeat])
-    by_shuffle = []
-    for shuffle in design.shuffles(cohort, fold_of):
+    shuffler, by_shuffle = Shuffler(cohort, fold_of, design.seed), []
+    for number in range(design.permutations):
+        rng = np.random.default_rng(np.random.SeedSequence(design.seed, spawn_key=[number]))
+        shuffle = Shuffle(number, shuffler.sources(rng))
         its_folds = _folds_of(shuffle.apply(cohort), methods, design) if fold_of is None else first_repeat
         by_shuffle.append(
             [Job(DATASET, methods.chosen, methods.for_calls, fold, shuffle, (InputError,)) for fold in its_folds]

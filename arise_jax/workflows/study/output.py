@@ -1,6 +1,7 @@
 """Writing a study's report, tables, figures and model."""
 
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -8,22 +9,20 @@ import numpy as np
 from arise_jax.data.outcomes.presentation import Occasion
 from arise_jax.io.models.side_files import DIGESTS
 from arise_jax.io.models.storage import save_model
+from arise_jax.report.figures.catalogue import OF_STUDIES, picture_files
 from arise_jax.report.results import StudyResult
 from arise_jax.support.errors import InputError, option
 from arise_jax.workflows.folders import FOLDS_ARE_KEPT, claimed, contents
 from arise_jax.workflows.ownership import InputFiles, OwnedFolder, Results
-from arise_jax.workflows.report_files import PAGE, file_names, require_report_extras, write_report
+from arise_jax.workflows.report_files import FINDINGS, PAGE, require_report_extras, write_report
 from arise_jax.workflows.study.analysis import Analysis
 from arise_jax.workflows.study.progress import Progress
 
 _MODEL = "model.json"
-_USUAL_TABLES = (
+_TABLES = (
     *("panel", "scores", "comparison", "differences", "by_size", "frequencies", "predictions", "permutations"),
-    "overview",
+    *("overview", "by_site", "site_effects", "site_use", "added_value", "by_subgroup", "by_block", "learning_curve"),
 )
-_USUAL_FIGURES = ("markers", "heat_map", "accuracy_by_size", "pca")
-USUAL_FILES = (*file_names(_USUAL_TABLES, _USUAL_FIGURES), _MODEL, f"model.{DIGESTS}")
-"""What every study writes."""
 
 
 def write_study(result: StudyResult, folder: str | Path, *, overwrite: bool = False, notes: Sequence[str] = ()) -> None:
@@ -52,7 +51,7 @@ def write_study(result: StudyResult, folder: str | Path, *, overwrite: bool = Fa
             raise InputError(
                 f"{folder} is not empty. Choose another folder, or replace a study in it with {option('overwrite')}."
             )
-        owned.require_free(USUAL_FILES, Results.REPORT)
+        owned.require_free([PAGE, _MODEL], Results.REPORT)
 
     with claimed(Path(folder), result.settings["input_paths"], require_room) as owned:
         _publish(result, owned, notes)
@@ -70,24 +69,21 @@ def write_files(result: StudyResult, folder: Path, notes: Sequence[str]) -> None
 def expected_files(analysis: Analysis) -> list[str]:
     """The files that this study is known to need before it runs. Any other is checked when it is written."""
     cohort, shown = analysis.cohort, analysis.cohort.outcome.presentation(Occasion())
-    has_sites, has_curve = cohort.sites is not None, bool(analysis.jobs.by_share)
-    tables = {
-        **dict.fromkeys(["by_site", "site_effects"], has_sites),
+    # Every study makes the tables and figures that are not named here.
+    is_made = {
+        **dict.fromkeys(["by_site", "site_effects", "pca_by_site"], cohort.sites is not None),
         "site_use": analysis.methods.trains_within_sites,
         "added_value": not cohort.clinical.empty,
         "by_subgroup": cohort.subgroups is not None,
         "by_block": bool(cohort.assay.blocks),
-        "learning_curve": has_curve,
-    }
-    figures = {
-        **dict.fromkeys(["by_site", "site_effects", "pca_by_site"], has_sites),
-        "learning_curve": has_curve,
+        "learning_curve": bool(analysis.jobs.by_share),
         "pca_by_batch": cohort.batches is not None,
         # A minimum is NaN if any value is, and needs no copy of the matrix.
         "gaps": bool(np.isnan(cohort.X.min())),
     }
-    names = file_names(filter(tables.get, tables), filter(figures.get, figures))
-    return list(dict.fromkeys([*USUAL_FILES, *file_names(shown.tables, shown.figures), *names]))
+    tables = [f"{name}.tsv" for name in (*_TABLES, *shown.tables) if is_made.get(name, True)]
+    figures = [picture_files(name) for name in (*OF_STUDIES, *shown.figures) if is_made.get(name, True)]
+    return [PAGE, *tables, FINDINGS, *chain(*figures), _MODEL, f"model.{DIGESTS}"]
 
 
 def _publish(result: StudyResult, folder: OwnedFolder, notes: Sequence[str], reassurance: str = "") -> None:

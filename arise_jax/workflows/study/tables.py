@@ -6,17 +6,21 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.outcomes.intervals import UNKNOWN
 from arise_jax.data.outcomes.presentation import Occasion
+from arise_jax.data.splits import site_splits
 from arise_jax.evaluation.false_markers import chances_of_being_false
-from arise_jax.evaluation.running.jobs import Job
+from arise_jax.evaluation.running.jobs import BOTH, CLINICAL, PANEL, FoldRecord, Job, training_values
 from arise_jax.evaluation.running.runner import MemoryStore
+from arise_jax.evaluation.scores import Scheme, interval_table, score_table
 from arise_jax.evaluation.statistics import nogueira_stability
 from arise_jax.model.predictor import Forecast, Predictor
+from arise_jax.model.sites import Way
 from arise_jax.selection.stand_ins import closest_features
 from arise_jax.support.cautions import caution
 from arise_jax.workflows.study.held_out import HeldOut
 from arise_jax.workflows.study.jobs import UNSCORED_SHUFFLE
-from arise_jax.workflows.study.methods import Methods
+from arise_jax.workflows.study.methods import Methods, only
 
 _N_STAND_INS = 3
 
@@ -68,7 +72,6 @@ def panel_tables(
     table = cohort.outcome.effects(values)
     table.insert(0, "feature", list(map(str, cohort.features[panel])))
     table["frequency"] = frequencies.reindex(panel, fill_value=0).to_numpy()
-    assert methods.alone.preparation is not None
     prepared, excluded = methods.alone.preparation(cohort, cohort.all_rows), methods.constraints.excluded
     closest = closest_features(prepared.X, panel, excluded, _N_STAND_INS, cohort.outcome)
     table["stand_ins"] = ["; ".join(f"{cohort.features[other]} ({r:.2f})" for other, r in found) for found in closest]
@@ -83,16 +86,113 @@ def panel_tables(
 
 
 def shuffled_scores(cohort: Cohort, by_shuffle: Sequence[Sequence[Job]], store: MemoryStore) -> pd.Series:
-    scores = [_shuffled_score(cohort, jobs, store) for jobs in by_shuffle]
-    return pd.Series(scores, pd.RangeIndex(1, len(scores) + 1, name="shuffle"), float, cohort.outcome.metric)
+    """NaN for a shuffle that failed, or that has no jobs because its folds could not be made."""
+    scores = np.full(len(by_shuffle), np.nan)
+    for number, jobs in enumerate(by_shuffle):
+        if not jobs:
+            continue
+        held_out = HeldOut.of(cohort, jobs, store)
+        if held_out.failures:
+            caution(f"{UNSCORED_SHUFFLE} {held_out.failures[0]}")
+        else:
+            scores[number] = held_out.headline()
+    return pd.Series(scores, pd.RangeIndex(1, len(scores) + 1, name="shuffle"), name=cohort.outcome.metric)
 
 
-def _shuffled_score(cohort: Cohort, jobs: Sequence[Job], store: MemoryStore) -> float:
-    if not jobs or jobs[0].shuffle is None:
-        return np.nan
-    held_out = HeldOut.of(jobs[0].shuffle.apply(cohort), jobs, store)
-    failures = [record.failure for record in held_out.records if record.failure is not None]
-    if failures:
-        caution(f"{UNSCORED_SHUFFLE} {failures[0]}")
-        return np.nan
-    return held_out.headline()
+def final_scores(held_out: HeldOut, final: FoldRecord) -> pd.DataFrame:
+    """The held-out scores, widened if the final model gives all samples one of two classes, as that of noise may."""
+    cohort, model, scores = held_out.cohort, final.model, held_out.scores.copy()
+    if model is None or model.threshold is None:
+        return scores
+    calls = model.predictor.forecast(training_values(model, cohort, final.panel, cohort.all_rows)).calls
+    is_positive = calls == cohort.labels.positive
+    if is_positive.all():
+        scores.at["sensitivity", "upper"], scores.at["specificity", "lower"] = 1.0, 0.0
+    elif not is_positive.any():
+        scores.at["sensitivity", "lower"], scores.at["specificity", "upper"] = 0.0, 1.0
+    return scores
+
+
+def difference_table(by_method: Mapping[str, HeldOut], chosen: str) -> pd.DataFrame:
+    """The chosen method's headline score less each other's, on the same samples."""
+    measured = {name: one.measured(one.cohort.outcome.metric) for name, one in by_method.items()}
+    rows = {name: (measured[chosen] - other).as_difference() for name, other in measured.items() if name != chosen}
+    return interval_table(rows, "method")
+
+
+def added_value_table(held_out: HeldOut) -> pd.DataFrame:
+    repeats = {name: held_out.repeats_named(name) for name in (CLINICAL, PANEL, BOTH)}
+    metric = held_out.cohort.outcome.ranking_metric
+    rows = {name: held_out.interval(metric, one) for name, one in repeats.items()}
+    gain = held_out.measured(metric, repeats[BOTH]) - held_out.measured(metric, repeats[CLINICAL])
+    return interval_table(rows | {"gain": gain.as_difference()}, "model")
+
+
+def block_table(chosen: HeldOut, by_method: Mapping[str, HeldOut]) -> pd.DataFrame:
+    """What each block gives alone, and how much all blocks give beyond the others."""
+    blocks, metric, rows = list(chosen.cohort.assay.blocks), chosen.cohort.outcome.metric, {}
+    for block in blocks:
+        alone, others = by_method[only([block])], by_method[only([one for one in blocks if one != block])]
+        # The budget or the filter may leave nothing of a block.
+        by_itself = UNKNOWN if alone.failures else alone.interval(metric)
+        gain = UNKNOWN if others.failures else (chosen.measured(metric) - others.measured(metric)).as_difference()
+        rows[block] = [*by_itself, *gain]
+    columns = ["alone", "alone_lower", "alone_upper", "gain", "gain_lower", "gain_upper"]
+    return pd.DataFrame.from_dict(rows, orient="index", columns=columns).rename_axis("block")
+
+
+def subgroup_table(held_out: HeldOut, subgroups: np.ndarray) -> pd.DataFrame:
+    """The one model's scores within each subgroup. They are NaN where it lacks a class."""
+    cohort, tables = held_out.cohort, {}
+    for name in np.unique(subgroups):
+        is_member = subgroups == name
+        members = np.flatnonzero(is_member)
+        repeats = [repeat.take(is_member[repeat.rows]) for repeat in held_out.repeats]
+        # As a cohort of its own, so that the share that each fold holds out is right.
+        renumbered = [
+            repeat._replace(rows=np.searchsorted(members, repeat.rows)) for repeat in repeats if len(repeat.rows)
+        ]
+        if renumbered:
+            scores = score_table(cohort.outcome.take(members), cohort.patients[members], renumbered)
+            tables[name] = scores.assign(samples=len(members))
+    return pd.concat(tables, names=["subgroup", "metric"])
+
+
+def learning_curve_table(by_share: Sequence[HeldOut]) -> pd.DataFrame:
+    """The headline score by the mean size of the training sets."""
+    rows = {}
+    for held_out in by_share:
+        size = np.mean([len(fold.split.train) for fold in held_out.folds])
+        if held_out.failures:
+            caution(f"The learning curve has no point at {size:.0f} samples, which are too few for the method.")
+        else:
+            rows[round(size)] = held_out.interval(held_out.cohort.outcome.metric)
+    return interval_table(rows, "training_samples")
+
+
+def site_table(held_out: HeldOut, sites: np.ndarray) -> pd.DataFrame:
+    cohort, rows = held_out.cohort, {}
+    [repeat] = held_out.repeats
+    for fold, record in zip(held_out.folds, held_out.records, strict=True):
+        own = repeat.take(repeat.folds == fold.number)
+        scores = score_table(cohort.outcome, cohort.patients, [own], Scheme.FROZEN)
+        limits = scores.loc[cohort.outcome.metric, ["lower", "upper"]]
+        facts = {"samples": len(own.rows), "standardised": record.is_standardised}
+        rows[sites[own.rows[0]]] = {**scores["estimate"], **limits, **facts}
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("site")
+
+
+def site_effect_table(cohort: Cohort, values: np.ndarray, features: list[str]) -> pd.DataFrame:
+    """`values` are the panel's, as the final model's predictor gets them."""
+    contrasts = cohort.outcome.contrasts(values)
+    effects = {
+        site: cohort.outcome.take(split.test).agreements(values[split.test], contrasts)
+        for site, split in site_splits(cohort, cohort.all_rows).items()
+    }
+    return pd.DataFrame(effects, pd.Index(features, name="feature"))
+
+
+def site_use_table(held_out: HeldOut, ways: Sequence[Way]) -> pd.DataFrame:
+    metric = held_out.cohort.outcome.metric
+    rows = {way.value: held_out.interval(metric, held_out.repeats_named(way.value)) for way in ways}
+    return interval_table(rows, "way")

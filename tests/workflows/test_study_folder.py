@@ -32,7 +32,8 @@ pytestmark = [
 ]
 
 OPTIONS = "--label kind --method pair-error -k 3 --folds 3 --repeats 2 --permutations 3 --no-compare"
-N_PLACES = 3 * 2 * (1 + 3)
+# Each of the 3 folds is run in 2 repeats at the learning curve's 3 sizes, and once for each of the 3 shuffles.
+N_PLACES = 3 * (2 * 3 + 3)
 
 
 def stored(folder):
@@ -179,7 +180,7 @@ def test_overwriting_is_all_or_nothing(study, tmp_path, monkeypatch, fitted):
     fitted.clear()
     study.run(folder, **changes)
     after = snapshot(folder)
-    assert (len(fitted), len(stored(folder))) == (1, 6)
+    assert (len(fitted), len(stored(folder))) == (1, 3 * 2 * 3)
     assert (after.keys(), after["thesis.txt"]) == (before.keys(), b"mine")
     assert after["panel.tsv"] != before["panel.tsv"]
 
@@ -196,7 +197,7 @@ def test_files_under_names_that_this_study_does_not_write_stay(study, tmp_path, 
         study.run(folder)
     study.run(folder, permutations=0, repeats=1, overwrite=True)
     assert {file.read_text() for file in mine} == {"mine"}
-    assert len(stored(folder)) == 3
+    assert len(stored(folder)) == 3 * 3
 
 
 @pytest.mark.parametrize("overwrite", [False, True])

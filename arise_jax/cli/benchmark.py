@@ -16,7 +16,7 @@ def benchmark(
     out: Annotated[Path, one("FOLDER", "A new folder, or that of the same run, to resume it.")],
     dataset: Annotated[Texts, many("NAME", "Run only this data set.")] = None,
     data: Annotated[Path | None, one("FOLDER", "Read the paper's R files, and .npz files, from here.")] = None,
-    jobs: options.Jobs = None,
+    n_jobs: options.Jobs = None,
     scheduler: options.SchedulerAddress = None,
     device: Annotated[Text, one("NAME", "cpu, gpu, gpu:1 or gpu:all, on each worker.")] = None,
     batch_size: Annotated[int | None, Option(metavar="N", min=1, help="The most tasks in one kernel call.")] = None,
@@ -40,7 +40,7 @@ def benchmark(
     with resumable():
         result = run_benchmark(
             out=out,
-            n_jobs=jobs,
+            n_jobs=n_jobs,
             scheduler=scheduler,
             device=device,
             batch_size=batch_size,

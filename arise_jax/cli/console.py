@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # Where a command's parameter has another name in the library.
-_LIBRARY_NAMES = {"jobs": "n_jobs", "positive": "positive_class", "data": "folder", "dataset": "only", "site": "sites"}
+_LIBRARY_NAMES = {"positive": "positive_class", "data": "folder", "dataset": "only", "site": "sites"}
 
 
 def note(message: str) -> None:

@@ -10,6 +10,7 @@ from arise_jax.cli import options
 from arise_jax.cli.console import printable
 from arise_jax.support.errors import InputError, current_spellings
 from arise_jax.support.findings import ranked
+from arise_jax.support.wording import counted, some
 
 if TYPE_CHECKING:
     from arise_jax.io.inspection import Inspection, LabelSource
@@ -27,12 +28,20 @@ def inspect(
     files: options.FileOptions,
 ) -> None:
     """Show how a file is understood and what a study's audit finds in it, and suggest a command. Nothing is fitted."""
+    import numpy as np
+
     from arise_jax.io.inspection import inspect_files
 
     found = inspect_files(matrix, group=group, accept=accept, **vars(outcome), **vars(files))
+    X, gaps = found.X, ~np.isfinite(found.X.to_numpy())
+    share = f"{gaps.mean():.1%} of all), in {counted(int(gaps.any(axis=0).sum()), 'feature')}"
     sections = {
         "format": [found.format],
-        **_contents(found),
+        "shape": [f"{counted(len(X), 'sample')} × {counted(X.shape[1], 'feature')}"],
+        "samples": [some(X.index)],
+        "features": [some(X.columns)],
+        "gaps": [f"{counted(int(gaps.sum()), 'missing cell')} ({share}" if gaps.any() else "no missing cells"],
+        "scale": [f"looks like {found.scale.words}"],
         "labels": list(map(_described, found.sources[:_MOST_LABELS])) or ["none found: add a sample sheet"],
         "notes": found.notes,
         "audit": _audit(found, outcome, files, accept),
@@ -41,23 +50,6 @@ def inspect(
     for heading, lines in sections.items():
         for number, line in enumerate(lines):
             echo(f"{'' if number else heading:<10}{printable(line)}".encode())
-
-
-def _contents(found: "Inspection") -> dict[str, list[str]]:
-    import numpy as np
-
-    from arise_jax.support.wording import counted, some
-
-    X = found.X
-    gaps = ~np.isfinite(X.to_numpy())
-    share = f"{gaps.mean():.1%} of all), in {counted(int(gaps.any(axis=0).sum()), 'feature')}"
-    return {
-        "shape": [f"{counted(len(X), 'sample')} × {counted(X.shape[1], 'feature')}"],
-        "samples": [some(X.index)],
-        "features": [some(X.columns)],
-        "gaps": [f"{counted(int(gaps.sum()), 'missing cell')} ({share}" if gaps.any() else "no missing cells"],
-        "scale": [f"looks like {found.scale.words}"],
-    }
 
 
 def _audit(
@@ -94,18 +86,12 @@ def _commands(found: "Inspection", given: dict[str, Any]) -> Iterator[str]:
             settings.setdefault("classes", [label for label in best.sizes if not is_qc_label(label)])
     elif found.data.y is None:
         settings = {"samples": "SHEET", **settings, "label": "NAME"}
-    words = [str(given["matrix"])]
+    words, flags = [str(given["matrix"])], current_spellings()
     for name, value in settings.items():
-        words += _spelled(current_spellings()[name], value)
+        for one in value if isinstance(value, list | tuple) else [value]:
+            words += [flags[name]] if one is True else [flags[name], str(one)]
     if found.X.shape[1] <= _USUAL_PANEL:
         words += ["-k", str(max(1, found.X.shape[1] // 2))]
     transform = [] if found.scale.transform == "none" else ["--transform", found.scale.transform]
     for command in (["select", *words], ["study", *words, *transform, "--out", "results"]):
         yield shlex.join(["arise-jax", *command])
-
-
-def _spelled(flag: str, value: Any) -> list[str]:
-    if value is True:
-        return [flag]
-    values = value if isinstance(value, list | tuple) else [value]
-    return [word for one in values for word in (flag, str(one))]

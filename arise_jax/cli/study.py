@@ -1,6 +1,7 @@
 """`arise-jax study`."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,6 +15,26 @@ from arise_jax.support.catalogue import offered
 
 if TYPE_CHECKING:
     from arise_jax.report.results import StudyResult
+
+
+@dataclass(frozen=True)
+class _EvaluationOptions:
+    """How the panel is modelled and scored, and where that runs. Each is a parameter of `run_study`."""
+
+    specificity: Annotated[float | None, one("F", "Aim the threshold at this specificity.")] = None
+    prevalence: Annotated[float | None, one("F", "Give PPV and NPV at this prevalence.")] = None
+    learning_curve: Annotated[
+        bool | None,
+        Option(help="Train on parts of the samples too. By default not with ARISE, sites or another model."),
+    ] = None
+    classifier: Annotated[Text, one("|".join(offered(LEARNERS)), "The model for classes; by default the first.")] = None
+    folds: Annotated[int, Option(metavar="N", min=2, help="The folds of the outer cross-validation.")] = 5
+    repeats: Annotated[int, Option(metavar="N", min=1, help="How often it is run.")] = 5
+    permutations: Annotated[int, Option(metavar="N", min=0, help="Reruns on shuffled labels, for a P value.")] = 0
+    compare: Annotated[bool, Option(help="Run other selectors, random panels, a lasso and an elastic net too.")] = True
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace a study that is already in FOLDER.")] = False
+    n_jobs: options.Jobs = None
+    scheduler: options.SchedulerAddress = None
 
 
 def study(
@@ -47,22 +68,7 @@ def study(
     covariates: Annotated[Texts, many("NAME", "A column to adjust for.", "--covariate")] = None,
     clinical: Annotated[Texts, many("NAME", "A known predictor that the panel must add to.")] = None,
     subgroup: Annotated[Text, one("NAME", "A column of categories, for scores in each.")] = None,
-    specificity: Annotated[float | None, one("F", "Aim the threshold at this specificity.")] = None,
-    prevalence: Annotated[float | None, one("F", "Give PPV and NPV at this prevalence.")] = None,
-    learning_curve: Annotated[
-        bool | None,
-        Option(help="Train on parts of the samples too. By default not with ARISE, sites or another model."),
-    ] = None,
-    classifier: Annotated[
-        Text, one("|".join(offered(LEARNERS)), "The model for classes; by default the first.")
-    ] = None,
-    folds: Annotated[int, Option(metavar="N", min=2, help="The folds of the outer cross-validation.")] = 5,
-    repeats: Annotated[int, Option(metavar="N", min=1, help="How often it is run.")] = 5,
-    permutations: Annotated[int, Option(metavar="N", min=0, help="Reruns on shuffled labels, for a P value.")] = 0,
-    compare: Annotated[bool, Option(help="Run other selectors, random panels, a lasso and an elastic net too.")] = True,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace a study that is already in FOLDER.")] = False,
-    jobs: options.Jobs = None,
-    scheduler: options.SchedulerAddress = None,
+    evaluation: _EvaluationOptions,
     files: options.FileOptions,
 ) -> None:
     """Choose a panel, estimate its accuracy honestly, and write a report and a model for new samples.
@@ -87,11 +93,7 @@ def study(
             **vars(data),  # X, y, and all else that is known of the samples
             outcome=inputs.outcome_given(outcome).kind,
             horizon=horizon,
-            specificity=specificity,
-            prevalence=prevalence,
-            learning_curve=learning_curve,
             selector=selector,
-            classifier=classifier,
             transform=inputs.transforms_of(transform or [], block_of),
             reference="auto" if reference == ["auto"] else reference or None,
             min_prevalence=min_prevalence,
@@ -102,34 +104,25 @@ def study(
             positive_class=inputs.label_written(positive, data.y),
             accept=accept or (),
             keep=inputs.asked_for(files, data.X.columns),
-            folds=folds,
-            repeats=repeats,
-            permutations=permutations,
-            compare=compare,
             seed=panel.seed,
             out=out,
-            overwrite=overwrite,
             **options.origin(context),
-            n_jobs=jobs,
-            scheduler=scheduler,
+            **vars(evaluation),
         )
     show_table(result.panel.reset_index())
-    note(_headline(result))
-    if result.model.threshold is not None:
-        note(_positive_class(result))
-    for line in [*_sites(result), *_assay(result)]:
+    for line in _summary(result):
         note(line)
-    note(f"About {result.expected_false:.1f} of the {len(result.panel)} features are expected to be false markers.")
-    if result.added_value is not None:
-        gain, lower, upper = result.added_value.loc["gain"]
-        metric = result.presentation.metric(result.truth.ranking_metric).title
-        note(f"The panel adds {gain:z.3f} to the clinical {metric} (95% interval {lower:z.3f} to {upper:z.3f}).")
-    for name, difference in result.differences[result.differences["upper"] < 0]["estimate"].items():
-        note(f"{name} did better than your choice, by {-difference:.3f}.")
     note(f"The report is {out / 'report.html'}.")
 
 
-def _sites(result: "StudyResult") -> Iterator[str]:
+def _summary(result: "StudyResult") -> Iterator[str]:
+    lower, upper = result.interval
+    title = result.presentation.metric(result.metric).title
+    chance = f"chance {result.chance:.3f}"
+    test = "" if result.p_value is None else f", P = {result.p_value:.3g}"
+    yield f"{title} {result.estimate:z.3f} (95% interval {lower:z.3f} to {upper:z.3f}, {chance}{test})."
+    if result.model.threshold is not None:
+        yield _positive_class(result)
     if result.by_site is not None:
         scores = ", ".join(f"{site} {score:z.3f}" for site, score in result.by_site[result.metric].items())
         yield f"That is the mean over the sites, each left out in turn: {scores}."
@@ -142,22 +135,17 @@ def _sites(result: "StudyResult") -> Iterator[str]:
             yield "A new site needs standardising: give `predict` --standardise or --control."
         else:
             yield "The model takes each sample by itself."
-
-
-def _assay(result: "StudyResult") -> Iterator[str]:
     if result.model.reference_features and "clr" not in result.settings["normalisations"]:
         yield f"The reference features are {', '.join(result.model.reference_features)}."
     if result.settings["budget"] is not None:
         yield f"The assay costs {result.settings['cost']:g} of the budget's {result.settings['budget']:g}."
-
-
-def _headline(result: "StudyResult") -> str:
-    lower, upper = result.interval
-    title = result.presentation.metric(result.metric).title
-    test = "" if result.p_value is None else f", P = {result.p_value:.3g}"
-    return (
-        f"{title} {result.estimate:z.3f} (95% interval {lower:z.3f} to {upper:z.3f}, chance {result.chance:.3f}{test})."
-    )
+    yield f"About {result.expected_false:.1f} of the {len(result.panel)} features are expected to be false markers."
+    if result.added_value is not None:
+        gain, lower, upper = result.added_value.loc["gain"]
+        metric = result.presentation.metric(result.truth.ranking_metric).title
+        yield f"The panel adds {gain:z.3f} to the clinical {metric} (95% interval {lower:z.3f} to {upper:z.3f})."
+    for name, difference in result.differences[result.differences["upper"] < 0]["estimate"].items():
+        yield f"{name} did better than your choice, by {-difference:.3f}."
 
 
 def _positive_class(result: "StudyResult") -> str:

@@ -76,10 +76,7 @@ def read_costs(path: Path, decimal: str | None = None) -> pd.Series:
     names, texts = name_column.tolist(), cost_column.tolist()
     if is_number(str(cost_column.name)):  # there is no header
         names, texts, places = [name_column.name, *names], [cost_column.name, *texts], ["the first line", *places]
-    is_wrong = [not is_number(text) for text in texts]
-    if any(is_wrong):
-        row = int(np.argmax(is_wrong))
-        raise InputError(
-            f"{path.name} must hold a plain number for each cost, but has {texts[row]!r} on {places[row]}."
-        )
+    for text, place in zip(texts, places, strict=True):
+        if not is_number(text):
+            raise InputError(f"{path.name} must hold a plain number for each cost, but has {text!r} on {place}.")
     return covariate(pd.Series(texts, name="cost", dtype=object), places, decimal).set_axis(names)

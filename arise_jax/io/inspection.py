@@ -35,6 +35,10 @@ class LabelSource(NamedTuple):
     cells: pd.Series
 
     @property
+    def could_be_classes(self) -> bool:
+        return 2 <= len(self.sizes) <= min(_MOST_CLASSES, sum(self.sizes.values()) / 2)
+
+    @property
     def is_technical(self) -> bool:
         """Plates and dates fall into groups too, but are seldom what a user wants to predict."""
         return self.parameter == "label" and bool(_TECHNICAL.fullmatch(self.name))
@@ -98,11 +102,8 @@ def inspect_files(path: Path, **given: Any) -> Inspection:
     if groups is None and len(studied):
         groups = found_patients(known, settings, studied, y, [], audit)
     data = SampleData(studied, y, groups, None, None, [], findings=audit.findings)
-    return Inspection(_format_of(matrix), X, notes, sources, _scale(X.to_numpy()), guesses, best, data)
-
-
-def _format_of(matrix: SampleMatrix) -> str:
-    return f"{matrix.format}, with {_LAYOUTS[matrix.samples_in]}" if matrix.samples_in else matrix.format
+    layout = f", with {_LAYOUTS[matrix.samples_in]}" if matrix.samples_in else ""
+    return Inspection(matrix.format + layout, X, notes, sources, _scale(X.to_numpy()), guesses, best, data)
 
 
 def _source(parameter: str, name: str, cells: pd.Series, matrix: SampleMatrix) -> LabelSource:
@@ -115,14 +116,9 @@ def _source(parameter: str, name: str, cells: pd.Series, matrix: SampleMatrix) -
 def _sources(matrix: SampleMatrix, X: pd.DataFrame) -> list[LabelSource]:
     columns = [*matrix.annotations.items(), *_coded_columns(X)]
     found = [_source("label", name, cells, matrix) for name, cells in columns if name]
-    found = [one for one in found if _could_be_classes(one)]
+    found = [one for one in found if one.could_be_classes]
     found.sort(key=lambda one: (not vocabulary.OUTCOME.fullmatch(one.name), one.is_technical))
     return found if found and not found[0].is_technical else [*_patterns(matrix), *found]
-
-
-def _could_be_classes(source: LabelSource) -> bool:
-    n_labelled = sum(source.sizes.values())
-    return 2 <= len(source.sizes) <= min(_MOST_CLASSES, n_labelled / 2)
 
 
 def _coded_columns(X: pd.DataFrame) -> list[tuple[str, pd.Series]]:
@@ -146,7 +142,7 @@ def _patterns(matrix: SampleMatrix) -> list[LabelSource]:
             if [match and match[1] for match in matches] == cells.tolist():
                 found.append(_source("label_pattern", pattern, cells, matrix))
                 break
-    return [one for one in found if _could_be_classes(one)]
+    return [one for one in found if one.could_be_classes]
 
 
 def _scale(values: np.ndarray) -> ScaleGuess:

@@ -69,7 +69,8 @@ def _interpret(table: Table, settings: ReadSettings) -> SampleMatrix:
     if roles is not None:
         return long.pivot(table, roles, settings)
     ids = None if (table.samples_in or settings.samples_in) == "columns" else id_column(table, settings)
-    if orientation(table, ids, settings) == "rows":
+    table.samples_in = orientation(table, ids, settings)
+    if table.samples_in == "rows":
         return samples_as_rows(table, settings, ids)
     table.notes.append("The samples are the columns.")
     return samples_as_columns(table, settings)

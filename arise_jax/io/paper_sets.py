@@ -24,21 +24,11 @@ class _Source(NamedTuple):
 
 
 _MICROARRAYS = "ramhiser/datamicroarray/a95f6f68ed3debf48ee54f198435fa12aa655b16"
+_ORDINALGMIFS = "cran/ordinalgmifs/1fa1471b12fac4bb375a00d959205db4b1646931"
+_WHITENING = "cran/whitening/2bbfc878da95d06b8e2d6d3e963cf314d260e66a"
 _SOURCES = {
-    "hccframe": _Source(
-        "cran/ordinalgmifs/1fa1471b12fac4bb375a00d959205db4b1646931",
-        "hccframe.rda",
-        "620ab4a7af138aa8ec88a9cdad01df1d0e6d86a6",
-        None,
-        "group",
-    ),
-    "nutrimouse": _Source(
-        "cran/whitening/2bbfc878da95d06b8e2d6d3e963cf314d260e66a",
-        "nutrimouse.rda",
-        "a4a19896eb171cfc39893f7b35ff99be01e3b96f",
-        "gene",
-        "diet",
-    ),
+    "hccframe": _Source(_ORDINALGMIFS, "hccframe.rda", "620ab4a7af138aa8ec88a9cdad01df1d0e6d86a6", None, "group"),
+    "nutrimouse": _Source(_WHITENING, "nutrimouse.rda", "a4a19896eb171cfc39893f7b35ff99be01e3b96f", "gene", "diet"),
     "yeoh": _Source(_MICROARRAYS, "yeoh.RData", "608f3bd95822b7165803f17b19f65ec421f5e979"),
     "su": _Source(_MICROARRAYS, "su.RData", "cc8e2cd8b6532f7ef3ea2c4f7b5ad07574ddb3a3"),
     "burczynski": _Source(_MICROARRAYS, "burczynski.RData", "3e9ccec5bb5ad1a7105956e996f643114b368bf4"),

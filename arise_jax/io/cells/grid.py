@@ -83,9 +83,6 @@ class Grid:
     def place(self, row: int) -> str:
         return f"{self.unit} {self.cells.lines[self.rows[row]]}"
 
-    def column_place(self, column: int) -> str:
-        return f"column {self.columns[column] + 1}"
-
     def part(self, rows: Subset = ALL, columns: Subset = ALL) -> "Grid":
         return replace(self, rows=self.rows[rows], columns=self.columns[columns])  # type: ignore[index]
 
@@ -207,17 +204,12 @@ def padded(rows: Sequence[Row], width: int = 0) -> np.ndarray:
     return rectangle
 
 
-def cells_of_text(text: np.ndarray, rows: Sequence[Row]) -> Cells:
-    """From the rectangle that `padded` makes of rows of text."""
-    codes, texts = pd.factorize(text.ravel())
-    is_text = text != ""
-    content = np.where(is_text, codes.reshape(text.shape), np.nan)
-    return Cells(content, is_text, texts, *extents(rows), is_text.sum(axis=1))
-
-
-def extents(rows: Sequence[Row]) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's line number and number of cells."""
-    return np.array([line for line, _ in rows], np.int64), np.array([len(cells) for _, cells in rows], np.int64)
+def cells_of(rows: Sequence[Row], text: np.ndarray, is_text: np.ndarray, numbers: np.ndarray | None = None) -> Cells:
+    """From a rectangle that `padded` made. The cells that are not text have their `numbers`, or else are empty."""
+    content = np.full(text.shape, np.nan) if numbers is None else numbers
+    content[is_text], texts = pd.factorize(text[is_text])
+    lines, widths = np.array([line for line, _ in rows], int), np.array([len(cells) for _, cells in rows], int)
+    return Cells(content, is_text, texts, lines, widths, (~np.isnan(content)).sum(axis=1))
 
 
 def grid_of_typed(rows: Sequence[Sequence[Any]]) -> Grid:
@@ -227,9 +219,8 @@ def grid_of_typed(rows: Sequence[Sequence[Any]]) -> Grid:
     typed = np.vectorize(_is_exact_number, otypes=[bool])(rectangle)
     text = np.full(rectangle.shape, "", object)
     text[~typed] = [cell_text(cell) for cell in rectangle[~typed]]
-    cells = cells_of_text(text, numbered)
-    cells.content[typed] = rectangle[typed]
-    return Grid.of(cells._replace(filled=(~np.isnan(cells.content)).sum(axis=1)))
+    numbers = np.where(typed, rectangle, np.nan).astype(np.float64)
+    return Grid.of(cells_of(numbered, text, text != "", numbers))
 
 
 def _is_exact_number(cell: Any) -> bool:

@@ -19,11 +19,14 @@ SAMPLE = _any_of(rf"#?(sample|specimen|run|file|{_PATIENT}){_ID}", r"id")
 INDEX = _any_of(r"", r"unnamed: \d+", r"\.\.\.\d+", r"#|index|idx")
 ROW_NUMBER = _any_of(INDEX.pattern, r"x|v1|no\.?|nr\.?|row(.?(names?|number|no))?")
 TIME = _any_of(r"(time.?(point)?|visit|day|week|month|date|dose)s?")
-BOOKKEEPING = _any_of(
-    r"unnamed: \d+", r"index|idx|batch|plate|replicate", r"(run|injection)?.?order", r"qc.deviation.*"
-)
-BOOKKEEPING_OR_GENE = _any_of(r"run|row")
+RUN = _any_of(r"run|row")
 CLASS = _any_of(r"(label|class|group)s?")
+BOOKKEEPING = _any_of(
+    ID.pattern,
+    RUN.pattern,
+    CLASS.pattern,
+    r"unnamed: \d+|index|idx|batch|plate|replicate|(run|injection)?.?order|qc.deviation.*",
+)
 OUTCOME = _any_of(
     r"(.*[\W_])?(sample)?(label|class|group|condition|diagnosis|disease|status|outcome|phenotype|treatment|response"
     r"|subtype|genotype|tissue)s?([\W_].*)?"

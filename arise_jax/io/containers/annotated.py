@@ -4,7 +4,6 @@ import io
 import json
 import zipfile
 import zlib
-from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -25,7 +24,7 @@ _HDF5_SIGNATURE = b"\x89HDF"
 
 def read_h5ad(path: Path, settings: ReadSettings) -> SampleMatrix:
     anndata, h5py = import_extra("anndata", "formats"), import_extra("h5py", "formats")
-    path.stat()
+    path.stat()  # so that a file that is not there is reported as such
     if not h5py.is_hdf5(path):
         raise InputError(f"{path.name} cannot be read as AnnData: it is not an HDF5 file.")
     with h5py.File(path) as file:
@@ -97,7 +96,7 @@ def read_qza(path: Path, settings: ReadSettings) -> SampleMatrix:
 def _biom_matrix(raw: bytes, path: Path, format: str, settings: ReadSettings) -> SampleMatrix:
     biom = import_extra("biom", "formats")
     try:
-        table = _from_hdf5(biom, raw, path) if raw.startswith(_HDF5_SIGNATURE) else _from_json(biom, raw, path)
+        table = _biom_table(biom, raw, path)
     except InputError:
         raise
     except (ValueError, KeyError, TypeError, IndexError, OSError, biom.exception.BiomException) as error:
@@ -108,14 +107,12 @@ def _biom_matrix(raw: bytes, path: Path, format: str, settings: ReadSettings) ->
     return _annotated_matrix(table.matrix_data.T, samples, features, format, settings)
 
 
-def _from_hdf5(biom: Any, raw: bytes, path: Path) -> Any:
-    with import_extra("h5py", "formats").File(io.BytesIO(raw)) as file:
-        check_size(path, n_cells=len(file["observation/ids"]) * len(file["sample/ids"]))
-        check_size(path, n_cells=len(file["observation/matrix/data"]))
-        return biom.Table.from_hdf5(file)
-
-
-def _from_json(biom: Any, raw: bytes, path: Path) -> Any:
+def _biom_table(biom: Any, raw: bytes, path: Path) -> Any:
+    if raw.startswith(_HDF5_SIGNATURE):
+        with import_extra("h5py", "formats").File(io.BytesIO(raw)) as file:
+            check_size(path, n_cells=len(file["observation/ids"]) * len(file["sample/ids"]))
+            check_size(path, n_cells=len(file["observation/matrix/data"]))
+            return biom.Table.from_hdf5(file)
     content = json.loads(decode(raw, path))
     check_size(path, n_cells=len(content["rows"]) * len(content["columns"]))
     return biom.Table.from_json(content)
@@ -124,14 +121,9 @@ def _from_json(biom: Any, raw: bytes, path: Path) -> Any:
 def _described(table: Any, axis: str) -> pd.DataFrame:
     """A lineage is stored as a list, and becomes one cell."""
     ids = table.ids(axis).tolist()
-    records = [
-        {
-            key: "; ".join(map(str, cell)) if isinstance(cell, list | tuple) else cell
-            for key, cell in (own or {}).items()
-        }
-        for own in table.metadata(axis=axis) or [None] * len(ids)
-    ]
-    return pd.DataFrame(records, ids, dtype=object)
+    records = [dict(own or {}) for own in table.metadata(axis=axis) or [None] * len(ids)]
+    frame = pd.DataFrame(records, ids, dtype=object)
+    return frame.map(lambda cell: "; ".join(map(str, cell)) if isinstance(cell, list | tuple) else cell_text(cell))
 
 
 def _annotated_matrix(
@@ -140,30 +132,24 @@ def _annotated_matrix(
     """`stored` has a row for each sample. The frames describe its rows and columns, and have their IDs as index."""
     values = np.asarray(stored.toarray() if sparse.issparse(stored) else stored, np.float64)
     blank_codes(values, settings.missing)
-    annotations = _written(samples)
+    written = np.vectorize(cell_text, otypes=[object])(samples.to_numpy(object))
+    annotations = text_frame(written, [cell_text(name) for name in samples.columns])
     ids = [cell_text(name) for name in samples.index]
     if settings.sheet is None and settings.id in annotations:
         ids = annotations[settings.id].tolist()
     places = [f"row {row + 1}" for row in range(len(ids))]
-    matrix = SampleMatrix.of(values, _feature_names(features, settings), ids, annotations, places, format)
-    matrix.other_names = annotations.columns.tolist()
-    return matrix
+    names = _feature_names(features, settings)
+    return SampleMatrix.of(values, names, ids, annotations, places, format, other_names=list(annotations))
 
 
 def _feature_names(features: pd.DataFrame, settings: ReadSettings) -> list[str]:
     ids = [cell_text(name) or UNNAMED for name in features.index]
 
-    def names_in(column: int) -> Sequence[str]:
+    def names_in(column: int) -> list[str]:
         return [cell_text(cell) or own for cell, own in zip(features.iloc[:, column], ids, strict=True)]
 
     if settings.feature_id is not None:
-        return list(names_in(column_named(features.columns.tolist(), settings.feature_id, "feature_id")))
+        return names_in(column_named(features.columns.tolist(), settings.feature_id, "feature_id"))
     # A model's features may have been named from any column.
     offered = map(names_in, range(features.shape[1])) if settings.features else []
-    return list(max([ids, *offered], key=lambda names: settings.wanted(names).sum()))
-
-
-def _written(frame: pd.DataFrame) -> pd.DataFrame:
-    """Typed annotations, written as a text file would have them."""
-    cells = np.vectorize(cell_text, otypes=[object])(frame.to_numpy(object))
-    return text_frame(cells, [cell_text(name) for name in frame.columns])
+    return max([ids, *offered], key=lambda names: settings.wanted(names).sum())

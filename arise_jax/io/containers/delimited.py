@@ -4,45 +4,52 @@ The first piece stays text, and shows which columns hold plain numbers. In later
 with Arrow, or cell by cell if anything is unusual.
 """
 
+import csv
+import io
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
+from statistics import median_high
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from arise_jax.io.cells import vocabulary
-from arise_jax.io.cells.grid import Cells, Grid, Row, cells_of_text, extents, padded
+from arise_jax.io.cells.grid import Cells, Grid, Row, cells_of, padded
 from arise_jax.io.cells.numbers import USUAL_GAPS, decimal_mark, parse_numbers
-from arise_jax.io.cells.text import (
-    MOST_BYTES,
-    STREAMED_FACTOR,
-    Dialect,
-    check_size,
-    decode,
-    dialect_of,
-    split_rows,
-    unpacked,
-    unquoted,
-)
+from arise_jax.io.cells.text import MOST_BYTES, check_size, decode, unpacked, with_the_rest
 from arise_jax.io.settings import ReadSettings
 from arise_jax.support.errors import InputError, import_extra
 
 FIRST_BYTES, PIECE_BYTES, LAST_BYTES = 2**19, 2**22, 2**14
+# Numbers that are converted as they are read take less memory than their text, so such a file may be longer.
+_STREAMED_FACTOR = 4
 _FEWEST_LINES = 4
 _ROWS_STUDIED = 50
 _CODE = re.compile(r"0\d+|\d{16,}")
 # Arrow spends time on each column of each piece, so it is slow on very wide tables.
 _MOST_ARROW_COLUMNS = 5000
+# In order of preference: commas and spaces also occur inside the cells of files that they do not separate.
+_DELIMITERS = "\t;,| "
+_ROWS_SNIFFED, _LETTERS_SNIFFED = 30, 2**20
+_GCT_STARTS = ("#1.2", "#1.3")
+
+
+class _Dialect(NamedTuple):
+    """`quoted` says whether a quote can protect a separator or a line break."""
+
+    delimiter: str
+    quoted: bool = True
 
 
 def read_delimited(path: Path, settings: ReadSettings) -> Grid:
-    check_size(path, n_bytes=path.stat().st_size // STREAMED_FACTOR)
+    check_size(path, n_bytes=path.stat().st_size // _STREAMED_FACTOR)
     with unpacked(path) as file:
         first = _first_piece(file, path)
-        dialect = dialect_of(decode(first, path))
+        dialect = _dialect_of(decode(first, path))
         reader = _Reader(path, dialect, settings)
         reader.add_slowly(_with_quotes_closed(first, file, path, dialect))
         for piece in _later_pieces(file, path, dialect):
@@ -55,13 +62,13 @@ def _first_piece(file: Any, path: Path) -> bytes:
     piece: bytes = file.read(FIRST_BYTES)
     # In UTF-16, a line break's byte can be half of another character, so such a file is one piece.
     if b"\0" in piece:
-        return _with_the_rest(piece, file, path)
+        return with_the_rest(piece, file, path)
     for _ in range(_FEWEST_LINES):
         piece = _to_end_of_line(piece, file, path)
     return piece
 
 
-def _later_pieces(file: Any, path: Path, dialect: Dialect) -> Iterator[bytes]:
+def _later_pieces(file: Any, path: Path, dialect: _Dialect) -> Iterator[bytes]:
     while piece := file.read(PIECE_BYTES):
         piece = _with_quotes_closed(_to_end_of_line(piece, file, path), file, path, dialect)
         # Remarks below the table would slow a whole piece down, so the last lines get their own.
@@ -78,30 +85,91 @@ def _to_end_of_line(piece: bytes, file: Any, path: Path) -> bytes:
     return piece
 
 
-def _with_the_rest(piece: bytes, file: Any, path: Path) -> bytes:
-    check_size(path, n_bytes=path.stat().st_size)
-    piece += file.read(MOST_BYTES + 1)
-    check_size(path, n_bytes=len(piece))
-    return piece
-
-
-def _has_open_quote(piece: bytes, dialect: Dialect) -> bool:
+def _has_open_quote(piece: bytes, dialect: _Dialect) -> bool:
     return dialect.quoted and b'"' in piece and piece.count(b'"') % 2 == 1
 
 
-def _with_quotes_closed(piece: bytes, file: Any, path: Path, dialect: Dialect) -> bytes:
+def _with_quotes_closed(piece: bytes, file: Any, path: Path, dialect: _Dialect) -> bytes:
     """A piece must not end inside a quoted cell. A quote within a cell, as in 5" UTR, opens nothing."""
     if not _has_open_quote(piece, dialect):
         return piece
     before_last_quote = piece[: piece.rindex(b'"')].rstrip(b' "')
     opens_a_cell = before_last_quote.endswith((dialect.delimiter.encode(), b"\n"))
-    return _with_the_rest(piece, file, path) if opens_a_cell or b'""' in piece else piece
+    return with_the_rest(piece, file, path) if opens_a_cell or b'""' in piece else piece
+
+
+def _dialect_of(text: str) -> _Dialect:
+    start = text[:_LETTERS_SNIFFED]
+    lines = [line for line in start.splitlines() if line.strip()][:_ROWS_SNIFFED]
+    if sum("\t" in line for line in lines) >= 0.8 * len(lines):
+        delimiter = "\t"
+    else:
+        delimiter = max(_DELIMITERS, key=lambda one: _regularity(start, one))
+    # GCT has no quoting, so a quote in a description is only a character.
+    return _Dialect(delimiter, quoted=not (delimiter == "\t" and text.startswith(_GCT_STARTS)))
+
+
+def _split_rows(text: str, dialect: _Dialect, lines_before: int = 0) -> tuple[list[Row], int]:
+    """The rows that are not empty, and the number of the last line."""
+    reader = _csv_reader(text, dialect)
+    rows = []
+    try:
+        for row in reader:
+            cells = list(map(str.strip, row))
+            if any(cells):
+                rows.append((lines_before + reader.line_num, cells if dialect.quoted else list(map(_unquoted, cells))))
+    except csv.Error as error:
+        line = lines_before + reader.line_num
+        raise InputError(f"Line {line} cannot be read: {error}. Check for an unclosed quote.") from error
+    _refuse_swallowed_rows(rows, dialect.delimiter, lines_before)
+    return rows, lines_before + reader.line_num
+
+
+def _unquoted(cell: str) -> str:
+    """Without the quotes that R puts around all text."""
+    return cell[1:-1].strip() if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+
+
+def _csv_reader(text: str, dialect: _Dialect) -> Any:
+    # MaxQuant's lists of evidence pass the default limit.
+    csv.field_size_limit(max(2**27, csv.field_size_limit()))
+    return csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=dialect.delimiter,
+        skipinitialspace=True,
+        quoting=csv.QUOTE_MINIMAL if dialect.quoted else csv.QUOTE_NONE,
+    )
+
+
+def _regularity(text: str, delimiter: str) -> int:
+    """How many of the first rows the delimiter cuts into the usual number of cells, or one fewer as R's header has."""
+    rows = (row for row in _csv_reader(text, _Dialect(delimiter)) if "".join(row).strip())
+    try:
+        widths = Counter(len(row) for row in islice(rows, _ROWS_SNIFFED) if len(row) > 1)
+    except csv.Error:
+        return 0
+    return max((count + (width - 1 in widths) for width, count in widths.items()), default=0)
+
+
+def _refuse_swallowed_rows(rows: list[Row], delimiter: str, line_before: int) -> None:
+    """A stray quote makes one cell of the lines after it, and the table may still be a rectangle."""
+    separators = max(1, median_high([len(cells) for _, cells in rows] or [0]) - 1)
+    for line, cells in rows:
+        spans_lines = line > line_before + 1
+        line_before = line
+        for cell in cells if spans_lines else []:
+            first, *others = [part for part in cell.splitlines() if part.strip()] or [""]
+            if others and cell.count(delimiter) >= separators * len(others):
+                raise InputError(
+                    f"A quote opens before {first[:40]!r}, and makes one cell of all up to line {line}. "
+                    "Remove that quote, or if the cell is meant so, its line breaks."
+                )
 
 
 class _Reader:
     """Collects the pieces' cells. Byte arrays grow in place, whereas joining arrays would need twice the memory."""
 
-    def __init__(self, path: Path, dialect: Dialect, settings: ReadSettings) -> None:
+    def __init__(self, path: Path, dialect: _Dialect, settings: ReadSettings) -> None:
         self.path, self.dialect, self.settings = path, dialect, settings
         self.content, self.is_text = bytearray(), bytearray()
         self.texts: list[str] = []
@@ -123,7 +191,7 @@ class _Reader:
             self._append(cells, len(piece))
 
     def add_slowly(self, piece: bytes) -> None:
-        rows, self.last_line = split_rows(decode(piece, self.path), self.dialect, self.last_line)
+        rows, self.last_line = _split_rows(decode(piece, self.path), self.dialect, self.last_line)
         width = max([self.width, *(len(cells) for _, cells in rows)])
         check_size(self.path, n_cells=(self.n_rows + len(rows)) * width)
         text = padded(rows, width)
@@ -131,7 +199,7 @@ class _Reader:
         if converted is None:
             self.bytes_as_text += len(piece)
             check_size(self.path, n_bytes=self.bytes_as_text)
-            cells = self.last_text = cells_of_text(text, rows)
+            cells = self.last_text = cells_of(rows, text, text != "")
         else:
             cells, self.types = converted
         self._append(cells, len(piece))
@@ -141,7 +209,7 @@ class _Reader:
         on_disk = getattr(file, "fileobj", file)
         share_read = max(on_disk.tell(), 1) / max(self.path.stat().st_size, 1)
         growth = max(1, 0.5 / share_read)
-        allowance = 1 if self.types is None else STREAMED_FACTOR
+        allowance = 1 if self.types is None else _STREAMED_FACTOR
         n_bytes = int(growth * self.bytes_read / allowance)
         check_size(self.path, n_bytes=n_bytes, n_cells=int(growth * self.n_rows * self.width))
 
@@ -229,7 +297,7 @@ def _has_marks(texts: list[str]) -> bool:
 
 
 def _cell_by_cell(text: np.ndarray, rows: Sequence[Row], types: _ColumnTypes) -> tuple[Cells, _ColumnTypes] | None:
-    """From a piece that is already cut into cells. The new plan allows for what was unusual in it."""
+    """From a piece that is already cut into cells. The new types allow for what was unusual in it."""
     numeric = np.flatnonzero(types.is_numeric)
     written = text[:, numeric]
     cells = written.ravel().tolist()
@@ -238,21 +306,17 @@ def _cell_by_cell(text: np.ndarray, rows: Sequence[Row], types: _ColumnTypes) ->
     values, words = (part.reshape(written.shape) for part in parse_numbers(cells, types.mark or ".", types.gaps))
     gaps = np.isnan(values) & ~words
 
-    stays_text = text != ""
-    filled = stays_text.sum(axis=1)
-    stays_text[:, numeric] = words
-    codes, texts = pd.factorize(text[stays_text])
-    content = np.full(text.shape, np.nan)
-    content[:, numeric] = values
-    content[stays_text] = codes
+    stays_text, numbers = text != "", np.full(text.shape, np.nan)
+    filled = stays_text.sum(axis=1)  # a gap that is spelled out, such as NA, fills its cell too
+    stays_text[:, numeric], numbers[:, numeric] = words, values
+    converted = cells_of(rows, text, stays_text, numbers)._replace(filled=filled)
 
     is_numeric = types.is_numeric.copy()
     is_numeric[numeric] = words.sum(axis=0) <= np.maximum(1, (~np.isnan(values)).sum(axis=0))
-    learnt = _ColumnTypes(is_numeric, types.mark, types.gaps | set(written[gaps]))
-    return Cells(content, stays_text, texts, *extents(rows), filled), learnt
+    return converted, _ColumnTypes(is_numeric, types.mark, types.gaps | set(written[gaps]))
 
 
-def _with_arrow(piece: bytes, dialect: Dialect, types: _ColumnTypes, lines_before: int) -> Cells | None:
+def _with_arrow(piece: bytes, dialect: _Dialect, types: _ColumnTypes, lines_before: int) -> Cells | None:
     """From a piece's bytes, many times faster."""
     width = len(types.is_numeric)
     has_quotes = b'"' in piece
@@ -272,7 +336,7 @@ def _with_arrow(piece: bytes, dialect: Dialect, types: _ColumnTypes, lines_befor
     for column in np.flatnonzero(~types.is_numeric).tolist():
         encoded = table.column(column).combine_chunks().dictionary_encode()
         distinct = [vocabulary.composed(text.strip()) for text in encoded.dictionary.to_pylist()]
-        distinct = distinct if dialect.quoted else list(map(unquoted, distinct))
+        distinct = distinct if dialect.quoted else list(map(_unquoted, distinct))
         codes = encoded.indices.to_numpy()
         is_text[:, column] = np.array(list(map(bool, distinct)))[codes]
         positions = np.where(is_text[:, column], codes + len(texts), np.nan)
@@ -286,8 +350,8 @@ def _with_arrow(piece: bytes, dialect: Dialect, types: _ColumnTypes, lines_befor
     return Cells(content, is_text, np.array(texts, object), lines, widths, np.where(is_empty, 0, width))
 
 
-def _arrow_table(piece: bytes, dialect: Dialect, types: _ColumnTypes) -> Any:
-    arrow, csv = import_extra("pyarrow", "formats"), import_extra("pyarrow.csv", "formats")
+def _arrow_table(piece: bytes, dialect: _Dialect, types: _ColumnTypes) -> Any:
+    arrow, arrow_csv = import_extra("pyarrow", "formats"), import_extra("pyarrow.csv", "formats")
     arrow_types = {
         str(number): arrow.float64() if plain else arrow.string() for number, plain in enumerate(types.is_numeric)
     }
@@ -295,11 +359,11 @@ def _arrow_table(piece: bytes, dialect: Dialect, types: _ColumnTypes) -> Any:
     # With a mark that no file uses, the first fraction fails, and is looked at.
     mark = types.mark or "~"
     try:
-        return csv.read_csv(
+        return arrow_csv.read_csv(
             arrow.py_buffer(piece),
-            csv.ReadOptions(column_names=list(arrow_types), block_size=2**21 + 2**16),
-            csv.ParseOptions(delimiter=dialect.delimiter, quote_char=quote, ignore_empty_lines=False),
-            csv.ConvertOptions(column_types=arrow_types, null_values=list(types.gaps), decimal_point=mark),
+            arrow_csv.ReadOptions(column_names=list(arrow_types), block_size=2**21 + 2**16),
+            arrow_csv.ParseOptions(delimiter=dialect.delimiter, quote_char=quote, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(column_types=arrow_types, null_values=list(types.gaps), decimal_point=mark),
         )
     except arrow.ArrowInvalid:
         return None

@@ -15,7 +15,7 @@ from arise_jax.io.cells.text import check_size
 from arise_jax.io.containers.delimited import read_delimited
 from arise_jax.io.settings import ReadSettings
 from arise_jax.io.tables.layout import Table, find_table, require_whole_rows
-from arise_jax.io.tables.matrix import SampleMatrix, text_frame
+from arise_jax.io.tables.matrix import SampleMatrix, left_out, text_frame
 from arise_jax.io.tables.naming import column_named, with_repeats_numbered
 from arise_jax.support.errors import InputError, blamed_on_input, option
 from arise_jax.support.findings import Action, Code, Finding
@@ -57,9 +57,7 @@ def read_folder(folder: Path, settings: ReadSettings) -> SampleMatrix:
     if len(measures) == 1 and any(measures):
         matrix.notes.append(f"Read the column {measures.pop()!r} of each. {option('measure')} chooses another.")
     matrix.notes += [doubt for sample in samples.values() for doubt in sample.doubts][:1]
-    if others:
-        names = [str(path.relative_to(folder)) for path in others]
-        matrix.notes.append(f"Left out {counted(len(names), 'other file')}: {some(names)}.")
+    matrix.notes += left_out((str(path.relative_to(folder)) for path in others), "other file", shown=5)
     if any(len(sample.values) < len(frame) for sample in samples.values()):
         found = "The files list different features. Where a file lacks one, its value is missing."
         matrix.notes.append(Finding(Code.UNEVEN_FILES, Action.DOUBTED, found))

@@ -3,6 +3,7 @@
 import io
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,37 +22,28 @@ _AS_IN_WEKA = {"integer": "numeric", "date": "string"}
 
 def read_workbook(path: Path, worksheet: str | None, wanted: str | None) -> tuple[Grid, list[str]]:
     """Of several worksheets, `worksheet` names one; or else the only table that has the cell `wanted` is read."""
-    pages = _pages(path, worksheet)
-    names = [name for name, page in pages.items() if page is not None and (page.filled > 1).sum() > 1]
-    if len(names) > 1 and wanted:
-        names = [name for name in names if _has_cell(pages[name], wanted)] or names
-    page = pages[names[0]] if len(names) == 1 else None
-    if page is None:
-        raise InputError(
-            f"{path.name} has the worksheets {some(pages, 10)}. Name one that holds a table with "
-            f"{option('sheet')}, or with {option('samples_sheet')} for the sample sheet."
-        )
-    return page, [f"Read the worksheet {names[0]!r} of {path.name}."] if len(pages) > 1 else []
-
-
-def _pages(path: Path, worksheet: str | None) -> dict[str, Grid | None]:
-    """Each worksheet's cells, or None if another was asked for."""
     calamine = import_extra("python_calamine", "formats")
     check_archive(path)
     try:
         with calamine.CalamineWorkbook.from_path(str(path)) as book:
-            pages: dict[str, Grid | None] = dict.fromkeys(book.sheet_names)
-            for name in [name for name in pages if worksheet in (None, name)]:
-                sheet = book.get_sheet_by_name(name)
-                check_size(path, n_cells=sheet.total_height * sheet.total_width)
-                pages[name] = grid_of_typed(sheet.to_python(skip_empty_area=False))
+            offered = book.sheet_names
+            pages = {name: _page(book.get_sheet_by_name(name), path) for name in offered if worksheet in (None, name)}
     except calamine.CalamineError as error:
         raise InputError(f"{path.name} cannot be read as a workbook ({error}). If it is text, name it .csv.") from error
-    return pages
+    names = [name for name, page in pages.items() if (page.filled > 1).sum() > 1]
+    if len(names) > 1 and wanted:
+        names = [name for name in names if wanted in pages[name].top(_ROWS_SEARCHED).text()]
+    if len(names) != 1:
+        raise InputError(
+            f"{path.name} has the worksheets {some(offered, 10)}. Name one that holds a table with "
+            f"{option('sheet')}, or with {option('samples_sheet')} for the sample sheet."
+        )
+    return pages[names[0]], [f"Read the worksheet {names[0]!r} of {path.name}."] if len(offered) > 1 else []
 
 
-def _has_cell(page: Grid | None, wanted: str) -> bool:
-    return page is not None and wanted in page.top(_ROWS_SEARCHED).text()
+def _page(sheet: Any, path: Path) -> Grid:
+    check_size(path, n_cells=sheet.total_height * sheet.total_width)
+    return grid_of_typed(sheet.to_python(skip_empty_area=False))
 
 
 def read_arff(path: Path, _: ReadSettings) -> Grid:
@@ -101,16 +93,13 @@ def _grid_of(frame: pd.DataFrame) -> Grid:
     for column in np.flatnonzero([dtype.kind in "iu" for dtype in frame.dtypes]):
         is_numeric[column] = not (np.abs(content[1:, column]) >= LARGEST_EXACT).any()
 
-    texts = [cell_text(name) for name in frame.columns]
-    content[0], is_text[0] = np.arange(width), True
-    for column in np.flatnonzero(~is_numeric):
-        content[1:, column], is_text[1:, column] = len(texts) + np.arange(len(frame)), True
-        texts += map(cell_text, frame.iloc[:, column].tolist())
-    stored = np.array(texts, object)
-    is_blank = is_text.copy()
-    is_blank[is_text] = stored[content[is_text].astype(np.intp)] == ""
-    content[is_blank], is_text[is_blank] = np.nan, False
+    # The header and the other columns are text, which is listed row by row, as a mask takes it.
+    others = frame.iloc[:, ~is_numeric].astype(object).to_numpy().ravel()
+    texts = np.array([cell_text(cell) for cell in [*frame.columns, *others]], object)
+    is_text[0] = is_text[:, ~is_numeric] = True
+    content[is_text] = np.where(texts == "", np.nan, np.arange(len(texts)))
+    is_text[is_text] = texts != ""
     # A typed table has no titles or remarks, so each row counts as full.
     widths = np.full(height, width)
     filled = np.where(np.isnan(content).all(axis=1), 0, width)
-    return Grid.of(Cells(content, is_text, stored, np.arange(1, height + 1), widths, filled))
+    return Grid.of(Cells(content, is_text, texts, np.arange(1, height + 1), widths, filled))

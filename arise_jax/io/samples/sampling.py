@@ -13,7 +13,7 @@ from arise_jax.data.audit.patients import patients_in_columns
 from arise_jax.io.samples.columns import check_spelling, is_unknown
 from arise_jax.io.samples.joining import check_distinct, long_table_hint
 from arise_jax.io.settings import ReadSettings, matching, require_matches
-from arise_jax.io.tables.matrix import SampleMatrix
+from arise_jax.io.tables.matrix import SampleMatrix, left_out
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Audit
 from arise_jax.support.wording import counted, some
@@ -29,17 +29,15 @@ def without_repeated_controls(matrix: SampleMatrix) -> SampleMatrix:
     if not any(repeated):
         return matrix
     names = dict.fromkeys(compress(matrix.sample_names, repeated))
-    matrix.notes.append(f"Left out {counted(len(names), 'control')} with repeated measurements: {some(names)}.")
+    matrix.notes += left_out(names, "control", " with repeated measurements", shown=5)
     return matrix.of_samples(~np.array(repeated))
 
 
 def chosen_samples(matrix: SampleMatrix, y: pd.Series | None, classes: list[str], dropped: list[str]) -> np.ndarray:
     names = matrix.sample_names
-    if dropped:
-        require_matches([*names, *matrix.other_names], dropped, "drop_samples")
+    require_matches([*names, *matrix.other_names], dropped, "drop_samples")
     kept = ~matching(names, dropped)
-    if not kept.all():
-        matrix.notes.append(f"Left out {_counted_names(matrix, ~kept, 'sample', 'as asked')}")
+    matrix.notes += left_out(compress(names, ~kept), "sample", " as asked")
     if classes:
         if y is None:
             raise InputError(f"{option('classes')} needs labels. Give {option('label')} too.")
@@ -70,16 +68,11 @@ def with_known_outcome(
     controls = unknown & np.array([name in matrix.controls for name in matrix.sample_names], bool)
     others = unknown & ~controls & drop_unknown
     for marked, noun in [(controls, "control"), (others, "sample")]:
-        if marked.any():
-            matrix.notes.append(f"Left out {_counted_names(matrix, marked, noun, 'whose outcome is missing')}")
+        matrix.notes += left_out(compress(matrix.sample_names, marked), noun, " whose outcome is missing")
     kept = kept & ~controls & ~others
     if not kept.any():
         raise InputError("No sample is left: the outcome is missing for all of them.")
     return kept
-
-
-def _counted_names(matrix: SampleMatrix, marked: np.ndarray, noun: str, reason: str) -> str:
-    return f"{counted(int(marked.sum()), noun)} {reason}: {some(compress(matrix.sample_names, marked), 10)}."
 
 
 def require_distinct_ids(matrix: SampleMatrix, group: str | None) -> None:

@@ -10,7 +10,7 @@ import pandas as pd
 from arise_jax.io.cells import vocabulary
 from arise_jax.io.makers.microbiome import nested_rows
 from arise_jax.io.settings import ReadSettings, matching, require_matches
-from arise_jax.io.tables.matrix import Flag, SampleMatrix
+from arise_jax.io.tables.matrix import Flag, SampleMatrix, left_out
 from arise_jax.support.errors import option
 from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.wording import counted, some
@@ -34,19 +34,15 @@ _DATE = re.compile(
 )
 # Spreadsheets count days from 1900. These are the years 2001 to 2036.
 _DAY_NUMBER = re.compile(r"(3[7-9]|4\d)\d{3}")
-_ANY_NAME = re.compile(
-    "|".join(
-        pattern.pattern
-        for pattern in (vocabulary.ID, vocabulary.BOOKKEEPING, vocabulary.BOOKKEEPING_OR_GENE, vocabulary.CLASS)
-    ),
-    re.IGNORECASE,
-)
 _FEWEST_TO_COUNT = 6
 
 
 def chosen_features(matrix: SampleMatrix, settings: ReadSettings) -> SampleMatrix:
     """Without what the user leaves out, and what is no feature."""
-    _check_patterns(matrix, settings)
+    samples = matrix.sample_names if matrix.samples_in == "columns" else []
+    known = [*samples, *matrix.other_names, *matrix.features]
+    for parameter in ("columns", "drop", "keep"):
+        require_matches(known, getattr(settings, parameter), parameter)
     if settings.features:
         matrix = matrix.of_features(settings.wanted(matrix.features))
     elif matrix.samples_in == "columns":
@@ -58,27 +54,15 @@ def chosen_features(matrix: SampleMatrix, settings: ReadSettings) -> SampleMatri
     if not settings.features:
         flags += nested_rows(names, settings.rank)
     protected = _protected(names, flags, settings)
-    left_out = np.zeros(len(names), bool)
+    kept = np.ones(len(names), bool)
     for flag in flags:
-        marked = flag.marked & ~protected & ~left_out
-        if marked.any():
-            way_out = f" {option('keep')} makes one a feature." if flag.overridable else ""
-            matrix.notes.append(
-                f"Left out {counted(int(marked.sum()), flag.noun)}{flag.reason}: "
-                f"{some(compress(names, marked), 10)}.{way_out}"
-            )
-        left_out |= marked
-    matrix = matrix.of_features(~left_out)
+        marked = flag.marked & ~protected & kept
+        way_out = f" {option('keep')} makes one a feature." if flag.overridable else ""
+        matrix.notes += left_out((names[one] for one in np.flatnonzero(marked)), flag.noun, flag.reason, way_out)
+        kept &= ~marked
+    matrix = matrix.of_features(kept)
     matrix.notes += _doubts_of_dates(matrix.features)
     return matrix
-
-
-def _check_patterns(matrix: SampleMatrix, settings: ReadSettings) -> None:
-    if settings.columns or settings.drop or settings.keep:
-        samples = matrix.sample_names if matrix.samples_in == "columns" else []
-        names = [*samples, *matrix.other_names, *matrix.features]
-        for parameter in ("columns", "drop", "keep"):
-            require_matches(names, getattr(settings, parameter), parameter)
 
 
 def _protected(names: list[str], flags: list[Flag], settings: ReadSettings) -> np.ndarray:
@@ -130,15 +114,22 @@ def without_sheet_columns(matrix: SampleMatrix, described: pd.Index, settings: R
 def is_bookkeeping(names: Sequence[str], values: np.ndarray) -> np.ndarray:
     """For each column of `values`, which has a row for each sample."""
     found = counts_up(values)
-    for column in np.flatnonzero(vocabulary.are(_ANY_NAME, names)).tolist():
-        name = names[column]
-        if vocabulary.BOOKKEEPING_OR_GENE.fullmatch(name):
-            found[column] |= _numbers_runs(values[:, column])
-        elif vocabulary.CLASS.fullmatch(name):
-            found[column] |= _codes_classes(values[:, column])
-        else:
-            found[column] = True
+    for column in np.flatnonzero(vocabulary.are(vocabulary.BOOKKEEPING, names)).tolist():
+        found[column] |= _is_as_named(names[column], values[:, column])
     return found
+
+
+def _is_as_named(name: str, values: np.ndarray) -> bool:
+    """Whether the values bear the name out. The fly has genes called run and row, whose counts scatter."""
+    distinct = np.unique(values[np.isfinite(values)])
+    are_whole = len(distinct) > 0 and bool((distinct % 1 == 0).all())
+    if vocabulary.RUN.fullmatch(name):
+        is_sorted = len(values) >= _FEWEST_TO_COUNT and (np.diff(values) >= 0).all()
+        are_neighbours = (distinct >= 1).all() and (np.diff(distinct) == 1).all()
+        return are_whole and bool(is_sorted or are_neighbours)
+    if vocabulary.CLASS.fullmatch(name):
+        return are_whole and len(distinct) < len(values) and np.abs(distinct).max() <= len(values)
+    return True
 
 
 def counts_up(values: np.ndarray) -> np.ndarray:
@@ -147,23 +138,3 @@ def counts_up(values: np.ndarray) -> np.ndarray:
     found = values[1] - values[0] == 1
     found[found] = (np.diff(values[:, found], axis=0) == 1).all(axis=0)
     return found
-
-
-def _distinct_whole(values: np.ndarray) -> np.ndarray | None:
-    distinct = np.unique(values[np.isfinite(values)])
-    return distinct if len(distinct) and (distinct % 1 == 0).all() else None
-
-
-def _numbers_runs(values: np.ndarray) -> bool:
-    """The fly has genes called run and row. Their counts, unlike the numbers of runs, are scattered."""
-    distinct = _distinct_whole(values)
-    if distinct is None:
-        return False
-    is_sorted = len(values) >= _FEWEST_TO_COUNT and (np.diff(values) >= 0).all()
-    are_neighbours = distinct[0] >= 1 and (np.diff(distinct) == 1).all()
-    return bool(is_sorted or are_neighbours)
-
-
-def _codes_classes(values: np.ndarray) -> bool:
-    distinct = _distinct_whole(values)
-    return distinct is not None and len(distinct) < len(values) and np.abs(distinct).max() <= len(values)

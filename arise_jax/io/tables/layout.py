@@ -112,14 +112,15 @@ def _first_positions(names: list[str]) -> dict[str, int]:
 def find_table(page: Grid, path: Path, wanted: str | None = None) -> Table:
     """`wanted` is a name that the header should have, as a sample sheet's has the label's."""
     in_table = np.flatnonzero(page.filled > 1)
+    no_table = f"{path.name} holds no table. It needs a header and at least one more row."
     if len(in_table) < 2:
-        raise no_table(path)
+        raise InputError(no_table)
     first = _first_wide_row(page, in_table)
     header = _row_with(page, in_table, wanted)
     if header is None:
         header = _best_header(page, first)
     if header >= in_table[-1]:
-        raise no_table(path)
+        raise InputError(no_table)
     table = table_at(page, header)
     for row in range(first, header):
         name, *_ = cells = page.part(columns=table.body.columns).row(row)
@@ -128,10 +129,6 @@ def find_table(page: Grid, path: Path, wanted: str | None = None) -> Table:
     if header:
         table.notes.insert(0, f"Left out {spans(page.lines[:header], page.unit)} above the table.")
     return table
-
-
-def no_table(path: Path) -> InputError:
-    return InputError(f"{path.name} holds no table. It needs a header and at least one more row.")
 
 
 def table_at(page: Grid, header: int) -> Table:
@@ -151,30 +148,26 @@ def table_at(page: Grid, header: int) -> Table:
     used[~has_name] = ~body.part(columns=~has_name).empty_columns()
     table = Table(np.array(names, object)[used].tolist(), body.part(columns=used), notes=notes)
     _leave_out_comments(table)
-    _refuse_long_rows(table, page.widths[header] + lacks_first_name)
+    width = page.widths[header] + lacks_first_name
+    beyond = table.body.part(columns=table.body.columns >= width)
+    _refuse_ragged(table.body, ~beyond.is_empty().all(axis=1), width)
     return table
 
 
 def require_whole_rows(table: Table) -> None:
     """In a short row, it is not known which cell is lacking."""
     width = table.body.columns[-1] + 1
-    short = table.body.widths < width
-    if short.any() and not table.may_be_ragged:
-        raise _ragged(table.body, int(short.argmax()), width)
+    if not table.may_be_ragged:
+        _refuse_ragged(table.body, table.body.widths < width, width)
 
 
-def _refuse_long_rows(table: Table, width: int) -> None:
-    beyond = table.body.part(columns=table.body.columns >= width)
-    long = ~beyond.is_empty().all(axis=1)
-    if long.any():
-        raise _ragged(table.body, int(long.argmax()), width)
-
-
-def _ragged(body: Grid, row: int, width: int) -> InputError:
-    return InputError(
-        f"{body.place(row).capitalize()} has {counted(body.widths[row], 'cell')}, but the header has {width}. "
-        "Give every row one cell for each column, and quote any text that holds the separator."
-    )
+def _refuse_ragged(body: Grid, is_ragged: np.ndarray, width: int) -> None:
+    if is_ragged.any():
+        row = int(is_ragged.argmax())
+        raise InputError(
+            f"{body.place(row).capitalize()} has {counted(body.widths[row], 'cell')}, but the header has {width}. "
+            "Give every row one cell for each column, and quote any text that holds the separator."
+        )
 
 
 def _lacks_first_name(n_names: int, body: Grid) -> bool:

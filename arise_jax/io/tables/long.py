@@ -47,7 +47,7 @@ def roles_in(table: Table, settings: ReadSettings) -> LongColumns | None:
         text = np.flatnonzero(table.body.top(_ROWS_STUDIED).text_columns(table.missing)).tolist()
         feature = max([feature, *text], key=lambda column: settings.wanted(_levels(table, column)[1]).sum())
     if sample is None:
-        sample = next(iter(_sample_columns(table, settings, feature)), None)
+        sample = _sample_column(table, settings, feature)
     if sample is None or feature is None or measure is None:
         raise _unclear(table, sample, feature, [] if measure is None else [measure])
     return LongColumns(sample, feature, measure)
@@ -58,7 +58,7 @@ def _guessed_roles(
 ) -> LongColumns | None:
     """A table is long if two columns are crossed, and it has fewer columns of values than features."""
     if sample is None:
-        sample = next(iter(_sample_columns(table, settings, feature)), None)
+        sample = _sample_column(table, settings, feature)
     if sample is None or not _repeats(table, sample):
         return None
     is_text = table.body.top(_ROWS_STUDIED).text_columns(table.missing)
@@ -82,22 +82,20 @@ def _guessed_roles(
     return LongColumns(sample, crossed, measures[0])
 
 
-def _sample_columns(table: Table, settings: ReadSettings, feature: int | None) -> list[int]:
-    """The columns that may name the samples. One without repeats comes first, since it shows that the table is wide."""
-    named = np.flatnonzero(vocabulary.are(vocabulary.SAMPLE, table.names)).tolist()
-    named.sort(key=lambda column: (_repeats(table, column), not table.names[column].lower().startswith("sample")))
+def _sample_column(table: Table, settings: ReadSettings, feature: int | None) -> int | None:
+    """The likeliest to name the samples. One without repeats comes first, since it shows that the table is wide."""
+    names, top = table.names, table.body.top(_ROWS_STUDIED)
+    named = np.flatnonzero(vocabulary.are(vocabulary.SAMPLE, names)).tolist()
     if named:
-        return named
-    is_text = table.body.top(_ROWS_STUDIED).text_columns(table.missing)
+        return min(named, key=lambda column: (_repeats(table, column), not names[column].lower().startswith("sample")))
+    is_text = top.text_columns(table.missing)
     if any(len(_levels(table, column)[1]) == len(table.body) for column in np.flatnonzero(is_text)[:2].tolist()):
-        return []  # each row has a name of its own
-    is_free = is_text & ~vocabulary.are(vocabulary.FEATURE, table.names)
-    text = [column for column in np.flatnonzero(is_free).tolist() if column != feature]
-    text = [column for column in text if table.names[column] != settings.outcome]
-    if settings.sheet is None:
-        return text[:1]
-    top = table.body.top(_ROWS_STUDIED)
-    return [column for column in text if best_match(top.column(column), settings.sheet, settings.id).merit]
+        return None  # each row has a name of its own
+    for column in np.flatnonzero(is_text & ~vocabulary.are(vocabulary.FEATURE, names)).tolist():
+        is_free = column != feature and names[column] != settings.outcome
+        if is_free and (settings.sheet is None or best_match(top.column(column), settings.sheet, settings.id).merit):
+            return column
+    return None
 
 
 def _levels(table: Table, column: int) -> tuple[np.ndarray, list[str]]:
@@ -161,9 +159,9 @@ def pivot(table: Table, roles: LongColumns, settings: ReadSettings) -> SampleMat
 
     first_rows = np.unique(rows, return_index=True)[1]
     places = [body.place(row) for row in first_rows]
-    matrix = SampleMatrix.of(
-        stored, features, samples, _annotations(table, roles, rows, settings), places, table.format, "long"
-    )
+    describing = _describing(table, roles, rows, settings)
+    annotations = text_frame(body.part(first_rows, describing).text(), [table.names[one] for one in describing])
+    matrix = SampleMatrix.of(stored, features, samples, annotations, places, table.format, "long")
     at = numbers.words["row"].to_numpy()
     matrix.words = numbers.words.assign(row=rows[at], column=columns[at], place=[body.place(row) for row in at])
     contradicted = known[stored[rows[known], columns[known]] != values[known]]
@@ -191,11 +189,10 @@ def pivot(table: Table, roles: LongColumns, settings: ReadSettings) -> SampleMat
 
 def _without_sample(table: Table, roles: LongColumns) -> np.ndarray:
     """Rows of units and of totals have no sample, or one that has no feature."""
-    samples = np.array(table.body.column(roles.sample), object)
-    _, levels = _levels(table, roles.sample)
-    found = np.isin(samples, [level for level in levels if not level or vocabulary.TOTAL.fullmatch(level)])
+    rows, samples = _levels(table, roles.sample)
+    found = np.array([not name or bool(vocabulary.TOTAL.fullmatch(name)) for name in samples], bool)[rows]
     _, words = table.body.part(rows=[0], columns=[roles.measure]).kinds()
-    found[0] |= bool(words.any()) and (samples == samples[0]).sum() == 1
+    found[0] |= bool(words.any()) and (rows == rows[0]).sum() == 1
     return found
 
 
@@ -210,9 +207,8 @@ def _features(table: Table, roles: LongColumns) -> tuple[np.ndarray, list[str]]:
     return columns, [names[pair // len(keys)] or keys[pair % len(keys)] or UNNAMED for pair in pairs]
 
 
-def _annotations(table: Table, roles: LongColumns, rows: np.ndarray, settings: ReadSettings) -> pd.DataFrame:
+def _describing(table: Table, roles: LongColumns, rows: np.ndarray, settings: ReadSettings) -> list[int]:
     """The columns that have one value for each sample."""
-    first_rows = np.unique(rows, return_index=True)[1]
     describing = []
     for column, name in enumerate(table.names):
         if column in (roles.feature, roles.measure):
@@ -224,4 +220,4 @@ def _annotations(table: Table, roles: LongColumns, rows: np.ndarray, settings: R
                 f"{name!r} has several values for one sample of {table.names[roles.sample]!r}. Correct it, or name "
                 f"the column that tells the samples apart with {option('id')}."
             )
-    return text_frame(table.body.part(first_rows, describing).text(), [table.names[one] for one in describing])
+    return describing

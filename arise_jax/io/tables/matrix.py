@@ -1,6 +1,6 @@
 """A matrix whose orientation is known, with what its file says of the samples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ import pandas as pd
 from arise_jax.io.cells.grid import block
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Note
-from arise_jax.support.wording import counted
+from arise_jax.support.wording import counted, some
 
 
 class Flag(NamedTuple):
@@ -50,7 +50,7 @@ class SampleMatrix:
     """Columns and samples that were left out, which the user's patterns may still name."""
     controls: set[str] = field(default_factory=set)
     """The samples that the instrument's maker marks as blanks, calibrators and the like."""
-    words: pd.DataFrame | None = None
+    words: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["row", "column"]))
     """The `row` and `column` in `stored`, the `text` and the `place` of each cell that should have been a number."""
     conflicts: dict[int, str] = field(default_factory=dict)
     """A message for each row of `stored` for which the file has contradictory values."""
@@ -93,14 +93,9 @@ class SampleMatrix:
         for row in self.rows.tolist():
             if row in self.conflicts:
                 raise InputError(self.conflicts[row])
-        if self.words is not None:
-            self._refuse_words(self.words)
-        return block(self.stored, self.rows, self.columns)
-
-    def _refuse_words(self, words: pd.DataFrame) -> None:
-        words = words[words["row"].isin(self.rows) & words["column"].isin(self.columns)]
+        words = self.words[self.words["row"].isin(self.rows) & self.words["column"].isin(self.columns)]
         if words.empty:
-            return
+            return block(self.stored, self.rows, self.columns)
         first = words.sort_values(["row", "column"]).iloc[0]
         name, word = self.features[np.searchsorted(self.columns, first["column"])], first["text"]
         raise InputError(
@@ -108,6 +103,12 @@ class SampleMatrix:
             f"({counted(len(words), 'such cell')} in all). Correct it, read it as missing with "
             f"{option('missing', word)}, or leave the feature out with {option('drop', name)}."
         )
+
+
+def left_out(names: Iterable[str], noun: str, reason: str = "", way_out: str = "", shown: int = 10) -> list[str]:
+    """A note on what was left out, or none if nothing was."""
+    listed = list(names)
+    return [f"Left out {counted(len(listed), noun)}{reason}: {some(listed, shown)}.{way_out}"] if listed else []
 
 
 def text_frame(cells: np.ndarray, names: Sequence[str]) -> pd.DataFrame:

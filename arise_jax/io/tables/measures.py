@@ -1,7 +1,7 @@
 """Tables with several columns for each sample, such as a beta value and its P value. One is read, never both."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import compress
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 from arise_jax.io.cells.vocabulary import letters
 from arise_jax.io.samples.joining import best_match
 from arise_jax.io.settings import ReadSettings, compile_pattern
+from arise_jax.io.tables.matrix import left_out
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Note
 from arise_jax.support.wording import counted, some
@@ -47,9 +48,6 @@ class Measures(NamedTuple):
         fits = name.endswith if self.trailing else name.startswith
         return max(filter(fits, self.affixes), key=len, default=None)
 
-    def pattern(self, affix: str) -> str:
-        return f"*{affix}" if self.trailing else f"{affix}*"
-
 
 def one_measure(
     names: Sequence[str], settings: ReadSettings, documented: Sequence[str], notes: list[Note]
@@ -74,9 +72,8 @@ def one_measure(
             f"{option('measure')} chooses another."
         )
     affixes = [measures.affix_of(name) for name in names]
-    plain = [name for name, affix in zip(names, affixes, strict=True) if affix is None]
-    if plain:
-        notes.append(f"Left out {counted(len(plain), 'column')} without {_spoken(chosen)!r}: {some(plain, 10)}.")
+    plain = (name for name, affix in zip(names, affixes, strict=True) if affix is None)
+    notes += left_out(plain, "column", f" without {_spoken(chosen)!r}")
     return kept & np.array([affix == chosen for affix in affixes], bool)
 
 
@@ -122,15 +119,12 @@ def _candidates(names: Sequence[str], trailing: bool) -> list[Measures]:
             stem, affix = (left, right) if trailing else (right, left)
             stems_of[affix].add(stem)
             affixes_of[stem].append(affix)
-    likely = [affix for affix, stems in stems_of.items() if len(stems) > 1 and _names_measure(_words(affix))]
+    likely = [affix for affix, stems in stems_of.items() if len(stems) > 1 and names_a_measure(affix)]
     likely.sort(key=lambda affix: -len(stems_of[affix]))
     found = []
     for affix in likely[:_MOST_TRIED]:
         stems = stems_of[affix]
-        n_stems: dict[str, int] = defaultdict(int)
-        for stem in sorted(stems):
-            for other in affixes_of[stem]:
-                n_stems[other] += 1
+        n_stems = Counter(other for stem in sorted(stems) for other in affixes_of[stem])
         # A few samples may lack a measure.
         shared = [other for other, count in n_stems.items() if count >= max(2, 0.75 * len(stems))]
         found.append(Measures(shared, trailing, len(stems)))
@@ -138,7 +132,7 @@ def _candidates(names: Sequence[str], trailing: bool) -> list[Measures]:
 
 
 def names_a_measure(name: str) -> bool:
-    return _names_measure(_words(name))
+    return any(map(_MEASURE_WORD.fullmatch, _words(name)))
 
 
 def _words(affix: str) -> set[str]:
@@ -150,10 +144,6 @@ def _words(affix: str) -> set[str]:
     return words
 
 
-def _names_measure(words: set[str]) -> bool:
-    return any(map(_MEASURE_WORD.fullmatch, words))
-
-
 def _differ_in_measure(measures: Measures) -> bool:
     """In P1_tumour_counts and P1_normal_counts, what differs is the sample."""
     words = [_words(affix) for affix in measures.affixes]
@@ -161,10 +151,11 @@ def _differ_in_measure(measures: Measures) -> bool:
     own_words = [own - shared for own in words]
     if any(map(_SURE_WORD.fullmatch, set.union(*own_words))):
         return True
+    are_measures = all(any(map(_MEASURE_WORD.fullmatch, own)) for own in own_words if own)
     # Alpha and beta may be cell types, but beta and M can only be measures.
     if any(map(_SURE_WORD.fullmatch, shared)):
-        return any(own_words) and all(_names_measure(own) for own in own_words if own)
-    return measures.trailing and all(map(_names_measure, own_words))
+        return are_measures and any(own_words)
+    return are_measures and all(own_words) and measures.trailing
 
 
 def _repeated_quality(names: Sequence[str]) -> np.ndarray:
@@ -192,9 +183,10 @@ def _choose(measures: Measures, settings: ReadSettings, documented: Sequence[str
     if settings.guesses is not None and not asked:
         settings.guesses["measure"] = _spoken(example)
         return example
+    pattern = f"*{example}" if measures.trailing else f"{example}*"
     raise InputError(
         f"The table has several measures of each sample: {some(map(_spoken, measures.affixes), 12)}. Choose one, as "
-        f"with {option('measure', _spoken(example))} or {option('columns', measures.pattern(example))}."
+        f"with {option('measure', _spoken(example))} or {option('columns', pattern)}."
     )
 
 

@@ -18,7 +18,6 @@ UNNAMED = "unnamed"
 # The fly has genes called na and nan, so this list is short.
 _BLANKS = frozenset({"", "NA", "N/A", "#N/A", "---", "-"})
 _ROWS_STUDIED = 2000
-_WHOLE_NUMBER = re.compile(r"\d+")
 
 
 def naming_column(table: Table, candidates: Sequence[int], settings: ReadSettings) -> int:
@@ -69,7 +68,7 @@ def _usual_column(table: Table, candidates: Sequence[int]) -> int:
     first, *others = candidates
     if _is_usable_first(table, first):
         return first
-    identifying = [column for column in _in_order_of_trust(table, others) if _identifies(_top(table, column))]
+    identifying = [column for column in _in_order_of_trust(table, others) if _identifies(_filled(table, column))]
     numbering = [column for column in others if _names_ids(table.names[column]) and _is_usable_first(table, column)]
     return [*identifying, *numbering, first][0]
 
@@ -80,27 +79,25 @@ def _names_ids(name: str) -> bool:
 
 def _is_usable_first(table: Table, column: int) -> bool:
     """Text or whole numbers that mostly differ, and neither row numbers nor a description."""
-    name, cells = table.names[column], _top(table, column)
+    name, filled = table.names[column], _filled(table, column)
     if vocabulary.DESCRIPTION.fullmatch(name) or (vocabulary.ANNOTATION.fullmatch(name) and not _names_ids(name)):
         return False
-    if _identifies(cells):
+    if _identifies(filled):
         return True
-    filled = [cell for cell in cells if cell not in _BLANKS]
-    if not filled or not vocabulary.are(_WHOLE_NUMBER, filled).all() or len(set(filled)) <= len(filled) / 2:
+    if not all(map(str.isdecimal, filled)) or len(set(filled)) <= len(filled) / 2:
         return False
     counts_rows = len(filled) > 5 and (np.diff(np.array(filled, float)) == 1).all()
     return not (counts_rows or vocabulary.ROW_NUMBER.fullmatch(name))
 
 
-def _identifies(cells: list[str]) -> bool:
-    """Mostly text, and mostly different."""
-    filled = [cell for cell in cells if cell not in _BLANKS]
+def _identifies(filled: list[str]) -> bool:
+    """Whether the cells are mostly text, and mostly different."""
     words = [cell for cell in filled if not is_number(cell)]
     return len(words) > len(filled) / 2 and len(set(filled)) > len(filled) / 2
 
 
-def _top(table: Table, column: int) -> list[str]:
-    return table.body.top(_ROWS_STUDIED).column(column)
+def _filled(table: Table, column: int) -> list[str]:
+    return [cell for cell in table.body.top(_ROWS_STUDIED).column(column) if cell not in _BLANKS]
 
 
 def _in_order_of_trust(table: Table, columns: Sequence[int]) -> list[int]:
@@ -115,9 +112,8 @@ def names_from(table: Table, column: int, candidates: Sequence[int]) -> list[str
     """The column's cells. Where one is blank, another column names the feature."""
     names = table.body.column(column)
     blank = [row for row, name in enumerate(names) if name in _BLANKS]
-    others = [other for other in candidates if other != column] if blank else []
-    for other in _in_order_of_trust(table, others):
-        if not blank or not _identifies(_top(table, other)):
+    for other in _in_order_of_trust(table, candidates):
+        if not blank or other == column or not _identifies(_filled(table, other)):
             continue
         offered = dict(zip(blank, table.body.part(rows=blank).column(other), strict=True))
         blank = [row for row in blank if offered[row] in _BLANKS]
@@ -128,9 +124,7 @@ def names_from(table: Table, column: int, candidates: Sequence[int]) -> list[str
                 f"Named {counted(len(offered) - len(blank), 'feature')} by {table.names[other]!r}, "
                 f"where {table.names[column]!r} is blank."
             )
-    for row in blank:
-        names[row] = names[row] or UNNAMED
-    return names
+    return [name or UNNAMED for name in names]
 
 
 def with_repeats_numbered(names: list[str], notes: list[Note]) -> list[str]:

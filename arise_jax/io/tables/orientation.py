@@ -53,7 +53,8 @@ def orientation(table: Table, ids: int | None, settings: ReadSettings) -> str:
         return "columns" if _is_a_row(table, settings.outcome) else "rows"
     elif settings.label_pattern:
         search = compile_pattern(settings.label_pattern).search
-        sides = [side, *_other_sides(table, ids)]
+        named = np.flatnonzero(vocabulary.are(vocabulary.SAMPLE, table.names)).tolist() if ids is None else []
+        sides = [side, *map(table.body.column, named)]
         rows = max(np.mean([bool(search(name)) for name in names]) for names in sides)
         columns = np.mean([bool(search(name)) for name in header])
     elif settings.features:
@@ -73,11 +74,6 @@ def orientation(table: Table, ids: int | None, settings: ReadSettings) -> str:
             f"Check the IDs or the pattern, or say which with {option('samples_in')}."
         )
     return "rows" if rows >= columns else "columns"
-
-
-def _other_sides(table: Table, ids: int | None) -> list[list[str]]:
-    named = np.flatnonzero(vocabulary.are(vocabulary.SAMPLE, table.names)).tolist() if ids is None else []
-    return [table.body.column(column) for column in named]
 
 
 def _is_a_row(table: Table, name: str) -> bool:
@@ -132,18 +128,14 @@ def likely_ids(table: Table, settings: ReadSettings) -> int | None:
     is_text = table.body.top(_ROWS_STUDIED).text_columns()
     named = np.flatnonzero(allowed & vocabulary.are(vocabulary.ID, table.names)).tolist()
     text = np.flatnonzero(allowed & is_text).tolist()
-    counting = np.flatnonzero(allowed & ~is_text & _numbers_rows(table)).tolist()
+    numbers_rows = counts_up(table.body.top(_ROWS_STUDIED).numbers(".", ()).values)
+    numbers_rows[0] |= bool(vocabulary.INDEX.fullmatch(table.names[0]))
+    counting = np.flatnonzero(allowed & ~is_text & numbers_rows).tolist()
     distinct = [column for column in dict.fromkeys([*named, *text, *counting]) if _are_distinct(table, column)]
     # A patient may well have several samples, whereas a repeated sample is a mistake to report.
     of_samples = [column for column in named if not PATIENT_COLUMN.fullmatch(vocabulary.letters(table.names[column]))]
     named_and_distinct = [column for column in named if column in distinct]
     return next(iter([*named_and_distinct, *of_samples, *distinct, *named]), None)
-
-
-def _numbers_rows(table: Table) -> np.ndarray:
-    found = counts_up(table.body.top(_ROWS_STUDIED).numbers(".", ()).values)
-    found[0] |= bool(vocabulary.INDEX.fullmatch(table.names[0]))
-    return found
 
 
 def _are_distinct(table: Table, column: int) -> bool:
@@ -157,19 +149,16 @@ def leave_out_other_rows(table: Table, settings: ReadSettings, ids: int | None) 
     table.leave_out_rows(_rows_of_words(table, settings), "with words but no numbers")
     labels = _outcome_cells(table, settings)
     unlabelled = np.ones(len(table.body), bool) if labels is None else is_unknown(labels)
-    is_summary = vocabulary.are(vocabulary.SUMMARY, table.body.column(ids or 0))
-    is_summary |= vocabulary.are(vocabulary.TOTAL, table.body.column(0))
+    is_no_sample = vocabulary.are(vocabulary.SUMMARY, table.body.column(ids or 0))
+    is_no_sample |= vocabulary.are(vocabulary.TOTAL, table.body.column(0))
     if labels is not None:
         unlabelled |= vocabulary.are(vocabulary.TOTAL, labels)
-    nameless = np.array(table.body.column(ids), object) == "" if ids is not None else np.zeros(len(table.body), bool)
-    if nameless.mean() > 0.5:
-        nameless[:] = False
-    table.leave_out_rows(unlabelled & (nameless | is_summary), "with neither a sample's ID nor a label")
-    _leave_out_other_measures(table, settings, ids)
+    nameless = np.array(table.body.column(ids or 0), object) == ""
+    if ids is not None and nameless.mean() <= 0.5:
+        is_no_sample |= nameless
+    table.leave_out_rows(unlabelled & is_no_sample, "with neither a sample's ID nor a label")
 
-
-def _leave_out_other_measures(table: Table, settings: ReadSettings, ids: int | None) -> None:
-    """A table that was turned over has the measures of a sample as rows."""
+    # A table that was turned over has the measures of a sample as rows.
     names = table.body.column(ids) if ids is not None and table.measured is None else []
     measures = find_measures(names)
     if names and (settings.measure or (measures is not None and len(measures.affixes) > 1)):

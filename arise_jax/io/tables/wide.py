@@ -17,7 +17,7 @@ from arise_jax.io.samples.joining import best_match
 from arise_jax.io.settings import ReadSettings, compile_pattern, matching
 from arise_jax.io.tables.features import is_bookkeeping
 from arise_jax.io.tables.layout import Table
-from arise_jax.io.tables.matrix import Flag, SampleMatrix, text_frame
+from arise_jax.io.tables.matrix import Flag, SampleMatrix, left_out, text_frame
 from arise_jax.io.tables.measures import one_measure
 from arise_jax.io.tables.naming import UNNAMED, names_from, names_of_columns, naming_column
 from arise_jax.io.tables.orientation import leave_out_other_rows, likely_ids
@@ -60,13 +60,9 @@ def samples_as_rows(table: Table, settings: ReadSettings, ids: int | None) -> Sa
         (Role.VALUES, matching(names, settings.keep) | bool(settings.features)),
         (Role.ANNOTATION, np.zeros(len(names), bool) if table.measured is None else ~table.measured),
     )
-    annotations = [name for name in compress(table.names, roles == Role.ANNOTATION) if name]
-    if annotations:
-        table.notes.append(
-            f"Left out {counted(len(annotations), 'column')} about the samples: {some(annotations, 10)}. "
-            f"{option('keep')} makes one a feature."
-        )
-    return _matrix(table, settings, names, roles, None if ids is None else table.body.column(ids), "rows")
+    annotations = filter(None, compress(table.names, roles == Role.ANNOTATION))
+    table.notes += left_out(annotations, "column", " about the samples", f" {option('keep')} makes one a feature.")
+    return _matrix(table, settings, names, roles, None if ids is None else table.body.column(ids))
 
 
 def _may_describe(table: Table) -> np.ndarray:
@@ -90,7 +86,7 @@ def samples_as_columns(table: Table, settings: ReadSettings) -> SampleMatrix:
     )
     table.flags = [*table.flags, _flagged_rows(table)]
     table.body = table.body.part(columns=is_sample)
-    matrix = _matrix(table, settings, names, roles, list(compress(table.names, is_sample)), "columns")
+    matrix = _matrix(table, settings, names, roles, list(compress(table.names, is_sample)))
     for name, cells in table.above.items():
         if name not in matrix.annotations:
             matrix.annotations[name] = pd.Series(list(compress(cells, is_sample)), dtype=object)
@@ -124,9 +120,7 @@ def _sample_columns(table: Table, settings: ReadSettings, could_be_sample: np.nd
         (Role.UNUSED, ~settings.chosen(table.names)),
         (Role.ANNOTATION, ~_beside_names(table, settings, could_be_sample, naming)),
     )
-    annotations = list(compress(table.names, roles == Role.ANNOTATION))
-    if annotations:
-        table.notes.append(f"Left out {counted(len(annotations), 'annotation column')}: {some(annotations, 10)}.")
+    table.notes += left_out(compress(table.names, roles == Role.ANNOTATION), "annotation column")
     if naming != 0:
         table.notes.append(f"The features are named by {table.names[naming]!r}. {option('feature_id')} names another.")
     is_sample = roles == Role.VALUES
@@ -191,21 +185,16 @@ def _flagged_rows(table: Table) -> Flag:
 
 
 def _matrix(
-    table: Table,
-    settings: ReadSettings,
-    names: list[str],
-    roles: np.ndarray,
-    samples: list[str] | None,
-    samples_in: str,
+    table: Table, settings: ReadSettings, names: list[str], roles: np.ndarray, ids: list[str] | None
 ) -> SampleMatrix:
     """Read the body, which holds only samples by now. `names` and `roles` go along its other side."""
-    body, by_rows, is_read = table.body, samples_in == "rows", roles == Role.VALUES
+    body, by_rows, is_read = table.body, table.samples_in == "rows", roles == Role.VALUES
     features = list(compress(names, is_read))
     if by_rows:
         places = list(map(body.place, range(len(body))))
         numbers = body.part(columns=is_read).numbers(settings.decimal, table.missing, last_use=True)
     else:
-        places = list(map(body.column_place, range(len(body.columns))))
+        places = [f"column {column + 1}" for column in body.columns]
         numbers = body.part(rows=is_read).numbers(settings.decimal, table.missing, last_use=True).turned()
     flags = _no_measurements(features, numbers, "column" if by_rows else "row", table)
 
@@ -215,7 +204,7 @@ def _matrix(
     annotations = text_frame(text, list(compress(table.names if by_rows else names, describes)))
 
     features = [name or UNNAMED for name in features]
-    matrix = SampleMatrix.of(numbers.values, features, samples, annotations, places, table.format, samples_in)
+    matrix = SampleMatrix.of(numbers.values, features, ids, annotations, places, table.format, table.samples_in)
     matrix.notes = [*table.notes, *numbers.doubts, *_blank_gap_code(numbers.values, table.gap_code)]
     matrix.flags = [*flags, *(flag.of(is_read) for flag in table.flags)]
     matrix.words = numbers.words.assign(place=np.array(places, object)[numbers.words["row"]])

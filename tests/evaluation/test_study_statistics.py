@@ -9,6 +9,7 @@ from scipy.special import softmax
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.outcomes.intervals import Measured, Repeat
+from arise_jax.data.outcomes.quantity import Quantity
 from arise_jax.evaluation.permutation import Shuffler, permutation_p
 from arise_jax.evaluation.scores import Scheme, score_table
 
@@ -108,6 +109,24 @@ def measured(estimate, sampling_variance, n_repeats):
 def test_a_correlations_least_variance_is_inflated_as_its_own_would_be(n_repeats, inflation):
     found = measured(0.0, 0.01, n_repeats).as_correlation(56)
     assert found.lower == pytest.approx(np.tanh(-1.96 * np.sqrt(inflation * 1.06 / 53)), abs=1e-4)
+
+
+@pytest.mark.parametrize("n", [4, 6, 10, 20])
+def test_a_perfect_order_of_few_samples_leaves_room_for_every_correlation_that_often_gives_one(n):
+    rows, rng = np.arange(n), np.random.default_rng(0)
+
+    def interval(scores):
+        repeat = Repeat(rows, 0 * rows, np.column_stack([scores] * 4), scores)
+        return tuple(score_table(Quantity(1.0 * rows), rows, [repeat], Scheme.FROZEN).loc["spearman"])
+
+    estimate, lower, upper = interval(1.0 * rows)
+    assert (estimate, upper) == pytest.approx((1, 1))
+    assert interval(-1.0 * rows) == pytest.approx((-1, -1, -lower))
+    assert interval(1.0 * np.array([1, 0, *rows[2:]]))[1] <= lower + 1e-9
+    pearson = 2 * np.sin(np.pi * lower / 6)
+    truth = np.sort(rng.normal(size=(10_000, n)))
+    guesses = pearson * truth + np.sqrt(1 - pearson**2) * rng.normal(size=truth.shape)
+    assert 0.0005 < (np.diff(guesses) > 0).all(axis=1).mean() < 0.025
 
 
 def test_only_a_model_that_is_fitted_anew_may_cover_all_samples():

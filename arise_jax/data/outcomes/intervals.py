@@ -12,7 +12,7 @@ from arise_jax.data.outcomes.metrics import Estimate
 _Z = float(stats.norm.ppf(0.975))
 # The spread that sampling alone gives the folds counts as much as this many more folds would.
 _PRIOR_FOLDS = 20
-_NEARLY_ONE = 1 - 1e-9
+_NEARLY_ONE, _ROUNDING = 1 - 1e-9, 1e-24
 
 
 class Repeat(NamedTuple):
@@ -151,11 +151,17 @@ class Measured:
         return Interval(self.estimate, worst * (1 - upper), worst * (1 - lower))
 
     def as_correlation(self, n_patients: float) -> Interval:
-        """On Fisher's scale, where the sampling variance is at least that of Fieller, Hartley and Pearson (1957)."""
-        correlation = np.clip(self.estimate, -_NEARLY_ONE, _NEARLY_ONE)
-        inflation = self.variance / self._sampling_variance if self._sampling_variance > 0 else self.variance_factor
-        variance = inflation * max(1.06 / max(1, n_patients - 3), self._sampling_variance / (1 - correlation**2) ** 2)
-        return Interval(self.estimate, *np.tanh(self._limits(np.arctanh(correlation), variance, chance=0)).tolist())
+        """On Fisher's scale, where the sampling variance is at least that of Fieller, Hartley and Pearson (1957).
+
+        A perfect order is infinitely far out on that scale, so it is taken for one with two neighbours swapped.
+        """
+        n = max(5, n_patients)
+        highest = min(1 - 12 / (n**3 - n), _NEARLY_ONE)
+        correlation, of_sampling = np.clip(self.estimate, -highest, highest), self._sampling_variance
+        inflation = self.variance / of_sampling if of_sampling > _ROUNDING else self.variance_factor
+        variance = inflation * max(1.06 / max(1, n_patients - 3), of_sampling / (1 - correlation**2) ** 2)
+        lower, upper = np.tanh(self._limits(np.arctanh(correlation), variance, chance=0)).tolist()
+        return Interval(self.estimate, min(lower, self.estimate), max(upper, self.estimate))
 
     def as_explained(self) -> Interval:
         """For R², on the scale of the logarithm of what is unexplained.

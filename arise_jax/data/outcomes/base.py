@@ -115,27 +115,8 @@ class Outcome(ABC):
 
     @property
     @abstractmethod
-    def strata(self) -> np.ndarray:
-        """What folds must balance: each sample's position among `stratum_names`."""
-
-    @property
-    @abstractmethod
-    def stratum_names(self) -> np.ndarray: ...
-
-    @property
-    @abstractmethod
-    def bands(self) -> np.ndarray:
-        """A few groups of samples with a like outcome, numbered from 0."""
-
-    @property
-    @abstractmethod
-    def basis(self) -> np.ndarray:
-        """Orthonormal columns, with a row for each sample. What they span of a feature is its signal."""
-
-    @property
-    @abstractmethod
-    def targets(self) -> np.ndarray:
-        """What a least-squares model of the outcome fits, as target × sample."""
+    def coding(self) -> np.ndarray:
+        """The same, as numbers in orthogonal columns: an indicator for each class, or one score with mean 0."""
 
     @property
     @abstractmethod
@@ -143,8 +124,33 @@ class Outcome(ABC):
         """The headline score of a useless model."""
 
     @property
-    @abstractmethod
-    def telltales(self) -> Telltales: ...
+    def basis(self) -> np.ndarray:
+        """The `coding` in columns of length 1. What they span of a feature is its signal."""
+        lengths = np.linalg.norm(self.coding, axis=0)
+        return self.coding / np.where(lengths > 0, lengths, 1)
+
+    @property
+    def targets(self) -> np.ndarray:
+        """What a least-squares model of the outcome fits, as target × sample. Of two classes, one is enough."""
+        return self.coding.T[1:] if self.n_classes == 2 else self.coding.T
+
+    @property
+    def strata(self) -> np.ndarray:
+        """What folds must balance: each sample's position among `stratum_names`."""
+        return np.zeros(len(self.values), np.int32)
+
+    @property
+    def stratum_names(self) -> np.ndarray:
+        return np.array(["the cohort"])
+
+    @property
+    def bands(self) -> np.ndarray:
+        """A few groups of samples with a like outcome, numbered from 0."""
+        return self.strata
+
+    @property
+    def telltales(self) -> Telltales:
+        return Telltales(codes=self.bands)
 
     @property
     def ranking_metric(self) -> str:
@@ -188,7 +194,8 @@ class Outcome(ABC):
         """Each column's rank correlation with its contrast, without its gaps; NaN if that cannot be known."""
 
     @abstractmethod
-    def name_contrast(self, highest: int, lowest: int) -> str: ...
+    def name_contrast(self, highest: int, lowest: int) -> str:
+        """One of the `contrasts` in words, such as "higher in a than in b"."""
 
     @abstractmethod
     def headline(self, calls: np.ndarray, folds: np.ndarray | None = None) -> float:
@@ -202,7 +209,7 @@ class Outcome(ABC):
         return float(np.mean([self.take(part.rows).headline(part.calls, part.folds) for part in parts]))
 
     def judged_headline(self, parts: Sequence[Repeat]) -> float:
-        """The same for the calls of a judge, in the table of scores by panel size."""
+        """The mean headline score of the quick classifier that judges each size of panel."""
         return self.mean_headline(parts)
 
     @abstractmethod
@@ -225,13 +232,13 @@ class Outcome(ABC):
     def link(self, design: np.ndarray) -> Link:
         """How the outcome depends on the columns of `design`, which has a row for each sample."""
 
-    @abstractmethod
     def name_strata(self, which: np.ndarray | list[int]) -> str:
         """Those strata, as a message names them."""
+        return " and ".join(self.stratum_names[which])
 
-    @abstractmethod
     def name_band(self, band: int) -> str:
         """Where something is found, within a message: "in class 'a'"."""
+        return f"in {self.name_strata([band])}"
 
     def presentation(self, occasion: Occasion) -> Presentation:
         """How a report shows this outcome. These words suit any kind, and a kind replaces those that it can better."""
@@ -248,13 +255,15 @@ class Outcome(ABC):
         return len(self.strata)
 
     @property
-    def can_be_scored(self) -> bool:
-        return bool(self.sizes().all())
-
-    @property
     def varies(self) -> bool:
         """Whether an outside cohort can be scored. Its scores are then over the classes that it has."""
-        return self.can_be_scored
+        coding = self.coding
+        return bool((coding != coding[:1]).any())
+
+    @property
+    def can_be_scored(self) -> bool:
+        """Whether a fold or a subgroup can be scored just as the whole study is."""
+        return self.varies
 
     def sizes(self, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """How many of those rows are in each stratum."""

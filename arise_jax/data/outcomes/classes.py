@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from arise_jax.data.inputs import as_text, check_labels, check_per_sample
-from arise_jax.data.outcomes.base import KnownToModel, Link, Outcome, Telltales, Words
+from arise_jax.data.outcomes.base import KnownToModel, Link, Outcome, Words
 from arise_jax.data.outcomes.intervals import Measured, Metric, Repeat
 from arise_jax.data.outcomes.metrics import Estimate, auc, rank_correlations
 from arise_jax.data.outcomes.presentation import MetricWords, Occasion, Presentation
@@ -40,6 +40,7 @@ class Classes(Outcome):
     takes: ClassVar = {"positive_class": "two classes"}
     read_from: ClassVar = ("label",)
     metric: ClassVar = "balanced_accuracy"
+    ranking_metric: ClassVar = "auc"
     words: ClassVar = Words(
         stratum="class",
         remedy="Drop or merge the class",
@@ -104,30 +105,12 @@ class Classes(Outcome):
         return {"class": self.values}
 
     @property
-    def bands(self) -> np.ndarray:
-        return self.y
-
-    @property
-    def indicators(self) -> np.ndarray:
-        """Samples × classes."""
+    def coding(self) -> np.ndarray:
         return np.eye(self.n_classes)[self.y]
-
-    @property
-    def basis(self) -> np.ndarray:
-        return self.indicators / np.sqrt(np.maximum(1, self.sizes()))
-
-    @property
-    def targets(self) -> np.ndarray:
-        """Each class's indicator; with two classes, the second's."""
-        return self.indicators.T[1 if self.n_classes == 2 else 0 :]
 
     @property
     def chance(self) -> float:
         return 1 / len(self.present_classes)
-
-    @property
-    def telltales(self) -> Telltales:
-        return Telltales(codes=self.y)
 
     @property
     def control_band(self) -> int | None:
@@ -139,10 +122,6 @@ class Classes(Outcome):
         return int(likeliest[0]) if len(likeliest) == 1 and likenesses.max() >= _ABSENCE else None
 
     @property
-    def ranking_metric(self) -> str:
-        return "auc"
-
-    @property
     def n_classes(self) -> int:
         return len(self.classes)
 
@@ -150,9 +129,7 @@ class Classes(Outcome):
     def n_pairs(self) -> int:
         return self.n_classes * (self.n_classes - 1) // 2
 
-    @property
-    def n_effects(self) -> int:
-        return self.n_pairs
+    n_effects = n_pairs
 
     @property
     def positive_class(self) -> Any:
@@ -167,8 +144,8 @@ class Classes(Outcome):
         return np.flatnonzero(self.sizes()).tolist()
 
     @property
-    def varies(self) -> bool:
-        return len(self.present_classes) > 1
+    def can_be_scored(self) -> bool:
+        return bool(self.sizes().all())
 
     @property
     def prior(self) -> np.ndarray:
@@ -229,7 +206,8 @@ class Classes(Outcome):
         of_class = share if self.positive is None else Measured.as_share_of_class
         return {
             "balanced_accuracy": Metric(_balanced_accuracy, partial(share, n_patients=n_balanced, chance=chance)),
-            "auc": Metric(_mean_auc, partial(Measured.as_auc, n_patients=n_balanced)),
+            # On weak signal, the AUC gains more from further samples than the other scores do.
+            "auc": Metric(_mean_auc, partial(share, n_patients=n_balanced, chance=0.5, steepness=2)),
             "sensitivity": Metric(_sensitivity, partial(of_class, n_patients=n_positive, chance=chance)),
             "specificity": Metric(_specificity, partial(of_class, n_patients=n_negative, chance=1 - chance)),
             "brier": Metric(_brier, partial(Measured.as_brier, n_patients=n_all, chance=uninformed, worst=worst)),
@@ -237,14 +215,15 @@ class Classes(Outcome):
 
     def tables(self, repeats: Sequence[Repeat], prevalence: float | None = None) -> dict[str, pd.DataFrame]:
         """Each is a mean over the repeats."""
-        counts = np.zeros((self.n_classes, self.n_classes))
-        for repeat in repeats:
-            np.add.at(counts, (self.y[repeat.rows], repeat.calls), 1)
-        shares = np.mean([_shares_by_class(self.take(repeat.rows), repeat.calls) for repeat in repeats], axis=0)
-        by_class = {"samples": self.sizes(), "sensitivity": shares[:, 0], "specificity": shares[:, 1]}
+        counts = np.array([self.coding[one.rows].T @ np.eye(self.n_classes)[one.calls] for one in repeats])
+        hits, n_members, n_called = np.diagonal(counts, axis1=1, axis2=2), counts.sum(axis=2), counts.sum(axis=1)
+        n_others = n_members.sum(axis=1, keepdims=True) - n_members
+        with np.errstate(invalid="ignore"):  # a class without samples has no sensitivity
+            found, cleared = hits / n_members, (n_others - n_called + hits) / n_others
+        by_class = {"samples": self.sizes(), "sensitivity": found.mean(axis=0), "specificity": cleared.mean(axis=0)}
         return {
             "classes": pd.DataFrame(by_class, pd.Index(self.classes, name="class")),
-            "confusion": pd.DataFrame(counts / len(repeats), pd.Index(self.classes, name="true class"), self.classes),
+            "confusion": pd.DataFrame(counts.mean(axis=0), pd.Index(self.classes, name="true class"), self.classes),
             "decision_curve": _decision_curve(self, repeats, prevalence),
         }
 
@@ -272,13 +251,10 @@ class Classes(Outcome):
 
         model = LogisticRegression(max_iter=1000).fit(widened, self.y)
         log_chances = np.log(np.maximum(model.predict_proba(widened), np.finfo(float).tiny))
-        return Link(log_chances, self.indicators[:, model.classes_])
+        return Link(log_chances, self.coding[:, model.classes_])
 
     def name_strata(self, which: np.ndarray | list[int]) -> str:
         return f"class {some(self.classes[which])}"
-
-    def name_band(self, band: int) -> str:
-        return f"in {self.name_strata([band])}"
 
     def require_positive_class(self, parameter: str) -> None:
         if self.positive is None:
@@ -391,7 +367,7 @@ def _mean_auc(truth: Classes, given: Repeat) -> Estimate:
 
 
 def _brier(truth: Classes, given: Repeat) -> Estimate:
-    errors = (given.predictions - truth.indicators) ** 2
+    errors = (given.predictions - truth.coding) ** 2
     return Estimate.of_mean(errors.sum(axis=1) if truth.positive is None else errors[:, truth.positive])
 
 
@@ -407,14 +383,6 @@ def _delong(scores: np.ndarray, is_case: np.ndarray) -> Estimate:
 def _average(estimates: list[Estimate]) -> Estimate:
     values, influences = zip(*estimates, strict=True)
     return Estimate(float(np.mean(values)), np.mean(influences, axis=0))
-
-
-def _shares_by_class(truth: Classes, calls: np.ndarray) -> np.ndarray:
-    """Each class's sensitivity and specificity, in two columns; NaN where there are no samples to count."""
-    is_member = truth.y[:, None] == np.arange(truth.n_classes)
-    is_right = is_member == (calls[:, None] == np.arange(truth.n_classes))
-    with np.errstate(invalid="ignore"):
-        return np.column_stack([(is_right & side).sum(axis=0) / side.sum(axis=0) for side in (is_member, ~is_member)])
 
 
 def _decision_curve(labels: Classes, repeats: Sequence[Repeat], prevalence: float | None) -> pd.DataFrame:

@@ -94,14 +94,6 @@ class Graded(Outcome):
         """The headline score. It compares only samples of one fold, since each fold's model has its own level."""
 
     @property
-    def strata(self) -> np.ndarray:
-        return np.zeros(len(self.values), np.int32)
-
-    @property
-    def stratum_names(self) -> np.ndarray:
-        return np.array(["the cohort"])
-
-    @property
     def telltales(self) -> Telltales:
         return Telltales(numbers=self.target)
 
@@ -110,16 +102,8 @@ class Graded(Outcome):
         return thirds(self.target)
 
     @property
-    def basis(self) -> np.ndarray:
-        return self.target[:, None] / np.sqrt(len(self) - 1)
-
-    @property
-    def targets(self) -> np.ndarray:
-        return self.target[None]
-
-    @property
-    def can_be_scored(self) -> bool:
-        return bool(self.target.any())
+    def coding(self) -> np.ndarray:
+        return self.target[:, None]
 
     def effects(self, values: np.ndarray) -> pd.DataFrame:
         """The effect is the size of Spearman's correlation with the target."""
@@ -142,7 +126,7 @@ class Graded(Outcome):
         return self.agreement(calls, np.zeros(len(self), int) if folds is None else folds).value
 
     def held_out_agreement(self, given: Repeat) -> Estimate:
-        """The same score, as the statistic of a `Metric`."""
+        """The `agreement` in the form that a `Metric` takes."""
         return self.agreement(given.calls, given.folds)
 
     def could_be_predicted(self, predictions: np.ndarray, calls: np.ndarray, *, is_calibrated: bool) -> bool:
@@ -156,9 +140,6 @@ class Graded(Outcome):
         expected = columns @ coefficients
         unexplained = ((scores - expected) ** 2).sum() / max(1, len(self) - rank)
         return Link(expected[:, None] / max(unexplained, _LEAST_UNEXPLAINED), scores[:, None])
-
-    def name_strata(self, which: np.ndarray | list[int]) -> str:
-        return " and ".join(self.stratum_names[which])
 
     def name_band(self, band: int) -> str:
         lower, higher = self.directions

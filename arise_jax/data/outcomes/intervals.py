@@ -124,7 +124,7 @@ class Measured:
         return Interval(estimate, lower, _raised(estimate, upper, hoped=1) if self.growth > 1 else upper)
 
     def as_share(self, n_patients: float, chance: float, steepness: float = 1) -> Interval:
-        """For such a score where higher is better."""
+        """For such a score where higher is better. It is hoped to rise with the samples to the power `steepness`."""
         estimate, lower, upper = self.as_plain_share(n_patients)
         reached, start = stats.norm.ppf([upper, chance])
         hoped = float(stats.norm.cdf(start + self.growth**steepness * (reached - start)))
@@ -133,10 +133,6 @@ class Measured:
     def as_share_of_class(self, n_patients: float, chance: float) -> Interval:
         """For sensitivity or specificity. Each fold's model trades one for the other at a threshold of its own."""
         return replace(self, folds_may_differ=True).as_share(n_patients, chance)
-
-    def as_auc(self, n_patients: float) -> Interval:
-        """On weak signal, the AUC gains more from further samples than the other scores do."""
-        return self.as_share(n_patients, chance=0.5, steepness=2)
 
     def as_brier(self, n_patients: float, chance: float, worst: float) -> Interval:
         """For a mean squared error from 0 to `worst`."""

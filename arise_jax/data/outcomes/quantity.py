@@ -13,7 +13,7 @@ from pydantic import Field, FiniteFloat
 from scipy.stats import rankdata
 
 from arise_jax.data.inputs import NUMBER_KINDS, check_per_sample, is_survival
-from arise_jax.data.outcomes.base import Telltales, Words
+from arise_jax.data.outcomes.base import Words
 from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, least_squares, rounded
 from arise_jax.data.outcomes.intervals import Measured, Metric, Repeat
 from arise_jax.data.outcomes.metrics import Estimate
@@ -124,6 +124,7 @@ class Quantity(Graded):
 
     kind: ClassVar = "continuous"
     metric: ClassVar = "spearman"
+    chance: ClassVar = 0.0
     words: ClassVar = Words(metric="Spearman's ρ")
     regression: ClassVar = RankRegression
     directions: ClassVar = "lower values", "higher values"
@@ -154,14 +155,6 @@ class Quantity(Graded):
     @property
     def columns(self) -> dict[str, np.ndarray]:
         return {"value": self.y}
-
-    @property
-    def chance(self) -> float:
-        return 0.0
-
-    @property
-    def telltales(self) -> Telltales:
-        return Telltales(numbers=self.y)
 
     @cached_property
     def target(self) -> np.ndarray:

@@ -155,7 +155,8 @@ class _RiskSets:
     def _hazards(self, risks: np.ndarray) -> np.ndarray:
         """A time's likeliest hazard h is where Σ r/(exp(h·r) − 1) over its events equals the risks of its survivors."""
         of_events = self._by_time(risks * self._event)
-        of_survivors = self._by_time(risks * ~self._event) + np.append(self._at_risk(risks)[1:], 0)
+        at_risk = np.cumsum(self._by_time(risks)[::-1])[::-1]
+        of_survivors = self._by_time(risks * ~self._event) + np.append(at_risk[1:], 0)
         of_survivors[-1] = of_survivors[-1] or _LEAST_SURVIVORS * of_events[-1] / self._n_events[-1]
         steps, risks = self._step_of[self._event], risks[self._event]
         # That sum is convex and at least Σ (1/h − r/2). So Newton's method rises from here straight to the root.
@@ -172,9 +173,6 @@ class _RiskSets:
 
     def _by_time(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self._step_of, values)
-
-    def _at_risk(self, risks: np.ndarray) -> np.ndarray:
-        return np.cumsum(self._by_time(risks)[::-1])[::-1]
 
 
 def _risks(linear: np.ndarray) -> np.ndarray:
@@ -220,6 +218,7 @@ class Survival(Graded):
     takes: ClassVar = {"horizon": "a survival outcome"}
     read_from: ClassVar = "time", "event"
     metric: ClassVar = "c_index"
+    chance: ClassVar = 0.5
     words: ClassVar = Words(metric="Harrell's C", needed_for_score="an event that others outlived", stratum="status")
     regression: ClassVar = CoxRegression
     selection_weight: ClassVar = 0.15
@@ -271,10 +270,6 @@ class Survival(Graded):
     @property
     def stratum_names(self) -> np.ndarray:
         return np.array(["the censored group", "the group with events"] if self.is_stratified else ["the cohort"])
-
-    @property
-    def chance(self) -> float:
-        return 0.5
 
     @property
     def telltales(self) -> Telltales:

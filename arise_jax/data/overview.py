@@ -12,7 +12,6 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.data.preparation.selection import normalised
 from arise_jax.data.values import standard_scores
 
-_COLUMNS_AT_ONCE = 4096
 _MOST_FEATURES = 5000
 # Both must hold of a sample's distance from the centre: its robust z-score, and its ratio to the median.
 _OUTLYING_Z, _OUTLYING_RATIO = 5, 1.5
@@ -33,15 +32,13 @@ def overview_of(cohort: Cohort) -> Overview:
     components, explained = _two_components(values)
     distances = np.linalg.norm(values, axis=1)
     usual, spread = np.median(distances), stats.median_abs_deviation(distances, scale="normal")
-    starts = range(0, cohort.n_features, _COLUMNS_AT_ONCE)
-    n_gaps = sum(np.isnan(cohort.X[:, start : start + _COLUMNS_AT_ONCE]).sum(axis=1) for start in starts)
     known = {"patient": cohort.groups, "batch": cohort.batches, "site": cohort.sites}
     table = {
         **cohort.outcome.columns,
         **{name: column for name, column in known.items() if column is not None},
         "pc1": components[:, 0],
         "pc2": components[:, 1],
-        "missing": n_gaps / cohort.n_features,
+        "missing": np.isnan(cohort.X).mean(axis=1),
         "outlying": distances > max(usual + _OUTLYING_Z * spread, _OUTLYING_RATIO * usual),
     }
     return Overview(pd.DataFrame(table, cohort.samples.to_flat_index().rename("sample")), explained)

@@ -67,7 +67,9 @@ def make_splits(
     outcome, groups = cohort.outcome.take(rows), cohort.groups_of(rows)
     if isinstance(folds, Integral):
         check_count(rule.parameter, folds, 2)
-        n_folds = _affordable(int(folds), outcome, rule)
+        n_folds = int(folds)
+        if rule.fewest_folds is not None:
+            n_folds = min(n_folds, max(rule.fewest_folds, int(outcome.sizes().min())))
         if groups is None:
             splits = _splits_of_samples(outcome, n_folds, rng, rule)
         else:
@@ -94,12 +96,6 @@ def deal(strata: np.ndarray, n_folds: int, rng: np.random.Generator) -> np.ndarr
     return folds
 
 
-def _affordable(wanted: int, outcome: Outcome, rule: FoldRule) -> int:
-    if rule.fewest_folds is None:
-        return wanted
-    return min(wanted, max(rule.fewest_folds, int(outcome.sizes().min())))
-
-
 def _splits_of_samples(outcome: Outcome, n_folds: int, rng: np.random.Generator, rule: FoldRule) -> list[Split]:
     # Each fold holds out one sample of a stratum. Only with two folds can that leave fewer than two for training.
     least = 4 if n_folds == 2 and not rule.single_sample_trains else n_folds
@@ -115,7 +111,7 @@ def _splits_of_groups(
     outcome: Outcome, groups: np.ndarray, wanted: int, rng: np.random.Generator, rule: FoldRule
 ) -> list[Split]:
     strata, patients, noun = outcome.strata, pd.factorize(groups)[0], outcome.words.stratum
-    n_patients = np.array([len(set(patients[strata == one])) for one in range(len(outcome.stratum_names))])
+    n_patients = outcome.count_patients(patients)
     short = n_patients < 2
     for n_folds in range(min(wanted, n_patients.min()), 1, -1):
         # The splitter is greedy, and the order in which it meets equal groups can decide whether it succeeds.
@@ -200,20 +196,22 @@ class OuterFold(NamedTuple):
 
 def outer_folds(cohort: Cohort, folds: Folds, repeats: int, seed: int, rule: FoldRule) -> list[OuterFold]:
     """A number of folds is drawn `repeats` times. The user's own splits bring their own repeats."""
-    if isinstance(folds, Integral):
-        return [fold for repeat in range(repeats) for fold in _drawn_folds(cohort, folds, repeat, seed, rule)]
-    splits = make_splits(cohort, cohort.all_rows, folds, np.random.default_rng(seed), rule)
     made: list[OuterFold] = []
-    for repeat, its_splits in enumerate(_in_repeats(splits)):
-        _require_every_stratum(cohort, its_splits, len(made))
-        made += _seeded(its_splits, repeat, np.random.default_rng([seed, repeat]))
+    if isinstance(folds, Integral):
+        for repeat in range(repeats):
+            rng = np.random.default_rng([seed, repeat])  # so that a repeat depends on no other
+            made += _seeded(make_splits(cohort, cohort.all_rows, folds, rng, rule), repeat, rng)
+        return made
+    given = make_splits(cohort, cohort.all_rows, folds, np.random.default_rng(seed), rule)
+    for repeat, splits in enumerate(_in_repeats(given)):
+        absent = cohort.outcome.sizes(np.concatenate([split.test for split in splits])) == 0
+        if absent.any():
+            raise InputError(
+                f"The repeat that begins with split {len(made)} of folds holds out no sample of "
+                f"{cohort.outcome.name_strata(absent)}, and so cannot be scored. Use a stratified splitter."
+            )
+        made += _seeded(splits, repeat, np.random.default_rng([seed, repeat]))
     return made
-
-
-def _drawn_folds(cohort: Cohort, n_folds: Folds, repeat: int, seed: int, rule: FoldRule) -> list[OuterFold]:
-    """One repeat's folds, which depend on no other repeat."""
-    rng = np.random.default_rng([seed, repeat])
-    return _seeded(make_splits(cohort, cohort.all_rows, n_folds, rng, rule), repeat, rng)
 
 
 def _seeded(splits: Sequence[Split], repeat: int, rng: np.random.Generator) -> list[OuterFold]:
@@ -232,13 +230,3 @@ def _in_repeats(splits: Sequence[Split]) -> Iterator[list[Split]]:
         repeat.append(split)
         held_out.update(split.test.tolist())
     yield repeat
-
-
-def _require_every_stratum(cohort: Cohort, splits: Sequence[Split], first: int) -> None:
-    outcome = cohort.outcome
-    absent = outcome.sizes(np.concatenate([split.test for split in splits])) == 0
-    if absent.any():
-        raise InputError(
-            f"The repeat that begins with split {first} of folds holds out no sample of "
-            f"{outcome.name_strata(absent)}, and so cannot be scored. Use a stratified splitter."
-        )

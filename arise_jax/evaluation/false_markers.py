@@ -19,9 +19,8 @@ def chances_of_being_false(cohort: Cohort, panel: np.ndarray, excluded: np.ndarr
 
     `cohort` holds the values as the selector got them. Shuffles keep the features' correlations and the design.
     """
-    strengths = np.zeros(cohort.n_features)
-    for block in _blocks(cohort):
-        strengths[block] = _strengths(cohort.X[:, block], [cohort.outcome])[0]
+    blocks = np.array_split(np.arange(cohort.n_features), -(-cohort.n_features // _COLUMNS_AT_ONCE))
+    strengths = np.concatenate([_strengths(cohort.X[:, block], [cohort.outcome])[0] for block in blocks])
     strengths[excluded] = 0
     # Distinct, and from the weakest up, so that equally strong features get one chance.
     levels, level_of, n_real = np.unique(strengths.round(12), return_inverse=True, return_counts=True)
@@ -29,7 +28,7 @@ def chances_of_being_false(cohort: Cohort, panel: np.ndarray, excluded: np.ndarr
     by_shuffle = Shuffler(cohort, seed=seed).several_sources(_SHUFFLES, np.random.default_rng(seed))
     shuffled = [cohort.outcome.take(sources) for sources in by_shuffle]
     n_shuffled = np.zeros(len(levels))
-    for block in _blocks(cohort):
+    for block in blocks:
         by_chance = _strengths(cohort.X[:, np.setdiff1d(block, excluded)], shuffled).round(12)
         # Each counts for the strongest real level that it reaches.
         reached = np.searchsorted(levels, by_chance.ravel(), "right") - 1
@@ -37,10 +36,6 @@ def chances_of_being_false(cohort: Cohort, panel: np.ndarray, excluded: np.ndarr
 
     ratios = isotonic_regression(n_shuffled / n_real, weights=n_real, increasing=False).x
     return np.minimum(1, _CAUTION * ratios[level_of[panel]])
-
-
-def _blocks(cohort: Cohort) -> list[np.ndarray]:
-    return np.array_split(np.arange(cohort.n_features), -(-cohort.n_features // _COLUMNS_AT_ONCE))
 
 
 def _strengths(values: np.ndarray, outcomes: list[Outcome]) -> np.ndarray:

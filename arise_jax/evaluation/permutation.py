@@ -111,9 +111,8 @@ def permutation_p(observed: float, shuffled: np.ndarray) -> float:
 
 
 def _batches_in_sites(cohort: Cohort) -> np.ndarray | None:
-    if cohort.sites is None or cohort.batches is None:
-        return cohort.batches if cohort.sites is None else cohort.sites
-    return pd.MultiIndex.from_arrays([cohort.sites, cohort.batches]).factorize()[0]
+    known = [one for one in (cohort.sites, cohort.batches) if one is not None]
+    return pd.MultiIndex.from_arrays(known).factorize()[0] if known else None
 
 
 def _pools(cohort: Cohort, within: np.ndarray | None) -> list[list[np.ndarray]]:

@@ -1,13 +1,15 @@
 """Telling counts of reads from other values."""
 
+from dataclasses import replace
+
 import numpy as np
-import pandas as pd
 from scipy.stats import linregress
 
 from arise_jax.data.audit.likeness import some_columns
+from arise_jax.data.cohort import Cohort
 from arise_jax.data.values import mean_of_known
 from arise_jax.support.errors import option
-from arise_jax.support.findings import Action, Code, Finding
+from arise_jax.support.findings import Action, Audit, Code, Finding
 from arise_jax.support.wording import some
 
 # The total of fewer features is no measure of depth: one real marker would move it.
@@ -70,14 +72,18 @@ def _has_counting_noise(values: np.ndarray) -> bool:
     return bool(max(0.5, 3 * line.stderr) < line.slope < 3)
 
 
-def empty_samples(counts: np.ndarray, samples: pd.Index) -> tuple[np.ndarray, Finding | None]:
-    """Which samples have not a single read, and so no counts per million."""
+def with_empty_samples_missing(cohort: Cohort, columns: np.ndarray, audit: Audit) -> Cohort:
+    """A sample without a single read in those columns has no counts per million."""
+    counts = cohort.of_columns(columns)
     is_empty = (np.nansum(counts, axis=1) == 0) & ~np.isnan(counts).all(axis=1)
-    if not is_empty.any():
-        return is_empty, None
-    found = f"Sample {some(samples[is_empty])} has no counts at all."
+    names = cohort.samples[is_empty]
+    found = f"Sample {some(names)} has no counts at all."
     response = "Its values count as missing. If its library failed, leave it out."
-    return is_empty, Finding(Code.NO_COUNTS, Action.MENDED, found, response, tuple(map(str, samples[is_empty])))
+    if names.empty or not audit.mends(Finding(Code.NO_COUNTS, Action.MENDED, found, response, tuple(map(str, names)))):
+        return cohort
+    values = cohort.X.copy()
+    values[np.ix_(is_empty, columns)] = np.nan
+    return replace(cohort, X=values)
 
 
 def counts_finding(block: str, has_reference: bool) -> Finding:

@@ -8,6 +8,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 from scipy import stats
 from scipy.special import gammaln
+from sklearn.utils import gen_batches
 
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.base import Outcome
@@ -53,28 +54,22 @@ def leaking_features(cohort: Cohort, excluded: np.ndarray) -> Iterator[Finding]:
             is_other |= _knows_the_follow_up(values, numbers, is_censored)
     for column, name in enumerate(map(str, cohort.features)):
         is_flag = n_codes[column] == 2 and np.nanmax(values[:, column]) <= 2
-        is_other[column] |= bool(
-            _NAMES_AN_OUTCOME.fullmatch(name) or (is_flag and _MAY_NAME_AN_OUTCOME.fullmatch(name))
-        )
+        if _NAMES_AN_OUTCOME.fullmatch(name) or (is_flag and _MAY_NAME_AN_OUTCOME.fullmatch(name)):
+            is_other[column] = True
     is_copy[excluded] = is_other[excluded] = False
 
-    reasons = {
-        Code.OUTCOME_COPY: (is_copy, "The outcome itself, in another form, seems to be among the features"),
-        Code.OTHER_OUTCOME: (
-            is_other & ~is_copy,
-            "Another outcome of the same patients seems to be among the features",
-        ),
-    }
-    for code, (marked, found) in reasons.items():
-        names = cohort.features[marked]
-        if len(names):
-            yield Finding(
-                code,
-                Action.STOPPED,
-                f"{found}: {some(names, 12)}. It would lead the panel, and a new patient would not have it.",
-                f"Leave it out with {option('drop')}.",
-                features=tuple(map(str, names)),
-            )
+    if is_copy.any():
+        yield _leak(Code.OUTCOME_COPY, "The outcome itself, in another form,", cohort.features[is_copy])
+    if (is_other & ~is_copy).any():
+        yield _leak(Code.OTHER_OUTCOME, "Another outcome of the same patients", cohort.features[is_other & ~is_copy])
+
+
+def _leak(code: Code, subject: str, names: pd.Index) -> Finding:
+    found = (
+        f"{subject} seems to be among the features: {some(names, 12)}. It would lead the panel, and a new patient "
+        "would not have it."
+    )
+    return Finding(code, Action.STOPPED, found, f"Leave it out with {option('drop')}.", features=tuple(map(str, names)))
 
 
 def _count_codes(values: np.ndarray) -> np.ndarray:
@@ -171,8 +166,7 @@ def _correlations(values: np.ndarray, quantity: np.ndarray) -> np.ndarray:
 
 def _by_blocks(of_columns: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
     """So that a very wide matrix is never copied whole."""
-    starts = range(0, values.shape[1], _COLUMNS_AT_ONCE)
-    return np.concatenate([of_columns(values[:, start : start + _COLUMNS_AT_ONCE]) for start in starts])
+    return np.concatenate([of_columns(values[:, block]) for block in gen_batches(values.shape[1], _COLUMNS_AT_ONCE)])
 
 
 def check_clinical(table: pd.DataFrame, outcome: Outcome) -> None:
@@ -185,14 +179,14 @@ def check_clinical(table: pd.DataFrame, outcome: Outcome) -> None:
                 f"The clinical column {name!r} has another text in most samples, as an ID has. Leave it out."
             )
         for part, truth in outcome.columns.items():
-            if gives_away(known, pd.Series(truth[known.index], known.index)):
+            if _gives_away(known, pd.Series(truth[known.index], known.index)):
                 raise InputError(
                     f"The clinical column {name!r} gives the {part} of every sample, so it is the label under another "
                     "name, and nothing could add to it. Leave it out."
                 )
 
 
-def gives_away(column: pd.Series, truth: pd.Series) -> bool:
+def _gives_away(column: pd.Series, truth: pd.Series) -> bool:
     """Whether each of its few values has one truth; or with many, whether it orders the samples as the truth does."""
     if truth.nunique() < 2:
         return False

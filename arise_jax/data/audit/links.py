@@ -27,24 +27,27 @@ class Association(NamedTuple):
     """How a number of each sample differs between the bands of the outcome."""
 
     p_value: float
-    highest: int
-    lowest: int
+    highest: np.ndarray
+    """Which samples are in the band where it is highest."""
+    lowest: np.ndarray
     at_highest: str
     """That band within a message, such as "in class 'a'"."""
     at_lowest: str
 
 
-def association_of(numbers: np.ndarray, cohort: Cohort) -> Association | None:
+def _association_of(numbers: np.ndarray, cohort: Cohort) -> Association | None:
     """By the Kruskal–Wallis test, in which a patient counts once in a band. None unless it is suspicious."""
-    table = pd.DataFrame({"number": numbers, "band": cohort.outcome.bands, "patient": cohort.patients}).dropna()
+    bands = cohort.outcome.bands
+    table = pd.DataFrame({"number": numbers, "band": bands, "patient": cohort.patients}).dropna()
     means = table.groupby(["band", "patient"])["number"].mean()
     by_band = [own.to_numpy() for _, own in means.groupby("band")]
     if len(by_band) < 2 or means.nunique() < 2:
         return None
     p_value = stats.kruskal(*by_band).pvalue
     ranks = means.rank().groupby("band").mean()
-    ends = ranks.idxmax(), ranks.idxmin()
-    return Association(p_value, *ends, *map(cohort.outcome.name_band, ends)) if p_value < _SUSPICIOUS_P else None
+    highest, lowest, name = ranks.idxmax(), ranks.idxmin(), cohort.outcome.name_band
+    link = Association(p_value, bands == highest, bands == lowest, name(highest), name(lowest))
+    return link if p_value < _SUSPICIOUS_P else None
 
 
 def confounders(cohort: Cohort) -> Iterator[Finding]:
@@ -79,7 +82,7 @@ def _of_levels(column: pd.Series, cohort: Cohort) -> str | None:
 
 
 def _of_numbers(column: pd.Series, cohort: Cohort) -> str | None:
-    link = association_of(np.where(np.isfinite(column), column, np.nan), cohort)
+    link = _association_of(np.where(np.isfinite(column), column, np.nan), cohort)
     return None if link is None else f"Kruskal–Wallis P = {link.p_value:.1g}"
 
 
@@ -87,10 +90,10 @@ def uneven_missing(cohort: Cohort) -> Iterator[Finding]:
     """In each block by itself, since one that the cases lack can hide among larger ones."""
     for block, columns in (cohort.assay.blocks or {"": np.arange(cohort.n_features)}).items():
         shares = np.isnan(cohort.of_columns(columns)).mean(axis=1)
-        link = association_of(shares, cohort)
+        link = _association_of(shares, cohort)
         if link is None:
             continue
-        highest, lowest = (shares[cohort.outcome.bands == band].mean() for band in (link.highest, link.lowest))
+        highest, lowest = shares[link.highest].mean(), shares[link.lowest].mean()
         if highest - lowest >= _LEAST_MISSING:
             yield Finding(
                 Code.UNEVEN_MISSING,
@@ -101,7 +104,7 @@ def uneven_missing(cohort: Cohort) -> Iterator[Finding]:
             )
 
 
-def level_association(values: np.ndarray, cohort: Cohort, most: float = _MOST_FEATURES) -> Association | None:
+def _level_association(values: np.ndarray, cohort: Cohort, most: float = _MOST_FEATURES) -> Association | None:
     """Whether most of these features are higher at one outcome, beyond what the study adjusts for."""
     ranks = centred_ranks(values)
     ranks = ranks[:, ranks.std(axis=0) > 1e-9]
@@ -109,10 +112,10 @@ def level_association(values: np.ndarray, cohort: Cohort, most: float = _MOST_FE
         return None
     design = _adjusted_for(cohort)
     ranks = ranks - design @ np.linalg.lstsq(design, ranks)[0]
-    link = association_of(ranks.mean(axis=1).round(9), cohort)
+    link = _association_of(ranks.mean(axis=1).round(9), cohort)
     if link is None:
         return None
-    highest, lowest = (ranks[cohort.outcome.bands == band].mean(axis=0) for band in (link.highest, link.lowest))
+    highest, lowest = ranks[link.highest].mean(axis=0), ranks[link.lowest].mean(axis=0)
     # Of a few features, most may go one way by chance.
     beyond_chance = 0.5 + 1.3 / np.sqrt(ranks.shape[1])
     return link if np.mean(highest > lowest) >= max(most, beyond_chance) else None
@@ -132,39 +135,31 @@ def _adjusted_for(cohort: Cohort) -> np.ndarray:
 
 def uneven_depth(counts: np.ndarray, cohort: Cohort, block: str) -> Finding | None:
     """For counts that the transform does not divide by their depth."""
-    link = level_association(counts, cohort)
+    link = _level_association(counts, cohort)
     if link is None:
         return None
-    found = f"{_of_depth(counts, link, cohort, block)} Every feature would pass for a marker."
+    found = f"{_of_depth(np.nansum(counts, axis=1), link, block)} Every feature would pass for a marker."
     return Finding(Code.DEPTH, Action.STOPPED, found, f"Give {option('transform', 'log-cpm')}, which divides by it.")
 
 
 def depth_in_zeros(counts: np.ndarray, cohort: Cohort, block: str, *, can_rarefy: bool) -> Finding | None:
     """No division undoes that a shallow sample misses its rare features."""
-    link = association_of(np.nansum(counts, axis=1), cohort)
-    if link is None:
-        return None
-    deep, shallow = _typical_depths(counts, link, cohort)
-    if deep < _DEEPER * shallow:
+    totals = np.nansum(counts, axis=1)
+    link = _association_of(totals, cohort)
+    if link is None or np.median(totals[link.highest]) < _DEEPER * np.median(totals[link.lowest]):
         return None
     is_seen = np.where(np.isnan(counts), np.nan, counts > 0)
-    is_allowed = mean_of_known(is_seen, axis=0) >= (cohort.assay.min_prevalence or 0)
-    if not _goes_the_same_way(is_seen[:, is_allowed], link, cohort):
+    is_seen = is_seen[:, mean_of_known(is_seen, axis=0) >= (cohort.assay.min_prevalence or 0)]
+    n_seen = np.nansum(is_seen, axis=1)
+    deeper_see_more = n_seen[link.highest].mean() > n_seen[link.lowest].mean()
+    if not deeper_see_more or _level_association(is_seen, cohort, most=0.5) is None:
         return None
-    found = f"{_of_depth(counts, link, cohort, block)} The deeper samples have fewer zeros, even after normalising."
+    found = f"{_of_depth(totals, link, block)} The deeper samples have fewer zeros, even after normalising."
     if not can_rarefy:
         ways = f"Give {option('min_prevalence', '1')} to use only the features that every sample has."
         return Finding(Code.DEPTH, Action.STOPPED, found, ways)
     response = f"Each sample was rarefied to {common_depth(counts):,.0f} reads, and the model does so to new ones."
     return Finding(Code.DEPTH, Action.MENDED, found, response)
-
-
-def _goes_the_same_way(is_seen: np.ndarray, depth: Association, cohort: Cohort) -> bool:
-    link = level_association(is_seen, cohort, most=0.5)
-    if link is None:
-        return False
-    deep, shallow = (np.nansum(is_seen[cohort.outcome.bands == band], axis=1) for band in (depth.highest, depth.lowest))
-    return bool(deep.mean() > shallow.mean())
 
 
 def common_depth(counts: np.ndarray) -> float:
@@ -173,13 +168,8 @@ def common_depth(counts: np.ndarray) -> float:
     return float(f"{np.quantile(totals[totals > 0], 0.05):.2g}")
 
 
-def _typical_depths(counts: np.ndarray, link: Association, cohort: Cohort) -> list[float]:
-    totals = np.nansum(counts, axis=1)
-    return [np.median(totals[cohort.outcome.bands == band]) for band in (link.highest, link.lowest)]
-
-
-def _of_depth(counts: np.ndarray, link: Association, cohort: Cohort, block: str) -> str:
-    highest, lowest = _typical_depths(counts, link, cohort)
+def _of_depth(totals: np.ndarray, link: Association, block: str) -> str:
+    highest, lowest = np.median(totals[link.highest]), np.median(totals[link.lowest])
     return (
         f"The depth of the counts{_within(block)} goes with the outcome: a typical sample has {highest:,.0f} "
         f"{link.at_highest}, and {lowest:,.0f} {link.at_lowest} (P = {link.p_value:.1g})."
@@ -187,7 +177,7 @@ def _of_depth(counts: np.ndarray, link: Association, cohort: Cohort, block: str)
 
 
 def uneven_level(values: np.ndarray, cohort: Cohort, block: str) -> Iterator[Finding]:
-    link = level_association(values, cohort)
+    link = _level_association(values, cohort)
     if link is not None:
         yield Finding(
             Code.OVERALL_LEVEL,

@@ -269,6 +269,10 @@ class Outcome(ABC):
         """How many of those rows are in each stratum."""
         return np.bincount(self.strata[rows], minlength=len(self.stratum_names))
 
+    def count_patients(self, patients: np.ndarray) -> np.ndarray:
+        """How many patients have a sample in each stratum."""
+        return np.array([len(set(patients[self.strata == one])) for one in range(len(self.stratum_names))])
+
     def require_size(self, least: int, purpose: str, way_out: str = "") -> None:
         sizes = self.sizes()
         small = np.flatnonzero(sizes < least)

@@ -192,7 +192,7 @@ class Classes(Outcome):
     def metrics(self, patients: np.ndarray) -> dict[str, Metric]:
         """Each needs two classes or more, and leaves out those that are absent."""
         # With no errors every variance is 0, and the number of patients alone limits what is known.
-        by_class = self._count_patients(patients)
+        by_class = self.count_patients(patients)
         n_all = len(set(patients))
         n_balanced = len(self.present_classes) ** 2 / (1 / by_class[self.present_classes]).sum()
         n_positive, n_negative = n_balanced, n_all
@@ -233,15 +233,12 @@ class Classes(Outcome):
         return predictions.shape == (len(calls), self.n_classes) and bool(are_classes and are_probabilities)
 
     def doubts(self, samples: pd.Index, groups: np.ndarray | None) -> Iterator[Finding]:
-        n_patients = self.sizes() if groups is None else self._count_patients(groups)
+        n_patients = self.sizes() if groups is None else self.count_patients(groups)
         tiny = self.classes[n_patients < _TINY_CLASS]
         if len(tiny):
             unit = "samples" if groups is None else "groups"
             found = f"Class {some(tiny, 10)} has under {_TINY_CLASS} {unit}, so its figures are very uncertain."
             yield Finding(Code.FEW_SAMPLES, Action.DOUBTED, found)
-
-    def _count_patients(self, patients: np.ndarray) -> np.ndarray:
-        return np.array([len(set(patients[self.y == label])) for label in range(self.n_classes)])
 
     def link(self, design: np.ndarray) -> Link:
         """By a ridge logistic regression."""

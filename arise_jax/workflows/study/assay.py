@@ -32,8 +32,13 @@ class AssaySettings(NamedTuple):
     costs: Any = None
     budget: float | None = None
 
+    @property
+    def finds_references(self) -> bool:
+        return isinstance(self.reference, str) and self.reference == _AUTO
+
     def named_references(self, features: pd.Index) -> pd.Index:
-        return features[_named_references(self.reference, features)]
+        named = None if self.finds_references else self.reference
+        return features[positions_of(option("reference"), named, features.to_numpy())]
 
     def without(self, dropped: np.ndarray, features: pd.Index) -> "AssaySettings":
         """The same settings for a matrix that lacks those features. Positions would shift, so names replace them."""
@@ -55,7 +60,7 @@ def assay_of(settings: AssaySettings, cohort: Cohort, audit: Audit) -> tuple[Tra
             finding = counts_finding(block, settings.reference is not None) if is_counts else None
             transforms[block] = "log-cpm" if audit.mends(finding) else "none"
     transforms = {block: transforms[block] for block in parts}
-    normalisings = _normalisings(settings.reference, parts, transforms, cohort.features)
+    normalisings = _normalisings(settings, parts, transforms, cohort.features)
     if settings.min_prevalence is not None:
         check_number(option("min_prevalence"), settings.min_prevalence, most=1, zero=True)
 
@@ -122,20 +127,11 @@ def _named_transforms(given: str | Mapping[str, str] | None, blocks: list[str]) 
     return dict(named)
 
 
-def _is_automatic(reference: Any) -> bool:
-    return isinstance(reference, str) and reference == _AUTO
-
-
-def _named_references(reference: Any, features: pd.Index) -> np.ndarray:
-    """The positions of the reference features that the user named."""
-    return positions_of(option("reference"), None if _is_automatic(reference) else reference, features.to_numpy())
-
-
 def _normalisings(
-    reference: Any, parts: dict[str, np.ndarray], transforms: dict[str, str], features: pd.Index
+    settings: AssaySettings, parts: dict[str, np.ndarray], transforms: dict[str, str], features: pd.Index
 ) -> dict[str, Normalising]:
     """By block. Named reference features serve their own block, and "auto" every block of counts or intensities."""
-    is_automatic, named = _is_automatic(reference), _named_references(reference, features)
+    is_automatic, named = settings.finds_references, features.get_indexer(settings.named_references(features))
     found = {}
     for block, columns in parts.items():
         own = np.intersect1d(named, columns)

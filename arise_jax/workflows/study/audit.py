@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from arise_jax.data.audit import cells, links, measures, patients, technical
-from arise_jax.data.audit.counts import are_counts, empty_samples
+from arise_jax.data.audit import links, patients, technical
+from arise_jax.data.audit.counts import are_counts, with_empty_samples_missing
 from arise_jax.data.audit.leaks import leaking_features
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.inputs import check_per_sample, check_unique_names
+from arise_jax.data.inputs import check_unique_names
 from arise_jax.data.preparation.transform import Step, Transform
 from arise_jax.data.splits import Folds
 from arise_jax.selection.constraints import positions_of
@@ -61,12 +61,17 @@ def audited_cohort(
 ) -> Audited:
     """Check the inputs, mend what has one right reading, and list what stops the study or puts it in doubt."""
     audit, selector = Audit(wishes.accept), wishes.selector
-    is_kept = ~_qc_samples(X, y, [*wishes.keep, settings.positive_class], audit)
+    # These go before the other checks, since they seldom have a patient or an age.
+    is_kept = ~technical.qc_samples(X, y, [*wishes.keep, settings.positive_class], audit)
     if not is_kept.all():
         X, y, columns = of_rows(X, y, columns, is_kept)
     descriptions = pd.DataFrame()
     if isinstance(X, pd.DataFrame):
-        is_dropped, descriptions = _technical_features(X, assay_settings, wishes, audit)
+        check_unique_names(X.columns)
+        asked_for = {*wishes.keep, *_named(selector, "include", X.columns), *assay_settings.named_references(X.columns)}
+        is_dropped, numbers = technical.technical_features(X, asked_for, audit)
+        levels = X.index.to_frame(index=False).rename(columns=str)
+        descriptions = levels.assign(**{str(name): cells.to_numpy() for name, cells in numbers.items()})
         if is_dropped.any():
             selector = _without(selector, is_dropped, X.columns)
             assay_settings = assay_settings.without(is_dropped, X.columns)
@@ -78,8 +83,10 @@ def audited_cohort(
     as_given = _with_missing_marked(as_given, assay_settings.zeros_missing, audit)
     transform, assay = assay_of(assay_settings, as_given, audit)
     as_given = replace(as_given, assay=assay)
-    if assay_settings.transform is None:
-        as_given = _with_empty_samples_missing(as_given, transform, audit)
+    for step in transform.steps_for(as_given.n_features):
+        # A transform that the user did not ask for must not be what stops their study.
+        if step.name == "log-cpm" and assay_settings.transform is None:
+            as_given = with_empty_samples_missing(as_given, step.columns, audit)
     values = _transformed(as_given, transform)
     as_given = replace(as_given, groups=_patients(replace(as_given, X=values), descriptions, audit))
     steps = tuple(_for_depth(step, block, as_given, transform, audit) for block, step in _by_block(as_given, transform))
@@ -97,55 +104,15 @@ def audited_cohort(
     audit.note(*technical.unknown_classes(as_given.outcome))
     if wishes.fits_model:
         audit.note(*as_given.outcome.doubts(as_given.samples, as_given.groups))
-        audit.note(*cells.outliers(as_given, transformed), *cells.faint_features(transformed))
+        audit.note(*technical.outliers(as_given, transformed), *technical.faint_features(transformed))
     return Audited(transformed, audit.findings, selector, is_kept)
 
 
-def _qc_samples(X: Any, y: Any, asked_for: Collection[object], audit: Audit) -> np.ndarray:
-    """Which samples to leave out. This comes before the other checks, since they seldom have a patient or an age."""
-    given = y if isinstance(y, np.ndarray) else np.asarray(y, object)
-    if given.dtype.kind not in "OU" or not any(map(technical.is_qc_label, set(map(str, given.ravel())))):
-        return np.zeros(given.shape[:1], bool)
-    labels = check_per_sample("y", y, X)
-    samples = X.index if isinstance(X, pd.DataFrame) else pd.RangeIndex(len(labels))
-    is_technical, finding = technical.qc_samples(labels, samples, asked_for)
-    return is_technical & audit.mends(finding)
-
-
-def _technical_features(
-    X: pd.DataFrame, assay_settings: AssaySettings, wishes: Wishes, audit: Audit
-) -> tuple[np.ndarray, pd.DataFrame]:
-    """Which features to leave out; and the columns that may name patients, from among those and from the index."""
-    check_unique_names(X.columns)
-    included = _named(wishes.selector, "include", X.columns)
-    asked_for = {*wishes.keep, *included, *assay_settings.named_references(X.columns)}
-    is_probe, of_probes = technical.control_probes(X.columns, asked_for)
-    is_number, of_numbers = technical.patient_numbers(X, asked_for)
-    is_dropped = (is_probe & audit.mends(of_probes)) | (is_number & audit.mends(of_numbers))
-    levels = X.index.to_frame(index=False).rename(columns=str)
-    return is_dropped, levels.assign(**{str(name): X[name].to_numpy() for name in X.columns[is_number]})
-
-
 def _with_missing_marked(cohort: Cohort, zeros_missing: bool, audit: Audit) -> Cohort:
-    is_code, finding = cells.missing_codes(cohort)
-    is_missing = np.isinf(cohort.X)
-    if audit.mends(finding):
-        is_missing |= is_code
+    is_missing = np.isinf(cohort.X) | technical.missing_codes(cohort, audit)
     if zeros_missing:
         is_missing |= cohort.X == 0
     return replace(cohort, X=np.where(is_missing, np.nan, cohort.X)) if is_missing.any() else cohort
-
-
-def _with_empty_samples_missing(cohort: Cohort, transform: Transform, audit: Audit) -> Cohort:
-    """A transform that the user did not ask for must not be what stops their study."""
-    for step in transform.steps_for(cohort.n_features):
-        if step.name == "log-cpm":
-            is_empty, finding = empty_samples(cohort.of_columns(step.columns), cohort.samples)
-            if audit.mends(finding):
-                values = cohort.X.copy()
-                values[np.ix_(is_empty, step.columns)] = np.nan
-                cohort = replace(cohort, X=values)
-    return cohort
 
 
 def _named(selector: Any, argument: str, features: pd.Index) -> pd.Index:
@@ -185,10 +152,10 @@ def _patients(cohort: Cohort, descriptions: pd.DataFrame, audit: Audit) -> np.nd
 
 
 def _check_measures(as_given: Cohort, transformed: Cohort, audit: Audit) -> None:
-    finding = measures.two_measures(as_given.X, as_given.samples, as_given.outcome.bands)
+    finding = patients.two_measures(as_given.X, as_given.samples, as_given.outcome.bands)
     is_levelled = as_given.sites is not None or as_given.batches is not None or as_given.assay.normalisings
     if finding is None and not is_levelled:
-        finding = measures.two_scales(transformed.X, as_given.samples)
+        finding = patients.two_scales(transformed.X, as_given.samples)
     audit.note(finding)
 
 

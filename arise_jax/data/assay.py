@@ -28,7 +28,7 @@ class Prices(NamedTuple):
 
     @property
     def is_affordable(self) -> np.ndarray:
-        """Of each feature by itself."""
+        """Whether each feature by itself is within the budget."""
         return self.own + self.opening <= self.budget + TOLERANCE
 
     def within_budget(self, path: np.ndarray, length: int) -> np.ndarray:

@@ -24,7 +24,7 @@ class Overview(NamedTuple):
 
 
 def overview_of(cohort: Cohort) -> Overview:
-    """Of the standardised features; of evenly spaced ones if they are very many. Nothing fitted uses it."""
+    """It uses the standardised features, or evenly spaced ones of very many. Nothing fitted depends on it."""
     if cohort.assay.normalisings:
         cohort = replace(cohort, X=normalised(cohort, cohort.all_rows)[0])
     columns = np.unique(np.linspace(0, cohort.n_features - 1, _MOST_FEATURES).round().astype(int))

@@ -45,7 +45,7 @@ class FoldRule(NamedTuple):
     purpose: str
     """Messages open with it."""
     way_out: str = ""
-    """And end with this."""
+    """Messages end with it."""
     parameter: str = "cv"
     """The user's name for the folds."""
     fewest_folds: int | None = None

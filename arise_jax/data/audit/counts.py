@@ -89,10 +89,7 @@ def with_empty_samples_missing(cohort: Cohort, columns: np.ndarray, audit: Audit
 def counts_finding(block: str, has_reference: bool) -> Finding:
     subject = f"The values of the block {block!r}" if block else "The values"
     measure = "against the reference features" if has_reference else "per million (log-CPM)"
-    return Finding(
-        Code.COUNTS,
-        Action.MENDED,
-        f"{subject} look like counts, which all rise with the depth at which a sample was sequenced.",
-        f"They were taken as log2 counts {measure}. If they are something else, give "
-        f"{option('accept', Code.COUNTS.value)}.",
-    )
+    found = f"{subject} look like counts, which all rise with the depth at which a sample was sequenced."
+    way_out = option("accept", Code.COUNTS.value)
+    response = f"They were taken as log2 counts {measure}. If they are something else, give {way_out}."
+    return Finding(Code.COUNTS, Action.MENDED, found, response)

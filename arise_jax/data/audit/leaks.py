@@ -154,7 +154,7 @@ def _knows_the_follow_up(values: np.ndarray, time: np.ndarray, censored: np.ndar
 
 
 def _correlations(values: np.ndarray, quantity: np.ndarray) -> np.ndarray:
-    """Spearman's, near enough: a missing value takes the middle rank."""
+    """Each column's rank correlation with the quantity, near enough: a missing value takes the middle rank."""
     own = standard_scores(stats.rankdata(quantity))
 
     def of_columns(block: np.ndarray) -> np.ndarray:
@@ -165,7 +165,7 @@ def _correlations(values: np.ndarray, quantity: np.ndarray) -> np.ndarray:
 
 
 def _by_blocks(of_columns: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
-    """So that a very wide matrix is never copied whole."""
+    """Apply the function to some columns at a time, so that a very wide matrix is never copied whole."""
     return np.concatenate([of_columns(values[:, block]) for block in gen_batches(values.shape[1], _COLUMNS_AT_ONCE)])
 
 

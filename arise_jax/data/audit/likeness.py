@@ -27,7 +27,7 @@ _REPEATED_SHARE, _FEWEST_REPEATED = 0.45, 12
 
 
 def some_columns(values: np.ndarray) -> np.ndarray:
-    """Evenly spaced ones, which are enough to judge the samples by."""
+    """Evenly spaced columns, which are enough to judge the samples by."""
     return values[:, :: max(1, values.shape[1] // _FEATURES_STUDIED)]
 
 

@@ -55,21 +55,17 @@ def confounders(cohort: Cohort) -> Iterator[Finding]:
         strength = _of_numbers(column, cohort) if is_numeric_dtype(column) else _of_levels(column, cohort)
         if strength is not None:
             term = "the batch" if name == cohort.batch_name else f"the covariate {name!r}"
-            yield Finding(
-                Code.CONFOUNDED,
-                Action.DOUBTED,
-                f"{cohort.outcome.words.subject} confounded with {term} ({strength}).",
-                "Adjusting removes real differences along with its effect, and no analysis can fully part the two.",
-            )
+            found = f"{cohort.outcome.words.subject} confounded with {term} ({strength})."
+            doubt = "Adjusting removes real differences along with its effect, and no analysis can fully part the two."
+            yield Finding(Code.CONFOUNDED, Action.DOUBTED, found, doubt)
     strength = None if cohort.sites is None else _of_levels(pd.Series(cohort.sites), cohort)
     if strength is not None:
-        yield Finding(
-            Code.UNEVEN_SITES,
-            Action.DOUBTED,
-            f"The sites differ in their mix of outcomes ({strength}).",
+        found = f"The sites differ in their mix of outcomes ({strength})."
+        doubt = (
             "A method other than auto may take a marker of the site for one of the outcome; and standardising a new "
-            "site works less well if its mix differs too.",
+            "site works less well if its mix differs too."
         )
+        yield Finding(Code.UNEVEN_SITES, Action.DOUBTED, found, doubt)
 
 
 def _of_levels(column: pd.Series, cohort: Cohort) -> str | None:
@@ -87,7 +83,7 @@ def _of_numbers(column: pd.Series, cohort: Cohort) -> str | None:
 
 
 def uneven_missing(cohort: Cohort) -> Iterator[Finding]:
-    """In each block by itself, since one that the cases lack can hide among larger ones."""
+    """Each block is checked by itself, since one that the cases lack can hide among larger ones."""
     for block, columns in (cohort.assay.blocks or {"": np.arange(cohort.n_features)}).items():
         shares = np.isnan(cohort.of_columns(columns)).mean(axis=1)
         link = _association_of(shares, cohort)
@@ -95,13 +91,12 @@ def uneven_missing(cohort: Cohort) -> Iterator[Finding]:
             continue
         highest, lowest = shares[link.highest].mean(), shares[link.lowest].mean()
         if highest - lowest >= _LEAST_MISSING:
-            yield Finding(
-                Code.UNEVEN_MISSING,
-                Action.DOUBTED,
+            found = (
                 f"{cohort.outcome.words.subject} linked to how many values are missing{_within(block)}: {highest:.1%} "
-                f"{link.at_highest}, and {lowest:.1%} {link.at_lowest} (P = {link.p_value:.1g}).",
-                "The panel may reflect the samples' quality and not their biology.",
+                f"{link.at_highest}, and {lowest:.1%} {link.at_lowest} (P = {link.p_value:.1g})."
             )
+            doubt = "The panel may reflect the samples' quality and not their biology."
+            yield Finding(Code.UNEVEN_MISSING, Action.DOUBTED, found, doubt)
 
 
 def _level_association(values: np.ndarray, cohort: Cohort, most: float = _MOST_FEATURES) -> Association | None:
@@ -134,7 +129,7 @@ def _adjusted_for(cohort: Cohort) -> np.ndarray:
 
 
 def uneven_depth(counts: np.ndarray, cohort: Cohort, block: str) -> Finding | None:
-    """For counts that the transform does not divide by their depth."""
+    """Stop a study whose counts go with the outcome in their depth, if no transform divides by it."""
     link = _level_association(counts, cohort)
     if link is None:
         return None
@@ -163,7 +158,7 @@ def depth_in_zeros(counts: np.ndarray, cohort: Cohort, block: str, *, can_rarefy
 
 
 def common_depth(counts: np.ndarray) -> float:
-    """One that nearly all samples reach, so that one failed library does not cost the others their reads."""
+    """A depth that nearly all samples reach, so that one failed library does not cost the others their reads."""
     totals = np.nansum(counts, axis=1)
     return float(f"{np.quantile(totals[totals > 0], 0.05):.2g}")
 
@@ -179,13 +174,12 @@ def _of_depth(totals: np.ndarray, link: Association, block: str) -> str:
 def uneven_level(values: np.ndarray, cohort: Cohort, block: str) -> Iterator[Finding]:
     link = _level_association(values, cohort)
     if link is not None:
-        yield Finding(
-            Code.OVERALL_LEVEL,
-            Action.DOUBTED,
-            f"Most features{_within(block)} are higher {link.at_highest} than "
-            f"{link.at_lowest} (P = {link.p_value:.1g} for the samples' overall level).",
-            "The panel may reflect how much was loaded, diluted or sequenced, and not these features in particular.",
+        found = (
+            f"Most features{_within(block)} are higher {link.at_highest} than {link.at_lowest} "
+            f"(P = {link.p_value:.1g} for the samples' overall level)."
         )
+        doubt = "The panel may reflect how much was loaded, diluted or sequenced, and not these features in particular."
+        yield Finding(Code.OVERALL_LEVEL, Action.DOUBTED, found, doubt)
 
 
 def _within(block: str) -> str:

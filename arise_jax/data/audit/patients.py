@@ -69,7 +69,7 @@ class _Stems(NamedTuple):
 def patients_in_columns(
     values: np.ndarray, samples: pd.Index, columns: pd.DataFrame, bands: np.ndarray, sources: Sequence[np.ndarray] = ()
 ) -> Patients | None:
-    """By a column that describes the samples, or by a part of their names.
+    """Find patients by a column that describes the samples, or by a part of their names.
 
     A column that is named like patients is believed. Any other must be borne out by the values. `bands` are groups of
     samples with a like outcome, and `sources` the samples' sites or batches.

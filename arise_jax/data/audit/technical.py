@@ -62,11 +62,12 @@ def qc_samples(X: Any, y: Any, asked_for: Collection[object], audit: Audit) -> n
 
 
 def technical_features(X: pd.DataFrame, asked_for: Collection[object], audit: Audit) -> tuple[np.ndarray, pd.DataFrame]:
-    """Which features to leave out, as control probes or as numbers of patients; and the columns of those numbers."""
+    """Which features to leave out; and the columns that may name patients, from among those and from the index."""
     is_probe = np.array([bool(_CONTROL_PROBE.fullmatch(str(name))) and name not in asked_for for name in X], bool)
     is_number = np.array([_numbers_patients(X, name) and name not in asked_for for name in X], bool)
     probes, numbers = X.columns[is_probe], X.columns[is_number]
     is_dropped = np.zeros(X.shape[1], bool)
+    descriptions = X.index.to_frame(index=False).rename(columns=str)
     if 0 < len(probes) < X.shape[1]:
         found = (
             f"There {'is' if len(probes) == 1 else 'are'} {counted(len(probes), 'control probe')} or spike-ins among "
@@ -80,7 +81,8 @@ def technical_features(X: pd.DataFrame, asked_for: Collection[object], audit: Au
         response = f"It was left out of the features, and {option('keep')} makes it one."
         finding = Finding(Code.ID_COLUMNS, Action.MENDED, found, response, features=tuple(map(str, numbers)))
         is_dropped |= is_number & audit.mends(finding)
-    return is_dropped, X.loc[:, is_number & ~is_number.all()]
+        descriptions = descriptions.assign(**{str(name): X[name].to_numpy() for name in numbers})
+    return is_dropped, descriptions
 
 
 def _numbers_patients(X: pd.DataFrame, name: object) -> bool:

@@ -17,14 +17,18 @@ OUTCOMES: dict[str, type[Outcome]] = {
 """By the names that users give. Nothing else in the package lists the kinds."""
 
 
+def outcome_class(kind: str) -> type[Outcome]:
+    if not isinstance(kind, str) or kind not in OUTCOMES:
+        raise InputError(f"{option('outcome')} must be one of {some(OUTCOMES, len(OUTCOMES))}, not {kind!r}.")
+    return OUTCOMES[kind]
+
+
 def outcome_of(y: Any, X: Any, kind: str | None = None, **settings: Any) -> Outcome:
     """Check the user's y. Without a `kind`, y holds classes unless its form says otherwise.
 
     The `settings` are those that some outcome `takes`, with None for one that the user has not given.
     """
-    if kind is not None and not (isinstance(kind, str) and kind in OUTCOMES):
-        raise InputError(f"{option('outcome')} must be one of {some(OUTCOMES, len(OUTCOMES))}, not {kind!r}.")
-    chosen = OUTCOMES[kind or _recognised(y, otherwise=Classes.kind)]
+    chosen = outcome_class(_recognised(y, otherwise=Classes.kind) if kind is None else kind)
     given = {name: value for name, value in settings.items() if value is not None}
     uses = {name: use for one in OUTCOMES.values() for name, use in one.takes.items()}
     for name in given:
@@ -38,7 +42,7 @@ def outcome_for(model: KnownToModel, y: Any, X: Any) -> Outcome:
     given = _recognised(y, otherwise=model.outcome)
     if given != model.outcome:
         raise InputError(f"The model's outcome is {model.outcome}, but the one given is {given}.")
-    return OUTCOMES[model.outcome].for_model(model, y, X)
+    return outcome_class(model.outcome).for_model(model, y, X)
 
 
 def graded_kind(y: Any) -> str:

@@ -111,12 +111,12 @@ class Outcome(ABC):
     @property
     @abstractmethod
     def columns(self) -> dict[str, np.ndarray]:
-        """The same, as columns of a table."""
+        """Each sample's outcome, as columns of a table."""
 
     @property
     @abstractmethod
     def coding(self) -> np.ndarray:
-        """The same, as numbers in orthogonal columns: an indicator for each class, or one score with mean 0."""
+        """Each sample's outcome, in orthogonal columns: an indicator for each class, or one score with mean 0."""
 
     @property
     @abstractmethod

@@ -190,7 +190,7 @@ class Classes(Outcome):
         return float(np.mean(sensitivities))
 
     def metrics(self, patients: np.ndarray) -> dict[str, Metric]:
-        """Each needs two classes or more, and leaves out those that are absent."""
+        """Each metric needs two classes or more, and leaves out those that are absent."""
         # With no errors every variance is 0, and the number of patients alone limits what is known.
         by_class = self.count_patients(patients)
         n_all = len(set(patients))
@@ -214,7 +214,7 @@ class Classes(Outcome):
         }
 
     def tables(self, repeats: Sequence[Repeat], prevalence: float | None = None) -> dict[str, pd.DataFrame]:
-        """Each is a mean over the repeats."""
+        """Each table is a mean over the repeats."""
         counts = np.array([self.coding[one.rows].T @ np.eye(self.n_classes)[one.calls] for one in repeats])
         hits, n_members, n_called = np.diagonal(counts, axis1=1, axis2=2), counts.sum(axis=2), counts.sum(axis=1)
         n_others = n_members.sum(axis=1, keepdims=True) - n_members
@@ -241,7 +241,7 @@ class Classes(Outcome):
             yield Finding(Code.FEW_SAMPLES, Action.DOUBTED, found)
 
     def link(self, design: np.ndarray) -> Link:
-        """By a ridge logistic regression."""
+        """The link is fitted by a ridge logistic regression."""
         # Widening the columns weakens the default penalty tenfold, so that it hardly weakens the link.
         widened = np.sqrt(10) * design
         from sklearn.linear_model import LogisticRegression  # slow to import, and selection does without
@@ -351,7 +351,7 @@ def _balanced_accuracy(truth: Classes, given: Repeat) -> Estimate:
 
 
 def _sensitivity(truth: Classes, given: Repeat) -> Estimate:
-    """Of the positive class; or without one, the mean over the classes."""
+    """The share of the positive class that is found; or without one, its mean over the classes."""
     return _average([Estimate.of_mean(given.calls == label, truth.y == label) for label in truth.scored_classes])
 
 
@@ -369,7 +369,7 @@ def _brier(truth: Classes, given: Repeat) -> Estimate:
 
 
 def _delong(scores: np.ndarray, is_case: np.ndarray) -> Estimate:
-    """By DeLong's placements: the share of the other side that each sample is rightly ordered against."""
+    """The AUC, by DeLong's placements: the share of the other side that each sample is rightly ordered against."""
     ranks, placements = rankdata(scores), np.empty(len(scores))
     placements[is_case] = (ranks[is_case] - rankdata(scores[is_case])) / (~is_case).sum()
     placements[~is_case] = 1 - (ranks[~is_case] - rankdata(scores[~is_case])) / is_case.sum()

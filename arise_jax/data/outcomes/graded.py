@@ -112,7 +112,7 @@ class Graded(Outcome):
         return pd.DataFrame({"high_with": np.array(self.directions)[contrasts[:, 0]], "inflated_effect_size": sizes})
 
     def contrasts(self, values: np.ndarray) -> np.ndarray:
-        """Positions among `directions`."""
+        """Here they are positions among `directions`: 1 and 0 for a column that rises with the target."""
         rises = self.agreements(values, np.tile([1, 0], (values.shape[1], 1))) > 0
         return np.column_stack([rises, ~rises]).astype(int)
 
@@ -133,7 +133,7 @@ class Graded(Outcome):
         return predictions.shape == (len(calls), self.regression.n_numbers if is_calibrated else 1)
 
     def link(self, design: np.ndarray) -> Link:
-        """By a linear regression of the target's normal scores."""
+        """The link is fitted by a linear regression of the target's normal scores."""
         scores = normal_scores(self.target)
         columns = np.column_stack([np.ones(len(self)), design])
         coefficients, _, rank, _ = np.linalg.lstsq(columns, scores)

@@ -39,7 +39,7 @@ class Interval(NamedTuple):
 UNKNOWN = Interval(np.nan, np.nan, np.nan)
 
 Statistic: TypeAlias = Callable[[Any, Repeat], Estimate]
-"""Of the true outcome of a repeat's samples, which can be scored, and of that repeat."""
+"""It gets the true outcome of a repeat's samples, which can be scored, and that repeat's predictions."""
 
 
 class Metric(NamedTuple):
@@ -78,7 +78,7 @@ class Measured:
 
     @property
     def variance(self) -> float:
-        """That of sampling the patients, with that between models; or if it is larger, Nadeau and Bengio's (2003)."""
+        """The variances of sampling and between models, summed; or if it is larger, Nadeau and Bengio's (2003)."""
         of_sampling = self._sampling_variance
         if len(self.by_fold) < 2 or np.isnan(self.by_fold).any():
             return self.variance_factor * of_sampling
@@ -90,7 +90,7 @@ class Measured:
         return max(self.variance_factor * of_sampling + of_models, corrected)
 
     def _variance_of_folds(self, expected: float) -> float:
-        """Drawn towards what sampling alone would give, the more so the fewer the folds.
+        """It is drawn towards what sampling alone would give, the more so the fewer the folds.
 
         By chance, the variance of five folds is often half or twice its true size, and an interval would swing with the
         seed. But where the folds are expected to differ, a large variance is believed.
@@ -179,7 +179,7 @@ class Measured:
         return Interval(self.estimate, *np.exp(-limits[::-1]).tolist())
 
     def _limits(self, estimate: float, variance: float, chance: float, steepness: float = 1) -> np.ndarray:
-        """On a scale without bounds, where higher is better."""
+        """The two limits, on a scale without bounds where higher is better."""
         reach = _Z * np.sqrt(variance)
         upper = estimate + reach
         hoped = chance + self.growth**steepness * (upper - chance)

@@ -48,7 +48,7 @@ def auc(truth: np.ndarray, scores: np.ndarray) -> float:
 
 
 def rank_correlations(values: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Spearman's, of each column with that of `others`, without its gaps. NaN where either is constant."""
+    """Spearman's correlation of each column with that of `others`, without its gaps. NaN where either is constant."""
     correlations = np.full(values.shape[1], np.nan)
     for number, (own, other) in enumerate(zip(values.T, others.T, strict=True)):
         known = ~np.isnan(own)

@@ -235,7 +235,7 @@ class Quantity(Graded):
 
 
 def _within_folds(ranks: np.ndarray, folds: np.ndarray) -> np.ndarray:
-    """Centred in each fold, and then of length 1 unless nothing varies."""
+    """The ranks, centred in each fold, and then of length 1 unless nothing varies."""
     _, fold_of, sizes = np.unique(folds, return_inverse=True, return_counts=True)
     centred = ranks - (np.bincount(fold_of, ranks) / sizes)[fold_of]
     return centred / (np.linalg.norm(centred) or 1)

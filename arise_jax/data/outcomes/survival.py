@@ -431,7 +431,7 @@ def _uno_c(tested: Survival, truth: Survival, given: Repeat) -> Estimate:
 
 
 def _auc_at_horizon(tested: Survival, truth: Survival, given: Repeat) -> Estimate:
-    """Of those who had the event by then, against those who are known to have had none."""
+    """The AUC of those who had the event by the horizon, against those who are known to have had none."""
     is_case, is_control = _sides(truth)
     weights = _weights(tested, truth)
     return concordance(given.calls, is_control, weights * is_case, weights * is_control, given.folds)
@@ -445,11 +445,12 @@ def _brier_at_horizon(tested: Survival, truth: Survival, given: Repeat) -> Estim
 
 
 def _sides(truth: Survival) -> tuple[np.ndarray, np.ndarray]:
+    """Who had the event by the horizon, and who is known to have had none."""
     return truth.event & (truth.time <= truth.horizon), truth.time > truth.horizon
 
 
 def _weights(tested: Survival, truth: Survival) -> np.ndarray:
-    """0 for a sample that was censored by the horizon."""
+    """The inverse of each sample's chance of being uncensored; 0 if it was censored by the horizon."""
     is_case, is_control = _sides(truth)
     # A case is seen if follow-up reaches its event, and a control if follow-up outlasts the horizon.
     of_cases, of_controls = tested.uncensored_share(truth.time), tested.uncensored_share(truth.horizon, beyond=True)

@@ -69,9 +69,7 @@ def audited_cohort(
     if isinstance(X, pd.DataFrame):
         check_unique_names(X.columns)
         asked_for = {*wishes.keep, *_named(selector, "include", X.columns), *assay_settings.named_references(X.columns)}
-        is_dropped, numbers = technical.technical_features(X, asked_for, audit)
-        levels = X.index.to_frame(index=False).rename(columns=str)
-        descriptions = levels.assign(**{str(name): cells.to_numpy() for name, cells in numbers.items()})
+        is_dropped, descriptions = technical.technical_features(X, asked_for, audit)
         if is_dropped.any():
             selector = _without(selector, is_dropped, X.columns)
             assay_settings = assay_settings.without(is_dropped, X.columns)

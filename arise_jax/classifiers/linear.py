@@ -1,8 +1,8 @@
 """Linear models on the features' five-knot lines, and the requests for many of their fits at once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -16,7 +16,7 @@ from arise_jax.data.outcomes.graded import Graded
 from arise_jax.kernels.discriminant import Discriminant, discriminant_scores, fit_score, portable_discriminant
 from arise_jax.kernels.lines import N_KNOTS
 from arise_jax.support.catalogue import Description
-from arise_jax.support.schema import Matrix, Positive, PositiveVector, Stored, Vector, require_ascending
+from arise_jax.support.schema import Matrix, OfPanel, Positive, PositiveVector, Vector, require_ascending
 
 # Coarse, since a compilation takes a thousand times as long as a fit.
 _PANEL_UNIT, _SAMPLE_UNIT = 12, 32
@@ -28,29 +28,28 @@ _UNKNOWN_SAMPLES = 0.5
 _LARGEST_LIFT = 10.0
 
 
-class _OnLines(Stored):
-    """The arrays of the kernel's `Discriminant`. `knots`, `heights` and `coefficients` have a row for each feature."""
+class StoredLines(OfPanel):
+    """The arrays of the kernel's `Lines`."""
 
-    knots: Matrix
-    heights: Matrix
-    coefficients: Matrix
-    intercepts: Vector
+    knots: Annotated[Matrix, "features knots"]
+    heights: Annotated[Matrix, "features knots"]
 
-    @classmethod
-    def of_kernel(cls, model: Discriminant, shape: tuple[int, ...], **more: Any) -> Self:
-        """Without the padding. `shape` is that of the training values."""
-        arrays = {name: np.array(values[: shape[1]]) for name, values in model._asdict().items()}
-        arrays["intercepts"] = np.array(model.intercepts)
-        return cls(**arrays, **more)
+    def check(self, n_features: int, n_classes: int) -> None:
+        super().check(n_features, n_classes)
+        if self.knots.shape[1] < 2:
+            raise ValueError("a line needs two knots or more")
+        require_ascending(knots=self.knots.T)
+
+
+class _OnLines(StoredLines):
+    """The arrays of the kernel's `Discriminant`."""
+
+    coefficients: Annotated[Matrix, "features classes"]
+    intercepts: Annotated[Vector, "classes"]
 
     def linear_scores(self, X: np.ndarray) -> np.ndarray:
         model = Discriminant(*(getattr(self, name) for name in Discriminant._fields))
         return discriminant_scores(model, X)  # type: ignore[arg-type, return-value]
-
-    def check(self, n_features: int, n_classes: int) -> None:
-        self.require_shapes(dict.fromkeys(["knots", "heights"], (n_features, max(2, self.knots.shape[-1]))))
-        self.require_shapes({"coefficients": (n_features, n_classes), "intercepts": (n_classes,)})
-        require_ascending(knots=self.knots.T)
 
     def _lines_in_words(self) -> str:
         # A model of format 2 has knots at every training value.
@@ -68,39 +67,6 @@ class LinearOnView(_OnLines, FittedScore):
         return Description(f"The panel's score was linear, with weakened correlations, in {self._lines_in_words()}.")
 
 
-def padded_panel(X: np.ndarray) -> tuple[int, int]:
-    return padded_size(len(X), _SAMPLE_UNIT), padded_size(X.shape[1], _PANEL_UNIT)
-
-
-def fit_footprint(n_samples: int, n_features: int) -> int:
-    """A fit holds a few copies of the values for each knot."""
-    return 4 * N_KNOTS * n_samples * n_features
-
-
-@dataclass(frozen=True)
-class ScoreFit(Request):
-    """A `LinearOnView` of finite values, whose one score follows the target."""
-
-    X: np.ndarray
-    target: np.ndarray
-    correlation_weight: float
-    is_view: bool = False
-
-    def batch_key(self) -> tuple[int, int]:
-        return padded_panel(self.X)
-
-    @classmethod
-    def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[LinearOnView]:
-        n, width = requests[0].batch_key()
-
-        def arguments(request: Self) -> tuple[np.ndarray, np.ndarray, np.float64, np.bool_]:
-            X, target = pad(request.X, (n, width)), pad(request.target, (n,), np.nan)
-            return X, target, np.float64(request.correlation_weight), np.bool_(request.is_view)
-
-        models = runtime.map(fit_score, arguments, requests, footprint=fit_footprint(n, width))
-        return [LinearOnView.of_kernel(model, one.X.shape) for one, model in zip(requests, models, strict=True)]
-
-
 class FittedDiscriminant(_OnLines, FittedClassifier, Scorer):
     """Its linear scores are the classes' log-likelihoods, which the sharpness turns into probabilities."""
 
@@ -108,7 +74,7 @@ class FittedDiscriminant(_OnLines, FittedClassifier, Scorer):
     threshold_rule = "was the probability at which the discriminant's two scores are equal"
     call_rule = "the discriminant's highest score"
 
-    prior: PositiveVector
+    prior: Annotated[PositiveVector, "classes"]
     """The probabilities where all scores are equal: the classes' frequencies, with the rarer ones lifted."""
     sharpness: Positive = 1.0
 
@@ -157,37 +123,56 @@ class FittedDiscriminant(_OnLines, FittedClassifier, Scorer):
         prior = self.prior * np.exp(np.minimum(-sharpness * own_lift * self.intercepts * rarity, _LARGEST_LIFT))
         return replace(self, sharpness=float(sharpness), prior=prior / prior.sum()), held_out
 
-    def check(self, n_features: int, n_classes: int) -> None:
-        super().check(n_features, n_classes)
-        self.require_shapes({"prior": (n_classes,)})
-
 
 @dataclass(frozen=True)
-class DiscriminantFit(Request):
-    """An uncalibrated `FittedDiscriminant` of finite values. `y` holds every class."""
+class _Fit(Request):
+    """X holds finite values."""
 
     X: np.ndarray
     y: np.ndarray
     correlation_weight: float
     is_view: bool = False
 
-    def batch_key(self) -> tuple[int, int, int]:
-        return *padded_panel(self.X), int(self.y.max()) + 1
+    def batch_key(self) -> tuple[int, ...]:
+        return padded_size(len(self.X), _SAMPLE_UNIT), padded_size(self.X.shape[1], _PANEL_UNIT)
+
+    @classmethod
+    def _arrays(
+        cls, kernel: Any, requests: Sequence[Self], runtime: Runtime, no_sample: np.generic, **static: int
+    ) -> Iterator[dict[str, Any]]:
+        """The arrays of each fit, without the padding. `no_sample` is the y of a padded row, in the kernel's type."""
+        n, width = requests[0].batch_key()[:2]
+
+        def arguments(request: Self) -> tuple[np.ndarray, np.ndarray, np.float64, np.bool_]:
+            X, y = pad(request.X, (n, width)), pad(request.y.astype(no_sample.dtype), (n,), no_sample)
+            return X, y, np.float64(request.correlation_weight), np.bool_(request.is_view)
+
+        # A fit holds a few copies of the values for each knot.
+        models = runtime.map(kernel, arguments, requests, footprint=4 * N_KNOTS * n * width, **static)
+        for request, model in zip(requests, models, strict=True):
+            arrays = {name: np.array(values[: request.X.shape[1]]) for name, values in model._asdict().items()}
+            yield arrays | {"intercepts": np.array(model.intercepts)}
+
+
+class ScoreFit(_Fit):
+    """A `LinearOnView` whose one score follows y."""
+
+    @classmethod
+    def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[LinearOnView]:
+        return [LinearOnView(**arrays) for arrays in cls._arrays(fit_score, requests, runtime, np.float64(np.nan))]
+
+
+class DiscriminantFit(_Fit):
+    """An uncalibrated `FittedDiscriminant`. `y` holds every class."""
+
+    def batch_key(self) -> tuple[int, ...]:
+        return *super().batch_key(), int(self.y.max()) + 1
 
     @classmethod
     def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[FittedDiscriminant]:
-        n, width, n_classes = requests[0].batch_key()
-
-        def arguments(request: Self) -> tuple[np.ndarray, np.ndarray, np.float64, np.bool_]:
-            y = pad(request.y.astype(np.int32), (n,), -1)
-            return pad(request.X, (n, width)), y, np.float64(request.correlation_weight), np.bool_(request.is_view)
-
-        footprint = fit_footprint(n, width)
-        models = runtime.map(portable_discriminant, arguments, requests, footprint=footprint, n_classes=n_classes)
-        return [request._without_padding(model) for request, model in zip(requests, models, strict=True)]
-
-    def _without_padding(self, model: Discriminant) -> FittedDiscriminant:
-        return FittedDiscriminant.of_kernel(model, self.X.shape, prior=np.bincount(self.y) / len(self.y))
+        fits = cls._arrays(portable_discriminant, requests, runtime, np.int32(-1), n_classes=requests[0].batch_key()[2])
+        priors = (np.bincount(request.y) / len(request.y) for request in requests)
+        return [FittedDiscriminant(**arrays, prior=prior) for arrays, prior in zip(fits, priors, strict=True)]
 
 
 def fitting_score(X: np.ndarray, outcome: Graded, is_view: bool = False) -> Plan[LinearOnView]:

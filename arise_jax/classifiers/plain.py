@@ -6,16 +6,10 @@ from typing import ClassVar, Self
 import numpy as np
 
 from arise_jax.support.catalogue import Description
-from arise_jax.support.schema import Form
+from arise_jax.support.schema import Form, OfPanel
 
 
-class _OfPanel(Form):
-    @abstractmethod
-    def check(self, n_features: int, n_classes: int) -> None:
-        """Raise `ValueError` unless the arrays suit each other and those sizes. A score counts as one class."""
-
-
-class FittedClassifier(_OfPanel):
+class FittedClassifier(Form, OfPanel):
     """What a learner of classes ends with. The learner's `fitted` names the subclass, so that it can be loaded."""
 
     threshold_rule: ClassVar[str] = "maximised Youden's J in those folds"
@@ -36,7 +30,7 @@ class FittedClassifier(_OfPanel):
         return self
 
 
-class FittedScore(_OfPanel):
+class FittedScore(Form, OfPanel):
     """What a learner of survival or a quantity ends with. Its outcome's regression makes predictions of the score."""
 
     @abstractmethod
@@ -48,17 +42,12 @@ class FittedScore(_OfPanel):
         """The Methods' sentences on how it was fitted."""
 
 
-class Scorer(_OfPanel):
+class Scorer(Form, OfPanel):
     """An uncalibrated classifier, as an ensemble's member is."""
 
     @abstractmethod
     def scores(self, X: np.ndarray) -> np.ndarray:
         """Samples × classes: what `class_scores` gave for the estimator that this was made from."""
-
-
-def n_margins(n_classes: int) -> int:
-    """Two classes have one margin, for the second."""
-    return 1 if n_classes == 2 else n_classes
 
 
 def for_each_class(margins: np.ndarray) -> np.ndarray:

@@ -18,7 +18,16 @@ from arise_jax.kernels.ties import TOLERANCE
 from arise_jax.model.predictor import Forecast, Predictor, with_pre_validation
 from arise_jax.support.catalogue import Description
 from arise_jax.support.errors import InputError, option
-from arise_jax.support.schema import Form, Label, Matrix, PositiveVector, Probability, Stored, by_kind, require_distinct
+from arise_jax.support.schema import (
+    Form,
+    Label,
+    Matrix,
+    OfPanel,
+    PositiveVector,
+    Probability,
+    by_kind,
+    require_distinct,
+)
 from arise_jax.support.wording import number
 
 _LEAST_PROBABILITY = 1e-6
@@ -26,7 +35,7 @@ _LEAST, _MOST = np.finfo(float).tiny, 1 - np.finfo(float).eps
 _FEWEST_IN_TIE = 3
 
 
-class ClinicalModel(Stored):
+class ClinicalModel(OfPanel):
     """Ridge logistic regressions. Their weights have a row for each class, and the intercept last."""
 
     terms: Annotated[list[Term], Field(min_length=1)]
@@ -56,7 +65,7 @@ class ClinicalModel(Stored):
         columns = np.hstack([design_of(self.terms, table), _panel_scores(panel_probabilities)])
         return _probabilities(self.with_panel, columns)
 
-    def check(self, n_classes: int) -> None:
+    def check(self, n_features: int, n_classes: int) -> None:
         width = 1 + checked_width(self.terms)
         self.require_shapes({"alone": (n_classes, width), "with_panel": (n_classes, width + n_classes)})
         if (self.threshold is None) == (n_classes == 2):
@@ -82,8 +91,9 @@ def _probabilities(weights: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return softmax(columns @ weights[:, :-1].T + weights[:, -1], axis=1)
 
 
-class ClassPredictor(Form, Predictor):
+class ClassPredictor(Form, OfPanel, Predictor):
     kind = "classifier"
+    outcome = Classes.kind
     classes: Annotated[list[Label], Field(min_length=2)]
     positive_class: Label | None
     threshold: Probability | None
@@ -91,7 +101,7 @@ class ClassPredictor(Form, Predictor):
     """What the thresholds aim at. Without it they are the learner's own."""
     knows_aim: bool = True
     """Formats 1 to 3 did not record the specificity."""
-    prior: PositiveVector
+    prior: Annotated[PositiveVector, "classes"]
     classifier: Annotated[FittedClassifier, by_kind()]
     clinical: ClinicalModel | None = None
 
@@ -102,20 +112,6 @@ class ClassPredictor(Form, Predictor):
         return cls(
             classes=classes, positive_class=positive, threshold=threshold, prior=labels.prior, classifier=classifier
         )
-
-    @property
-    def outcome(self) -> str:
-        return Classes.kind
-
-    @property
-    def clinical_terms(self) -> list[Term]:
-        return [] if self.clinical is None else self.clinical.terms
-
-    @property
-    def positive(self) -> int | None:
-        if self.threshold is None or self.positive_class is None:
-            return None
-        return self.classes.index(self.positive_class)
 
     def forecast(self, scaled: np.ndarray, clinical: pd.DataFrame | None = None) -> Forecast:
         probabilities = self.classifier.probabilities(scaled)
@@ -146,17 +142,13 @@ class ClassPredictor(Form, Predictor):
             threshold = float(truth.prior[truth.positive])
         return replace(self, clinical=replace(model, threshold=threshold))
 
-    def check(self, n_features: int) -> None:
-        n_classes = len(self.classes)
+    def check(self, n_features: int, n_classes: int) -> None:
+        super().check(n_features, n_classes)
         require_distinct("classes", self.classes)
         if n_classes == 2 and (self.threshold is None or self.positive_class not in self.classes):
             raise ValueError("two classes need a threshold, and one of them as positive_class")
         if n_classes > 2 and (self.threshold, self.positive_class) != (None, None):
             raise ValueError("more than two classes have no threshold and no positive_class")
-        self.require_shapes({"prior": (n_classes,)})
-        self.classifier.check(n_features, n_classes)
-        if self.clinical is not None:
-            self.clinical.check(n_classes)
 
     def describe(self) -> Description:
         sentences, papers = self.classifier.describe()
@@ -176,7 +168,8 @@ class ClassPredictor(Form, Predictor):
         return f"The threshold, {threshold}, {self.classifier.threshold_rule}."
 
     def _called(self, probabilities: np.ndarray, threshold: float | None) -> Forecast:
-        return Forecast(probabilities, call_classes(probabilities, self.positive, threshold, self.prior))
+        positive = None if self.threshold is None else self.classes.index(self.positive_class)
+        return Forecast(probabilities, call_classes(probabilities, positive, threshold, self.prior))
 
 
 def threshold_for(specificity: float, held_out: np.ndarray, truth: Classes) -> float:

@@ -8,11 +8,12 @@ import numpy as np
 from pydantic import Field
 
 from arise_jax.classifiers.calibration import Sigmoid, calibrated
-from arise_jax.classifiers.plain import FittedClassifier, n_margins
+from arise_jax.classifiers.plain import FittedClassifier
 from arise_jax.model.members.conversion import TrainingSet, plainest
 from arise_jax.model.members.forms import AnyScorer, Linear
 from arise_jax.model.predictor import LEAST_SLOPE
 from arise_jax.support.catalogue import Description
+from arise_jax.support.schema import n_margins
 from arise_jax.support.wording import some
 
 _APDHE = "Biomedicines 2026;14(10):2139. For APDHE-Pareto."
@@ -67,12 +68,8 @@ class Ensemble(FittedClassifier):
         unpaired = self.estimators.keys() ^ self.curves.keys()
         if unpaired:
             raise ValueError(f"{some(sorted(unpaired))} must be in both its estimators and its curves")
-        for name, member in self.estimators.items():
-            try:
-                _require_curves(self.curves[name], n_classes)
-                member.check(n_features, n_classes)
-            except ValueError as error:
-                raise ValueError(f"in {name!r}, {error}") from error
+        for curves in self.curves.values():
+            _require_curves(curves, n_classes)
 
     def describe(self) -> Description:
         return Description(

@@ -1,7 +1,7 @@
 """What a model remembers of its training values, to tell samples that are unlike them, or that were among them."""
 
 from dataclasses import field
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.values import digest, fill_gaps, finite_medians, rounded_texts, usable_spread
 from arise_jax.model.scale import OF_ONE_PLATE, OF_TRAINING, LogarithmTest, TrainingScale, averaged_quantiles
-from arise_jax.support.schema import Matrix, Positions, PositiveVector, Probability, Stored, Vector
+from arise_jax.support.schema import Matrix, OfPanel, Positions, PositiveVector, Probability, Vector
 
 _FEWEST_IN_BATCH = 8
 # A batch is in other units if it varies this much less than any class did; or where that is unknown, than all did.
@@ -20,11 +20,11 @@ _CHANCE_OF_MATCH = 1e-7
 _CHANCE_OF_SAME_DIGITS = 1e-3
 
 
-class Levels(Stored):
-    """Where some training samples lay. The arrays have a column for each feature, as transformed and normalised."""
+class Levels(OfPanel):
+    """Where some training samples lay, as transformed and normalised."""
 
-    means: Vector
-    spreads: PositiveVector
+    means: Annotated[Vector, "features"]
+    spreads: Annotated[PositiveVector, "features"]
     scale: TrainingScale
 
     @classmethod
@@ -32,10 +32,6 @@ class Levels(Stored):
         filled = fill_gaps(values, finite_medians(values))
         spreads = usable_spread((filled - filled[0]).std(axis=0, ddof=1), filled[0])
         return Levels(means=filled.mean(axis=0), spreads=spreads, scale=TrainingScale.learn(values))
-
-    def check_levels(self, n_features: int) -> None:
-        self.require_shapes(dict.fromkeys(["means", "spreads"], (n_features,)))
-        self.scale.check(n_features)
 
 
 class Familiarity(Levels):
@@ -47,14 +43,14 @@ class Familiarity(Levels):
     """A number for the block of each feature, if there are blocks. Each block has units of its own."""
     logarithm_tests: list[LogarithmTest] = field(default_factory=list)
     """One for each step of the model's transform."""
-    usual: Matrix
+    usual: Annotated[Matrix, "2 features"]
     """Between these two rows lies the central 80% of every class, or of every third of the outcome."""
-    narrowest: Vector
+    narrowest: Annotated[Vector, "features"]
     """The least range that a batch may have, unless it is all one value."""
     most_missing: Probability
     """The share of the panel that a sample may lack."""
-    highest_in: Positions
-    lowest_in: Positions
+    highest_in: Annotated[Positions, "features"]
+    lowest_in: Annotated[Positions, "features"]
     """These two are the outcome's `contrasts`."""
     fingerprints: list[str] | None
     """Digests of the training samples' values. None in a model of format 1."""
@@ -124,13 +120,11 @@ class Familiarity(Levels):
         levels = self._levels(site)
         return (values - levels.means) / levels.spreads
 
-    def check(self, n_features: int, n_sides: int) -> None:
-        for levels in (self, *self.by_site.values()):
-            levels.check_levels(n_features)
-        self.require_shapes(dict.fromkeys(["narrowest", "highest_in", "lowest_in"], (n_features,)))
-        self.require_shapes({"usual": (2, n_features)})
+    def check(self, n_features: int, n_classes: int) -> None:
+        super().check(n_features, n_classes)
         if len(self.blocks) not in (0, n_features):
             raise ValueError(f"blocks must hold {n_features} numbers or none, not {len(self.blocks)}")
+        n_sides = max(2, n_classes)  # an outcome without classes has a low and a high side
         if not np.isin(self.contrasts, range(n_sides)).all():
             raise ValueError(f"highest_in and lowest_in must be from 0 to {n_sides - 1}")
 

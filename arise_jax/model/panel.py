@@ -21,7 +21,7 @@ from arise_jax.support.catalogue import Description
 from arise_jax.support.cautions import announce
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import accepted_codes
-from arise_jax.support.schema import by_kind, parts_in, require_distinct
+from arise_jax.support.schema import OfPanel, by_kind, parts_in, require_distinct
 
 _AnyPredictor = Annotated[Predictor, by_kind(ClassPredictor, ScorePredictor)]
 
@@ -220,7 +220,6 @@ class PanelModel:
 
     def check(self) -> None:
         """Raise `ValueError` unless its parts suit each other, as those of a damaged file may not. Not public."""
-        n_features = len(self.features)
         require_distinct("features", self.features)
         require_distinct("required_features", self.required_features)
         if not {*self.features, *self.reference_features} <= set(self.required_features):
@@ -232,16 +231,15 @@ class PanelModel:
         if self.scaling.mending is None and self.sites is None:
             raise ValueError("it lacks 'mending', as only a model that was trained within sites may")
         self.whole_transform.check(len(self.required_features))
-        self.scaling.check(n_features)
-        self.predictor.check(n_features)
-        if self.familiarity is not None:
-            # An outcome without classes has two sides, its low and its high one.
-            self.familiarity.check(n_features, len(self.classes) or 2)
-        if self.sites is not None:
-            self.sites.rule.check(n_features)
-            self.sites.predictor.check(n_features)
-            if (self.sites.predictor.outcome, self.sites.predictor.classes) != (self.outcome, self.classes):
-                raise ValueError("its predictor for a standardised site is of another outcome")
+        predictor = self.predictor if self.sites is None else self.sites.predictor
+        if (predictor.outcome, predictor.classes) != (self.outcome, self.classes):
+            raise ValueError("its predictor for a standardised site is of another outcome")
+        for keys, part in parts_in(self):
+            try:
+                if isinstance(part, OfPanel):
+                    part.check(len(self.features), len(self.classes) or 1)
+            except ValueError as error:
+                raise ValueError(f"in {' > '.join(map(repr, keys))}, {error}") from error
 
     def way_for(self, site: str | None, standardise: bool | None, is_control: np.ndarray | None) -> Way:
         """The way to put the new samples of one site on the model's scale. Not public."""

@@ -29,6 +29,8 @@ class Predictor(ABC):
     positive_class: Any
     threshold: float | None
     """These two are None unless there are two classes."""
+    clinical: Any
+    """Its regressions on the clinical predictors, with their `terms`; or None."""
 
     @property
     @abstractmethod
@@ -36,13 +38,13 @@ class Predictor(ABC):
         """The name of the outcome's kind."""
 
     @property
+    def clinical_terms(self) -> list[Term]:
+        return [] if self.clinical is None else self.clinical.terms
+
+    @property
     def horizon(self) -> float | None:
         """The time at which the outcome is predicted, if it has one."""
         return None
-
-    @property
-    @abstractmethod
-    def clinical_terms(self) -> list[Term]: ...
 
     @abstractmethod
     def forecast(self, scaled: np.ndarray, clinical: pd.DataFrame | None = None) -> Forecast:
@@ -63,10 +65,6 @@ class Predictor(ABC):
     @abstractmethod
     def with_clinical(self, clinical: pd.DataFrame, truth: Outcome, held_out: np.ndarray) -> Self:
         """One that can use those predictors too. `held_out` is what the panel said of samples that it had not seen."""
-
-    @abstractmethod
-    def check(self, n_features: int) -> None:
-        """Raise `ValueError` unless its parts suit each other and a panel of that size."""
 
     @abstractmethod
     def describe(self) -> Description:

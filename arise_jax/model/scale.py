@@ -3,14 +3,14 @@
 All that is kept are means of a few samples, so that a shared model shows no patient's value.
 """
 
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from pydantic import FiniteFloat
 
 from arise_jax.data.preparation.terms import Term
 from arise_jax.data.preparation.transform import COUNTS
-from arise_jax.support.schema import Matrix, Stored
+from arise_jax.support.schema import Matrix, OfPanel, Stored
 
 _AVERAGED = 3
 _FEWEST_FOR_LANDMARKS, _FEWEST_TO_TRIM = 5, 8
@@ -42,12 +42,10 @@ OF_ONE_PLATE = Reach(30, 300)
 """A plate, or its controls, may show nothing of how far the cases lie."""
 
 
-class TrainingScale(Stored):
-    """The arrays have a column for each feature of the panel."""
-
-    landmarks: Matrix
+class TrainingScale(OfPanel):
+    landmarks: Annotated[Matrix, "3 features"]
     """A low, the middle and a high value. They are equal if too little is known of the feature."""
-    has_zeros: list[bool]
+    has_zeros: Annotated[list[bool], "features"]
     """Zero is the same in all units, so such a feature is judged by its other values alone."""
 
     @classmethod
@@ -83,11 +81,6 @@ class TrainingScale(Stored):
 
     def of_features(self, columns: np.ndarray) -> "TrainingScale":
         return TrainingScale(landmarks=self.landmarks[:, columns], has_zeros=np.array(self.has_zeros)[columns].tolist())
-
-    def check(self, n_features: int) -> None:
-        self.require_shapes({"landmarks": (3, n_features)})
-        if len(self.has_zeros) != n_features:
-            raise ValueError(f"has_zeros must hold {n_features} values, not {len(self.has_zeros)}")
 
     def _excesses(self, values: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
         """How far each value lies above the high landmark or below the low one; NaN if it tells nothing."""

@@ -14,7 +14,7 @@ from arise_jax.data.outcomes.graded import Graded, Regression
 from arise_jax.data.preparation.terms import Term, checked_width, design_of, terms_of
 from arise_jax.model.predictor import LEAST_SLOPE, Forecast, Predictor, with_pre_validation
 from arise_jax.support.catalogue import Description
-from arise_jax.support.schema import Form, Stored, Vector, by_kind
+from arise_jax.support.schema import Form, OfPanel, Stored, Vector, by_kind
 
 _AnyRegression = Annotated[Regression, by_kind()]
 
@@ -23,13 +23,10 @@ class LinearScore(FittedScore):
     """A score on the scaled values themselves, for a baseline."""
 
     kind = "linear"
-    weights: Vector
+    weights: Annotated[Vector, "features"]
 
     def linear_scores(self, X: np.ndarray) -> np.ndarray:
         return X @ self.weights[:, None]
-
-    def check(self, n_features: int, n_classes: int) -> None:
-        self.require_shapes({"weights": (n_features,)})
 
     def describe(self) -> Description:
         return Description("The score was linear in the features.")
@@ -41,15 +38,8 @@ class ClinicalRegressions(Stored):
     with_panel: _AnyRegression
     """Of the terms' columns, and last the panel's score."""
 
-    def check(self, calibration: Regression) -> None:
-        width = checked_width(self.terms)
-        self.alone.check(width)
-        self.with_panel.check(width + 1)
-        if not type(self.alone) is type(self.with_panel) is type(calibration):
-            raise ValueError("its regressions are not all of one kind")
 
-
-class ScorePredictor(Form, Predictor):
+class ScorePredictor(Form, OfPanel, Predictor):
     kind = "score"
     score: Annotated[FittedScore, by_kind()]
     calibration: _AnyRegression | None
@@ -70,10 +60,6 @@ class ScorePredictor(Form, Predictor):
     @property
     def horizon(self) -> float | None:
         return self._regression.prediction_time
-
-    @property
-    def clinical_terms(self) -> list[Term]:
-        return [] if self.clinical is None else self.clinical.terms
 
     def forecast(self, scaled: np.ndarray, clinical: pd.DataFrame | None = None) -> Forecast:
         scores = self.score.linear_scores(scaled)
@@ -106,11 +92,14 @@ class ScorePredictor(Form, Predictor):
         with_panel = truth.regression.fit(np.hstack([design, held_out]), truth, least_last=0)
         return replace(self, clinical=ClinicalRegressions(terms=terms, alone=alone, with_panel=with_panel))
 
-    def check(self, n_features: int) -> None:
-        self.score.check(n_features, 1)
+    def check(self, n_features: int, n_classes: int) -> None:
         self._regression.check(1)
         if self.clinical is not None:
-            self.clinical.check(self._regression)
+            width = checked_width(self.clinical.terms)
+            self.clinical.alone.check(width)
+            self.clinical.with_panel.check(width + 1)
+            if not type(self.clinical.alone) is type(self.clinical.with_panel) is type(self.calibration):
+                raise ValueError("its regressions are not all of one kind")
 
     def describe(self) -> Description:
         score, regression = self.score.describe(), self._regression.describe()

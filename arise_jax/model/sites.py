@@ -2,17 +2,18 @@
 
 from dataclasses import field
 from enum import Enum
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 from scipy import stats
 
+from arise_jax.classifiers.linear import StoredLines
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.preparation.selection import views_within_sites
 from arise_jax.data.values import fill_gaps, finite_medians
 from arise_jax.kernels.lines import Lines, fit_lines
 from arise_jax.support.errors import InputError, option
-from arise_jax.support.schema import Matrix, Stored, Vector
+from arise_jax.support.schema import Matrix, OfPanel, Vector
 
 FEWEST_SAMPLES, FEWEST_CONTROLS = 10, 5
 # A batch is suspect if its spread is in this lowest part of the way from that of one class to that of the mix.
@@ -36,12 +37,10 @@ class Way(Enum):
     """Among all the new samples of its site."""
 
 
-class SiteLines(Stored):
+class SiteLines(StoredLines):
     """The `Lines` that lead from a value to its robust view among some training samples."""
 
-    knots: Matrix
-    heights: Matrix
-    medians: Vector
+    medians: Annotated[Vector, "features"]
     """What stands in for a missing value."""
 
     @classmethod
@@ -53,25 +52,19 @@ class SiteLines(Stored):
     def views(self, values: np.ndarray) -> np.ndarray:
         return np.asarray(Lines(self.knots, self.heights).at(fill_gaps(values, self.medians)))  # type: ignore[arg-type]
 
-    def check(self, n_features: int) -> None:
-        shape = n_features, max(2, self.knots.shape[-1])
-        self.require_shapes({"knots": shape, "heights": shape, "medians": (n_features,)})
 
-
-class SiteRule(Stored):
-    """All arrays have a column for each feature of the panel."""
-
+class SiteRule(OfPanel):
     standardises: bool
     """Whether the training sites, each left out in turn, showed that a new site needs standardising."""
     pooled: SiteLines
     """Those of all training sites together."""
     by_site: dict[str, SiteLines] = field(default_factory=dict)
     """Those of each training site that has enough samples. A model of format 2 has none."""
-    patterns: Matrix
+    patterns: Annotated[Matrix, "bands features"]
     """The mean view within sites of each class, or of each third of the outcome."""
-    spreads: Vector
+    spreads: Annotated[Vector, "2"]
     """The variance along those patterns within a site: of samples of one class, and of all."""
-    controls: Matrix
+    controls: Annotated[Matrix, "moments features"]
     """The mean and the standard deviation of the controls' views; no rows if no class is the controls."""
 
     @classmethod
@@ -122,11 +115,8 @@ class SiteRule(Stored):
         by_chance = mixed * stats.chi2.ppf(_SUSPICIOUS_P, freedom) / freedom
         return bool(_spread(views, self.patterns) < min(by_chance, one_sided + _NEAR_ONE_SIDED * (mixed - one_sided)))
 
-    def check(self, n_features: int) -> None:
-        for lines in (self.pooled, *self.by_site.values()):
-            lines.check(n_features)
-        self.require_shapes({"patterns": (max(1, len(self.patterns)), n_features)})
-        self.require_shapes({"spreads": (2,), "controls": (2 if len(self.controls) else 0, n_features)})
+    def check(self, n_features: int, n_classes: int) -> None:
+        self.require_axes(features=n_features, moments=2 if len(self.controls) else 0)
 
     def _views_by_controls(self, values: np.ndarray, controls: np.ndarray) -> np.ndarray:
         """Each feature is moved and stretched so that these controls lie as the views of the study's controls did."""

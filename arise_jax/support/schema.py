@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cache, partial
 from operator import attrgetter
-from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias, TypeVar, dataclass_transform
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias, TypeVar, dataclass_transform, get_type_hints
 
 import numpy as np
 from pydantic import (
@@ -41,10 +41,30 @@ class Stored(ABC):  # noqa: B024
 
     def require_shapes(self, shapes: Mapping[str, tuple[int, ...]]) -> None:
         for name, expected in shapes.items():
-            found = attrgetter(name)(self).shape
+            found = np.shape(attrgetter(name)(self))
             # JSON cannot say how wide a table without rows is.
             if found != expected and not (found == (0,) and expected[0] == 0):
                 raise ValueError(f"{name} must hold {_size(expected)} numbers, not {_size(found)}")
+
+    def require_axes(self, **sizes: int) -> None:
+        """Each field that names its axes, as `Annotated[Matrix, "2 features"]` does, must have that shape.
+
+        An axis whose size is not given may have any but 0, and must have the same in all fields.
+        """
+        for name, hint in get_type_hints(type(self), include_extras=True).items():
+            axes = next((note.split() for note in getattr(hint, "__metadata__", ()) if isinstance(note, str)), None)
+            if axes is not None:
+                for axis, length in zip(axes, [*np.shape(getattr(self, name)), 0], strict=False):
+                    sizes.setdefault(axis, int(axis) if axis.isdigit() else max(1, length))
+                self.require_shapes({name: tuple(sizes[axis] for axis in axes)})
+
+
+class OfPanel(Stored):
+    """A part that must suit the model's panel and classes. The model has each such part checked, inner ones first."""
+
+    def check(self, n_features: int, n_classes: int) -> None:
+        """Raise `ValueError` unless the fields suit each other and those sizes. A score counts as one class."""
+        self.require_axes(features=n_features, classes=n_classes, margins=n_margins(n_classes))
 
 
 class Form(Stored):
@@ -101,6 +121,11 @@ def by_kind(*forms: type) -> GetPydanticSchema:
         raise ValueError(f"its kind, {kind!r}, is unknown to this release of arise-jax")
 
     return GetPydanticSchema(lambda base, handler: handler(Annotated[Any, PlainValidator(partial(of_kind, base))]))
+
+
+def n_margins(n_classes: int) -> int:
+    """Two classes have one margin, for the second."""
+    return 1 if n_classes == 2 else n_classes
 
 
 def first_fault(error: ValidationError) -> str:

@@ -18,7 +18,7 @@ from scipy.special import ndtr, ndtri
 from arise_jax.data.preparation.knots import RankKnots, interpolate, on_normal_scale
 from arise_jax.data.preparation.terms import Term, checked_width, curved_terms_of, design_of
 from arise_jax.support.errors import InputError
-from arise_jax.support.schema import Form, Matrix, PositiveVector, require_ascending
+from arise_jax.support.schema import Form, Matrix, OfPanel, PositiveVector, require_ascending
 from arise_jax.support.wording import some
 
 PEER_SCORES = np.linspace(-1.3, 1.3, 5)
@@ -77,7 +77,7 @@ class Expectation(NamedTuple):
         return design @ self.coefficients, self.spreads * np.maximum(1 + design @ self.widenings, _NARROWEST)
 
 
-class AnyAdjustment(Form):
+class AnyAdjustment(Form, OfPanel):
     """What a model does about the batch and the covariates."""
 
     terms: list[Term]
@@ -86,10 +86,6 @@ class AnyAdjustment(Form):
     def apply(self, values: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
         """Adjust new samples, each by itself."""
 
-    @abstractmethod
-    def check(self, n_features: int) -> None:
-        """Raise `ValueError` unless the arrays suit each other, the terms and a panel of that size."""
-
 
 class NoAdjustment(AnyAdjustment):
     kind = "none"
@@ -97,7 +93,7 @@ class NoAdjustment(AnyAdjustment):
     def apply(self, values: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
         return values
 
-    def check(self, n_features: int) -> None:
+    def check(self, n_features: int, n_classes: int) -> None:
         if self.terms:
             raise ValueError("it has terms, but no adjustment for them")
 
@@ -145,7 +141,7 @@ class Adjustment(AnyAdjustment):
         scores = np.broadcast_to(OUTPUT_SCORES[:, None], self.outputs.shape)
         return interpolate(residuals, scores, self.outputs).mean(axis=0)
 
-    def check(self, n_features: int) -> None:
+    def check(self, n_features: int, n_classes: int) -> None:
         of_knots = max(1, len(self.knots.values)), n_features
         self.require_shapes(dict.fromkeys(["knots.values", "knots.lower", "knots.upper"], of_knots))
         of_terms = 1 + checked_width(self.terms), n_features

@@ -28,7 +28,7 @@ class LinearAdjustment(AnyAdjustment):
         """Gaps stay gaps."""
         return values - design_of(self.terms, nuisance) @ self.coefficients
 
-    def check(self, n_features: int) -> None:
+    def check(self, n_features: int, n_classes: int) -> None:
         self.require_shapes({"coefficients": (max(1, checked_width(self.terms)), n_features)})
 
 
@@ -52,7 +52,7 @@ class RankAdjustment(AnyAdjustment):
         longest = max(1, *map(len, self.known))
         return np.column_stack([pad(values, (longest,), np.nan) for values in self.known])
 
-    def check(self, n_features: int) -> None:
+    def check(self, n_features: int, n_classes: int) -> None:
         self.require_shapes({"coefficients": (1 + checked_width(self.terms), n_features), "spreads": (n_features,)})
         check_peers(self.peers, self.terms, n_features)
         if len(self.known) != n_features:

@@ -1,8 +1,7 @@
 """From a panel's transformed values to a predictor's input: normalisers, the adjustment, medians and scales."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, NamedTuple, Self
+from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
@@ -14,28 +13,27 @@ from arise_jax.data.preparation.extremes import Limits
 from arise_jax.data.preparation.normalising import Normaliser
 from arise_jax.data.preparation.terms import require_known
 from arise_jax.data.values import fill_gaps, finite_medians, usable_spread
-from arise_jax.support.schema import Flags, PositiveVector, Stored, Vector, by_kind
+from arise_jax.support.schema import Flags, OfPanel, PositiveVector, Vector, by_kind
 
 _UNSEEN_IN_FOLD = "All its samples fell into one held-out fold. Merge it with another, or leave those samples out."
 
 
-class PanelNormaliser(NamedTuple):
+class PanelNormaliser(OfPanel):
     normaliser: Normaliser
-    applies: Flags
+    applies: Annotated[Flags, "features"]
     """To which features of the panel."""
 
-    def check(self, n_features: int) -> None:
+    def check(self, n_features: int, n_classes: int) -> None:
+        super().check(n_features, n_classes)
         kind, reference, levels = self.normaliser
         if not len(reference) or len(levels) != (1 if kind == "clr" else len(reference)):
             raise ValueError("a normaliser needs reference features, and a level for each or one for the CLR")
-        if len(self.applies) != n_features:
-            raise ValueError("applies must hold true or false for each feature")
 
 
-class Mending(Stored):
+class Mending(OfPanel):
     """It fills gaps and pulls outliers in, so that one wild cell cannot decide a scale, a weight or a calibration."""
 
-    medians: Vector
+    medians: Annotated[Vector, "features"]
     limits: Limits | None
     """A model of format 1 has none."""
 
@@ -43,22 +41,38 @@ class Mending(Stored):
         filled = fill_gaps(values, self.medians)
         return filled if self.limits is None else np.clip(filled, *self.limits)
 
-    def check(self, n_features: int) -> None:
-        self.require_shapes({"medians": (n_features,)})
-        if self.limits is not None:
-            self.limits.check(n_features)
 
-
-class PanelScaling(Stored):
-    """The steps from a panel's transformed values to a predictor's input, in their order."""
+class _Normalisation(OfPanel):
+    """The first step of a `PanelScaling`. The others are learned from what it gives."""
 
     normalisers: tuple[PanelNormaliser, ...]
+
+    @property
+    def reference(self) -> np.ndarray:
+        """The columns that the normalisers need, one normaliser's after another's."""
+        return np.concatenate([np.zeros(0, np.intp), *(one.normaliser.reference for one in self.normalisers)])
+
+    def normalised(self, values: np.ndarray, reference_values: np.ndarray) -> np.ndarray:
+        values, start = values.copy(), 0
+        for one in self.normalisers:
+            end = start + len(one.normaliser.reference)
+            values[:, one.applies] = one.normaliser.apply(values[:, one.applies], reference_values[:, start:end])
+            start = end
+        return values
+
+    def normalised_rows(self, cohort: Cohort, panel: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return self.normalised(cohort.cells(rows, panel), cohort.cells(rows, self.reference))
+
+
+class PanelScaling(_Normalisation):
+    """The steps from a panel's transformed values to a predictor's input, in their order."""
+
     usual: Limits
     """What the normalised values of samples like the training set stay within."""
     adjustment: Annotated[AnyAdjustment, by_kind(NoAdjustment, Adjustment, RankAdjustment, LinearAdjustment)]
     mending: Mending | None
-    means: Vector
-    scales: PositiveVector
+    means: Annotated[Vector, "features"]
+    scales: Annotated[PositiveVector, "features"]
 
     @classmethod
     def learn(cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[Self, np.ndarray]:
@@ -76,7 +90,7 @@ class PanelScaling(Stored):
     @classmethod
     def _with_every_step(cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[Self, np.ndarray]:
         normalisers = _panel_normalisers(cohort, panel, train)
-        values = _normalised(normalisers, cohort.cells(train, panel), cohort.cells(train, _references(normalisers)))
+        values = _Normalisation(normalisers=normalisers).normalised_rows(cohort, panel, train)
         adjustment: AnyAdjustment = NoAdjustment(terms=[])
         adjusted = values
         if not cohort.nuisance.empty:
@@ -94,14 +108,6 @@ class PanelScaling(Stored):
         )
         return scaling, adjusted
 
-    @property
-    def reference(self) -> np.ndarray:
-        """The columns that the normalisers need, one normaliser's after another's."""
-        return _references(self.normalisers)
-
-    def normalised(self, values: np.ndarray, reference_values: np.ndarray) -> np.ndarray:
-        return _normalised(self.normalisers, values, reference_values)
-
     def apply(self, normalised: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
         return self._scaled(self.adjustment.apply(normalised, nuisance))
 
@@ -114,33 +120,18 @@ class PanelScaling(Stored):
         require_known(self.adjustment.terms, nuisance, _UNSEEN_IN_FOLD)
         return self.apply(self.normalised_rows(cohort, panel, rows), nuisance)
 
-    def normalised_rows(self, cohort: Cohort, panel: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        return self.normalised(cohort.cells(rows, panel), cohort.cells(rows, self.reference))
-
-    def check(self, n_features: int) -> None:
-        self.require_shapes({"means": (n_features,), "scales": (n_features,)})
-        for step in (*self.normalisers, self.adjustment, self.mending, self.usual):
-            if step is not None:
-                step.check(n_features)
+    def check(self, n_features: int, n_classes: int) -> None:
+        super().check(n_features, n_classes)
+        self.usual.check(n_features)
+        if self.mending is not None and self.mending.limits is not None:
+            self.mending.limits.check(n_features)
 
 
 def _panel_normalisers(cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[PanelNormaliser, ...]:
     assay = cohort.assay
     if not assay.normalisings:
         return ()
-    pairs = zip(assay.normalisers(cohort.X[train]), assay.normalisings, strict=True)
-    every = [PanelNormaliser(normaliser, np.isin(panel, normalising.columns)) for normaliser, normalising in pairs]
-    return tuple(one for one in every if one.applies.any())
-
-
-def _references(normalisers: Sequence[PanelNormaliser]) -> np.ndarray:
-    return np.concatenate([np.zeros(0, np.intp), *(one.normaliser.reference for one in normalisers)])
-
-
-def _normalised(normalisers: Sequence[PanelNormaliser], values: np.ndarray, reference_values: np.ndarray) -> np.ndarray:
-    values, start = values.copy(), 0
-    for normaliser, applies in normalisers:
-        end = start + len(normaliser.reference)
-        values[:, applies] = normaliser.apply(values[:, applies], reference_values[:, start:end])
-        start = end
-    return values
+    normalisers = assay.normalisers(cohort.X[train])
+    masks = [np.isin(panel, normalising.columns) for normalising in assay.normalisings]
+    pairs = zip(normalisers, masks, strict=True)
+    return tuple(PanelNormaliser(normaliser=one, applies=applies) for one, applies in pairs if applies.any())

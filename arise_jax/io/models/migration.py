@@ -7,7 +7,7 @@ objects, and format 2 had look-ups among the training values where there now are
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
@@ -148,18 +148,16 @@ def _familiarity(old: Content | None) -> Content | None:
 class _LookUp(Stored):
     """A value's view was its rank × `rank_weights` + (its clipped value − `centres`) × `value_weights`."""
 
-    known: Matrix
-    lowest: Vector
-    highest: Vector
-    centres: Vector
-    rank_weights: Vector
-    value_weights: Vector
+    known: Annotated[Matrix, "samples features"]
+    lowest: Annotated[Vector, "features"]
+    highest: Annotated[Vector, "features"]
+    centres: Annotated[Vector, "features"]
+    rank_weights: Annotated[Vector, "features"]
+    value_weights: Annotated[Vector, "features"]
 
     def as_lines(self) -> dict[str, np.ndarray]:
         """The rank jumps at each known value. With knots there and at the floats on either side, no value differs."""
-        n_features = len(self.centres)
-        self.require_shapes(dict.fromkeys(["lowest", "highest", "rank_weights", "value_weights"], (n_features,)))
-        self.require_shapes({"known": (max(1, len(self.known)), n_features)})
+        self.require_axes()
         known = np.sort(self.known, axis=0)
         with np.errstate(under="ignore"):  # the neighbours of 0
             knots = np.sort(np.vstack([np.nextafter(known, -np.inf), known, np.nextafter(known, np.inf)]), axis=0)

@@ -11,69 +11,63 @@ from sklearn.neighbors import KNeighborsClassifier
 from arise_jax.classifiers.calibration import class_scores
 from arise_jax.classifiers.knn import KNNClassifier
 from arise_jax.classifiers.linear import FittedDiscriminant
-from arise_jax.classifiers.plain import Scorer, for_each_class, n_margins
+from arise_jax.classifiers.plain import Scorer, for_each_class
 from arise_jax.support.errors import cause
-from arise_jax.support.schema import Label, Matrix, Positions, Positive, PositiveMatrix, PositiveVector, Vector, by_kind
+from arise_jax.support.schema import (
+    Label,
+    Matrix,
+    Positions,
+    Positive,
+    PositiveMatrix,
+    PositiveVector,
+    Vector,
+    by_kind,
+    n_margins,
+)
 
 LEAF = -1
 
 
 class Linear(Scorer):
     kind = "linear"
-    coefficients: Matrix
-    intercepts: Vector
+    coefficients: Annotated[Matrix, "margins features"]
+    intercepts: Annotated[Vector, "margins"]
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         return for_each_class(X @ self.coefficients.T + self.intercepts)
 
-    def check(self, n_features: int, n_classes: int) -> None:
-        rows = n_margins(n_classes)
-        self.require_shapes({"coefficients": (rows, n_features), "intercepts": (rows,)})
-
 
 class NaiveBayes(Scorer):
     kind = "naive_bayes"
-    prior: PositiveVector
-    means: Matrix
-    variances: PositiveMatrix
+    prior: Annotated[PositiveVector, "classes"]
+    means: Annotated[Matrix, "classes features"]
+    variances: Annotated[PositiveMatrix, "classes features"]
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         deviance = (X[:, None] - self.means) ** 2 / self.variances + np.log(self.variances)
         return softmax(np.log(self.prior) - deviance.sum(axis=2) / 2, axis=1)
 
-    def check(self, n_features: int, n_classes: int) -> None:
-        table = n_classes, n_features
-        self.require_shapes({"prior": (n_classes,), "means": table, "variances": table})
-
 
 class _Standardising(Scorer):
     """For our own classifiers, which standardise their input themselves."""
 
-    means: Vector
-    scales: PositiveVector
+    means: Annotated[Vector, "features"]
+    scales: Annotated[PositiveVector, "features"]
 
     def standardised(self, X: np.ndarray) -> np.ndarray:
         return (X - self.means) / self.scales
 
-    def check(self, n_features: int, n_classes: int) -> None:
-        self.require_shapes({"means": (n_features,), "scales": (n_features,)})
-
 
 class Network(_Standardising):
     kind = "network"
-    first: Matrix
-    first_bias: Vector
-    second: Matrix
-    second_bias: Vector
+    first: Annotated[Matrix, "features units"]
+    first_bias: Annotated[Vector, "units"]
+    second: Annotated[Matrix, "units classes"]
+    second_bias: Annotated[Vector, "classes"]
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         hidden = np.maximum(0, self.standardised(X) @ self.first + self.first_bias)
         return softmax(hidden @ self.second + self.second_bias, axis=1)
-
-    def check(self, n_features: int, n_classes: int) -> None:
-        super().check(n_features, n_classes)
-        width = len(self.first_bias)
-        self.require_shapes({"first": (n_features, width), "second": (width, n_classes), "second_bias": (n_classes,)})
 
 
 class SupportVectors(_Standardising):
@@ -81,12 +75,11 @@ class SupportVectors(_Standardising):
 
     kind = "svm"
     holds_samples = True
-    vectors: Matrix
+    vectors: Annotated[Matrix, "vectors features"]
     gamma: Positive | None
     """Of the RBF kernel; None for the linear one."""
-    coefficients: Matrix
-    """Vectors × pairs."""
-    intercepts: Vector
+    coefficients: Annotated[Matrix, "vectors pairs"]
+    intercepts: Annotated[Vector, "pairs"]
     combined_by: Literal["votes", "sigmoids"]
     """How margins become scores: as in scikit-learn's `SVC`, or as in our `SVMClassifier`."""
 
@@ -111,21 +104,19 @@ class SupportVectors(_Standardising):
         return votes + confidence / (3 * (np.abs(confidence) + 1))
 
     def check(self, n_features: int, n_classes: int) -> None:
-        super().check(n_features, n_classes)
-        n, n_pairs = max(1, len(self.vectors)), n_classes * (n_classes - 1) // 2
-        self.require_shapes({"vectors": (n, n_features), "coefficients": (n, n_pairs), "intercepts": (n_pairs,)})
+        self.require_axes(features=n_features, pairs=n_classes * (n_classes - 1) // 2)
 
 
 class _AmongSamples(Scorer):
     """Nearest neighbours, whose whole model is the training set."""
 
     holds_samples = True
-    samples: Matrix
-    labels: Positions
+    samples: Annotated[Matrix, "samples features"]
+    labels: Annotated[Positions, "samples"]
     n_neighbors: PositiveInt
 
     def check(self, n_features: int, n_classes: int) -> None:
-        self.require_shapes({"samples": (len(self.labels), n_features)})
+        super().check(n_features, n_classes)
         if set(self.labels.tolist()) != set(range(n_classes)):
             raise ValueError("labels must hold each class's position, and no other")
 
@@ -169,13 +160,13 @@ class Trees(Scorer):
     # Their thresholds lie between neighbouring samples, and they have a leaf for every few of them.
     holds_samples = True
     roots: Positions
-    left: Positions
-    right: Positions
-    features: Positions
-    thresholds: Vector
-    values: Matrix
+    left: Annotated[Positions, "nodes"]
+    right: Annotated[Positions, "nodes"]
+    features: Annotated[Positions, "nodes"]
+    thresholds: Annotated[Vector, "nodes"]
+    values: Annotated[Matrix, "nodes scores"]
     """What each leaf adds to `start`."""
-    start: Vector
+    start: Annotated[Vector, "scores"]
     single_precision: bool
     """Whether values are rounded to float32 first, as scikit-learn's trees do."""
 
@@ -189,12 +180,9 @@ class Trees(Scorer):
         return for_each_class(self.start + self.values[nodes].sum(axis=1))
 
     def check(self, n_features: int, n_classes: int) -> None:
-        n_nodes = len(self.left)
-        width = n_margins(n_classes) if len(self.start) == 1 else n_classes
-        self.require_shapes(dict.fromkeys(["right", "features", "thresholds"], (n_nodes,)))
-        self.require_shapes({"values": (n_nodes, width), "start": (width,)})
+        self.require_axes(scores=n_margins(n_classes) if len(self.start) == 1 else n_classes)
         check_nodes(self.left, self.right, self.features, n_features)
-        if not len(self.roots) or self.roots.min() < 0 or self.roots.max() >= n_nodes:
+        if not len(self.roots) or self.roots.min() < 0 or self.roots.max() >= len(self.left):
             raise ValueError("roots must name some of the nodes")
         if self.features.max() >= n_features:
             raise ValueError("a leaf names a feature that is not there")
@@ -216,15 +204,14 @@ class Foreign(Scorer):
     kind = "skops"
     holds_samples = True
     estimator: Annotated[Any, PlainValidator(lambda name, info: info.context.estimators[name])]
-    classes: list[Label]
+    classes: Annotated[list[Label], "classes"]
 
     def scores(self, X: np.ndarray) -> np.ndarray:
         # A copy, since some estimators work in place.
         return class_scores(self.estimator, X.copy(), np.array(self.classes))
 
     def check(self, n_features: int, n_classes: int) -> None:
-        if len(self.classes) != n_classes:
-            raise ValueError(f"classes must hold {n_classes} labels, not {len(self.classes)}")
+        super().check(n_features, n_classes)
         try:
             self.scores(np.zeros((1, n_features)))
         except Exception as error:  # a user's classifier may raise anything

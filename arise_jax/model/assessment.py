@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from arise_jax.data.preparation.earlier_adjustments import LinearAdjustment
-from arise_jax.data.values import mean_of_known
+from arise_jax.data.preparation.adjustment import LinearAdjustment
 from arise_jax.model.familiarity import Familiarity
-from arise_jax.model.new_samples import OFF_SCALE, Gravity, Mark, NewSamples
+from arise_jax.model.new_samples import OFF_SCALE, Gravity, Mark, NewSamples, Site, name_off_scale
 from arise_jax.model.predictor import Forecast
 from arise_jax.model.scale import OF_ONE_PLATE, TrainingScale
 from arise_jax.model.sites import FEWEST_CONTROLS, FEWEST_SAMPLES, SiteRule, Way
@@ -40,17 +39,20 @@ class Assessment(NamedTuple):
 
     def for_user(self, accepted: Collection[Code]) -> tuple[pd.DataFrame, np.ndarray, list[Finding]]:
         """The table of `PanelModel.predict`, which of its samples have a call, and all findings."""
-        is_withheld, findings = _withheld(self.marks, self.table.index, accepted)
+        samples, findings = self.table.index, []
+        is_withheld = np.zeros(len(samples), bool)
+        for mark in self.marks:
+            if mark.gravity is not Gravity.IMPOSSIBLE and mark.code in accepted:
+                findings.append(mark.finding(samples).overruled())
+            elif mark.gravity is Gravity.DOUBTED:
+                findings.append(mark.finding(samples))
+            elif mark.applies.all() and mark.code is not Code.OFF_SCALE:
+                raise mark.error()  # what the user gave serves no sample
+            else:
+                is_withheld |= mark.applies
+                unless = f", unless you give {option('accept', mark.code.value)}" * (mark.gravity is Gravity.WITHHELD)
+                findings.append(mark.finding(samples, f"Such samples get no call{unless}."))
         return _without_calls(self.table, is_withheld), ~is_withheld, ranked([*findings, *self.mended])
-
-
-class _Site(NamedTuple):
-    """The new samples of one site."""
-
-    name: str | None
-    rows: np.ndarray
-    way: Way
-    is_control: np.ndarray | None
 
 
 def assess(
@@ -58,12 +60,14 @@ def assess(
 ) -> Assessment:
     familiarity = model.familiarity
     assert familiarity is not None
-    (values, nuisance, clinical), marks, mended = samples.checked(model, familiarity)
+    values, marks, mended = samples.panel(model, familiarity)
+    nuisance, clinical, marks_of_terms, mended_terms = samples.terms(model)
+    marks += marks_of_terms
     scaled = model.scaling.apply(values, nuisance)
     if isinstance(model.scaling.adjustment, LinearAdjustment):
         values = model.scaling.adjustment.apply(values, nuisance)  # the only scale that a model of format 1 knows
 
-    sites = list(_sites(model, samples, standardise))
+    sites, is_logged = list(samples.by_site(model, standardise)), model.step_names[model.panel_columns] == "log"
     tables, forecasts, shifts = [], [], np.empty(values.shape)
     is_off_scale, is_one_sided = np.zeros((2, len(values)), bool)
     for site in sites:
@@ -76,54 +80,31 @@ def assess(
             is_one_sided[rows] = way is Way.STANDARDISED and model.sites.rule.seems_one_sided(views)
         tables.append(table)
         forecasts.append(forecast)
-        shifts[rows] = familiarity.shifts(values[rows], name if way is Way.TRAINING_SITE else None)
-        is_off_scale[rows] = _is_off_scale(values[rows], site, familiarity, model.is_logged)
+        shifts[rows], is_off_scale[rows] = _judged(values[rows], site, familiarity, is_logged)
 
     names = samples.X.index
+    named_shifts = pd.DataFrame(shifts, names, model.features)
     # A sample whose logarithms were taken for counts lies far off too, and one reason is enough.
     has_reason = marked(marks, Code.OFF_SCALE, len(names))
-    marks += _off_scale(is_off_scale & ~has_reason, shifts, names, model.features)
-    marks += _moved_sites(sites, values, shifts, is_off_scale | has_reason, familiarity, model.features)
+    marks += _off_scale(is_off_scale & ~has_reason, named_shifts)
+    for site in sites:
+        marks += _moved(site, site.rows & ~is_off_scale & ~has_reason, values, named_shifts, familiarity)
     marks += _lacking(familiarity.lacks_much(values) & ~np.isnan(values).all(axis=1), names)
     marks += _one_sided(is_one_sided)
     if model.sites is not None and model.standardises_sites and standardise is None:
-        marks += _of_new_sites(sites, names, model.sites.rule)
+        marks += _of_new_sites([site for site in sites if site.way is Way.SINGLE_SAMPLE], model.sites.rule)
 
-    as_given = np.argsort(np.concatenate([site.rows for site in sites]))
-    table = _with_labels(pd.concat(tables).iloc[as_given].set_axis(names), marks)
+    as_given = np.argsort(np.concatenate([np.flatnonzero(site.rows) for site in sites]))
+    table = pd.concat(tables).iloc[as_given].set_axis(names)
+    if labelled := [mark for mark in marks if mark.label]:
+        table["warning"] = ["; ".join(one.label for one in labelled if one.applies[row]) for row in range(len(names))]
     forecast = Forecast(*(np.concatenate(arrays)[as_given] for arrays in zip(*forecasts, strict=True)))
-    return Assessment(table, forecast, values, scaled, shifts, familiarity, marks, mended)
+    return Assessment(table, forecast, values, scaled, shifts, familiarity, marks, mended + mended_terms)
 
 
 def marked(marks: Sequence[Mark], code: Code, n_samples: int) -> np.ndarray:
     """Which samples have a mark with that code."""
     return np.any([np.zeros(n_samples, bool), *(mark.applies for mark in marks if mark.code is code)], axis=0)
-
-
-def _with_labels(table: pd.DataFrame, marks: Sequence[Mark]) -> pd.DataFrame:
-    """The table with the column `warning`, if any sample has a label."""
-    labelled = [mark for mark in marks if mark.label]
-    if not labelled:
-        return table
-    labels = ["; ".join(mark.label for mark in labelled if mark.applies[row]) for row in range(len(table))]
-    return table.assign(warning=labels)
-
-
-def _withheld(marks: Sequence[Mark], samples: pd.Index, accepted: Collection[Code]) -> tuple[np.ndarray, list[Finding]]:
-    """Which samples get no call, and a finding for each mark. It stops if what the user gave serves no sample."""
-    is_withheld, findings = np.zeros(len(samples), bool), []
-    for mark in marks:
-        if mark.gravity is not Gravity.IMPOSSIBLE and mark.code in accepted:
-            findings.append(mark.finding(samples).overruled())
-        elif mark.gravity is Gravity.DOUBTED:
-            findings.append(mark.finding(samples))
-        elif mark.applies.all() and mark.code is not Code.OFF_SCALE:
-            raise mark.error()
-        else:
-            is_withheld |= mark.applies
-            overruling = f", unless you give {option('accept', mark.code.value)}" * (mark.gravity is Gravity.WITHHELD)
-            findings.append(mark.finding(samples, f"Such samples get no call{overruling}."))
-    return is_withheld, findings
 
 
 def _without_calls(table: pd.DataFrame, is_withheld: np.ndarray) -> pd.DataFrame:
@@ -138,62 +119,44 @@ def _without_calls(table: pd.DataFrame, is_withheld: np.ndarray) -> pd.DataFrame
     return table
 
 
-def _sites(model: "PanelModel", samples: NewSamples, standardise: bool | None) -> Iterator[_Site]:
-    is_control = samples.is_control()
-    for name, rows in samples.rows_by_site().items():
-        own_controls = None if is_control is None else is_control[rows]
-        yield _Site(name, rows, model.way_for(name, standardise, own_controls), own_controls)
-
-
-def _is_off_scale(values: np.ndarray, site: _Site, familiarity: Familiarity, is_logged: np.ndarray) -> np.ndarray:
-    """Each sample is judged against the samples among which it is placed."""
+def _judged(values: np.ndarray, site: Site, familiarity: Familiarity, is_logged: np.ndarray) -> tuple[np.ndarray, ...]:
+    """A site's `shifts`, and which of its samples lie off the scale of those among which they are placed."""
+    levels = familiarity.by_site.get(str(site.name), familiarity) if site.way is Way.TRAINING_SITE else familiarity
+    shifts = (values - levels.means) / levels.spreads
     if site.way in (Way.SINGLE_SAMPLE, Way.TRAINING_SITE):
-        return familiarity.is_off_scale(values, is_logged, site.name if site.way is Way.TRAINING_SITE else None)
+        return shifts, familiarity.is_off_scale(values, is_logged, levels.scale)
     peers = values[site.is_control] if site.way is Way.CONTROLS else values
-    return TrainingScale.learn(peers).is_out_of_reach(values, is_logged, OF_ONE_PLATE)
+    return shifts, TrainingScale.learn(peers).is_out_of_reach(values, is_logged, OF_ONE_PLATE)
 
 
-def _off_scale(applies: np.ndarray, shifts: np.ndarray, names: pd.Index, features: list[str]) -> Iterator[Mark]:
-    if not applies.any():
-        return
-    found = (
-        f"The values of {applies.sum()} of {counted(len(names), 'sample')} lie off the training scale: "
-        f"{some(names[applies])}. {_largest_shift(shifts[applies], features)}"
-    )
-    if 0.5 <= applies.mean() < 1:
-        found += " If the other samples were measured alike, their calls cannot be trusted either."
-    advice = "Check for counts in place of logarithms, other units, or another platform."
-    yield Mark(Code.OFF_SCALE, Gravity.WITHHELD, OFF_SCALE, applies, found, advice)
+def _off_scale(applies: np.ndarray, shifts: pd.DataFrame) -> Iterator[Mark]:
+    if applies.any():
+        found = f"{name_off_scale(applies, shifts.index)} {_largest_shift(shifts[applies])}"
+        if 0.5 <= applies.mean() < 1:
+            found += " If the other samples were measured alike, their calls cannot be trusted either."
+        advice = "Check for counts in place of logarithms, other units, or another platform."
+        yield Mark(Code.OFF_SCALE, Gravity.WITHHELD, OFF_SCALE, applies, found, advice)
 
 
-def _moved_sites(
-    sites: list[_Site],
-    values: np.ndarray,
-    shifts: np.ndarray,
-    is_marked: np.ndarray,
-    familiarity: Familiarity,
-    features: list[str],
+def _moved(
+    site: Site, rows: np.ndarray, values: np.ndarray, shifts: pd.DataFrame, familiarity: Familiarity
 ) -> Iterator[Mark]:
     """A shift that is too small to see in one sample can show in many. That is worth a word, but changes no call."""
-    for site in sites:
-        rows = site.rows[~is_marked[site.rows]]
-        if site.way is Way.SINGLE_SAMPLE and 2 * len(rows) > len(site.rows) and familiarity.has_moved(values[rows]):
-            of_site = "" if site.name is None else f" of site {site.name!r}"
-            found = (
-                f"Taken together, {len(rows)} samples{of_site} lie off the training scale, although each alone could "
-                f"be on it. {_largest_shift(shifts[rows], features)}"
-            )
-            advice = "Their predictions may be too high or too low throughout. Check their units and their platform."
-            yield Mark(Code.OFF_SCALE, Gravity.DOUBTED, "", np.isin(np.arange(len(values)), rows), found, advice)
+    if site.way is Way.SINGLE_SAMPLE and 2 * rows.sum() > site.rows.sum() and familiarity.has_moved(values[rows]):
+        of_site = "" if site.name is None else f" of site {site.name!r}"
+        found = (
+            f"Taken together, {rows.sum()} samples{of_site} lie off the training scale, although each alone could "
+            f"be on it. {_largest_shift(shifts[rows])}"
+        )
+        advice = "Their predictions may be too high or too low throughout. Check their units and their platform."
+        yield Mark(Code.OFF_SCALE, Gravity.DOUBTED, "", rows, found, advice)
 
 
-def _largest_shift(shifts: np.ndarray, features: list[str]) -> str:
-    means = mean_of_known(shifts, axis=0)
-    furthest = int(np.nanargmax(np.abs(means)))
-    return (
-        f"Their {features[furthest]!r} is {abs(means[furthest]):.3g} standard deviations "
-        f"{'above' if means[furthest] > 0 else 'below'} its training mean."
-    )
+def _largest_shift(shifts: pd.DataFrame) -> str:
+    means = shifts.mean()
+    feature = means.abs().idxmax()
+    side = "above" if means[feature] > 0 else "below"
+    return f"Their {feature!r} is {abs(means[feature]):.3g} standard deviations {side} its training mean."
 
 
 def _lacking(applies: np.ndarray, names: pd.Index) -> Iterator[Mark]:
@@ -214,12 +177,11 @@ def _one_sided(applies: np.ndarray) -> Iterator[Mark]:
         yield Mark(Code.ONE_SIDED, Gravity.DOUBTED, "batch may be one-sided", applies, found, advice)
 
 
-def _of_new_sites(sites: list[_Site], names: pd.Index, rule: SiteRule) -> Iterator[Mark]:
+def _of_new_sites(new: list[Site], rule: SiteRule) -> Iterator[Mark]:
     """The samples that were predicted one by one, although the training sites showed that to fail."""
-    new = [site for site in sites if site.way is Way.SINGLE_SAMPLE]
     if not new:
         return
-    applies = np.isin(np.arange(len(names)), np.concatenate([site.rows for site in new]))
+    applies = np.any([site.rows for site in new], axis=0)
     origin = "These samples may be from a new site."
     if new[0].name is not None:
         origin = f"The model does not know the scale of the site {some(site.name for site in new)}."

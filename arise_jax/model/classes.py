@@ -58,12 +58,12 @@ class ClinicalModel(OfPanel):
             with_panel = np.hstack([alone[:, :-1], np.zeros_like(of_panel), alone[:, -1:]])
         return cls(terms=terms, alone=alone, with_panel=with_panel)
 
-    def probabilities_alone(self, table: pd.DataFrame) -> np.ndarray:
-        return _probabilities(self.alone, design_of(self.terms, table))
-
-    def probabilities_with(self, table: pd.DataFrame, panel_probabilities: np.ndarray) -> np.ndarray:
-        columns = np.hstack([design_of(self.terms, table), _panel_scores(panel_probabilities)])
-        return _probabilities(self.with_panel, columns)
+    def probabilities(self, table: pd.DataFrame, panel_probabilities: np.ndarray | None = None) -> np.ndarray:
+        """Those of the clinical predictors alone, or together with the panel's."""
+        weights, columns = self.alone, design_of(self.terms, table)
+        if panel_probabilities is not None:
+            weights, columns = self.with_panel, np.hstack([columns, _panel_scores(panel_probabilities)])
+        return softmax(columns @ weights[:, :-1].T + weights[:, -1], axis=1)
 
     def check(self, n_features: int, n_classes: int) -> None:
         width = 1 + checked_width(self.terms)
@@ -85,10 +85,6 @@ def _weights(columns: np.ndarray, labels: Classes) -> np.ndarray:
     # From equally frequent classes back to these.
     weights[:, -1] += np.log(labels.prior)
     return weights
-
-
-def _probabilities(weights: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    return softmax(columns @ weights[:, :-1].T + weights[:, -1], axis=1)
 
 
 class ClassPredictor(Form, OfPanel, Predictor):
@@ -117,11 +113,11 @@ class ClassPredictor(Form, OfPanel, Predictor):
         probabilities = self.classifier.probabilities(scaled)
         if clinical is None or self.clinical is None:
             return self._called(probabilities, self.threshold)
-        return self._called(self.clinical.probabilities_with(clinical, probabilities), self.clinical.threshold)
+        return self._called(self.clinical.probabilities(clinical, probabilities), self.clinical.threshold)
 
     def clinical_forecast(self, clinical: pd.DataFrame) -> Forecast:
         assert self.clinical is not None
-        return self._called(self.clinical.probabilities_alone(clinical), self.clinical.threshold)
+        return self._called(self.clinical.probabilities(clinical), self.clinical.threshold)
 
     def table(self, forecast: Forecast, times: Sequence[float] = (), *, with_clinical: bool = False) -> pd.DataFrame:
         if len(times):
@@ -137,7 +133,7 @@ class ClassPredictor(Form, OfPanel, Predictor):
         assert isinstance(truth, Classes)
         model, threshold = ClinicalModel.fit(clinical, truth, held_out), None
         if self.specificity is not None:
-            threshold = threshold_for(self.specificity, model.probabilities_with(clinical, held_out), truth)
+            threshold = threshold_for(self.specificity, model.probabilities(clinical, held_out), truth)
         elif truth.positive is not None:
             threshold = float(truth.prior[truth.positive])
         return replace(self, clinical=replace(model, threshold=threshold))

@@ -1,6 +1,6 @@
 """The fitted classifiers that calibrate scores by sigmoid curves: the logistic model, an ensemble, and a user's own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Self
 
@@ -23,17 +23,13 @@ class Logistic(Linear, FittedClassifier):
     """Each field has a row for each class; with two classes, one row for the second."""
 
     kind = "logistic"
-    curves: list[Sigmoid]
+    curves: Annotated[list[Sigmoid], "margins 2"]
 
     def probabilities(self, X: np.ndarray) -> np.ndarray:
         return calibrated(self.curves, self.scores(X))
 
     def with_order(self) -> Self:
         return replace(self, curves=[curve._replace(slope=max(curve.slope, LEAST_SLOPE)) for curve in self.curves])
-
-    def check(self, n_features: int, n_classes: int) -> None:
-        super().check(n_features, n_classes)
-        _require_curves(self.curves, n_classes)
 
     def describe(self) -> Description:
         return Description(
@@ -68,8 +64,9 @@ class Ensemble(FittedClassifier):
         unpaired = self.estimators.keys() ^ self.curves.keys()
         if unpaired:
             raise ValueError(f"{some(sorted(unpaired))} must be in both its estimators and its curves")
-        for curves in self.curves.values():
-            _require_curves(curves, n_classes)
+        for name, curves in self.curves.items():
+            if len(curves) != n_margins(n_classes):
+                raise ValueError(f"{name!r} must have {n_margins(n_classes)} curves, not {len(curves)}")
 
     def describe(self) -> Description:
         return Description(
@@ -94,8 +91,3 @@ class OwnClassifier(Ensemble):
             f"The classifier was {', '.join(self.estimators)}. Its sigmoid calibration came from inner folds that "
             "each repeated the selection."
         )
-
-
-def _require_curves(curves: Sequence[Sigmoid], n_classes: int) -> None:
-    if len(curves) != n_margins(n_classes):
-        raise ValueError(f"a calibration must hold {n_margins(n_classes)} curves, not {len(curves)}")

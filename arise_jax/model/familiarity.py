@@ -96,9 +96,8 @@ class Familiarity(Levels):
     def contrasts(self) -> np.ndarray:
         return np.column_stack([self.highest_in, self.lowest_in])
 
-    def is_off_scale(self, values: np.ndarray, is_logged: np.ndarray, site: str | None = None) -> np.ndarray:
-        """Of each sample, by its own values: those of the whole panel, or those of one block."""
-        scale = self._levels(site).scale
+    def is_off_scale(self, values: np.ndarray, is_logged: np.ndarray, scale: TrainingScale) -> np.ndarray:
+        """Of each sample, by its values in the whole panel or in one block. `scale` is its own, or a site's."""
         is_off = scale.is_out_of_reach(values, is_logged)
         is_off |= scale.is_unlike_any_outcome(values, is_logged, self.contrasts)
         for block in set(self.blocks):
@@ -115,11 +114,6 @@ class Familiarity(Levels):
     def was_trained_on(self, values: np.ndarray) -> np.ndarray:
         return np.isin(_fingerprints(values), self.fingerprints or [])
 
-    def shifts(self, values: np.ndarray, site: str | None = None) -> np.ndarray:
-        """Each value's distance from the training mean, in training standard deviations."""
-        levels = self._levels(site)
-        return (values - levels.means) / levels.spreads
-
     def check(self, n_features: int, n_classes: int) -> None:
         super().check(n_features, n_classes)
         if len(self.blocks) not in (0, n_features):
@@ -135,9 +129,6 @@ class Familiarity(Levels):
         has_collapsed = (upper > lower) & (upper - lower < self.narrowest)
         has_moved = (medians < self.usual[0]) | (medians > self.usual[1]) | has_collapsed
         return bool(is_judged.any() and has_moved[is_judged].mean() >= 0.5)
-
-    def _levels(self, site: str | None) -> Levels:
-        return self if site is None else self.by_site.get(site, self)
 
 
 def _fingerprints(values: np.ndarray) -> np.ndarray:

@@ -10,11 +10,12 @@ from pandas.api.types import is_numeric_dtype
 
 from arise_jax.data.inputs import as_text, check_matrix, check_per_sample, nuisance_table, term_table
 from arise_jax.data.preparation.extremes import CODES, name_cells
-from arise_jax.data.preparation.terms import Term, require_known
+from arise_jax.data.preparation.terms import Term
 from arise_jax.data.preparation.transform import Transform
 from arise_jax.data.values import dense
 from arise_jax.model.familiarity import Familiarity
 from arise_jax.model.scale import is_in_other_units
+from arise_jax.model.sites import Way
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.wording import counted, some
@@ -56,11 +57,14 @@ class Mark(NamedTuple):
         return InputError(f"{self.found} {self.advice}")
 
 
-class ModelInputs(NamedTuple):
-    values: np.ndarray
-    """The panel's, transformed and normalised."""
-    nuisance: pd.DataFrame
-    clinical: pd.DataFrame | None
+class Site(NamedTuple):
+    """The new samples of one site."""
+
+    name: str | None
+    rows: np.ndarray
+    """A mask."""
+    way: Way
+    is_control: np.ndarray | None
 
 
 class NewSamples(NamedTuple):
@@ -73,37 +77,54 @@ class NewSamples(NamedTuple):
     sites: Any = None
     controls: Any = None
 
-    def checked(self, model: "PanelModel", familiarity: Familiarity) -> tuple[ModelInputs, list[Mark], list[Finding]]:
-        """What the model is applied to, with the marks of unfit samples and the findings of what was mended.
+    def panel(self, model: "PanelModel", familiarity: Familiarity) -> tuple[np.ndarray, list[Mark], list[Finding]]:
+        """The panel's transformed and normalised values, with the marks of unfit samples and what was mended.
 
         An unfit sample gets values that can be computed with, so that it does not stop the others.
         """
-        given, names = self._required_values(model), self.X.index
+        given, names = model.whole_transform.with_gaps(self._required_values(model)), self.X.index
         is_code = _is_missing_code(given, model)
         mended = list(_missing_codes(is_code, given, names, model.required_features))
-        given = np.where(is_code, np.nan, model.whole_transform.with_gaps(given))
+        given[is_code] = np.nan
         values, lacks_reference = _panel_values(given, model)
-        marks = [*_logarithms(given, model, familiarity, names), *_empty(values, lacks_reference, names)]
+        return values, [*_logarithms(given, model, familiarity, names), *_empty(values, lacks_reference, names)], mended
 
-        nuisance, clinical = self._nuisance(model), self._clinical_table(model)
-        uses = [(nuisance, model.scaling.adjustment.terms, "adjusts for")]
-        if clinical is not None:
-            uses.append((clinical, model.predictor.clinical_terms, "uses"))
-        for table, terms, use in uses:
-            for term in terms:
-                if term.name in table and term.levels is not None:
-                    marks += _settle_category(term, table, names)
-                elif term.name in table and is_numeric_dtype(table[term.name]):
-                    mended += _settle_missing_codes(term, table, names)
-                    marks += _other_units(term, table[term.name].to_numpy(float), names)
-            require_known(terms, table, "", use)
-        return ModelInputs(values, nuisance, clinical), marks, mended
+    def terms(self, model: "PanelModel") -> tuple[pd.DataFrame, pd.DataFrame | None, list[Mark], list[Finding]]:
+        """As `panel`, for the table of the batch and the covariates, and for that of the clinical predictors."""
+        covariates = None if self.covariates is None else _named(self.covariates, model.covariate_names)
+        nuisance = nuisance_table(self.batch if model.batch_name else None, covariates, self.X, model.batch_name)
+        clinical, marks, mended = None, [], []
+        uses = [(term, nuisance, "adjusts for") for term in model.scaling.adjustment.terms]
+        if self.clinical is not None:
+            if not model.clinical_names:
+                raise InputError("This model's study had no clinical predictors, so it cannot use any.")
+            clinical = term_table("clinical", _named(self.clinical, model.clinical_names), self.X)
+            uses += [(term, clinical, "uses") for term in model.predictor.clinical_terms]
+        for term, table, use in uses:
+            if term.name not in table:
+                raise InputError(f"The model {use} {term.name!r}, so the new samples need it too.")
+            if term.levels is not None:
+                marks += _settle_category(term, term.levels[0], table, self.X.index)
+            else:
+                mended += _settle_number(term, table, self.X.index)
+                marks += _other_units(term, table[term.name].to_numpy(), self.X.index)
+        return nuisance, clinical, marks, mended
 
-    def rows_by_site(self) -> dict[str | None, np.ndarray]:
-        if self.sites is None:
-            return {None: np.arange(len(self.X))}
-        sites = as_text("sites", [self.sites] * len(self.X) if np.ndim(self.sites) == 0 else self.sites, self.X)
-        return {site: np.flatnonzero(sites == site) for site in np.unique(sites)}
+    def by_site(self, model: "PanelModel", standardise: bool | None) -> Iterator[Site]:
+        """Each site's samples, with the way in which they are put on the model's scale."""
+        is_control, masks = self.is_control(), {None: np.ones(len(self.X), bool)}
+        if self.sites is not None:
+            sites = as_text("sites", [self.sites] * len(self.X) if np.ndim(self.sites) == 0 else self.sites, self.X)
+            masks = {name: sites == name for name in np.unique(sites)}
+        if model.sites is None and (standardise or is_control is not None):
+            raise InputError(
+                f"Only a model that was trained within sites can standardise a new site. Leave out "
+                f"{option('standardise' if standardise else 'controls')}."
+            )
+        for name, rows in masks.items():
+            controls = None if is_control is None else is_control[rows]
+            way = Way.SINGLE_SAMPLE if model.sites is None else model.sites.rule.way_for(name, standardise, controls)
+            yield Site(name, rows, way, controls)
 
     def is_control(self) -> np.ndarray | None:
         if self.controls is None:
@@ -114,17 +135,6 @@ class NewSamples(NamedTuple):
         if len(unknown):
             raise InputError(f"{option('controls')} names {some(unknown)}, which is not among the samples.")
         return self.X.index.isin(np.atleast_1d(self.controls))
-
-    def _nuisance(self, model: "PanelModel") -> pd.DataFrame:
-        covariates = None if self.covariates is None else _named(self.covariates, model.covariate_names)
-        return nuisance_table(self.batch if model.batch_name else None, covariates, self.X, model.batch_name)
-
-    def _clinical_table(self, model: "PanelModel") -> pd.DataFrame | None:
-        if self.clinical is None:
-            return None
-        if not model.clinical_names:
-            raise InputError("This model's study had no clinical predictors, so it cannot use any.")
-        return term_table("clinical", _named(self.clinical, model.clinical_names), self.X)
 
     def _required_values(self, model: "PanelModel") -> np.ndarray:
         if not isinstance(self.X, pd.DataFrame):
@@ -145,6 +155,11 @@ class NewSamples(NamedTuple):
         return dense(check_matrix(needed))
 
 
+def name_off_scale(applies: np.ndarray, names: pd.Index, what: str = "values", verb: str = "lie") -> str:
+    count = f"{applies.sum()} of {counted(len(names), 'sample')}"
+    return f"The {what} of {count} {verb} {OFF_SCALE}: {some(names[applies])}."
+
+
 def _named(columns: Any, names: list[str]) -> pd.DataFrame:
     return pd.DataFrame(columns).rename(columns=str).filter(names)
 
@@ -152,10 +167,8 @@ def _named(columns: Any, names: list[str]) -> pd.DataFrame:
 def _panel_values(given: np.ndarray, model: "PanelModel") -> tuple[np.ndarray, np.ndarray]:
     """The panel's transformed and normalised values, and which samples have them but lack the reference features."""
     transform, required = model.whole_transform, pd.Index(model.required_features)
-    given, is_unknown = given.copy(), np.zeros(given.shape, bool)
+    given, is_unknown = np.where(model.step_names == "none", given, np.maximum(given, 0)), np.zeros(given.shape, bool)
     for step, columns, _ in transform.steps_for(len(required)):
-        if step != "none":
-            given[:, columns] = np.maximum(given[:, columns], 0)
         if step == "log-cpm":
             is_unknown[np.ix_(np.nansum(given[:, columns], axis=1) == 0, columns)] = True
     # Zeros that count as missing are gaps already, and those that were negative must not become gaps.
@@ -172,14 +185,11 @@ def _is_missing_code(given: np.ndarray, model: "PanelModel") -> np.ndarray:
     could_be = np.isin(given, CODES)
     if not could_be.any():
         return could_be
-    required, takes_counts = pd.Index(model.required_features), np.zeros(given.shape[1], bool)
-    for step, columns, _ in model.whole_transform.steps_for(len(required)):
-        takes_counts[columns] = step != "none"
-    panel, is_in_panel = model.panel_columns, required.isin(model.features)
+    panel, is_in_panel = model.panel_columns, np.isin(model.required_features, model.features)
     # Outside the panel, a feature that is not a count is a reference on a logarithmic scale.
-    is_impossible = np.where(takes_counts, given < 0, ~is_in_panel)
+    is_impossible = np.where(model.step_names == "none", ~is_in_panel, given < 0)
     is_code = could_be & (is_impossible | (~is_in_panel & (given >= _UNLIKELY_COUNT)))
-    values, _ = _panel_values(np.where(is_code, np.nan, model.whole_transform.with_gaps(given)), model)
+    values, _ = _panel_values(np.where(is_code, np.nan, given), model)
     is_code[:, panel] |= could_be[:, panel] & model.scaling.usual.exceeded_by(values)
     return is_code
 
@@ -193,15 +203,12 @@ def _missing_codes(is_code: np.ndarray, given: np.ndarray, names: pd.Index, colu
 
 
 def _logarithms(given: np.ndarray, model: "PanelModel", familiarity: Familiarity, names: pd.Index) -> Iterator[Mark]:
-    steps, applies = model.whole_transform.steps_for(given.shape[1]), np.zeros(len(given), bool)
-    for (step, columns, _), test in zip(steps, familiarity.logarithm_tests, strict=False):
-        applies |= test.marks(given[:, columns])
-        if step != "none":
-            applies |= (given[:, columns] < 0).any(axis=1)
+    applies = (given[:, model.step_names != "none"] < 0).any(axis=1)
+    for step, test in zip(model.whole_transform.steps_for(given.shape[1]), familiarity.logarithm_tests, strict=False):
+        applies |= test.marks(given[:, step.columns])
     if applies.any():
         found = (
-            f"The values of {applies.sum()} of {counted(len(names), 'sample')} lie off the training scale: "
-            f"{some(names[applies])}. They run from {np.nanmin(given[applies]):.3g} to "
+            f"{name_off_scale(applies, names)} They run from {np.nanmin(given[applies]):.3g} to "
             f"{np.nanmax(given[applies]):.3g} and look like logarithms, but the study had counts or intensities."
         )
         advice = "Give the values as the study's input had them: the model applies its own transform."
@@ -217,28 +224,27 @@ def _empty(values: np.ndarray, lacks_reference: np.ndarray, names: pd.Index) -> 
             yield Mark(Code.PANEL_MISSING, Gravity.IMPOSSIBLE, f"no {lack}", applies, found, advice)
 
 
-def _settle_category(term: Term, table: pd.DataFrame, names: pd.Index) -> list[Mark]:
-    """Spell the column as training did, and put a known category in the place of any other."""
-    assert term.levels is not None
+def _settle_category(term: Term, known: str, table: pd.DataFrame, names: pd.Index) -> list[Mark]:
+    """Spell the column as training did, and put the `known` category in the place of any that training lacked."""
     # Categories such as 1 and 2 may arrive as numbers.
     if table[term.name].dtype.kind == "f":
         table[term.name] = table[term.name].map("{:.15g}".format)
-    applies = term.level_of(table) < 0
-    if not applies.any():
+    found, applies = term.unseen_in(table), term.level_of(table) < 0
+    if found is None:
         return []
-    unseen = table.loc[applies, term.name].unique()
-    table.loc[applies, term.name] = term.levels[0]
-    found = f"{term.name!r} has {some(unseen)}, which training did not have, so its effect is unknown."
+    table.loc[applies, term.name] = known
     advice = f"The model cannot be applied to sample {some(names[applies])}."
     return [Mark(Code.UNKNOWN_CATEGORY, Gravity.IMPOSSIBLE, f"unknown {term.name}", applies, found, advice)]
 
 
-def _settle_missing_codes(term: Term, table: pd.DataFrame, names: pd.Index) -> list[Finding]:
+def _settle_number(term: Term, table: pd.DataFrame, names: pd.Index) -> Iterator[Finding]:
     """Make the column's codes missing values."""
+    if not is_numeric_dtype(table[term.name]):
+        raise InputError(f"{term.name!r} held numbers in training, but now has {some(table[term.name].unique())}.")
     numbers = table[term.name].to_numpy(float, copy=True)
     is_code = np.isin(numbers, CODES) & is_in_other_units(term, numbers)
     table[term.name] = np.where(is_code, np.nan, numbers)
-    return list(_missing_codes(is_code[:, None], numbers[:, None], names, [term.name]))
+    return _missing_codes(is_code[:, None], numbers[:, None], names, [term.name])
 
 
 def _other_units(term: Term, numbers: np.ndarray, names: pd.Index) -> Iterator[Mark]:
@@ -246,8 +252,7 @@ def _other_units(term: Term, numbers: np.ndarray, names: pd.Index) -> Iterator[M
     if applies.any():
         assert term.ascending is not None
         found = (
-            f"The {term.name!r} of {applies.sum()} of {counted(len(names), 'sample')} lies off the training "
-            f"scale: {some(names[applies])}. It is about {np.median(numbers[applies]):.3g} there, but ran from about "
-            f"{term.ascending[0]:.3g} to {term.ascending[-1]:.3g} in training."
+            f"{name_off_scale(applies, names, repr(term.name), 'lies')} It is about {np.median(numbers[applies]):.3g} "
+            f"there, but ran from about {term.ascending[0]:.3g} to {term.ascending[-1]:.3g} in training."
         )
         yield Mark(Code.OFF_SCALE, Gravity.WITHHELD, f"{OFF_SCALE}: {term.name}", applies, found, "Check its units.")

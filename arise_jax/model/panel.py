@@ -19,7 +19,6 @@ from arise_jax.model.score import ScorePredictor
 from arise_jax.model.sites import SiteRule, Way
 from arise_jax.support.catalogue import Description
 from arise_jax.support.cautions import announce
-from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import accepted_codes
 from arise_jax.support.schema import OfPanel, by_kind, parts_in, require_distinct
 
@@ -103,10 +102,12 @@ class PanelModel:
         return pd.Index(self.required_features).get_indexer(self.features)
 
     @property
-    def is_logged(self) -> np.ndarray:
-        """Of each feature of the panel, whether the model takes just log2(x + 1) of it. Not public."""
-        steps = self.whole_transform.steps_for(len(self.required_features))
-        return np.isin(self.panel_columns, [column for step in steps if step.name == "log" for column in step.columns])
+    def step_names(self) -> np.ndarray:
+        """For each of the `required_features`, the step of the transform that it goes through. Not public."""
+        names = np.full(len(self.required_features), self.transform, object)
+        for step in self.steps:
+            names[step.columns] = step.name
+        return names
 
     @property
     def outcome(self) -> str:
@@ -240,17 +241,6 @@ class PanelModel:
                     part.check(len(self.features), len(self.classes) or 1)
             except ValueError as error:
                 raise ValueError(f"in {' > '.join(map(repr, keys))}, {error}") from error
-
-    def way_for(self, site: str | None, standardise: bool | None, is_control: np.ndarray | None) -> Way:
-        """The way to put the new samples of one site on the model's scale. Not public."""
-        if self.sites is not None:
-            return self.sites.rule.way_for(site, standardise, is_control)
-        if standardise or is_control is not None:
-            raise InputError(
-                f"Only a model that was trained within sites can standardise a new site. Leave out "
-                f"{option('standardise' if standardise else 'controls')}."
-            )
-        return Way.SINGLE_SAMPLE
 
     def for_site(
         self, scaled: np.ndarray, way: Way, site: str | None = None, is_control: np.ndarray | None = None

@@ -20,7 +20,6 @@ from pydantic import (
     GetPydanticSchema,
     PlainValidator,
     TypeAdapter,
-    ValidationError,
     ValidationInfo,
 )
 
@@ -126,12 +125,6 @@ def by_kind(*forms: type) -> GetPydanticSchema:
 def n_margins(n_classes: int) -> int:
     """Two classes have one margin, for the second."""
     return 1 if n_classes == 2 else n_classes
-
-
-def first_fault(error: ValidationError) -> str:
-    fault = error.errors()[0]
-    place, message = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
-    return f"{place}: {message}" if place else message
 
 
 def require_distinct(name: str, items: Sequence[Hashable]) -> None:

@@ -247,6 +247,12 @@ def test_a_damaged_file_of_todays_format_is_refused_with_its_fault(tmp_path, pla
         load_model(changed(tmp_path / "model.json", tmp_path, place, value))
 
 
+def test_a_sites_line_that_runs_backwards_is_refused_with_its_place(tmp_path):
+    source = WITHIN_SITES / "model.json"
+    with pytest.raises(InputError, match="in 'sites' > 'rule' > 'pooled', knots must be in ascending order"):
+        load_model(changed(source, tmp_path, ["site_rule", "known", 0, 0], 1e9))
+
+
 def test_a_migrated_ensemble_is_saved_as_plain_arrays(tmp_path):
     old, (X, _, nuisance) = load_model(RELEASED / "model.json"), counts(1, 3)
     save_model(old, tmp_path / "model.json")

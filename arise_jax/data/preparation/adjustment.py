@@ -15,10 +15,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from arise_jax.compute.arrays import pad
 from arise_jax.data.preparation.knots import RankKnots, interpolate, on_normal_scale
 from arise_jax.data.preparation.terms import Term, checked_width, curved_terms_of, design_of
+from arise_jax.data.values import digest, rounded_texts
 from arise_jax.support.errors import InputError
-from arise_jax.support.schema import Form, Matrix, OfPanel, PositiveVector, require_ascending
+from arise_jax.support.schema import Form, Matrix, OfPanel, PositiveVector, Vector, require_ascending
 from arise_jax.support.wording import some
 
 PEER_SCORES = np.linspace(-1.3, 1.3, 5)
@@ -117,12 +119,12 @@ class Adjustment(AnyAdjustment):
         # The training values go through the knots too, so that the fit is one of what new samples will give.
         regression, residuals = _regress(Span(*knots.stretches(values)), terms, nuisance, rng)
         peers = []
-        for level_of, n_levels in rankings(terms, nuisance):
+        for level_of, n_levels in _rankings(terms, nuisance):
             peers.append([_peer_quantiles(residuals[level_of == level]) for level in range(n_levels)])
             residuals = _ranked_within(residuals, level_of, rng)
         ascending = np.sort(values, axis=0)
         adjustment = cls(terms=terms, knots=knots, regression=regression, peers=peers, outputs=_outputs(ascending))
-        return adjustment, score_at(ascending, ndtr(residuals))
+        return adjustment, _score_at(ascending, ndtr(residuals))
 
     def apply(self, values: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
         """Adjust new samples, each by itself. The result is continuous in a sample's values and numeric covariates.
@@ -130,10 +132,10 @@ class Adjustment(AnyAdjustment):
         A tie or a gap is adjusted at many of its possible places, and gets their mean. So a feature's mean is the same
         at every age, say, which it would not be if a tie took its middle place alone.
         """
-        expected, spreads = self.regression.at(design_with_constant(self.terms, nuisance))
+        expected, spreads = self.regression.at(_design_with_constant(self.terms, nuisance))
         places = Span(*self.knots.stretches(values)).place(expected, spreads, _PLACES[:, None, None])
         residuals = (places - expected) / spreads
-        for (level_of, _), by_level in zip(rankings(self.terms, nuisance), self.peers, strict=True):
+        for (level_of, _), by_level in zip(_rankings(self.terms, nuisance), self.peers, strict=True):
             for level in np.unique(level_of):
                 own, quantiles = residuals[:, level_of == level], by_level[level]
                 # Beyond the outer quantiles, the shift stays the same.
@@ -150,12 +152,67 @@ class Adjustment(AnyAdjustment):
         require_ascending(knots=self.knots.values)
         if (self.knots.lower > self.knots.upper).any():
             raise ValueError("a knot's lower score exceeds its upper score")
-        check_peers(self.peers, self.terms, n_features)
+        _check_peers(self.peers, self.terms, n_features)
         if any(len(table) != len(PEER_SCORES) for table in chain.from_iterable(self.peers)):
             raise ValueError(f"each table of peers must hold {len(PEER_SCORES)} rows")
 
 
-def check_peers(peers: list[list[np.ndarray]], terms: list[Term], n_features: int) -> None:
+class LinearAdjustment(AnyAdjustment):
+    """That of a model which was saved in format 1, and must go on predicting as it did."""
+
+    kind = "linear"
+    coefficients: Matrix
+
+    def apply(self, values: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
+        """Gaps stay gaps."""
+        return values - design_of(self.terms, nuisance) @ self.coefficients
+
+    def check(self, n_features: int, n_classes: int) -> None:
+        self.require_shapes({"coefficients": (max(1, checked_width(self.terms)), n_features)})
+
+
+class RankAdjustment(AnyAdjustment):
+    """That of a model which was saved in format 2. Every table has a column for each feature."""
+
+    kind = "ranks"
+    holds_samples = True
+    known: list[Vector]
+    """Each feature's training values in order, without its gaps."""
+    coefficients: Matrix
+    """Of the normal scores on a constant and the terms' columns."""
+    spreads: PositiveVector
+    """Of the residuals."""
+    peers: list[list[Matrix]]
+    """For each ranking, and each level within which it ranks, the training samples' residuals in order."""
+
+    @property
+    def ascending(self) -> np.ndarray:
+        """The known values as a table, with NaN at the end of the shorter columns."""
+        longest = max(1, *map(len, self.known))
+        return np.column_stack([pad(values, (longest,), np.nan) for values in self.known])
+
+    def check(self, n_features: int, n_classes: int) -> None:
+        self.require_shapes({"coefficients": (1 + checked_width(self.terms), n_features), "spreads": (n_features,)})
+        _check_peers(self.peers, self.terms, n_features)
+        if len(self.known) != n_features:
+            raise ValueError("known must hold values of each feature")
+        require_ascending(known=self.ascending)
+
+    def apply(self, values: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
+        """Adjust new samples, each by itself. A gap takes the middle of its possible ranks, and a tie any of them."""
+        n_below, n_up_to = counts_among(self.ascending, values)
+        span = Span.of_counts(n_below, n_up_to, _count_present(self.ascending), np.isnan(values))
+        design = _design_with_constant(self.terms, nuisance)
+        expected, quantiles = design @ self.coefficients, np.where(np.isnan(values), 0.5, _own_draws(values, design))
+        residuals = span.place(expected, self.spreads, quantiles) - expected
+        for (level_of, _), by_level in zip(_rankings(self.terms, nuisance), self.peers, strict=True):
+            for level, peers in enumerate(by_level):
+                n_below, n_up_to = counts_among(peers, residuals[level_of == level])
+                residuals[level_of == level] = (n_below + n_up_to + 1) / (2 * len(peers) + 2)
+        return _score_at(self.ascending, residuals)
+
+
+def _check_peers(peers: list[list[np.ndarray]], terms: list[Term], n_features: int) -> None:
     n_levels = [len(term.levels) for term in terms if term.levels is not None] or [1]
     if not terms or list(map(len, peers)) != n_levels:
         raise ValueError("peers must hold a table for each level of the terms")
@@ -170,18 +227,18 @@ def adjusted_in_training(values: np.ndarray, nuisance: pd.DataFrame, terms: list
     rng, order = np.random.default_rng(0), np.argsort(values, axis=0)
     ascending = np.take_along_axis(values, order, axis=0)
     n_below, n_up_to = (_unsorted(counts, order) for counts in _counts(ascending))
-    span = Span.of_counts(n_below, n_up_to, count_present(ascending), np.isnan(values))
+    span = Span.of_counts(n_below, n_up_to, _count_present(ascending), np.isnan(values))
     _, residuals = _regress(span, terms, nuisance, rng)
-    for level_of, _ in rankings(terms, nuisance):
+    for level_of, _ in _rankings(terms, nuisance):
         residuals = _ranked_within(residuals, level_of, rng)
-    return score_at(ascending, ndtr(residuals))
+    return _score_at(ascending, ndtr(residuals))
 
 
-def design_with_constant(terms: list[Term], nuisance: pd.DataFrame) -> np.ndarray:
+def _design_with_constant(terms: list[Term], nuisance: pd.DataFrame) -> np.ndarray:
     return np.column_stack([np.ones(len(nuisance)), design_of(terms, nuisance)])
 
 
-def rankings(terms: list[Term], nuisance: pd.DataFrame) -> list[tuple[np.ndarray, int]]:
+def _rankings(terms: list[Term], nuisance: pd.DataFrame) -> list[tuple[np.ndarray, int]]:
     """Each sample's level, and the number of levels, of every category; or without any, one level for all.
 
     Ranking within levels also evens out differences in spread and shape, which the regression leaves.
@@ -190,15 +247,15 @@ def rankings(terms: list[Term], nuisance: pd.DataFrame) -> list[tuple[np.ndarray
     return categories or [(np.zeros(len(nuisance), np.intp), 1)]
 
 
-def score_at(ascending: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def _score_at(ascending: np.ndarray, shares: np.ndarray) -> np.ndarray:
     """The normal score of each feature's own value at those quantiles. So a feature keeps its share of ties."""
-    n_present = count_present(ascending)
+    n_present = _count_present(ascending)
     scores = ndtri(_middle_share(*_counts(ascending), np.maximum(n_present, 1)))
     positions = np.minimum(shares * n_present, np.maximum(n_present - 1, 0)).astype(np.intp)
     return np.take_along_axis(scores, positions, axis=0)
 
 
-def count_present(ascending: np.ndarray) -> np.ndarray:
+def _count_present(ascending: np.ndarray) -> np.ndarray:
     return (~np.isnan(ascending)).sum(axis=0)
 
 
@@ -206,7 +263,7 @@ def _regress(
     span: Span, terms: list[Term], nuisance: pd.DataFrame, rng: np.random.Generator
 ) -> tuple[Expectation, np.ndarray]:
     """The regression of scores that are known only by their spans, and its standardised residuals."""
-    design = design_with_constant(terms, nuisance)
+    design = _design_with_constant(terms, nuisance)
     n_samples, n_effects = len(design), np.linalg.matrix_rank(design, rtol=1e-9) - 1
     if n_effects > n_samples / 2:
         raise InputError(
@@ -260,9 +317,9 @@ def _peer_quantiles(residuals: np.ndarray) -> np.ndarray:
 
 
 def _outputs(ascending: np.ndarray) -> np.ndarray:
-    """The mean of `score_at` around each of `OUTPUT_SCORES`, which turns the jump at the end of a tie into a slope."""
+    """The mean of `_score_at` around each of `OUTPUT_SCORES`, which turns the jump at the end of a tie into a slope."""
     around = OUTPUT_SCORES[:, None] + (_PLACES - 0.5) * (OUTPUT_SCORES[1] - OUTPUT_SCORES[0])
-    return score_at(ascending, ndtr(around).reshape(-1, 1)).reshape(*around.shape, -1).mean(axis=1)
+    return _score_at(ascending, ndtr(around).reshape(-1, 1)).reshape(*around.shape, -1).mean(axis=1)
 
 
 def _middle_share(n_below: np.ndarray, n_up_to: np.ndarray, n: np.ndarray) -> np.ndarray:
@@ -284,3 +341,18 @@ def _unsorted(in_order: np.ndarray, order: np.ndarray) -> np.ndarray:
     result = np.empty_like(in_order)
     np.put_along_axis(result, order, in_order, axis=0)
     return result
+
+
+def _own_draws(values: np.ndarray, design: np.ndarray) -> np.ndarray:
+    """A uniform number for each value, seeded by its sample's own numbers, so that the same sample gets the same."""
+    seeds = [digest(row) for row in rounded_texts(np.hstack([values, design]))]
+    return np.array([np.random.default_rng(int(seed, 16)).random(values.shape[1]) for seed in seeds])
+
+
+def counts_among(ascending: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each value, how many in its column of `ascending` are lower, and how many are lower or equal."""
+    n_below, n_up_to = np.empty((2, *values.shape), np.intp)
+    for column, known in enumerate(ascending.T):
+        n_below[:, column] = np.searchsorted(known, values[:, column], "left")
+        n_up_to[:, column] = np.searchsorted(known, values[:, column], "right")
+    return n_below, n_up_to

@@ -1,18 +1,22 @@
 """From a panel's transformed values to a predictor's input: normalisers, the adjustment, medians and scales."""
 
-from dataclasses import replace
 from typing import Annotated, Self
 
 import numpy as np
 import pandas as pd
 
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.preparation.adjustment import Adjustment, AnyAdjustment, NoAdjustment
-from arise_jax.data.preparation.earlier_adjustments import LinearAdjustment, RankAdjustment
+from arise_jax.data.preparation.adjustment import (
+    Adjustment,
+    AnyAdjustment,
+    LinearAdjustment,
+    NoAdjustment,
+    RankAdjustment,
+)
 from arise_jax.data.preparation.extremes import Limits
 from arise_jax.data.preparation.normalising import Normaliser
-from arise_jax.data.preparation.terms import require_known
 from arise_jax.data.values import fill_gaps, finite_medians, usable_spread
+from arise_jax.support.errors import InputError
 from arise_jax.support.schema import Flags, OfPanel, PositiveVector, Vector, by_kind
 
 _UNSEEN_IN_FOLD = "All its samples fell into one held-out fold. Merge it with another, or leave those samples out."
@@ -75,20 +79,8 @@ class PanelScaling(_Normalisation):
     scales: Annotated[PositiveVector, "features"]
 
     @classmethod
-    def learn(cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[Self, np.ndarray]:
-        """The scaling, and the input that it makes of the training rows."""
-        scaling, adjusted = cls._with_every_step(cohort, panel, train)
-        return scaling, scaling._scaled(adjusted)
-
-    @classmethod
-    def learn_without_mending(cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[Self, np.ndarray]:
-        """As `learn`, for a model that is trained within sites: another site's values may rightly lie anywhere."""
-        scaling, adjusted = cls._with_every_step(cohort, panel, train)
-        scaling = replace(scaling, mending=None)
-        return scaling, scaling._scaled(adjusted)
-
-    @classmethod
-    def _with_every_step(cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[Self, np.ndarray]:
+    def learn(cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray, mends: bool = True) -> tuple[Self, np.ndarray]:
+        """The scaling, and the input that it makes of the training rows. Without `mends` it keeps no `Mending`."""
         normalisers = _panel_normalisers(cohort, panel, train)
         values = _Normalisation(normalisers=normalisers).normalised_rows(cohort, panel, train)
         adjustment: AnyAdjustment = NoAdjustment(terms=[])
@@ -102,11 +94,15 @@ class PanelScaling(_Normalisation):
             normalisers=normalisers,
             usual=Limits.of(values) if adjustment.terms else limits,
             adjustment=adjustment,
-            mending=mending,
+            mending=mending if mends else None,
             means=mended.mean(axis=0),
             scales=usable_spread((mended - mended[0]).std(axis=0, ddof=1), mended[0]),
         )
-        return scaling, adjusted
+        return scaling, scaling._scaled(adjusted)
+
+    @classmethod
+    def learn_without_mending(cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[Self, np.ndarray]:
+        return cls.learn(cohort, panel, train, mends=False)
 
     def apply(self, normalised: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
         return self._scaled(self.adjustment.apply(normalised, nuisance))
@@ -117,7 +113,9 @@ class PanelScaling(_Normalisation):
 
     def apply_to_rows(self, cohort: Cohort, panel: np.ndarray, rows: np.ndarray) -> np.ndarray:
         nuisance = cohort.nuisance_of(rows)
-        require_known(self.adjustment.terms, nuisance, _UNSEEN_IN_FOLD)
+        for term in self.adjustment.terms:
+            if unseen := term.unseen_in(nuisance):
+                raise InputError(f"{unseen} {_UNSEEN_IN_FOLD}")
         return self.apply(self.normalised_rows(cohort, panel, rows), nuisance)
 
     def check(self, n_features: int, n_classes: int) -> None:

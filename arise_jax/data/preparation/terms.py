@@ -12,7 +12,6 @@ from scipy.interpolate import CubicSpline
 
 from arise_jax.data.preparation.knots import RankKnots
 from arise_jax.data.values import normal_scores
-from arise_jax.support.errors import InputError
 from arise_jax.support.schema import require_ascending, require_distinct
 from arise_jax.support.wording import some
 
@@ -61,6 +60,13 @@ class Term(NamedTuple):
     def level_of(self, nuisance: pd.DataFrame) -> np.ndarray:
         """Each sample's position among the levels."""
         return pd.Index(self.levels, dtype=object).get_indexer(nuisance[self.name].to_numpy(object))
+
+    def unseen_in(self, nuisance: pd.DataFrame) -> str | None:
+        """A sentence on the categories that are not among its levels, if there are any."""
+        unseen = [] if self.levels is None else nuisance.loc[self.level_of(nuisance) < 0, self.name].unique()
+        if not len(unseen):
+            return None
+        return f"{self.name!r} has {some(unseen)}, which training did not have, so its effect is unknown."
 
     def design(self, nuisance: pd.DataFrame) -> np.ndarray:
         """The term's columns. A missing number has the average effect."""
@@ -139,19 +145,3 @@ def checked_width(terms: Sequence[Term]) -> int:
 
 def design_of(terms: Sequence[Term], nuisance: pd.DataFrame) -> np.ndarray:
     return np.hstack([term.design(nuisance) for term in terms])
-
-
-def require_known(terms: Sequence[Term], nuisance: pd.DataFrame, way_out: str, use: str = "adjusts for") -> None:
-    for term in terms:
-        if term.name not in nuisance:
-            raise InputError(f"The model {use} {term.name!r}, so the new samples need it too.")
-        column = nuisance[term.name]
-        if term.levels is None:
-            if not is_numeric_dtype(column):
-                raise InputError(f"{term.name!r} held numbers in training, but now has {some(column.unique())}.")
-            continue
-        unseen = column[term.level_of(nuisance) < 0].unique()
-        if len(unseen):
-            raise InputError(
-                f"{term.name!r} has {some(unseen)}, which training did not have, so its effect is unknown. {way_out}"
-            )

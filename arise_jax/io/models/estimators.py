@@ -57,10 +57,7 @@ class Archive:
     def __init__(self, content: bytes) -> None:
         self._zip = zipfile.ZipFile(io.BytesIO(content))
         self._root: Node = json.loads(self._zip.read(_SCHEMA))
-
-    @property
-    def members(self) -> dict[str, Node]:
-        return self._root["content"]
+        self.members: dict[str, Node] = self._root["content"]
 
     def value(self, node: Node) -> Any:
         """An object becomes a namespace of its attributes. What has no meaning as data becomes None."""

@@ -11,8 +11,7 @@ from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
-from arise_jax.data.preparation.adjustment import Adjustment
-from arise_jax.data.preparation.earlier_adjustments import RankAdjustment, counts_among
+from arise_jax.data.preparation.adjustment import Adjustment, RankAdjustment, counts_among
 from arise_jax.data.preparation.extremes import Limits
 from arise_jax.data.values import finite_medians, mean_of_known, robust_views, usable_spread
 from arise_jax.io.models.estimators import Archive

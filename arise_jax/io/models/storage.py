@@ -30,7 +30,7 @@ from arise_jax.learners import LEARNERS
 from arise_jax.model.members.forms import Foreign
 from arise_jax.model.panel import PanelModel
 from arise_jax.support.errors import InputError, option
-from arise_jax.support.schema import Keys, Stored, Supplies, content_of, first_fault, parts_in, read
+from arise_jax.support.schema import Keys, Stored, Supplies, content_of, parts_in, read
 from arise_jax.support.wording import some
 
 FORMAT_VERSION = 4
@@ -120,7 +120,9 @@ def _ways_on(model: PanelModel) -> str:
 
 def _reason(error: Exception) -> str:
     if isinstance(error, ValidationError):
-        return first_fault(error)
+        fault = error.errors()[0]
+        place, message = ".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ")
+        return f"{place}: {message}" if place else message
     return f"it lacks {error}" if isinstance(error, KeyError) else str(error)
 
 

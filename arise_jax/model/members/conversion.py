@@ -198,16 +198,8 @@ def _joined(trees: Sequence[_Tree], start: np.ndarray, *, single_precision: bool
     roots = np.cumsum(sizes) - sizes
     joined = _Tree(*map(np.concatenate, zip(*trees, strict=True)))
     offsets = np.where(joined.left == LEAF, 0, np.repeat(roots, sizes))
-    return Trees(
-        roots=roots,
-        left=joined.left + offsets,
-        right=joined.right + offsets,
-        features=joined.features,
-        thresholds=joined.thresholds,
-        values=joined.values,
-        start=start,
-        single_precision=single_precision,
-    )
+    nodes = joined._replace(left=joined.left + offsets, right=joined.right + offsets)
+    return Trees(roots=roots, **nodes._asdict(), start=start, single_precision=single_precision)
 
 
 _CONVERTERS: dict[str, Callable[[Any, TrainingSet], Scorer | None]] = {

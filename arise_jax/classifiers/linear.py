@@ -138,7 +138,7 @@ class _Fit(Request):
 
     @classmethod
     def _arrays(
-        cls, kernel: Any, requests: Sequence[Self], runtime: Runtime, no_sample: np.generic, **static: int
+        cls, kernel: Any, requests: Sequence[Self], runtime: Runtime, no_sample: Any, **static: int
     ) -> Iterator[dict[str, Any]]:
         """The arrays of each fit, without the padding. `no_sample` is the y of a padded row, in the kernel's type."""
         n, width = requests[0].batch_key()[:2]

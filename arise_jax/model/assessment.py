@@ -67,7 +67,8 @@ def assess(
     if isinstance(model.scaling.adjustment, LinearAdjustment):
         values = model.scaling.adjustment.apply(values, nuisance)  # the only scale that a model of format 1 knows
 
-    sites, is_logged = list(samples.by_site(model, standardise)), model.step_names[model.panel_columns] == "log"
+    sites = list(samples.by_site(model, standardise))
+    is_logged = model.step_names[model.panel_columns] == "log"
     tables, forecasts, shifts = [], [], np.empty(values.shape)
     is_off_scale, is_one_sided = np.zeros((2, len(values)), bool)
     for site in sites:

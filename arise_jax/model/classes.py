@@ -164,7 +164,9 @@ class ClassPredictor(Form, OfPanel, Predictor):
         return f"The threshold, {threshold}, {self.classifier.threshold_rule}."
 
     def _called(self, probabilities: np.ndarray, threshold: float | None) -> Forecast:
-        positive = None if self.threshold is None else self.classes.index(self.positive_class)
+        positive = None
+        if threshold is not None and self.positive_class is not None:
+            positive = self.classes.index(self.positive_class)
         return Forecast(probabilities, call_classes(probabilities, positive, threshold, self.prior))
 
 

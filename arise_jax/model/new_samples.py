@@ -93,7 +93,7 @@ class NewSamples(NamedTuple):
         """As `panel`, for the table of the batch and the covariates, and for that of the clinical predictors."""
         covariates = None if self.covariates is None else _named(self.covariates, model.covariate_names)
         nuisance = nuisance_table(self.batch if model.batch_name else None, covariates, self.X, model.batch_name)
-        clinical, marks, mended = None, [], []
+        clinical, marks, mended = None, list[Mark](), list[Finding]()
         uses = [(term, nuisance, "adjusts for") for term in model.scaling.adjustment.terms]
         if self.clinical is not None:
             if not model.clinical_names:

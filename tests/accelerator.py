@@ -86,13 +86,9 @@ def _count_loop(given, *, cond_jaxpr, cond_nconsts, body_jaxpr, body_nconsts):
 
 def most_turns(kernel, batch, static):
     """Of one launch. Under `vmap`, a loop runs until the slowest task is done."""
-
-    def turns(*arguments):
-        traced = jax.make_jaxpr(partial(kernel, **static))(*arguments)
-        return with_turns(traced.jaxpr, traced.consts, *jax.tree.leaves(arguments))[1]
-
     with jax.enable_x64(True):
-        if "while[" not in str(jax.make_jaxpr(partial(kernel, **static))(*batch[0])):
+        traced = jax.make_jaxpr(partial(kernel, **static))(*batch[0])
+        if "while[" not in str(traced):
             return 0
-        counted = jax.jit(turns)
+        counted = jax.jit(lambda *arguments: with_turns(traced.jaxpr, traced.consts, *jax.tree.leaves(arguments))[1])
         return max(int(counted(*arguments)) for arguments in batch)

@@ -1,62 +1,110 @@
-from functools import partial
+"""A GPU's batches, transfers and kernels, tried on the CPU."""
+
+import re
+from contextlib import contextmanager
+from functools import cache, partial
 
 import jax
 import numpy as np
 import pytest
 
-from arise_jax import ARISESelector, ForestClassifier, MLPClassifier, PairErrorSelector
-from arise_jax.classifiers.forest import _grow_and_vote
+from arise_jax import (
+    ARISESelector,
+    DiscriminantClassifier,
+    ForestClassifier,
+    KNNClassifier,
+    MLPClassifier,
+    PairErrorSelector,
+    SVMClassifier,
+)
+from arise_jax.classifiers.trials import Trial
+from arise_jax.compute.runtime import Runtime
 from tests.accelerator import as_accelerator, most_turns, recorded_calls
 from tests.data import planted
 
 pytestmark = pytest.mark.xdist_group("accelerator")
 
-
-@pytest.fixture
-def guard():
-    # Through the configuration, since JAX's context would not reach the threads that call the kernels.
-    before = jax.config.jax_transfer_guard
-    yield partial(jax.config.update, "jax_transfer_guard")
-    jax.config.update("jax_transfer_guard", before)
+# Of su's size, and with weak markers, which make deep trees.
+X, y = np.random.default_rng(0).normal(size=(102, 60)), np.arange(102) % 4
+X[:, :40] += 0.7 * (y[:, None] == np.arange(40) % 4)
 
 
-def test_a_fit_is_a_few_launches_with_explicit_transfers_and_the_cpus_result(guard):
-    """And fewer than 200 turns of loops, at su's size and with weak markers, which make deep trees."""
-    X, y = np.random.default_rng(0).normal(size=(102, 60)), np.arange(102) % 4
-    X[:, :40] += 0.7 * (y[:, None] == np.arange(40) % 4)
-    on_cpu, pairs_on_cpu = ARISESelector().fit(X, y), PairErrorSelector().fit(X, y)
-    guard("disallow")
-    with pytest.raises(Exception, match="Disallowed host-to-device"):
-        PairErrorSelector(device="cpu").fit(X, y)
-    with as_accelerator(), recorded_calls() as calls:
-        batched = ARISESelector().fit(X, y)
+@contextmanager
+def configured(name, value):
+    """JAX's own contexts would not reach the threads that call the kernels."""
+    before = jax.config.values[name]
+    jax.config.update(name, value)
+    try:
+        yield
+    finally:
+        jax.config.update(name, before)
+
+
+# No user runs these forms on a CPU. Unoptimised, they compile three times as fast, but run ten times as slowly.
+compiling_quickly = partial(configured, "jax_disable_most_optimizations", True)
+only_explicit_transfers = partial(configured, "jax_transfer_guard", "disallow")
+
+
+def race():
+    """Its forests are a job of their own below, since a CPU is slow at the GPU's way of growing seventy."""
+    selector = ARISESelector(classifiers={"knn": KNNClassifier(), "svm": SVMClassifier()}).fit(X, y)
+    return selector.path_.tolist(), selector.race_cells_.to_csv()
+
+
+def forests():
+    """Those of an inner fold, on a small panel, which has the deepest trees, and on the largest."""
+    trials = [Trial.of(X[:68, :size], y[:68], X[68:, :size]) for size in (5, 35)]
+    with Runtime() as runtime:
+        return [(120 * votes).round().tolist() for votes in ForestClassifier().score_trials(trials, runtime)]
+
+
+def pair_error():
+    return PairErrorSelector(device="cpu").fit(*planted()).path_.tolist()
+
+
+@cache
+def in_batches(job):
+    """The job's result and its launches."""
+    with compiling_quickly(), only_explicit_transfers(), as_accelerator(), recorded_calls() as calls:
+        return job(), calls
+
+
+@pytest.mark.parametrize("job", [race, forests, pair_error])
+def test_batches_with_explicit_transfers_give_the_cpus_result(job):
+    found, _ = in_batches(job)
+    assert found == job()
+
+
+def test_the_guard_would_notice_an_implicit_transfer():
+    with only_explicit_transfers(), pytest.raises(Exception, match="Disallowed host-to-device"):
+        pair_error()
+
+
+def test_a_fit_is_a_few_launches_and_fewer_than_200_turns_of_loops():
+    (_, of_race), (_, [of_forests]) = in_batches(race), in_batches(forests)
+    calls = [*of_race, of_forests]
     assert len(calls) <= 14
-    assert batched.race_cells_.equals(on_cpu.race_cells_)
-    assert batched.path_.tolist() == on_cpu.path_.tolist()
-    with as_accelerator():
-        assert PairErrorSelector().fit(X, y).path_.tolist() == pairs_on_cpu.path_.tolist()
-    guard("allow")
-    assert 20 < sum(most_turns(*call) for call in calls) < 200
-    [forests] = [call for call in calls if call.kernel is _grow_and_vote]
-    assert most_turns(forests.kernel, forests.batch, forests.static | {"dense": False}) > 1000
+    with compiling_quickly():
+        assert 20 < sum(most_turns(*call) for call in calls) < 200
+        assert most_turns(of_forests.kernel, of_forests.batch, of_forests.static | {"dense": False}) > 1000
 
 
 def test_every_kernel_lowers_for_cuda_without_host_callbacks():
     """Each call of a real fit is lowered as a GPU would get it: batched, and sorting for itself."""
-    X, y = planted()
-    with as_accelerator(), recorded_calls() as calls:
-        ARISESelector(n_finalists=1, budgets=[5]).fit(X, y)
-        ForestClassifier().fit(X, y).predict(X)
-        PairErrorSelector().fit(X, y)
-        MLPClassifier().fit(X, y).predict(X)
-    kernels = {call.kernel: (call.shapes, call.static) for call in calls}
-    assert len(kernels) == 14
-    for kernel, (shapes, static) in kernels.items():
-        with jax.enable_x64(True):
-            four = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct((4, *leaf.shape), leaf.dtype), shapes)
-            batched = jax.jit(
-                jax.vmap(lambda *one, kernel=kernel, static=static: jax.tree.leaves(kernel(*one, **static)))
-            )
-            exported = jax.export.export(batched, platforms=["cuda"])(*four)
-        assert exported.platforms == ("cuda",)
-        assert "custom_call" not in exported.mlir_module()
+
+    def classifiers():
+        for classifier in (ForestClassifier(4), MLPClassifier(n_steps=2), DiscriminantClassifier()):
+            classifier.fit(X[:24, :4], y[:24]).predict(X[:24, :4])
+
+    jobs = [in_batches(job)[1] for job in (race, forests, pair_error, classifiers)]
+    assert all(jobs)
+    for call in {call.kernel: call for calls in jobs for call in calls}.values():
+        outside_calls = re.findall(r"custom_call @(\w+)", lowered_for_cuda(call))
+        assert [name for name in outside_calls if not name.startswith(("cusolver_", "cu_lu_"))] == []
+
+
+def lowered_for_cuda(call):
+    batched = jax.jit(jax.vmap(lambda *one: jax.tree.leaves(call.kernel(*one, **call.static))))
+    with jax.enable_x64(True):
+        four = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct((4, *leaf.shape), leaf.dtype), call.shapes)
+        return jax.export.export(batched, platforms=["cuda"])(*four).mlir_module()

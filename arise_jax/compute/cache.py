@@ -24,6 +24,8 @@ _traced_folder: Path | None = None
 # More than any one job uses. Each takes megabytes, and hundreds of the 65,530 memory maps that Linux allows.
 _MOST_KEPT = 40
 _LOOKING_UP = threading.Lock()
+# XLA would try out many forms of each operation on a GPU. That doubles the time to compile, and hardly speeds ours up.
+_COMPILER_OPTIONS = {"gpu": {"xla_gpu_autotune_level": 0}}
 
 
 def enable_compilation_cache(folder: str | Path | None = None) -> Path | str:
@@ -111,19 +113,21 @@ def _code_digest() -> str:
     return hashlib.sha256(b"".join([jax.__version__.encode(), *sources])).hexdigest()
 
 
-def call_compiled(kernel: Callable[..., Any], mesh: Mesh | None, arguments: Any, static: Mapping[str, int]) -> Any:
+def call_compiled(
+    kernel: Callable[..., Any], platform: str, mesh: Mesh | None, arguments: Any, static: Mapping[str, int]
+) -> Any:
     """With a mesh, the arguments hold a batch of tasks, which is spread over its devices."""
     shapes = tuple((np.shape(leaf), getattr(leaf, "dtype", None)) for leaf in jax.tree.leaves(arguments))
     with _LOOKING_UP:
-        compiled = _kept(kernel, mesh, shapes, **static)
+        compiled = _kept(kernel, platform, mesh, shapes, **static)
     return compiled(*arguments)
 
 
 class _Compiled:
     """Threads that call it together wait for the first, rather than each compile it."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = jax.jit(function)
+    def __init__(self, function: Callable[..., Any], platform: str) -> None:
+        self._function = jax.jit(function, compiler_options=_COMPILER_OPTIONS.get(platform))
         self._compiling = threading.Lock()
         self._is_ready = False
 
@@ -137,10 +141,11 @@ class _Compiled:
 
 
 @functools.lru_cache(maxsize=_MOST_KEPT)
-def _kept(kernel: Callable[..., Any], mesh: Mesh | None, shapes: Hashable, **static: int) -> _Compiled:
+def _kept(kernel: Callable[..., Any], platform: str, mesh: Mesh | None, shapes: Hashable, **static: int) -> _Compiled:
     """Each shape gets a function of its own, since JAX frees compiled code only with its function."""
     bound = functools.partial(kernel, **static)
     if mesh is None:
-        return _Compiled(bound)
+        return _Compiled(bound, platform)
     by_task = PartitionSpec("task")
-    return _Compiled(jax.shard_map(jax.vmap(bound), mesh=mesh, in_specs=by_task, out_specs=by_task, check_vma=False))
+    spread = jax.shard_map(jax.vmap(bound), mesh=mesh, in_specs=by_task, out_specs=by_task, check_vma=False)
+    return _Compiled(spread, platform)

@@ -161,14 +161,15 @@ class Runtime:
                 return [kernel(*arguments, **static) for arguments in batch]
         # A CPU's products have full precision anyway, and asking for it keeps XLA from its fast routines.
         precision = None if self.on_cpu else "highest"
+        platform = self.devices[0].platform
         with jax.enable_x64(True), jax.default_matmul_precision(precision), jax.default_device(self.devices[0]):
             if size == 1:
                 # On the CPU an explicit transfer would take longer than a small kernel.
                 arguments = batch[0] if self.on_cpu else jax.device_put(batch[0], self.devices[0])
-                return [jax.device_get(call_compiled(kernel, None, arguments, static))]
+                return [jax.device_get(call_compiled(kernel, platform, None, arguments, static))]
             mesh = Mesh(np.array(self.devices), ("task",))
             placed = jax.device_put(_stack(batch, size), NamedSharding(mesh, PartitionSpec("task")))
-            results = jax.device_get(call_compiled(kernel, mesh, placed, static))
+            results = jax.device_get(call_compiled(kernel, platform, mesh, placed, static))
         return [jax.tree.map(itemgetter(task), results) for task in range(len(batch))]
 
 

@@ -9,7 +9,7 @@ from jax import lax
 from jax.scipy.special import xlogy
 from jaxtyping import Array, Bool, Float, Int
 
-from arise_jax.kernels.portable import library_of
+from arise_jax.kernels.portable import in_full_precision, library_of
 from arise_jax.kernels.sorted_scan import summarise_order
 from arise_jax.kernels.ties import percentiles
 
@@ -36,6 +36,7 @@ class Percentiles(NamedTuple):
 
 
 @jax.jit(static_argnames=("n_classes", "n_bins"))
+@in_full_precision
 def raw_scores(
     X: Float[Array, "sample feature"],
     y: Int[Array, " sample"],
@@ -164,6 +165,7 @@ def draw_components(
 
 
 @jax.jit
+@in_full_precision
 def subsample_stability(
     components: Float[Array, "draw feature 7"],
     weights: Float[Array, "7"],

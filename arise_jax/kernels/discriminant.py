@@ -7,7 +7,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from arise_jax.kernels.effects import VARIANCE_FLOOR
 from arise_jax.kernels.lines import Lines, fit_lines, inverse_spread
-from arise_jax.kernels.portable import library_of, portable
+from arise_jax.kernels.portable import in_full_precision, library_of, portable
 
 
 class Discriminant(NamedTuple):
@@ -20,6 +20,7 @@ class Discriminant(NamedTuple):
 
 
 @jax.jit(static_argnames="n_classes")
+@in_full_precision
 def fit_discriminant(
     X: Float[Array, "sample feature"],
     y: Int[Array, " sample"],
@@ -79,6 +80,7 @@ def fit_score(
     return Discriminant(*lines, coefficients, intercepts=xp.zeros(1, X.dtype))
 
 
+@in_full_precision
 def discriminant_scores(model: Discriminant, X: Float[Array, "query feature"]) -> Float[Array, "query class"]:
     """Each class's log-likelihood, up to a constant for each query. It works on NumPy's arrays too."""
     return Lines(model.knots, model.heights).at(X) @ model.coefficients + model.intercepts

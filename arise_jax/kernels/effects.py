@@ -11,6 +11,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from arise_jax.kernels.components import EPSILON
 from arise_jax.kernels.path import unit_residuals
+from arise_jax.kernels.portable import in_full_precision
 from arise_jax.kernels.sorted_scan import summarise_order
 
 _CLIPPED_SHARE = 20  # a twentieth of the samples at either end
@@ -34,6 +35,7 @@ class RobustView(NamedTuple):
 
 
 @jax.jit(static_argnames="n_classes")
+@in_full_precision
 def pair_effects(
     X: Float[Array, "sample feature"],
     y: Int[Array, " sample"],

@@ -14,6 +14,7 @@ from jax import lax
 from jaxtyping import Array, Float, Int, UInt32
 
 from arise_jax.kernels import bitsets
+from arise_jax.kernels.portable import in_full_precision
 from arise_jax.kernels.splitting import best_split, look_up, prepare
 from arise_jax.kernels.ties import first_of_best
 
@@ -43,6 +44,7 @@ class _Leaves(NamedTuple):
 
 
 @jax.jit(static_argnames=("n_classes", "dense"))
+@in_full_precision
 def grow_forest(
     X: Float[Array, "sample feature"],
     y: Int[Array, " sample"],

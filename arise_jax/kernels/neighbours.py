@@ -6,11 +6,12 @@ from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from arise_jax.kernels.panels import Panels, squared_distances
-from arise_jax.kernels.portable import library_of, portable
+from arise_jax.kernels.portable import in_full_precision, library_of, portable
 from arise_jax.kernels.ties import TOLERANCE, level_gaps
 
 
 @jax.jit(static_argnames="n_neighbors")
+@in_full_precision
 def neighbour_votes(
     X: Float[Array, "sample feature"],
     y: Int[Array, " sample"],

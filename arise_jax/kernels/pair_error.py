@@ -9,6 +9,7 @@ from jax import lax
 from jax.scipy.special import erfc, log_ndtr, logsumexp
 from jaxtyping import Array, Bool, Float, Int
 
+from arise_jax.kernels.portable import in_full_precision
 from arise_jax.kernels.ties import TOLERANCE, first_of_best
 
 # Φ(−12) is still a normal number in float32.
@@ -50,6 +51,7 @@ class _Panel(NamedTuple):
 
 
 @jax.jit(static_argnames="n_steps")
+@in_full_precision
 def pair_error_path(
     effects: Float[Array, "pair feature"],
     residuals: Float[Array, "sample feature"],

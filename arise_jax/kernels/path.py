@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
 from arise_jax.kernels.components import EPSILON, Percentiles, stabilities
-from arise_jax.kernels.portable import library_of, put_in_rows, scan, with_values
+from arise_jax.kernels.portable import in_full_precision, library_of, put_in_rows, scan, with_values
 from arise_jax.kernels.profile import Profile
 from arise_jax.kernels.ties import TOLERANCE, level_ranks
 
@@ -45,6 +45,7 @@ class Path(NamedTuple):
 
 
 @jax.jit(static_argnames="n_classes")
+@in_full_precision
 def unit_residuals(
     X: Float[Array, "sample feature"], y: Int[Array, " sample"], *, n_classes: int
 ) -> Float[Array, "sample feature"]:
@@ -67,6 +68,7 @@ def residuals_within(
 
 
 @jax.jit(static_argnames="n_steps")
+@in_full_precision
 def greedy_path(
     workspace: Workspace,
     profile: Profile,

@@ -6,8 +6,9 @@ So a portable kernel computes with its input's library: NumPy on the CPU, and JA
 """
 
 from collections.abc import Callable
-from functools import partial
-from typing import Any, Protocol, TypeVar
+from contextlib import nullcontext
+from functools import partial, wraps
+from typing import Any, Protocol, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
@@ -44,6 +45,18 @@ def portable(kernel: Kernel) -> Kernel:
 
 def is_portable(kernel: Callable[..., Any]) -> bool:
     return kernel in _PORTABLE
+
+
+def in_full_precision(kernel: Kernel) -> Kernel:
+    """For a public kernel that multiplies matrices. Unasked, a GPU would keep only three digits of float32 factors."""
+
+    @wraps(kernel)
+    def call(*arguments: Any, **named: Any) -> Any:
+        types = {getattr(leaf, "dtype", None) for leaf in jax.tree.leaves((arguments, named))}
+        with jax.default_matmul_precision("highest") if np.dtype(np.float32) in types else nullcontext():
+            return kernel(*arguments, **named)
+
+    return cast(Kernel, call)
 
 
 def library_of(array: Any) -> Any:

@@ -76,6 +76,28 @@ def test_kernels_keep_float32(x64):
     assert_allclose(ranked.components[:, :5], oracle.components(X, y)[0][:, :5], atol=1e-6)
 
 
+def test_the_public_kernels_ask_a_gpu_for_every_digit_of_float32():
+    """It would otherwise round the factors of their products to three digits, which changes features' ranks."""
+    X, y = planted()
+
+    def use_all(X):
+        ranked = kernels.rank_scores(kernels.raw_scores(X, y, n_classes=3))
+        drawn = kernels.draw_components(X, y, np.ones((2, len(y)), bool), n_classes=3)
+        workspace = kernels.Workspace(ranked, drawn, kernels.unit_residuals(X, y, n_classes=3), jnp.ones(50, bool))
+        pairs = kernels.pair_effects(X, y, n_classes=3)
+        return (
+            kernels.subsample_stability(drawn, jnp.ones(7)),
+            kernels.greedy_path(workspace, PROFILES["maximin"], 700, n_steps=2),
+            kernels.pair_error_path(pairs.effects, pairs.residuals, n_steps=2),
+            kernels.discriminant_scores(kernels.fit_discriminant(X, y, n_classes=3), X),
+            kernels.neighbour_votes(X, y, jnp.ones(3), X),
+            kernels.grow_forest(X, y, X[:, :2] ** 2, jnp.zeros((len(y), 1, 2)), 1, n_classes=3, dense=True),
+        )
+
+    traced = str(jax.make_jaxpr(use_all)(jnp.float32(X)))
+    assert traced.count("dot_general") == traced.count("precision=(Precision.HIGHEST") > 0
+
+
 @pytest.mark.parametrize("x64", [False, True])
 def test_the_public_kernels_find_the_selectors_path(x64):
     X, y = planted(n_features=40)

@@ -73,3 +73,8 @@ def test_a_process_keeps_only_its_recent_kernels():
             gc.collect()
             counts.append(len(client.live_executables()))
     assert counts[1] <= counts[0]
+
+
+def test_xla_knows_the_options_that_a_gpu_gets():
+    """It refuses an option that it does not know, on any device."""
+    assert cache.call_compiled(jax.lax.neg, "gpu", None, [np.ones(2, np.int32)], {}).tolist() == [-1, -1]

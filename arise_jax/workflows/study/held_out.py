@@ -1,8 +1,8 @@
 """One method's held-out predictions, gathered from the records of its folds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import groupby
 
 import numpy as np
@@ -47,17 +47,7 @@ class HeldOut:
         return score_table(self.cohort.outcome, self.cohort.patients, self.repeats, self.scheme)
 
     def repeats_named(self, forecast: str) -> list[Repeat]:
-        return self.repeats_of(lambda record: record.forecasts[forecast])
-
-    def repeats_of(self, forecast_in: Callable[[FoldRecord], Forecast]) -> list[Repeat]:
-        repeats = []
-        for _, pairs in groupby(zip(self.folds, self.records, strict=True), key=lambda pair: pair[0].repeat):
-            folds, records = zip(*pairs, strict=True)
-            rows = np.concatenate([fold.split.test for fold in folds])
-            numbers = np.concatenate([np.full(len(fold.split.test), fold.number) for fold in folds])
-            predictions, calls = map(np.concatenate, zip(*map(forecast_in, records), strict=True))
-            repeats.append(Repeat(rows, numbers, predictions, calls).take(np.argsort(rows)))
-        return repeats
+        return self._gathered([record.forecasts[forecast] for record in self.records])
 
     def headline(self, n_repeats: int | None = None) -> float:
         """The mean headline score of the first so many repeats, or of all."""
@@ -72,19 +62,26 @@ class HeldOut:
 
     def headline_by_budget(self) -> np.ndarray:
         """The headline score of the judge, at each size of panel."""
-        budgets = range(len(self.records[0].prefix_calls))
-        by_budget = [self.repeats_of(partial(_judged, budget)) for budget in budgets]
-        return np.array([self.cohort.outcome.judged_headline(self._parts(repeats)) for repeats in by_budget])
+        headlines = []
+        for by_fold in zip(*(record.prefix_calls[:, 0] for record in self.records), strict=True):
+            repeats = self._gathered([Forecast(scores[:, None], scores) for scores in by_fold])
+            headlines.append(self.cohort.outcome.judged_headline(self._parts(repeats)))
+        return np.array(headlines)
 
     @cached_property
     def _metrics(self) -> dict[str, Metric]:
         return metrics_in(self.cohort.outcome, self.cohort.patients, self.repeats)
 
+    def _gathered(self, by_fold: Sequence[Forecast]) -> list[Repeat]:
+        repeats = []
+        for _, pairs in groupby(zip(self.folds, by_fold, strict=True), key=lambda pair: pair[0].repeat):
+            folds, forecasts = zip(*pairs, strict=True)
+            rows = np.concatenate([fold.split.test for fold in folds])
+            numbers = np.concatenate([np.full(len(fold.split.test), fold.number) for fold in folds])
+            predictions, calls = map(np.concatenate, zip(*forecasts, strict=True))
+            repeats.append(Repeat(rows, numbers, predictions, calls).take(np.argsort(rows)))
+        return repeats
+
     def _parts(self, repeats: Sequence[Repeat]) -> Sequence[Repeat]:
         """What is scored by itself: each repeat, or each site."""
         return repeats if self.scheme is Scheme.FOLDS else [site for one in repeats for site in one.by_fold()]
-
-
-def _judged(budget: int, record: FoldRecord) -> Forecast:
-    [scores] = record.prefix_calls[budget]
-    return Forecast(scores[:, None], scores)

@@ -38,20 +38,18 @@ class Design:
 
     def outer_folds(self, cohort: Cohort) -> list[OuterFold]:
         cohort.outcome.require_enough_for_study()
-        folds = outer_folds(cohort, self._splits(cohort), self.repeats, self.seed, _OUTER_FOLDS)
+        splits = self.folds
+        if cohort.sites is not None:
+            if not isinstance(self.folds, Integral):
+                raise InputError(f"With {option('sites')}, each site is a fold. Leave out {option('folds')}.")
+            splits = list(site_splits(cohort, cohort.all_rows).values())
+        folds = outer_folds(cohort, splits, self.repeats, self.seed, _OUTER_FOLDS)
         if np.mean([len(fold.split.test) for fold in folds]) < cohort.outcome.least_held_out:
             raise InputError(
                 f"{cohort.outcome.words.metric} compares the samples within a held-out fold, so the folds must hold "
                 f"{cohort.outcome.least_held_out} or more. Use fewer folds."
             )
         return folds
-
-    def _splits(self, cohort: Cohort) -> Folds:
-        if cohort.sites is None:
-            return self.folds
-        if not isinstance(self.folds, Integral):
-            raise InputError(f"With {option('sites')}, each site is a fold. Leave out {option('folds')}.")
-        return list(site_splits(cohort, cohort.all_rows).values())
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import tempfile
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from filelock import FileLock, SoftFileLock, Timeout
 
 from arise_jax.support.errors import InputError
 from arise_jax.support.writing import PARTIAL
-from arise_jax.workflows.ownership import RECORD, InputFiles, OwnedFolder
+from arise_jax.workflows.ownership import RECORD, OwnedFolder
 
 FOLDS_ARE_KEPT = "The finished folds are kept here, and the same call resumes from them."
 _LOCK, _SOFT_LOCK = ".arise-jax.lock", ".arise-jax.soft.lock"
@@ -25,23 +25,22 @@ def contents(folder: Path) -> list[Path]:
 
 @contextmanager
 def claimed(
-    path: Path, input_paths: Iterable[str | Path] = (), require_room: Callable[[OwnedFolder], None] = lambda _: None
+    path: Path, input_paths: Sequence[str | Path] = (), require_room: Callable[[OwnedFolder], None] = lambda _: None
 ) -> Iterator[OwnedFolder]:
     """Make the folder, prove that it can be written, keep other runs out, and clear up after one that was killed.
 
     `require_room` raises an error if this run may not use the folder.
     """
-    inputs = InputFiles(input_paths)
     if not (path / RECORD).exists():
         # Once before the lock, which should not be left in a stranger's folder.
-        require_room(OwnedFolder(path, inputs))
+        require_room(OwnedFolder(path, input_paths))
     try:
         path.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path).close()
     except OSError as error:
         raise OSError(error.errno, f"This folder cannot be written ({error.strerror})", str(path)) from error
     with _lock(path):
-        folder = OwnedFolder(path, inputs)
+        folder = OwnedFolder(path, input_paths)
         folder.tidy()
         require_room(folder)
         yield folder

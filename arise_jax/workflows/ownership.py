@@ -68,23 +68,13 @@ class _Line(BaseModel, frozen=True):
     draft: Annotated[str, AfterValidator(_of_draft)] | None = None
 
 
-class InputFiles:
-    """The files that a run has read, recognised under any name or link."""
-
-    def __init__(self, paths: Iterable[str | Path] = ()) -> None:
-        files = (file for path in paths for file in _files_read(Path(path)))
-        self._identities = set(map(_identity, files)) - {None}
-
-    def __contains__(self, file: Path) -> bool:
-        return _identity(file) in self._identities
-
-
 class OwnedFolder:
     """Files are named by their paths within the folder. Only the run that has claimed it may change anything."""
 
-    def __init__(self, path: Path, inputs: InputFiles) -> None:
+    def __init__(self, path: Path, input_paths: Iterable[str | Path]) -> None:
         self.path = path
-        self._inputs = inputs
+        # By their identities, so that the files which the run has read are recognised under any name or link.
+        self._inputs = {_identity(file) for given in input_paths for file in _files_read(Path(given))} - {None}
         self._read_record()
 
     def results(self, kind: Results) -> list[str]:
@@ -184,7 +174,7 @@ class OwnedFolder:
             return None
         if file.is_dir():
             return _Obstacle.FOLDER
-        if file in self._inputs:
+        if _identity(file) in self._inputs:
             return _Obstacle.INPUT
         if name not in self._files:
             return _Obstacle.UNKNOWN

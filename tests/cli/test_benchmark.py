@@ -29,6 +29,7 @@ def benchmark(tmp_path):
         ("repeats = 0\n" + DATA, "repeats must be"),
         ("repeats = 2", "[datasets.NAME]"),
         ('datasets.a.file = "simulated.csv"', 'label = "COLUMN"'),
+        ('datasets.a = { file = "simulated.csv", label = "subtype", samples = 3 }', "3: No such file"),
         ('datasets.a.paper = "golub"', "no data set 'golub'"),
         (DATA + 'selectors.x = { method = "arise", profil = "balanced" }', "'profil'"),
         (DATA + 'selectors.x.import = "sklearn:Absent"', "cannot use 'sklearn:Absent'"),

@@ -4,9 +4,8 @@ import hashlib
 import inspect
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,20 +19,13 @@ from arise_jax.data.values import dense
 _PLACEMENT = {"device", "batch_size", "n_jobs", "verbose"}
 
 
-@dataclass(frozen=True)
 class Fingerprint:
     """A run's data and settings, by the names that messages give them."""
 
-    with_defaults: dict[str, JsonValue]
-    without_defaults: dict[str, JsonValue]
-
-    @classmethod
-    def of(cls, settings: Mapping[str, object]) -> Self:
-        return cls(describe(settings, defaults=True), describe(settings, defaults=False))
-
-    @property
-    def digest(self) -> str:
-        return _digest(json.dumps(self.with_defaults).encode())
+    def __init__(self, settings: Mapping[str, object]) -> None:
+        self.with_defaults: dict[str, JsonValue] = describe(settings, defaults=True)
+        self.without_defaults: dict[str, JsonValue] = describe(settings, defaults=False)
+        self.digest = _digest(json.dumps(self.with_defaults).encode())
 
     def differences(self, stored: Mapping[str, JsonValue]) -> list[str]:
         """The settings that differ from those stored.

@@ -42,19 +42,19 @@ def read_config(
         arguments["classifiers"] = _classifiers(config, file.parent)
     datasets = _tables(config, "datasets")
     _check_keys(option("only"), only, datasets)
-    wanted = {name: entry for name, entry in datasets.items() if name in only or not only}
-    arguments["datasets"] = {
-        name: _dataset(name, entry, file.parent, data_folder, note) for name, entry in wanted.items()
-    }
-    data_files = [path for entry in wanted.values() for path in _paths(entry, file.parent, data_folder).values()]
-    arguments["input_files"] = [file, *data_files]
+    arguments |= {"datasets": {}, "input_files": [file]}
+    for name, entry in datasets.items():
+        if name in only or not only:
+            paths = _paths(entry, file.parent, data_folder)
+            arguments["datasets"][name] = _dataset(name, entry, paths, data_folder, note)
+            arguments["input_files"] += paths.values()
     return arguments
 
 
 def _paths(entry: dict[str, Any], base: Path, data_folder: Path | None) -> dict[str, Path]:
     """The files that a data set's entry names, by their keys."""
     folder = data_folder if data_folder and str(entry.get("file")).endswith(".npz") else base
-    return {key: folder / entry[key] for key in ("file", "samples") if key in entry}
+    return {key: folder / str(entry[key]) for key in ("file", "samples") if key in entry}
 
 
 def _check_keys(place: str, given: Collection[str], known: Collection[str]) -> None:
@@ -70,7 +70,7 @@ def _tables(config: dict[str, Any], key: str) -> dict[str, dict[str, Any]]:
 
 
 def _dataset(
-    name: str, entry: dict[str, Any], base: Path, data_folder: Path | None, note: Callable[[str], None]
+    name: str, entry: dict[str, Any], paths: dict[str, Path], data_folder: Path | None, note: Callable[[str], None]
 ) -> Any:
     place = f"[datasets.{name}]"
     if "paper" in entry:
@@ -80,7 +80,7 @@ def _dataset(
     is_npz = str(entry.get("file")).endswith(".npz")
     if not isinstance(entry.get("file"), str) or not (is_npz or entry.keys() & {"label", "label_pattern", "samples"}):
         raise InputError(f'{place} needs paper = "NAME", or file = "TABLE" and label = "COLUMN", or file = "SET.npz".')
-    options: dict[str, Any] = entry | _paths(entry, base, data_folder)
+    options: dict[str, Any] = entry | paths
     file = options.pop("file")
     if is_npz:
         _check_keys(place, entry, ["file"])

@@ -37,7 +37,7 @@ def open_benchmark_folder(
 ) -> Iterator["BenchmarkFolder"]:
     """Start a new run, resume the same one, or refuse."""
     import_extra("pyarrow.parquet", "benchmark")
-    fingerprint = Fingerprint.of({"datasets": {name: describe_data(one) for name, one in cohorts.items()}, **settings})
+    fingerprint = Fingerprint({"datasets": {name: describe_data(one) for name, one in cohorts.items()}, **settings})
     with claimed(path, input_files, lambda _: _require_ours(path, fingerprint)) as owned:
         if not (path / MANIFEST).exists():
             manifest = {

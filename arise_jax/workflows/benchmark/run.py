@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, groupby, zip_longest
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -131,7 +130,7 @@ def run_benchmark(
 
     judge, sizes = LineupJudge(named_classifiers(classifiers)), sorted({int(budget) for budget in budgets})
     procedures = {name: Procedure.of_path(one, judge, sizes) for name, one in selectors.items()}
-    jobs = list(_jobs(outer, procedures))
+    jobs = _jobs(outer, procedures)
     settings = {
         "selectors": selectors,
         "classifiers": judge.classifiers,
@@ -155,19 +154,13 @@ def run_benchmark(
     return result
 
 
-def _jobs(outer: Mapping[str, list[OuterFold]], procedures: Mapping[str, Procedure]) -> Iterator[Job]:
+def _jobs(outer: Mapping[str, list[OuterFold]], procedures: Mapping[str, Procedure]) -> list[Job]:
     """The data sets take turns by repeat, which makes the time so far a fair guide to the time remaining."""
-
-    def by_repeat(dataset: str) -> Iterator[list[Job]]:
-        for _, folds in groupby(outer[dataset], key=lambda fold: fold.repeat):
-            yield [
-                Job(dataset, method, procedure, fold, tolerated=(Exception,))
-                for fold in folds
-                for method, procedure in procedures.items()
-            ]
-
-    for turn in zip_longest(*map(by_repeat, outer), fillvalue=()):
-        yield from chain.from_iterable(turn)
+    jobs = []
+    for dataset, folds in outer.items():
+        for fold in folds:
+            jobs += [Job(dataset, method, one, fold, tolerated=(Exception,)) for method, one in procedures.items()]
+    return sorted(jobs, key=lambda job: job.fold.repeat)
 
 
 def _cohort(given: object) -> Cohort:

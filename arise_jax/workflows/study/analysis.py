@@ -50,7 +50,7 @@ class Analysis:
     def fingerprint(self) -> Fingerprint:
         """All that decides the records."""
         cohort = self.cohort
-        return Fingerprint.of(
+        return Fingerprint(
             {
                 "data": describe_data(cohort) | {"samples": cohort.samples},
                 "batches or covariates": {"batch": cohort.batch_name, "columns": dict(cohort.nuisance.items())},

@@ -13,7 +13,7 @@ from arise_jax.report.figures.catalogue import OF_STUDIES, picture_files
 from arise_jax.report.results import StudyResult
 from arise_jax.support.errors import InputError, option
 from arise_jax.workflows.folders import FOLDS_ARE_KEPT, claimed, contents
-from arise_jax.workflows.ownership import InputFiles, OwnedFolder, Results
+from arise_jax.workflows.ownership import OwnedFolder, Results
 from arise_jax.workflows.report_files import FINDINGS, PAGE, require_report_extras, write_report
 from arise_jax.workflows.study.analysis import Analysis
 from arise_jax.workflows.study.progress import Progress
@@ -62,7 +62,7 @@ def write_study(result: StudyResult, folder: str | Path, *, overwrite: bool = Fa
 
 def write_files(result: StudyResult, folder: Path, notes: Sequence[str]) -> None:
     """Write the results into the folder that the study has claimed, and that holds its folds."""
-    owned = OwnedFolder(folder, InputFiles(result.settings["input_paths"]))
+    owned = OwnedFolder(folder, result.settings["input_paths"])
     _publish(result, owned, notes, reassurance=FOLDS_ARE_KEPT)
 
 

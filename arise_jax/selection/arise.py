@@ -1,6 +1,7 @@
 """The ARISE selector."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from arise_jax.support.parameters import RandomState, check_count, check_counts,
 from arise_jax.support.progress import phase
 
 
+@dataclass(repr=False, eq=False)
 class ARISESelector(PathSelector):
     """Order features so that every prefix is a good panel (Khan, Ali, Gul and Aldahmani, arXiv 2608.14866).
 
@@ -114,64 +116,27 @@ class ARISESelector(PathSelector):
 
     is_brief = False
 
-    def __init__(
-        self,
-        n_features: int | str = 10,
-        profile: str | Profile = "race",
-        subsample_fraction: float = 0.7,
-        random_state: RandomState = 0,
-        *,
-        include: Any = None,
-        exclude: Any = None,
-        max_features: int = 35,
-        size_cv: Any = 5,
-        size_classifiers: Lineup | None = None,
-        classifiers: Lineup = "batched",
-        cv: Any = 3,
-        n_draws: int = 8,
-        whisker: float = 1.5,
-        n_bins: int = 3,
-        path_length: int = 35,
-        screen_size: int = 700,
-        workspace_factor: int = 15,
-        race_profiles: Sequence[str] | Mapping[str, str | Profile] | None = None,
-        screening_budgets: Sequence[int] = (5, 15),
-        budgets: Sequence[int] = (1, 5, 10, 15, 20, 25, 30, 35),
-        screening_classifiers: Sequence[str] | None = None,
-        n_finalists: int = 3,
-        worst_regret_weight: float = 0.7,
-        temperature: float = 0.02,
-        min_candidates: int = 100,
-        device: str | None = None,
-        batch_size: int | None = None,
-    ) -> None:
-        self.n_features = n_features
-        self.include = include
-        self.exclude = exclude
-        self.max_features = max_features
-        self.size_cv = size_cv
-        self.size_classifiers = size_classifiers
-        self.profile = profile
-        self.subsample_fraction = subsample_fraction
-        self.random_state = random_state
-        self.classifiers = classifiers
-        self.cv = cv
-        self.n_draws = n_draws
-        self.whisker = whisker
-        self.n_bins = n_bins
-        self.path_length = path_length
-        self.screen_size = screen_size
-        self.workspace_factor = workspace_factor
-        self.race_profiles = race_profiles
-        self.screening_budgets = screening_budgets
-        self.budgets = budgets
-        self.screening_classifiers = screening_classifiers
-        self.n_finalists = n_finalists
-        self.worst_regret_weight = worst_regret_weight
-        self.temperature = temperature
-        self.min_candidates = min_candidates
-        self.device = device
-        self.batch_size = batch_size
+    n_features: int | str = 10
+    profile: str | Profile = "race"
+    subsample_fraction: float = 0.7
+    random_state: RandomState = 0
+    _: KW_ONLY
+    size_classifiers: Lineup | None = None
+    classifiers: Lineup = "batched"
+    cv: Any = 3
+    n_draws: int = 8
+    whisker: float = 1.5
+    n_bins: int = 3
+    screen_size: int = 700
+    workspace_factor: int = 15
+    race_profiles: Sequence[str] | Mapping[str, str | Profile] | None = None
+    screening_budgets: Sequence[int] = (5, 15)
+    budgets: Sequence[int] = (1, 5, 10, 15, 20, 25, 30, 35)
+    screening_classifiers: Sequence[str] | None = None
+    n_finalists: int = 3
+    worst_regret_weight: float = 0.7
+    temperature: float = 0.02
+    min_candidates: int = 100
 
     def _find_path(self, cohort: Cohort, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
         settings, rules, entrants = self._path_settings(), self._race_rules(), find_entrants(self.race_profiles)

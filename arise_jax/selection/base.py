@@ -4,7 +4,7 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from copy import copy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -43,8 +43,17 @@ FoundPath = tuple[np.ndarray, Mapping[str, np.ndarray]]
 """The path, and the columns that `summary` shows beside it."""
 
 
-class PathSelector(SelectorMixin, BaseEstimator):
-    """The base of our selectors. A subclass stores its settings and defines `_find_path`; the rest is done here."""
+class _OwnSettings:
+    """Settings that each selector declares itself, since the selectors differ in whether and where they take them."""
+
+    n_features: int | str
+    random_state: RandomState
+    size_classifiers: Lineup | None
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class PathSelector(_OwnSettings, SelectorMixin, BaseEstimator):
+    """The base of our selectors. A subclass adds its settings as fields and defines `_find_path`."""
 
     outcomes: ClassVar[type[Outcome]] = Classes
     """The base class of the outcomes that it serves."""
@@ -54,16 +63,13 @@ class PathSelector(SelectorMixin, BaseEstimator):
     # With metadata routing on, groups arrive unasked: forgetting to request them would leak patients across folds.
     __metadata_request__fit: ClassVar = {"groups": True}
 
-    n_features: int | str
-    include: Any
-    exclude: Any
-    max_features: int
-    size_cv: Any
-    size_classifiers: Lineup | None
-    path_length: int
-    random_state: RandomState
-    device: str | None
-    batch_size: int | None
+    include: Any = None
+    exclude: Any = None
+    max_features: int = 35
+    size_cv: Any = 5
+    path_length: int = 35
+    device: str | None = None
+    batch_size: int | None = None
     _is_inner = False
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:

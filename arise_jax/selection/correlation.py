@@ -1,5 +1,6 @@
 """The correlation path, for survival and continuous outcomes."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,10 @@ from arise_jax.selection.base import FoundPath
 from arise_jax.selection.judges import Judge, ScoreJudge
 from arise_jax.selection.search import Aim, SearchingSelector
 from arise_jax.support.errors import InputError
-from arise_jax.support.parameters import RandomState
 from arise_jax.support.progress import phase
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class CorrelationPathSelector(SearchingSelector):
     """Add, step by step, the feature that most raises the panel's correlation with a quantity or with survival.
 
@@ -73,34 +74,7 @@ class CorrelationPathSelector(SearchingSelector):
 
     outcomes = Graded
 
-    def __init__(
-        self,
-        n_features: int | str = 10,
-        *,
-        include: Any = None,
-        exclude: Any = None,
-        max_features: int = 35,
-        size_cv: Any = 5,
-        correlation_weight: float | None = None,
-        shrinkage: float = 3.0,
-        screen_size: int = 1000,
-        path_length: int = 35,
-        random_state: RandomState = 0,
-        device: str | None = None,
-        batch_size: int | None = None,
-    ) -> None:
-        self.n_features = n_features
-        self.include = include
-        self.exclude = exclude
-        self.max_features = max_features
-        self.size_cv = size_cv
-        self.correlation_weight = correlation_weight
-        self.shrinkage = shrinkage
-        self.screen_size = screen_size
-        self.path_length = path_length
-        self.random_state = random_state
-        self.device = device
-        self.batch_size = batch_size
+    correlation_weight: float | None = None
 
     def _kind_of(self, y: Any) -> str:
         return graded_kind(y)

@@ -1,6 +1,7 @@
 """Selection by one component alone: the comparators of the ARISE paper."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from arise_jax.support.progress import phase
 _TUNED = {"pos": "whisker", "mi": "n_bins"}
 
 
+@dataclass(repr=False, eq=False)
 class FilterSelector(PathSelector):
     """Order the features by one of ARISE's components: its percentile, averaged over the pairs of classes.
 
@@ -63,40 +65,15 @@ class FilterSelector(PathSelector):
     ['x7']
     """
 
-    def __init__(
-        self,
-        method: str = "snr",
-        n_features: int | str = 10,
-        *,
-        include: Any = None,
-        exclude: Any = None,
-        max_features: int = 35,
-        size_cv: Any = 5,
-        size_classifiers: Lineup | None = None,
-        whisker: float | Sequence[float] = (1.5, 1.0, 2.0),
-        n_bins: int | Sequence[int] = (3, 2, 4),
-        tuning_budget: int = 15,
-        cv: Any = 3,
-        path_length: int = 35,
-        random_state: RandomState = 0,
-        device: str | None = None,
-        batch_size: int | None = None,
-    ) -> None:
-        self.method = method
-        self.n_features = n_features
-        self.include = include
-        self.exclude = exclude
-        self.max_features = max_features
-        self.size_cv = size_cv
-        self.size_classifiers = size_classifiers
-        self.whisker = whisker
-        self.n_bins = n_bins
-        self.tuning_budget = tuning_budget
-        self.cv = cv
-        self.path_length = path_length
-        self.random_state = random_state
-        self.device = device
-        self.batch_size = batch_size
+    method: str = "snr"
+    n_features: int | str = 10
+    _: KW_ONLY
+    size_classifiers: Lineup | None = None
+    whisker: float | Sequence[float] = (1.5, 1.0, 2.0)
+    n_bins: int | Sequence[int] = (3, 2, 4)
+    tuning_budget: int = 15
+    cv: Any = 3
+    random_state: RandomState = 0
 
     def _find_path(self, cohort: Cohort, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
         options = self._options()

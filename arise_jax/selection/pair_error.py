@@ -1,7 +1,7 @@
 """The pair-error selector."""
 
+from dataclasses import dataclass
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,11 @@ from arise_jax.kernels.ties import first_of_best
 from arise_jax.selection.base import FoundPath
 from arise_jax.selection.judges import Lineup
 from arise_jax.selection.search import Aim, SearchingSelector
-from arise_jax.support.parameters import RandomState, check_number
+from arise_jax.support.parameters import check_number
 from arise_jax.support.progress import phase
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class PairErrorSelector(SearchingSelector):
     """Add, step by step, the feature that most lowers Σ Φ(−τ·D) over the pairs of classes.
 
@@ -61,38 +62,9 @@ class PairErrorSelector(SearchingSelector):
     [7, 21]
     """
 
-    def __init__(
-        self,
-        n_features: int | str = 10,
-        *,
-        include: Any = None,
-        exclude: Any = None,
-        max_features: int = 35,
-        size_cv: Any = 5,
-        size_classifiers: Lineup | None = None,
-        tau: float = 0.3,
-        correlation_weight: float = 0.25,
-        shrinkage: float = 3.0,
-        screen_size: int = 1000,
-        path_length: int = 35,
-        random_state: RandomState = 0,
-        device: str | None = None,
-        batch_size: int | None = None,
-    ) -> None:
-        self.n_features = n_features
-        self.include = include
-        self.exclude = exclude
-        self.max_features = max_features
-        self.size_cv = size_cv
-        self.size_classifiers = size_classifiers
-        self.tau = tau
-        self.correlation_weight = correlation_weight
-        self.shrinkage = shrinkage
-        self.screen_size = screen_size
-        self.path_length = path_length
-        self.random_state = random_state
-        self.device = device
-        self.batch_size = batch_size
+    size_classifiers: Lineup | None = None
+    tau: float = 0.3
+    correlation_weight: float = 0.25
 
     def _find_path(self, cohort: Cohort, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
         check_number("tau", self.tau)

@@ -6,7 +6,7 @@ outcomes are a batch axis of the kernel.
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
 from itertools import chain, product
 from typing import Any, NamedTuple, Self
@@ -29,7 +29,7 @@ from arise_jax.kernels.ties import best_first
 from arise_jax.selection.base import PathSelector
 from arise_jax.selection.footprint import block_width, column_footprint, require_room
 from arise_jax.support.keys import content_key
-from arise_jax.support.parameters import check_count, check_number
+from arise_jax.support.parameters import RandomState, check_count, check_number
 
 # Each size is compiled. A batch may be padded to this many times its outcomes, and still be quicker than none.
 _BATCH_SIZES, _MOST_PADDING = (1, 16, 128), 4
@@ -68,11 +68,15 @@ class SearchResult(NamedTuple):
     log_errors: np.ndarray
 
 
+@dataclass(repr=False, eq=False)
 class SearchingSelector(PathSelector):
     """A selector whose path is the greedy search of this module. It only has to name its `Aim`."""
 
-    screen_size: int
-    shrinkage: float
+    n_features: int | str = 10
+    _: KW_ONLY
+    shrinkage: float = 3.0
+    screen_size: int = 1000
+    random_state: RandomState = 0
 
     def shortened(self, length: int, n_effects: int) -> Self:
         # The screen must stay as wide as that of the whole path, or the first steps could differ.

@@ -1,10 +1,11 @@
 """The recipe for a new selector, from the manual."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from arise_jax import ARISESelector, CorrelationPathSelector, PairErrorSelector
 from arise_jax.data.outcomes.classes import Classes
@@ -16,15 +17,12 @@ from tests.data import MARKERS, planted
 @dataclass(eq=False, repr=False)
 class VarianceSelector(PathSelector):
     n_features: int | str = 10
-    include: Any = None
-    exclude: Any = None
+    _: KW_ONLY
     max_features: int = 6
     size_cv: Any = 3
     size_classifiers: Any = None
     path_length: int = 8
     random_state: int = 0
-    device: str | None = None
-    batch_size: int | None = None
 
     def _find_path(self, cohort, rows, rng):
         yield from ()
@@ -41,6 +39,18 @@ def test_a_path_is_all_that_a_new_selector_must_find():
     assert selector.summary().loc[1, ["feature", "included"]].tolist() == ["x0", True]
     assert set(VarianceSelector("auto").fit(X, y).get_support(indices=True)) <= set(MARKERS)
     assert (selector.outcomes, selector.is_brief, selector.shortened(2, 3)) == (Classes, True, selector)
+
+
+class Shortlist(PairErrorSelector):
+    def __init__(self, size=3):
+        super().__init__(size, exclude=MARKERS[:1])
+        self.size = size
+
+
+def test_a_subclass_may_write_its_own_constructor():
+    selector = clone(Shortlist(2))
+    assert (repr(selector), selector.get_params()) == ("Shortlist(size=2)", {"size": 2})
+    assert selector.fit(*planted(shift=4)).get_support(indices=True).tolist() == list(MARKERS[1:])
 
 
 def test_our_selectors_answer_for_themselves():

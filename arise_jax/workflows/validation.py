@@ -24,8 +24,7 @@ from arise_jax.support.cautions import Caution, announce, caution, collecting, p
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding, accepted_codes, findings_table, ranked
 from arise_jax.support.wording import counted, percent, some
-from arise_jax.workflows.folders import claimed, contents
-from arise_jax.workflows.ownership import OwnedFolder, Results
+from arise_jax.workflows.folders import OwnedFolder, Results, claimed, contents
 from arise_jax.workflows.report_files import PAGE, origin_of, require_report_extras, write_report
 
 

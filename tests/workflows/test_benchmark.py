@@ -23,7 +23,7 @@ from arise_jax import (
 )
 from arise_jax.selection import scoring
 from arise_jax.workflows.benchmark.summaries import require_room_for_summaries
-from arise_jax.workflows.ownership import RECORD
+from arise_jax.workflows.folders import RECORD
 from tests import oracle
 from tests.data import awkward, planted
 

@@ -11,8 +11,7 @@ import pytest
 
 from arise_jax import InputError
 from arise_jax.workflows import folders
-from arise_jax.workflows.folders import claimed
-from arise_jax.workflows.ownership import RECORD, Results
+from arise_jax.workflows.folders import RECORD, Results, claimed
 from arise_jax.workflows.report_files import origin_of, write_all
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs links and flock")

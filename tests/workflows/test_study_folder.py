@@ -18,8 +18,7 @@ from arise_jax import InputError, PairErrorSelector, read_data, run_study, valid
 from arise_jax.cli import app
 from arise_jax.evaluation.running import worker
 from arise_jax.support.findings import Action, Code, Finding, findings_table
-from arise_jax.workflows.folders import claimed
-from arise_jax.workflows.ownership import RECORD
+from arise_jax.workflows.folders import RECORD, claimed
 from arise_jax.workflows.study import output
 from arise_jax.workflows.study.progress import FolderStore
 from tests.data import planted

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice, product
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, ValidationError
 
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.metrics import METRICS, classification_metrics
@@ -20,11 +20,22 @@ from arise_jax.evaluation.running.worker import current_versions
 from arise_jax.support.cautions import Caution, caution
 from arise_jax.support.errors import InputError, import_extra
 from arise_jax.support.writing import written_atomically
-from arise_jax.workflows.benchmark.formats import BENCHMARK_FORMAT, MANIFEST, RESULTS, TABLES, StoredFold, read_manifest
-from arise_jax.workflows.folders import FOLDS_ARE_KEPT, claimed, contents
-from arise_jax.workflows.ownership import OwnedFolder, Results
+from arise_jax.workflows.benchmark.result import BENCHMARK_FORMAT, MANIFEST, RESULTS, TABLES, read_manifest
+from arise_jax.workflows.folders import FOLDS_ARE_KEPT, OwnedFolder, Results, claimed, contents
 
 _ROWS_PER_GROUP = 2**15
+_Metrics = Annotated[list[FiniteFloat], Field(min_length=len(METRICS), max_length=len(METRICS))]
+
+
+class StoredFold(BaseModel):
+    """By selector: its path and its budget × classifier × metric scores, or else why it failed."""
+
+    seed: int
+    test: list[NonNegativeInt]
+    versions: dict[str, str]
+    paths: dict[str, list[NonNegativeInt]]
+    scores: dict[str, list[list[_Metrics]]]
+    failures: dict[str, str]
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""A finished benchmark, and the paper's summaries of it."""
+"""A finished benchmark: the files that it is read from, and the paper's summaries of it."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import BaseModel, JsonValue, PositiveInt, ValidationError
 
 from arise_jax.data.outcomes.metrics import METRICS
 from arise_jax.evaluation.statistics import (
@@ -17,10 +18,57 @@ from arise_jax.evaluation.statistics import (
 )
 from arise_jax.support.errors import InputError, import_extra
 from arise_jax.support.wording import counted
-from arise_jax.workflows.benchmark.formats import RESULTS, TABLES, read_manifest
 
+BENCHMARK_FORMAT = 1
+MANIFEST = "benchmark.json"
+RESULTS = "results.parquet"
+"""The table that is written last, so that its presence says that the run has ended."""
+
+_FOLD = {"dataset": "string", "repeat": "int32", "fold": "int32"}
+_METRICS = dict.fromkeys(METRICS, "float64")
+TABLES = {
+    "splits.parquet": _FOLD | {"row": "int32", "sample": "string"},
+    "folds.parquet": _FOLD | {"seed": "int64", "versions": "string"},
+    "paths.parquet": _FOLD | {"selector": "string", "step": "int32", "column": "int64", "feature": "string"},
+    "failures.parquet": _FOLD | {"selector": "string", "cause": "string"},
+    RESULTS: _FOLD | {"selector": "string", "budget": "int32", "classifier": "string"} | _METRICS,
+}
 _SCORES = [*METRICS, "composite"]
 _NAMED = {"dataset": "datasets", "selector": "selectors", "classifier": "classifiers"}
+
+
+class _Version(BaseModel):
+    format_version: PositiveInt
+
+
+class _StoredDataset(BaseModel, extra="allow"):
+    n_samples: PositiveInt
+    n_features: PositiveInt
+
+
+class _Configuration(BaseModel, extra="allow"):
+    datasets: dict[str, _StoredDataset]
+    selectors: dict[str, JsonValue]
+    classifiers: dict[str, JsonValue]
+    budgets: list[PositiveInt]
+
+
+class _Manifest(_Version):
+    versions: dict[str, str]
+    configuration: _Configuration
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    try:
+        text = (folder / MANIFEST).read_bytes()
+        found = _Version.model_validate_json(text).format_version
+        if found > BENCHMARK_FORMAT:
+            raise InputError(
+                f"{folder} has format {found}, and this release reads up to {BENCHMARK_FORMAT}. Upgrade arise-jax."
+            )
+        return _Manifest.model_validate_json(text).model_dump()
+    except (FileNotFoundError, ValidationError) as error:
+        raise InputError(f"{folder} is not a benchmark's folder: it has no readable {MANIFEST}.") from error
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,8 +11,7 @@ from arise_jax.report.style import FIGURE_FORMATS, figure_files
 from arise_jax.support.errors import InputError
 from arise_jax.support.writing import to_tsv
 from arise_jax.workflows.benchmark.result import BenchmarkResult, load_benchmark
-from arise_jax.workflows.folders import claimed
-from arise_jax.workflows.ownership import OwnedFolder, Results
+from arise_jax.workflows.folders import OwnedFolder, Results, claimed
 from arise_jax.workflows.report_files import write_all
 
 _TABLES = ("overall", "by_dataset", "by_budget", "conditions", "stability", "friedman")

@@ -12,8 +12,7 @@ from arise_jax.io.models.storage import save_model
 from arise_jax.report.figures.catalogue import OF_STUDIES, picture_files
 from arise_jax.report.results import StudyResult
 from arise_jax.support.errors import InputError, option
-from arise_jax.workflows.folders import FOLDS_ARE_KEPT, claimed, contents
-from arise_jax.workflows.ownership import OwnedFolder, Results
+from arise_jax.workflows.folders import FOLDS_ARE_KEPT, OwnedFolder, Results, claimed, contents
 from arise_jax.workflows.report_files import FINDINGS, PAGE, require_report_extras, write_report
 from arise_jax.workflows.study.analysis import Analysis
 from arise_jax.workflows.study.progress import Progress

@@ -18,8 +18,7 @@ from arise_jax.model.predictor import Forecast
 from arise_jax.support.cautions import Caution
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.schema import content_of
-from arise_jax.workflows.folders import claimed, contents
-from arise_jax.workflows.ownership import OwnedFolder, Results
+from arise_jax.workflows.folders import OwnedFolder, Results, claimed, contents
 from arise_jax.workflows.report_files import require_report_extras
 
 PROGRESS = "progress"

@@ -17,7 +17,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from arise_jax import run_study
 from arise_jax.data.preparation.terms import Term
-from arise_jax.model.scale import is_in_other_units
+from arise_jax.model.familiarity import is_in_other_units
 
 MOST_FEATURES = 2000
 

@@ -84,7 +84,7 @@ class WithinSites(SelectedWithinSites):
 
     def _scaling(self, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[PanelScaling, np.ndarray]:
         """No value is filled or pulled in, since another site's may rightly lie anywhere."""
-        return PanelScaling.learn_without_mending(cohort, panel, train)
+        return PanelScaling.learn(cohort, panel, train, mends=False)
 
 
 def _sites_of(cohort: Cohort, rows: np.ndarray) -> np.ndarray:

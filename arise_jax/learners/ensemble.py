@@ -15,7 +15,7 @@ from arise_jax.ensemble.apdhe import APDHEClassifier, trainer_of
 from arise_jax.learners.base import Learned, Learner
 from arise_jax.model.classes import ClassPredictor
 from arise_jax.model.classifiers import Ensemble
-from arise_jax.model.members.conversion import TrainingSet
+from arise_jax.model.members import TrainingSet
 from arise_jax.support.errors import InputError
 
 

@@ -14,7 +14,7 @@ from arise_jax.ensemble.pool import Candidate, named_candidate
 from arise_jax.learners.base import Learned, Learner, at_youdens_threshold
 from arise_jax.learners.logistic import BY_AUC
 from arise_jax.model.classifiers import OwnClassifier
-from arise_jax.model.members.conversion import TrainingSet
+from arise_jax.model.members import TrainingSet
 from arise_jax.support.errors import InputError, cause
 from arise_jax.support.foreign import check_classifier
 

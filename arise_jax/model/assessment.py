@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.preparation.adjustment import LinearAdjustment
-from arise_jax.model.familiarity import Familiarity
+from arise_jax.model.familiarity import OF_ONE_PLATE, Familiarity, TrainingScale
 from arise_jax.model.new_samples import OFF_SCALE, Gravity, Mark, NewSamples, Site, name_off_scale
 from arise_jax.model.predictor import Forecast
-from arise_jax.model.scale import OF_ONE_PLATE, TrainingScale
 from arise_jax.model.sites import FEWEST_CONTROLS, FEWEST_SAMPLES, SiteRule, Way
 from arise_jax.support.errors import option
 from arise_jax.support.findings import Code, Finding, ranked

@@ -9,8 +9,7 @@ from pydantic import Field
 
 from arise_jax.classifiers.calibration import Sigmoid, calibrated
 from arise_jax.classifiers.plain import FittedClassifier
-from arise_jax.model.members.conversion import TrainingSet, plainest
-from arise_jax.model.members.forms import AnyScorer, Linear
+from arise_jax.model.members import AnyScorer, Linear, TrainingSet, plainest
 from arise_jax.model.predictor import LEAST_SLOPE
 from arise_jax.support.catalogue import Description
 from arise_jax.support.schema import n_margins

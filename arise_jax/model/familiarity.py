@@ -1,16 +1,36 @@
-"""What a model remembers of its training values, to tell samples that are unlike them, or that were among them."""
+"""What a model remembers of its training values, to tell samples that are unlike them, or that were among them.
+
+Its landmarks are means of a few samples, so that a shared model shows no patient's value.
+"""
 
 from dataclasses import field
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import FiniteFloat
 
 from arise_jax.data.outcomes.base import Outcome
+from arise_jax.data.preparation.terms import Term
+from arise_jax.data.preparation.transform import COUNTS
 from arise_jax.data.values import digest, fill_gaps, finite_medians, rounded_texts, usable_spread
-from arise_jax.model.scale import OF_ONE_PLATE, OF_TRAINING, LogarithmTest, TrainingScale, averaged_quantiles
-from arise_jax.support.schema import Matrix, OfPanel, Positions, PositiveVector, Probability, Vector
+from arise_jax.support.schema import Matrix, OfPanel, Positions, PositiveVector, Probability, Stored, Vector
 
+_AVERAGED = 3
+_FEWEST_FOR_LANDMARKS, _FEWEST_TO_TRIM = 5, 8
+# A feature is measured in ratios if its upper half is this many times as wide as its lower half.
+_SKEW = 1.5
+# A value is far if it passes the low or the high landmark by this share of the way from the middle one.
+_FAR = 0.5
+_FEWEST_FAR_FEATURES = 3
+# A value of a feature with both signs has shrunk if it is under this share of either landmark.
+_SHRUNK = 0.01
+# No logarithm of a count, or of counts per million, is higher.
+_HIGHEST_LOGARITHM = 25.0
+# Logarithms are more even than counts: by this factor than the evenest in training, or else under this many doublings.
+_FLATTER, _USUAL_LEAST_SPAN = 0.8, 4.0
+# These steps of a transform make a model blind to a sample's depth.
+_RELATIVE_STEPS = ("log-cpm", COUNTS)
 _FEWEST_IN_BATCH = 8
 # A batch is in other units if it varies this much less than any class did; or where that is unknown, than all did.
 _COLLAPSED, _COLLAPSED_OF_ALL = 0.2, 0.012
@@ -18,6 +38,164 @@ _LEAST_MISSING, _MOST_MISSING, _MISSING_MARGIN = 0.35, 0.75, 0.2
 # A sample gets a fingerprint only if another would match it by chance less often than this.
 _CHANCE_OF_MATCH = 1e-7
 _CHANCE_OF_SAME_DIGITS = 1e-3
+
+
+class Reach(NamedTuple):
+    """How far beyond the landmarks even a strong case does not lie."""
+
+    widths: float
+    """In multiples of the way from the middle landmark."""
+    factor: float
+
+
+OF_TRAINING = Reach(2, 10)
+OF_ONE_PLATE = Reach(30, 300)
+"""A plate, or its controls, may show nothing of how far the cases lie."""
+
+
+class TrainingScale(OfPanel):
+    landmarks: Annotated[Matrix, "3 features"]
+    """A low, the middle and a high value. They are equal if too little is known of the feature."""
+    has_zeros: Annotated[list[bool], "features"]
+    """Zero is the same in all units, so such a feature is judged by its other values alone."""
+
+    @classmethod
+    def learn(cls, values: np.ndarray) -> Self:
+        has_zeros = (values == 0).any(axis=0) & ~(values < 0).any(axis=0)
+        telling = np.where(has_zeros & (values == 0), np.nan, values)
+        return cls(landmarks=np.column_stack([_landmarks(one) for one in telling.T]), has_zeros=has_zeros.tolist())
+
+    def is_out_of_reach(self, values: np.ndarray, is_logged: np.ndarray, reach: Reach = OF_TRAINING) -> np.ndarray:
+        """Of each sample, whether most of its values are. `is_logged` marks the features that hold log2(x + 1)."""
+        values, landmarks = _unlogged(values, is_logged), _unlogged(self.landmarks, is_logged)
+        (low, _, high), excesses = landmarks, self._excesses(values, landmarks)
+        by_a_factor = (low > 0) & (values > 0) & ((values > reach.factor * high) | (reach.factor * values < low))
+        has_shrunk = (values != 0) & (np.abs(values) < _SHRUNK * np.minimum(-low, high))
+        is_judged = ~np.isnan(excesses)
+        n_out = (is_judged & ((np.abs(excesses) > reach.widths) | by_a_factor)).sum(axis=1)
+        by_size = (2 * n_out > is_judged.sum(axis=1)) & (n_out >= min(2, values.shape[1]))
+        n_shrunk = has_shrunk.sum(axis=1)
+        return by_size | ((n_shrunk >= _FEWEST_FAR_FEATURES) & (4 * n_shrunk > 3 * is_judged.sum(axis=1)))
+
+    def is_unlike_any_outcome(self, values: np.ndarray, is_logged: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
+        """Of each sample, whether half of its values are far, and a quarter of those go against any one outcome.
+
+        A strong case lies far out too, but in its outcome's direction. `contrasts` has, for each feature, the outcome
+        in which it is highest and that in which it is lowest.
+        """
+        excesses = self._excesses(_unlogged(values, is_logged), _unlogged(self.landmarks, is_logged))
+        is_far, points_to = np.abs(excesses) > _FAR, np.where(excesses > 0, *contrasts.T)
+        n_far = is_far.sum(axis=1)
+        n_explained = np.max([(is_far & (points_to == one)).sum(axis=1) for one in np.unique(contrasts)], axis=0)
+        is_much = (n_far >= _FEWEST_FAR_FEATURES) & (2 * n_far >= (~np.isnan(excesses)).sum(axis=1))
+        return is_much & (4 * n_explained <= 3 * n_far)
+
+    def of_features(self, columns: np.ndarray) -> "TrainingScale":
+        return TrainingScale(landmarks=self.landmarks[:, columns], has_zeros=np.array(self.has_zeros)[columns].tolist())
+
+    def _excesses(self, values: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+        """How far each value lies above the high landmark or below the low one; NaN if it tells nothing."""
+        low, middle, high = landmarks
+        is_skewed = (low > 0) & (high - middle > _SKEW * (middle - low))
+        with np.errstate(all="ignore"):  # of the values and features for which the result is not used
+            linear, in_ratios = _excesses(values, landmarks), _excesses(np.log(values), np.log(landmarks))
+        # In ratios a zero would be infinitely far, although it may be only a low count.
+        excesses = np.where(is_skewed, np.where(values <= 0, np.minimum(linear, -1), in_ratios), linear)
+        return np.where(((values == 0) & self.has_zeros) | (high <= low), np.nan, excesses)
+
+
+class LogarithmTest(Stored):
+    """Tells logarithms from the counts or intensities that a block held in training."""
+
+    ceiling: FiniteFloat
+    """A sample is taken for logarithms only if it has fractions, and no value above this."""
+    least_span: FiniteFloat | None = None
+    """Where the model is blind to a sample's depth, its values must also span fewer doublings than this."""
+
+    @classmethod
+    def learn(cls, transformed: np.ndarray, step: str) -> Self:
+        """`transformed` holds the training samples after that step, for the features that new ones must have."""
+        given = _unlogged(transformed, np.array(step in ("log", "log-cpm")))
+        if step in _RELATIVE_STEPS:
+            return cls(ceiling=_HIGHEST_LOGARITHM, least_span=_FLATTER * _landmarks(_spans(given))[0])
+        low, middle, high = _landmarks(np.fmax.reduce(given, axis=1))
+        if not _has_fractions(given).any():
+            return cls(ceiling=_HIGHEST_LOGARITHM if step == "log" or high > _HIGHEST_LOGARITHM else 0.0)
+        return cls(ceiling=min(_HIGHEST_LOGARITHM, low / 2) if middle > 2 * _HIGHEST_LOGARITHM else 0.0)
+
+    @classmethod
+    def usual(cls, step: str, middles: np.ndarray) -> Self:
+        """For a model that was saved without one. `middles` are the middle landmarks of the block's panel features."""
+        if step in _RELATIVE_STEPS:
+            return cls(ceiling=_HIGHEST_LOGARITHM, least_span=_USUAL_LEAST_SPAN)
+        highest = _unlogged(middles, np.array(step == "log")).max(initial=0)
+        return cls(ceiling=_HIGHEST_LOGARITHM if highest > 10 * _HIGHEST_LOGARITHM else 0.0)
+
+    def marks(self, given: np.ndarray) -> np.ndarray:
+        """Which samples look like logarithms."""
+        highest = np.fmax.reduce(given, axis=1)
+        is_small = _has_fractions(given) & (highest > 0) & (highest <= self.ceiling)
+        if self.least_span is None:
+            return is_small
+        # Proportions and percentages serve such a model as well as counts do.
+        is_shares = (highest <= 1) | (np.abs(np.nansum(given, axis=1) - 100) < 0.1)
+        return is_small & ~is_shares & (_spans(given) < self.least_span)
+
+
+def is_in_other_units(term: Term, numbers: np.ndarray) -> np.ndarray:
+    """Of each value of a covariate or a clinical predictor, whether it lies far beyond those of training."""
+    if term.ascending is None:
+        return np.zeros(len(numbers), bool)
+    low, middle, high = np.quantile(term.ascending, [0, 0.5, 1])
+    width = high - low
+    if low <= 0:
+        return (width > 0) & ((numbers < low - 2 * width) | (numbers > high + 2 * width))
+    # Other units change a positive quantity by a factor, such as 12 from years to months.
+    is_below = numbers < low / max(2, middle / low)
+    # A number that comes near 0 may well reach it, or pass it a little.
+    may_be_zero = (numbers <= 0) & (low - numbers < width / 2)
+    return (is_below & ~may_be_zero) | (numbers > high * max(2, high / middle))
+
+
+def averaged_quantiles(values: np.ndarray, shares: list[float]) -> np.ndarray:
+    """For each share, the mean of the few values of each column that lie around that quantile."""
+    ascending, n_averaged = np.sort(values, axis=0), min(_AVERAGED, len(values))
+    starts = np.round(np.array(shares) * (len(values) - 1)).astype(int) - n_averaged // 2
+    starts = np.clip(starts, 0, len(values) - n_averaged)
+    return np.array([ascending[start : start + n_averaged].mean(axis=0) for start in starts])
+
+
+def _landmarks(column: np.ndarray) -> np.ndarray:
+    ascending = np.sort(column[np.isfinite(column)])
+    if len(ascending) < _FEWEST_FOR_LANDMARKS:
+        return np.zeros(3)
+    # The most extreme value may be a wild one.
+    return averaged_quantiles(ascending[1:-1] if len(ascending) >= _FEWEST_TO_TRIM else ascending, [0, 0.5, 1])
+
+
+def _excesses(values: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    low, middle, high = landmarks
+    below, above = np.maximum([middle - low, high - middle], (high - low) / 3)
+    return np.maximum(0, values - high) / above - np.maximum(0, low - values) / below
+
+
+def _unlogged(values: np.ndarray, is_logged: np.ndarray) -> np.ndarray:
+    return np.where(is_logged, np.exp2(np.where(is_logged, values, 0)) - 1, values)
+
+
+def _has_fractions(values: np.ndarray) -> np.ndarray:
+    """Of each sample. The tolerance is for counts that have been taken to logarithms and back."""
+    return (np.abs(values - np.round(values)) > 1e-4).any(axis=1)
+
+
+def _spans(values: np.ndarray) -> np.ndarray:
+    """How many doublings lead from the median of each sample's positive values to the highest; NaN without three."""
+    spans = np.full(len(values), np.nan)
+    for row, sample in enumerate(values):
+        positive = sample[sample > 0]
+        if len(positive) >= 3:
+            spans[row] = np.log2(positive.max() / np.median(positive))
+    return spans
 
 
 class Levels(OfPanel):

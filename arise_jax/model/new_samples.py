@@ -13,8 +13,7 @@ from arise_jax.data.preparation.extremes import CODES, name_cells
 from arise_jax.data.preparation.terms import Term
 from arise_jax.data.preparation.transform import Transform
 from arise_jax.data.values import dense
-from arise_jax.model.familiarity import Familiarity
-from arise_jax.model.scale import is_in_other_units
+from arise_jax.model.familiarity import Familiarity, is_in_other_units
 from arise_jax.model.sites import Way
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding

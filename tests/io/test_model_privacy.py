@@ -23,7 +23,7 @@ from arise_jax.evaluation.preparation import Preparation
 from arise_jax.evaluation.procedure import Procedure, Selection
 from arise_jax.evaluation.running.jobs import Job, run_jobs
 from arise_jax.evaluation.sites import WithinSites
-from arise_jax.io.models import side_files
+from arise_jax.io.models import storage
 from arise_jax.learners.discriminant import DiscriminantLearner
 from arise_jax.learners.ensemble import EnsembleLearner
 from arise_jax.learners.logistic import LogisticLearner
@@ -242,7 +242,7 @@ def test_a_model_cannot_claim_a_file_that_is_no_side_file(tmp_path):
     save_model(fitted("discriminant"), tmp_path / MODEL)
     (tmp_path / "notes.txt").write_text("mine")
     content = json.loads((tmp_path / MODEL).read_text())
-    content["side_files"]["sample_digests.json"] = {"name": "notes.txt", "sha256": side_files.checksum(b"mine")}
+    content["side_files"]["sample_digests.json"] = {"name": "notes.txt", "sha256": storage.checksum(b"mine")}
     (tmp_path / MODEL).write_text(json.dumps(content))
     with pytest.raises(InputError, match="a side file's name must end in"):
         load_model(tmp_path)
@@ -251,13 +251,13 @@ def test_a_model_cannot_claim_a_file_that_is_no_side_file(tmp_path):
 
 
 def test_a_failed_save_leaves_the_old_model_whole(tmp_path, monkeypatch):
-    def full_at_the_last(path, write=side_files.written_atomically):
+    def full_at_the_last(path, write=storage.written_atomically):
         if path.name == VALUES:
             raise OSError("No space left on device")
         return write(path)
 
     save_model(fitted("ensemble", seed=0), tmp_path / MODEL)
-    monkeypatch.setattr(side_files, "written_atomically", full_at_the_last)
+    monkeypatch.setattr(storage, "written_atomically", full_at_the_last)
     with pytest.raises(OSError, match="No space"):
         save_model(fitted("ensemble", seed=1), tmp_path / MODEL)
     assert names_in(tmp_path) == {MODEL, DIGESTS, VALUES}

@@ -36,7 +36,7 @@ from arise_jax.classifiers.calibration import Sigmoid, class_scores
 from arise_jax.io.models.migration import with_lines
 from arise_jax.kernels.lines import Lines
 from arise_jax.model.classifiers import OwnClassifier
-from arise_jax.model.members.conversion import TrainingSet, to_plain
+from arise_jax.model.members import TrainingSet, to_plain
 from tests.data import one_split, planted
 from tests.ensemble.test_apdhe import small_default_pool
 from tests.released.cases import counts

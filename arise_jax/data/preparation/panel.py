@@ -100,10 +100,6 @@ class PanelScaling(_Normalisation):
         )
         return scaling, scaling._scaled(adjusted)
 
-    @classmethod
-    def learn_without_mending(cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[Self, np.ndarray]:
-        return cls.learn(cohort, panel, train, mends=False)
-
     def apply(self, normalised: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
         return self._scaled(self.adjustment.apply(normalised, nuisance))
 

@@ -12,10 +12,9 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.data.preparation.selection import views_within_sites
 from arise_jax.data.splits import OuterFold
 from arise_jax.evaluation.procedure import Procedure, required_columns
-from arise_jax.model.familiarity import Familiarity, Levels
+from arise_jax.model.familiarity import Familiarity, Levels, LogarithmTest
 from arise_jax.model.panel import PanelModel
 from arise_jax.model.predictor import Forecast
-from arise_jax.model.scale import LogarithmTest
 from arise_jax.model.sites import FEWEST_SAMPLES, Way
 from arise_jax.support.cautions import Caution
 from arise_jax.support.errors import cause

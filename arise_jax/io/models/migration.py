@@ -15,21 +15,19 @@ from arise_jax.data.preparation.adjustment import Adjustment, RankAdjustment, co
 from arise_jax.data.preparation.extremes import Limits
 from arise_jax.data.values import finite_medians, mean_of_known, robust_views, usable_spread
 from arise_jax.io.models.estimators import Archive
-from arise_jax.io.models.side_files import SKOPS, Ending, SideFile
 from arise_jax.model.classes import ClassPredictor
-from arise_jax.model.familiarity import Familiarity
-from arise_jax.model.members.conversion import TrainingSet, to_plain
+from arise_jax.model.familiarity import Familiarity, LogarithmTest
+from arise_jax.model.members import TrainingSet, to_plain
 from arise_jax.model.panel import PanelModel
-from arise_jax.model.scale import LogarithmTest
 from arise_jax.support.schema import Matrix, Stored, Vector, content_of, read
 
 Content: TypeAlias = dict[str, Any]
 
 
-def earlier_side_files(content: Content, file: Path) -> dict[Ending, SideFile]:
-    """In formats 1 and 2 only an ensemble could have one, which was named after the model."""
+def earlier_skops(content: Content, file: Path) -> Content | None:
+    """The name and checksum of the one side file that an ensemble of format 1 or 2 could have."""
     sha256 = content.get("classifier", {}).get("skops_sha256")
-    return {} if sha256 is None else {SKOPS: SideFile(name=file.with_suffix(".skops").name, sha256=sha256)}
+    return None if sha256 is None else {"name": file.with_suffix(".skops").name, "sha256": sha256}
 
 
 def migrated(old: Content, archive: Archive | None) -> tuple[Content, list[str]]:

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from arise_jax.data.outcomes.presentation import Occasion
-from arise_jax.io.models.side_files import DIGESTS
-from arise_jax.io.models.storage import save_model
+from arise_jax.io.models.storage import DIGESTS, save_model
 from arise_jax.report.figures.catalogue import OF_STUDIES, picture_files
 from arise_jax.report.results import StudyResult
 from arise_jax.support.errors import InputError, option

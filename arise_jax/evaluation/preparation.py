@@ -1,21 +1,32 @@
-"""The first step of a procedure: what a training set teaches before its selector and its learner."""
+"""The first step of a procedure: what a training set teaches before its selector and its learner.
+
+Sites are one such step. Each value becomes its robust view among the samples of its own site, and a feature that only
+marks the hospital then has no effect left, whichever selector follows.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
+from scipy.special import ndtri
 
-from arise_jax.compute.plans import Plan
+from arise_jax.compute.plans import Plan, side_by_side
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.parts import Fold, Part, PreparedPart, Rows, inner_site_splits
 from arise_jax.data.preparation.panel import PanelScaling
-from arise_jax.data.preparation.selection import for_selection
+from arise_jax.data.preparation.selection import for_selection, views_within_sites
 from arise_jax.data.splits import Split
+from arise_jax.learners.base import Learned
 from arise_jax.learners.training import Training
 from arise_jax.model.panel import ForSites
 from arise_jax.model.predictor import Predictor
-from arise_jax.model.sites import Way
+from arise_jax.model.sites import SiteLines, SiteRule, Way
+
+_COLUMNS_AT_ONCE = 1024
+# A smaller gain is not worth making one sample's call depend on others.
+_LEAST_GAIN = 0.02
 
 
 @dataclass(frozen=True)
@@ -77,3 +88,123 @@ class AsGiven(Preparation):
 
     def __call__(self, cohort: Cohort, train: np.ndarray) -> Cohort:
         return cohort
+
+
+@dataclass(frozen=True)
+class SelectedWithinSites(Preparation):
+    """The panel is chosen within sites, and the learner then pools them."""
+
+    breaks_ties: bool = False
+    """For a selector that is not linear. Ties, such as zeros, have another view in each site, and give it away."""
+
+    def __call__(self, cohort: Cohort, train: np.ndarray) -> Cohort:
+        prepared, sites = super().__call__(cohort, train), _sites_of(cohort, train)
+        views, rng = np.zeros(cohort.X.shape), np.random.default_rng(0)
+        for start in range(0, cohort.n_features, _COLUMNS_AT_ONCE):
+            block = slice(start, start + _COLUMNS_AT_ONCE)
+            tied = views_within_sites(prepared.X[train, block], sites)
+            views[train, block] = _normal_scores(tied, sites, rng) if self.breaks_ties else tied
+        return replace(prepared, X=views, nuisance=pd.DataFrame(), batch_name=None, holds_views=True)
+
+
+class WithinSites(SelectedWithinSites):
+    """The learner is trained within sites too, and is calibrated on each training site left out in turn."""
+
+    ways: ClassVar = Way.SINGLE_SAMPLE, Way.STANDARDISED
+
+    def for_sizing(self, cohort: Cohort, train: np.ndarray) -> Cohort:
+        return self(cohort, train)
+
+    def for_curve(self, cohort: Cohort, split: Split, path: np.ndarray) -> tuple[Cohort, np.ndarray]:
+        """The held-out site is standardised on its own samples."""
+        train, test = _viewed(self.fold(cohort, path, split)[1], split, cohort, Way.STANDARDISED)
+        assert test is not None
+        views = np.zeros((cohort.n_samples, len(path)))
+        views[split.train], views[split.test] = train.values, test.values
+        return Cohort(views, cohort.outcome, holds_views=True), np.arange(len(path))
+
+    def parts(self, training: Training, cohort: Cohort, train: np.ndarray, seed: int) -> list[Part]:
+        splits = inner_site_splits(cohort, train)
+        if not splits:
+            return training.learner.parts(cohort, train, seed)
+        return [Part(Split.without_test(train), splits, seed)]
+
+    def train(
+        self, training: Training, cohort: Cohort, parts: Sequence[PreparedPart]
+    ) -> Plan[tuple[Predictor, ForSites]]:
+        """It is fitted once for samples that come alone, and once for a site that is standardised on its own."""
+        [part] = parts
+        fits = [training.fit(cohort, [_viewed_part(part, cohort, way)]) for way in self.ways]
+        single, standardised = yield from side_by_side(fits)
+        rows = part.split.train
+        # One training site can give no evidence, and more often than not standardising helps.
+        helps = not inner_site_splits(cohort, rows) or _gain(single, standardised, cohort, training) > _LEAST_GAIN
+        values, sites = part.fold.train.values, _sites_of(cohort, rows)
+        rule = SiteRule.learn(values, sites, cohort.outcome.take(rows), standardises=helps)
+        return single.predictor, ForSites(standardised.predictor, rule)
+
+    def _scaling(self, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[PanelScaling, np.ndarray]:
+        """No value is filled or pulled in, since another site's may rightly lie anywhere."""
+        return PanelScaling.learn(cohort, panel, train, mends=False)
+
+
+def _sites_of(cohort: Cohort, rows: np.ndarray) -> np.ndarray:
+    assert cohort.sites is not None
+    return cohort.sites[rows]
+
+
+def _normal_scores(views: np.ndarray, sites: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The ranks within each site on the normal scale, with ties broken at random, so that all sites look alike."""
+    scores = np.empty(views.shape)
+    for site in np.unique(sites):
+        own = views[sites == site]
+        order = np.lexsort([rng.random(own.shape), own], axis=0)
+        scores[sites == site] = ndtri((np.argsort(order, axis=0) + 0.5) / len(own))
+    # A feature that is constant in every site stays so, and is never chosen.
+    return np.where(views.any(axis=0), scores, 0)
+
+
+def _viewed_part(part: PreparedPart, cohort: Cohort, way: Way) -> PreparedPart:
+    inner = [_viewed(fold, split, cohort, way) for fold, split in zip(part.inner, part.inner_splits, strict=True)]
+    return part._replace(fold=_viewed(part.fold, part.split, cohort, way), inner=inner, holds_views=True)
+
+
+def _viewed(fold: Fold, split: Split, cohort: Cohort, way: Way) -> Fold:
+    """The training side is viewed within its sites, and the held-out side is met in that way."""
+    train = fold.train.with_values(views_within_sites(fold.train.values, _sites_of(cohort, split.train)))
+    if fold.test is None:
+        return Fold(train, None)
+    if way is Way.STANDARDISED:
+        test = views_within_sites(fold.test.values, _sites_of(cohort, split.test))
+    else:
+        test = SiteLines.learn(fold.train.values).views(fold.test.values)
+    return Fold(train, fold.test.with_values(test))
+
+
+def _gain(single: Learned, standardised: Learned, cohort: Cohort, training: Training) -> float:
+    """The most that standardising gained at the sites that were left out, in any respect."""
+    sites = _sites_of(cohort, single.held_out_rows)
+    gains = [_score(standardised, cohort, sites) - _score(single, cohort, sites)]
+    if cohort.outcome.metric == cohort.outcome.ranking_metric:
+        # A score that only ranks the samples cannot see, within a site, that all its predictions are shifted.
+        together = np.zeros(len(sites))
+        gains.append(_score(standardised, cohort, together) - _score(single, cohort, together))
+    if training.specificity is not None:
+        misses = [_miss(training.specificity, one, cohort, sites) for one in (single, standardised)]
+        gains.append(misses[0] - misses[1])
+    return max(gains)
+
+
+def _score(learned: Learned, cohort: Cohort, groups: np.ndarray) -> float:
+    """The mean of the headline score over those groups of the held-out samples."""
+    calls, rows = learned.predictor.calls(learned.held_out), learned.held_out_rows
+    members = [groups == group for group in np.unique(groups)]
+    return float(np.mean([cohort.outcome.take(rows[one]).headline(calls[one]) for one in members]))
+
+
+def _miss(specificity: float, learned: Learned, cohort: Cohort, sites: np.ndarray) -> float:
+    """How far a held-out site's own specificity lies from the aim, on average."""
+    positive, calls = cohort.labels.positive, learned.predictor.calls(learned.held_out)
+    is_negative = cohort.labels.y[learned.held_out_rows] != positive
+    reached = [np.mean(calls[is_negative & (sites == site)] != positive) for site in np.unique(sites[is_negative])]
+    return float(np.mean(np.abs(np.array(reached) - specificity)))

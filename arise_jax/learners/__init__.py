@@ -6,7 +6,7 @@ LEARNERS = {
     "discriminant": Listed("arise_jax.learners.discriminant:DiscriminantLearner", "the discriminant"),
     "logistic": Listed("arise_jax.learners.logistic:LogisticLearner", "the logistic model"),
     "apdhe": Listed("arise_jax.learners.ensemble:EnsembleLearner", "APDHE"),
-    "own": Listed("arise_jax.learners.own:OwnLearner", "your classifier", is_offered=False),
+    "own": Listed("arise_jax.learners.ensemble:OwnLearner", "your classifier", is_offered=False),
     "score": Listed("arise_jax.learners.score:ScoreLearner", "the score", is_offered=False),
 }
 """By the names that users give. The first that suits an outcome is its default, and the first that takes a

@@ -14,9 +14,14 @@ from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.parts import Part, PreparedPart, inner_splits
 from arise_jax.data.splits import Split
 from arise_jax.ensemble.choice import youden_threshold
+from arise_jax.learners import LEARNERS
 from arise_jax.model.classes import ClassPredictor
 from arise_jax.model.predictor import Predictor
 from arise_jax.selection.judges import Judge
+from arise_jax.selection.methods import require_suited
+from arise_jax.support.catalogue import offered
+from arise_jax.support.errors import InputError, option
+from arise_jax.support.wording import some
 
 
 class Learned(NamedTuple):
@@ -103,3 +108,25 @@ def at_youdens_threshold(
         threshold = youden_threshold(held_out[:, truth.positive], truth.y == truth.positive)
     predictor = ClassPredictor.of(classifier, cohort.labels.take(part.split.train), threshold)
     return Learned(predictor, held_out, held_out_rows)
+
+
+def learner_for(classifier: Any, outcome: Outcome) -> tuple[str, Learner]:
+    """The learner for a name or an estimator, or with None the outcome's default; and before it, its title."""
+    for name, line in LEARNERS.items():
+        kind: type[Learner] = line.load()
+        if classifier is None:
+            learner = kind() if isinstance(outcome, kind.outcomes) else None
+        elif isinstance(classifier, str):
+            learner = kind() if classifier == name and line.is_offered else None
+        else:
+            learner = kind.of(classifier)
+        if learner is None:
+            continue
+        require_suited(f"That {option('classifier')}", kind.outcomes, type(outcome), "Leave it out.")
+        return learner.title(line.title), learner
+    if classifier is None:
+        raise InputError(f"None of the learners suits a {outcome.kind} outcome.")
+    raise InputError(
+        f"{option('classifier')} must be one of {some(offered(LEARNERS))}, or in Python an instance of a scikit-learn "
+        f"classifier, not {classifier!r}."
+    )

@@ -19,15 +19,13 @@ from arise_jax import APDHEClassifier, InputError, KNNClassifier, load_model, sa
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.splits import OuterFold, Split
 from arise_jax.evaluation.baselines import AllFeatures
-from arise_jax.evaluation.preparation import Preparation
+from arise_jax.evaluation.preparation import Preparation, WithinSites
 from arise_jax.evaluation.procedure import Procedure, Selection
 from arise_jax.evaluation.running.jobs import Job, run_jobs
-from arise_jax.evaluation.sites import WithinSites
 from arise_jax.io.models import storage
 from arise_jax.learners.discriminant import DiscriminantLearner
-from arise_jax.learners.ensemble import EnsembleLearner
+from arise_jax.learners.ensemble import EnsembleLearner, OwnLearner
 from arise_jax.learners.logistic import LogisticLearner
-from arise_jax.learners.own import OwnLearner
 from arise_jax.learners.score import ScoreLearner
 from arise_jax.learners.training import Training
 from arise_jax.selection.constraints import Constraints

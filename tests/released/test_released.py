@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from arise_jax import load_model
-from arise_jax.learners import LEARNERS, choice
+from arise_jax.learners import LEARNERS, base
 from tests.released import cases
 
 HERE = Path(__file__).parent
@@ -26,7 +26,7 @@ def without_limits(comparison):
 @pytest.fixture
 def _logistic_by_default(monkeypatch):
     """As it was in the release. The default is the first line of the table."""
-    monkeypatch.setattr(choice, "LEARNERS", {"logistic": LEARNERS["logistic"]} | LEARNERS)
+    monkeypatch.setattr(base, "LEARNERS", {"logistic": LEARNERS["logistic"]} | LEARNERS)
 
 
 @pytest.mark.usefixtures("_logistic_by_default")

@@ -85,7 +85,7 @@ def test_a_marker_survives_and_a_follower_of_the_term_loses_its_place(term):
     X = NOISE["sparse"](latent, rng)
     X[:, 2] = known
     options = {"selector": PairErrorSelector(1), "folds": [(np.arange(120), np.arange(120, 360))]}
-    adjusted = study(X, y, **nuisance, **options)
+    adjusted = study(X, y, classifier="logistic", **nuisance, **options)
     assert adjusted.model.features == ["x0"]
     assert adjusted.balanced_accuracy > 0.7
     assert PairErrorSelector(1).fit(X[:, 1:], y).path_[0] in (0, 1)

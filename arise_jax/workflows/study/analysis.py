@@ -18,7 +18,7 @@ from arise_jax.evaluation.running.runner import MemoryStore, by_place, run
 from arise_jax.evaluation.running.worker import current_versions
 from arise_jax.evaluation.scores import predictive_values
 from arise_jax.io.models.storage import checked_files
-from arise_jax.learners.choice import learner_for
+from arise_jax.learners.base import learner_for
 from arise_jax.model.panel import PanelModel
 from arise_jax.report.results import Origin, StudyResult, StudySettings
 from arise_jax.support.cautions import Caution, caution, collecting, pass_on

@@ -18,13 +18,11 @@ from arise_jax.evaluation.baselines import (
     LassoOrder,
     RandomPanels,
 )
-from arise_jax.evaluation.entrants import OwnSelector, Selector, check_entrant
-from arise_jax.evaluation.preparation import Preparation
+from arise_jax.evaluation.entrants import OwnSelector, check_entrant
+from arise_jax.evaluation.preparation import Preparation, SelectedWithinSites, WithinSites
 from arise_jax.evaluation.procedure import AutomaticSize, Procedure, Selection
-from arise_jax.evaluation.sites import SelectedWithinSites, WithinSites
 from arise_jax.kernels.ties import TOLERANCE
-from arise_jax.learners.base import BriefLearner, Learner
-from arise_jax.learners.choice import learner_for
+from arise_jax.learners.base import BriefLearner, Learner, learner_for
 from arise_jax.learners.elastic_net import ELASTIC_NETS
 from arise_jax.learners.training import Training
 from arise_jax.selection import SELECTORS, ListedSelector
@@ -196,7 +194,7 @@ class _Common:
         longest = min(self.path_length, self.cohort.n_features - len(self.constraints.excluded))
         return sorted({min(budget, longest) for budget in (*_CURVE_SIZES, self.largest)})
 
-    def selection(self, selector: Selector, preparation: Preparation | None = None) -> Selection:
+    def selection(self, selector: StudySelector | Baseline, preparation: Preparation | None = None) -> Selection:
         if self.cohort.assay.prices is not None and isinstance(selector, PathSelector):
             selector = selector.shortened(self.largest, self.cohort.outcome.n_effects)
         sizes = range(1, self.largest + 1) if self.is_automatic else [*self.budgets, self.path_length]
@@ -211,7 +209,7 @@ class _Common:
         return AutomaticSize(self.selection(chosen), self.training.learner.judge, len(self.constraints.included))
 
     def procedure(
-        self, selector: Selector, size: int | AutomaticSize, preparation: Preparation | None = None
+        self, selector: StudySelector | Baseline, size: int | AutomaticSize, preparation: Preparation | None = None
     ) -> Procedure:
         selection = self.selection(selector, preparation)
         return Procedure(selection, self.training, size, self.training.learner.judge, self.budgets)
@@ -243,7 +241,9 @@ class _Common:
         caution("A class is too small for ARISE's race inside the folds, so ARISE uses the balanced profile.")
         return clone(selector).set_params(profile="balanced")
 
-    def _training_sets(self, selector: Selector, more_learners: Sequence[Learner]) -> Iterator[np.ndarray]:
+    def _training_sets(
+        self, selector: StudySelector | Baseline, more_learners: Sequence[Learner]
+    ) -> Iterator[np.ndarray]:
         """All on which it may run: with those learners, and with the sites pooled or not."""
         for learner in dict.fromkeys([self.training.learner, *more_learners]):
             training = Training(learner, self.training.specificity)
@@ -261,7 +261,7 @@ def _line(selector: StudySelector) -> ListedSelector:
     return ListedSelector("", f"Your {name}" if is_taken else name)
 
 
-def _preparation(cohort: Cohort, selector: Selector, learner: Learner) -> Preparation:
+def _preparation(cohort: Cohort, selector: StudySelector | Baseline, learner: Learner) -> Preparation:
     if cohort.sites is None:
         return Preparation()
     is_linear = isinstance(selector, Baseline) or _line(selector).is_linear

@@ -19,8 +19,9 @@ if TYPE_CHECKING:
 _LIBRARY_NAMES = {"positive": "positive_class", "data": "folder", "dataset": "only", "site": "sites"}
 
 
-def note(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+def note(*messages: str) -> None:
+    for message in messages:
+        print(printable(message), file=sys.stderr)
 
 
 @contextmanager

@@ -64,8 +64,7 @@ def read_files(
             missing=names_of(files.missing), zeros_missing=files.zeros_missing, decimal=files.decimal, features=features
         )
         data, block_of = with_blocks(data, matrix.name.partition(".")[0], block_files, settings, Audit(accept))
-    for line in data.notes:
-        note(line)
+    note(*data.notes)
     return data, block_of
 
 

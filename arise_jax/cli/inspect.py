@@ -74,7 +74,7 @@ def _described(source: "LabelSource") -> str:
 
 
 def _commands(found: "Inspection", given: dict[str, Any]) -> Iterator[str]:
-    """With the user's own options, and those that the file turned out to need."""
+    """The commands to run next, with the user's own options, and those that the file turned out to need."""
     from arise_jax.data.audit.technical import is_qc_label
 
     settings = {name: value for name, value in given.items() if value and name != "matrix"}

@@ -43,8 +43,7 @@ def predict(
         if not has_call.all():
             note(f"Only {len(called)} of the {len(truth)} samples have a call. `validate` scores them all.")
         if has_call.any():
-            for line in score_lines(truth, found, called):
-                note(line)
+            note(*score_lines(truth, found, called))
         for name, column in reversed(truth.columns.items()):
             table.insert(0, name, column)
     show_table(table.reset_index())

@@ -110,8 +110,7 @@ def study(
             **vars(evaluation),
         )
     show_table(result.panel.reset_index())
-    for line in _summary(result):
-        note(line)
+    note(*_summary(result))
     note(f"The report is {out / 'report.html'}.")
 
 

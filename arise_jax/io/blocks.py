@@ -63,7 +63,7 @@ def _of_block(name: str, note: Note) -> Note:
 
 
 def read_costs(path: Path, decimal: str | None = None) -> pd.Series:
-    """By name. The names are the first column; and the costs the second of two, or the one that is called so."""
+    """Each name's cost. The names are the first column; the costs are the second of two, or the one called so."""
     cells, places, *_ = open_sheet(path, ReadSettings(decimal=decimal))
     named = [position for position, name in enumerate(cells.columns) if _COST.search(name)]
     if len(named) != 1 and cells.shape[1] != 2:

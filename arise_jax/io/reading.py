@@ -14,9 +14,8 @@ from arise_jax.io.samples import sampling
 from arise_jax.io.samples.columns import OutcomeColumns, categories, covariate, is_cls, text_column
 from arise_jax.io.samples.joining import join
 from arise_jax.io.settings import ReadSettings, name_of, names_of
-from arise_jax.io.tables.features import chosen_features, without_sheet_columns
+from arise_jax.io.tables.features import chosen_features, with_repeats_numbered, without_sheet_columns
 from arise_jax.io.tables.matrix import SampleMatrix
-from arise_jax.io.tables.naming import with_repeats_numbered
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Audit, Finding
 from arise_jax.support.wording import counted, some

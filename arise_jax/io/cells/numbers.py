@@ -33,12 +33,12 @@ _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
 def is_number(text: str) -> bool:
-    """With either decimal mark."""
+    """Whether the text is a number with either decimal mark."""
     return bool(_GRAMMARS["."].fullmatch(text) or _GRAMMARS[","].fullmatch(text))
 
 
 def is_word(text: str) -> bool:
-    """Neither a number nor a spelling of a missing value."""
+    """Whether the text is neither a number nor a spelling of a missing value."""
     is_plain = text.replace(".", "", 1).isdecimal()
     return not is_plain and not is_number(text) and not _MISSING_NUMBER.fullmatch(text)
 

@@ -14,8 +14,8 @@ from scipy import sparse
 from arise_jax.io.cells.grid import blank_codes, cell_text
 from arise_jax.io.cells.text import check_archive, check_size, decode, read_bytes
 from arise_jax.io.settings import ReadSettings
+from arise_jax.io.tables.features import UNNAMED, column_named
 from arise_jax.io.tables.matrix import SampleMatrix, text_frame
-from arise_jax.io.tables.naming import UNNAMED, column_named
 from arise_jax.support.errors import InputError, blamed_on_input, import_extra, option
 from arise_jax.support.wording import some
 
@@ -61,7 +61,7 @@ def _parts(anndata: Any, file: Any, path: Path, layer: str | None) -> tuple[Any,
 
 
 def _chosen_layer(path: Path, has_x: bool, layers: list[str], asked: str | None) -> str | None:
-    """None stands for X."""
+    """The name of the layer to read, or None for the matrix X."""
     if asked in layers:
         return asked
     if has_x and asked in (None, "X"):
@@ -119,7 +119,7 @@ def _biom_table(biom: Any, raw: bytes, path: Path) -> Any:
 
 
 def _described(table: Any, axis: str) -> pd.DataFrame:
-    """A lineage is stored as a list, and becomes one cell."""
+    """What the table says of each sample or feature. A lineage is stored as a list, and becomes one cell."""
     ids = table.ids(axis).tolist()
     records = [dict(own or {}) for own in table.metadata(axis=axis) or [None] * len(ids)]
     frame = pd.DataFrame(records, ids, dtype=object)

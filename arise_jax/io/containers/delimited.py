@@ -126,7 +126,7 @@ def _split_rows(text: str, dialect: _Dialect, lines_before: int = 0) -> tuple[li
 
 
 def _unquoted(cell: str) -> str:
-    """Without the quotes that R puts around all text."""
+    """The cell without the quotes that R puts around all text."""
     return cell[1:-1].strip() if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
 
@@ -297,7 +297,7 @@ def _has_marks(texts: list[str]) -> bool:
 
 
 def _cell_by_cell(text: np.ndarray, rows: Sequence[Row], types: _ColumnTypes) -> tuple[Cells, _ColumnTypes] | None:
-    """From a piece that is already cut into cells. The new types allow for what was unusual in it."""
+    """Convert a piece that is already cut into cells. The types that come back allow for what was unusual in it."""
     numeric = np.flatnonzero(types.is_numeric)
     written = text[:, numeric]
     cells = written.ravel().tolist()
@@ -317,7 +317,7 @@ def _cell_by_cell(text: np.ndarray, rows: Sequence[Row], types: _ColumnTypes) ->
 
 
 def _with_arrow(piece: bytes, dialect: _Dialect, types: _ColumnTypes, lines_before: int) -> Cells | None:
-    """From a piece's bytes, many times faster."""
+    """Convert a piece's bytes with Arrow, which is many times faster. None if Arrow cannot read this piece."""
     width = len(types.is_numeric)
     has_quotes = b'"' in piece
     # Arrow sees no quote after a space.

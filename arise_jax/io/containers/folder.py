@@ -14,9 +14,9 @@ from arise_jax.io.cells.numbers import is_number
 from arise_jax.io.cells.text import check_size
 from arise_jax.io.containers.delimited import read_delimited
 from arise_jax.io.settings import ReadSettings
+from arise_jax.io.tables.features import column_named, with_repeats_numbered
 from arise_jax.io.tables.layout import Table, find_table, require_whole_rows
 from arise_jax.io.tables.matrix import SampleMatrix, left_out, text_frame
-from arise_jax.io.tables.naming import column_named, with_repeats_numbered
 from arise_jax.support.errors import InputError, blamed_on_input, option
 from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.wording import counted, some

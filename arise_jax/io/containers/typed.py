@@ -85,7 +85,7 @@ def _index_says_something(frame: pd.DataFrame, sheet: Sheet | None) -> bool:
 
 
 def _grid_of(frame: pd.DataFrame) -> Grid:
-    """With the header as its first row."""
+    """The frame's cells, with the header as the first row."""
     height, width = len(frame) + 1, frame.shape[1]
     content, is_text = np.full((height, width), np.nan), np.zeros((height, width), bool)
     is_numeric = np.array([dtype.kind in "fiu" for dtype in frame.dtypes], bool)

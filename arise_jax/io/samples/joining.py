@@ -53,7 +53,7 @@ def best_match(names: Sequence[str], sheet: Sheet, id_name: str | None) -> Pairi
 
 
 def _pairings(names: Sequence[str], sheet: Sheet, id_name: str | None) -> dict[int, Pairing]:
-    """For each column that may hold the IDs."""
+    """How the names pair with each column of the sheet that may hold the IDs."""
     id_name = sheet.aliases.get(id_name or "", id_name)
     spellings, pairings = _Spellings(names), {}
     for column, name in enumerate(sheet.cells.columns):
@@ -91,9 +91,9 @@ def join(matrix: SampleMatrix, sheet: Sheet, id_name: str | None) -> SampleMatri
     if not pairing.merit:
         raise no_match(some(names), sheet, id_name)
     if pairing.clashes:
-        names, ids = pairing.clashes[0]
+        own, listed = pairing.clashes[0]
         raise InputError(
-            f"The matrix's {some(names)} and the sheet's {some(ids)} do not match one to one "
+            f"The matrix's {some(own)} and the sheet's {some(listed)} do not match one to one "
             f"({counted(len(pairing.clashes), 'such case')} in all). Give the sheet one row for each sample, with "
             f"the matrix's spelling, or choose among the matrix's columns with {option('columns')} or {option('drop')}."
         )

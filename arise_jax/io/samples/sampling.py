@@ -26,11 +26,9 @@ def without_repeated_controls(matrix: SampleMatrix) -> SampleMatrix:
         name in matrix.controls and (counts[name] > 1 or row in matrix.conflicts)
         for name, row in zip(matrix.sample_names, matrix.rows.tolist(), strict=True)
     ]
-    if not any(repeated):
-        return matrix
     names = dict.fromkeys(compress(matrix.sample_names, repeated))
     matrix.notes += left_out(names, "control", " with repeated measurements", shown=5)
-    return matrix.of_samples(~np.array(repeated))
+    return matrix.of_samples(~np.array(repeated, bool))
 
 
 def chosen_samples(matrix: SampleMatrix, y: pd.Series | None, classes: list[str], dropped: list[str]) -> np.ndarray:

@@ -188,7 +188,7 @@ def _leave_out_comments(table: Table) -> None:
 
 
 def _first_wide_row(page: Grid, in_table: np.ndarray) -> int:
-    """Titles fill under half of the table's width."""
+    """The first row that is neither a comment nor a title, which fills under half of the table's width."""
     filled = page.filled
     wide = in_table[filled[in_table] > np.median(filled[in_table]) / 2][:_MOST_TITLES]
     starts = page.part(rows=wide).column(0)

@@ -9,10 +9,10 @@ from arise_jax.io.cells import vocabulary
 from arise_jax.io.cells.text import MOST_CELLS
 from arise_jax.io.samples.joining import best_match
 from arise_jax.io.settings import ReadSettings
+from arise_jax.io.tables.features import UNNAMED, column_named
 from arise_jax.io.tables.layout import Table
 from arise_jax.io.tables.matrix import SampleMatrix, text_frame
 from arise_jax.io.tables.measures import names_a_measure
-from arise_jax.io.tables.naming import UNNAMED, column_named
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.wording import counted, some
 
@@ -30,7 +30,7 @@ class LongColumns(NamedTuple):
 
 
 def roles_in(table: Table, settings: ReadSettings) -> LongColumns | None:
-    """None if the table is not long."""
+    """The three columns of a long table, or None if the table is not long."""
     names = table.names
     is_known = table.samples_in == "long" or bool(settings.feature_id and settings.measure in names)
     if not is_known and (table.samples_in or settings.samples_in or len(names) > _MOST_COLUMNS):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arise_jax.io.cells.vocabulary import letters
+from arise_jax.io.cells.vocabulary import are, letters
 from arise_jax.io.samples.joining import best_match
 from arise_jax.io.settings import ReadSettings, compile_pattern
 from arise_jax.io.tables.matrix import left_out
@@ -54,9 +54,11 @@ def one_measure(
 ) -> np.ndarray:
     """Which of the columns hold the measure to read. `documented` are the maker's measures, the best first."""
     asked = settings.measure
-    kept = ~_repeated_quality(names)
-    if not kept.all():
-        scores = list(compress(names, ~kept))
+    # GEO's raw tables follow each sample by a column that is only called Detection Pval.
+    is_score = are(_LONE_QUALITY, map(letters, names))
+    scores, kept = list(compress(names, is_score)), np.ones(len(names), bool)
+    if 1 < len(scores) < len(names):
+        kept = ~is_score
         notes.append(f"Left out {counted(len(scores), 'column')} of quality scores, such as {scores[0]!r}.")
     measures = find_measures(list(compress(names, kept)))
     if measures is None or _are_samples(measures, names, settings):
@@ -156,12 +158,6 @@ def _differ_in_measure(measures: Measures) -> bool:
     if any(map(_SURE_WORD.fullmatch, shared)):
         return are_measures and any(own_words)
     return are_measures and all(own_words) and measures.trailing
-
-
-def _repeated_quality(names: Sequence[str]) -> np.ndarray:
-    """GEO's raw tables follow each sample by a column that is only called Detection Pval."""
-    found = np.array([bool(_LONE_QUALITY.fullmatch(letters(name))) for name in names], bool)
-    return found & (found.sum() > 1) & ~found.all()
 
 
 def _choose(measures: Measures, settings: ReadSettings, documented: Sequence[str]) -> str:

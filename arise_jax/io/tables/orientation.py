@@ -9,10 +9,9 @@ from arise_jax.io.cells import vocabulary
 from arise_jax.io.samples.columns import is_unknown
 from arise_jax.io.samples.joining import best_match, no_match
 from arise_jax.io.settings import ReadSettings, Sheet, compile_pattern, matching
-from arise_jax.io.tables.features import counts_up
+from arise_jax.io.tables.features import column_named, counts_up
 from arise_jax.io.tables.layout import Table
 from arise_jax.io.tables.measures import find_measures, one_measure
-from arise_jax.io.tables.naming import column_named
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.wording import some
 
@@ -77,7 +76,7 @@ def orientation(table: Table, ids: int | None, settings: ReadSettings) -> str:
 
 
 def _is_a_row(table: Table, name: str) -> bool:
-    """In any letter case, so that a slip gets the message that names it."""
+    """Whether a row has this name. Any letter case counts, so that a slip gets the message that names it."""
     if name in table.names:
         return False
     first_cells = {*table.above, *table.body.column(0), *table.body.top(10).text()[:, -1]}
@@ -87,7 +86,7 @@ def _is_a_row(table: Table, name: str) -> bool:
 
 
 def _shares_in_sheet(table: Table, side: list[str], sheet: Sheet, id_name: str | None) -> tuple[float, float]:
-    """As shares, since thousands of numbered features will contain any sheet's small numbers."""
+    """The shares of the rows and of the columns that the sheet lists. Counts would favour many numbered features."""
     header = table.names[1:]
     in_rows = best_match(side, sheet, id_name).n_fitting / len(side)
     listed = set(sheet.cells.to_numpy().ravel())
@@ -139,7 +138,7 @@ def likely_ids(table: Table, settings: ReadSettings) -> int | None:
 
 
 def _are_distinct(table: Table, column: int) -> bool:
-    """Extra header rows may leave a few cells blank."""
+    """Whether no two cells of the column are alike. Extra header rows may leave a few of them blank."""
     filled = list(filter(None, table.body.column(column)))
     return len(set(filled)) == len(filled) > len(table.body) / 2
 

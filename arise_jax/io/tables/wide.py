@@ -15,11 +15,10 @@ from arise_jax.io.cells import vocabulary
 from arise_jax.io.cells.grid import Numbers
 from arise_jax.io.samples.joining import best_match
 from arise_jax.io.settings import ReadSettings, compile_pattern, matching
-from arise_jax.io.tables.features import is_bookkeeping
+from arise_jax.io.tables.features import UNNAMED, is_bookkeeping, names_from, names_of_columns, naming_column
 from arise_jax.io.tables.layout import Table
 from arise_jax.io.tables.matrix import Flag, SampleMatrix, left_out, text_frame
 from arise_jax.io.tables.measures import one_measure
-from arise_jax.io.tables.naming import UNNAMED, names_from, names_of_columns, naming_column
 from arise_jax.io.tables.orientation import leave_out_other_rows, likely_ids
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.wording import counted, some

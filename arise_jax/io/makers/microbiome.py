@@ -50,7 +50,7 @@ def biobakery(table: Table, _: ReadSettings) -> None:
 
 
 def nested_rows(names: list[str], rank: str | None) -> list[Flag]:
-    """Flag the rows that count reads again. The names alone decide, since such tables are often converted or turned over."""
+    """Flag the rows that count reads again. Only names decide, as such tables are often converted or turned over."""
     is_nested = any("|" in name for name in names)
     is_lineage = are(_LINEAGE, names) if is_nested else np.zeros(len(names), bool)
     if rank is not None and not is_lineage.any():

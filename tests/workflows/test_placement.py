@@ -91,9 +91,7 @@ def test_worker_processes_with_one_lost(run, tmp_path):
 
 
 def test_four_devices(run, tmp_path):
-    # Each kernel is compiled anew for the four, which is quicker without the optimiser.
-    environment = {"JAX_NUM_CPU_DEVICES": "4", "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
-    finished = run.command(tmp_path, "--device", "cpu:all", "--batch-size", "1", **environment)
+    finished = run.command(tmp_path, "--device", "cpu:all", "--batch-size", "1", JAX_NUM_CPU_DEVICES="4")
     assert finished.returncode == 0, finished.stderr
     assert "12/12" in finished.stderr
     assert finished.stdout.startswith("selector\t")

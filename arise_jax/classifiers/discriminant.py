@@ -1,7 +1,7 @@
 """The discriminant classifier."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -23,6 +23,7 @@ _USUAL_SHARPNESS = 0.6
 _CALIBRATION_FOLDS = FoldRule("Calibration", fewest_folds=2, single_sample_trains=True)
 
 
+@dataclass(repr=False, eq=False)
 class DiscriminantClassifier(GapFillingClassifier):
     """A linear discriminant on a robust view of each feature, with calibrated probabilities.
 
@@ -64,20 +65,12 @@ class DiscriminantClassifier(GapFillingClassifier):
 
     __metadata_request__fit: ClassVar = {"groups": True}
 
-    def __init__(
-        self,
-        correlation_weight: float = CORRELATION_WEIGHT,
-        *,
-        cv: Folds = 5,
-        divide_by_prior: bool = True,
-        random_state: RandomState = 0,
-        device: str | None = None,
-    ) -> None:
-        self.correlation_weight = correlation_weight
-        self.cv = cv
-        self.divide_by_prior = divide_by_prior
-        self.random_state = random_state
-        self.device = device
+    correlation_weight: float = CORRELATION_WEIGHT
+    _: KW_ONLY
+    cv: Folds = 5
+    divide_by_prior: bool = True
+    random_state: RandomState = 0
+    device: str | None = None
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Fit and calibrate the discriminant.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
 from functools import lru_cache
 from itertools import compress
 from operator import not_
@@ -23,6 +24,7 @@ from arise_jax.support.parameters import RandomState, check_count, random_genera
 _MOST_SAMPLES, _MOST_CELLS = 1024, 2**17
 
 
+@dataclass(repr=False, eq=False)
 class ForestClassifier(PanelClassifier):
     """Gini trees grown to purity, with class weights in the Gini index and in the leaves. Each tree casts one vote.
 
@@ -48,20 +50,12 @@ class ForestClassifier(PanelClassifier):
     ['low', 'high']
     """
 
-    def __init__(
-        self,
-        n_estimators: int = 120,
-        *,
-        max_features: int | str | None = "sqrt",
-        bootstrap: bool = True,
-        random_state: RandomState = 0,
-        device: str | None = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.max_features = max_features
-        self.bootstrap = bootstrap
-        self.random_state = random_state
-        self.device = device
+    n_estimators: int = 120
+    _: KW_ONLY
+    max_features: int | str | None = "sqrt"
+    bootstrap: bool = True
+    random_state: RandomState = 0
+    device: str | None = None
 
     def score_trials(self, trials: Sequence[Trial], runtime: Runtime) -> Iterator[np.ndarray]:
         self._check_parameters()

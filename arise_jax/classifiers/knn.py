@@ -1,6 +1,7 @@
 """The nearest-neighbour classifier."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from arise_jax.kernels.neighbours import panel_neighbour_votes
 from arise_jax.support.parameters import check_count
 
 
+@dataclass(repr=False, eq=False)
 class KNNClassifier(PanelClassifier):
     """The nearest training samples, on standardised features, each vote their class weight over their distance.
 
@@ -29,9 +31,9 @@ class KNNClassifier(PanelClassifier):
     ['low', 'high']
     """
 
-    def __init__(self, n_neighbors: int = 5, *, device: str | None = None) -> None:
-        self.n_neighbors = n_neighbors
-        self.device = device
+    n_neighbors: int = 5
+    _: KW_ONLY
+    device: str | None = None
 
     def score_trials(self, trials: Sequence[Trial], runtime: Runtime) -> Iterator[np.ndarray]:
         self._check_parameters()

@@ -1,5 +1,6 @@
 """The ridge logistic regression of a study, which fits thousands of them."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from arise_jax.support.cautions import caution
 _SOLVER_OPTIONS = {"maxiter": 1000, "maxls": 50, "gtol": 1e-4, "ftol": 64 * np.finfo(float).eps}
 
 
+@dataclass(repr=False, eq=False)
 class BalancedLogistic(ClassifierMixin, BaseEstimator):
     """scikit-learn's `LogisticRegression(class_weight="balanced")`, for finite arrays that need no checking.
 
@@ -21,8 +23,7 @@ class BalancedLogistic(ClassifierMixin, BaseEstimator):
     long as that does.
     """
 
-    def __init__(self, C: float = 1.0) -> None:
-        self.C = C
+    C: float = 1.0
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         self.classes_, codes = np.unique(y, return_inverse=True)

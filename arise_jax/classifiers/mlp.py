@@ -1,5 +1,7 @@
 """A small neural network, in Equinox and Optax."""
 
+from dataclasses import KW_ONLY, dataclass
+
 import equinox as eqx
 import jax
 import jax.numpy as jnp
@@ -16,6 +18,7 @@ from arise_jax.support.errors import InputError
 from arise_jax.support.parameters import RandomState, check_count, check_number, random_generator
 
 
+@dataclass(repr=False, eq=False)
 class MLPClassifier(PanelClassifier):
     """One hidden layer of rectified units on standardised features, trained on all samples at once in one jitted loop.
 
@@ -42,22 +45,13 @@ class MLPClassifier(PanelClassifier):
     [1, 0]
     """
 
-    def __init__(
-        self,
-        hidden_units: int = 16,
-        *,
-        weight_decay: float = 0.01,
-        learning_rate: float = 0.03,
-        n_steps: int = 200,
-        random_state: RandomState = 0,
-        device: str | None = None,
-    ) -> None:
-        self.hidden_units = hidden_units
-        self.weight_decay = weight_decay
-        self.learning_rate = learning_rate
-        self.n_steps = n_steps
-        self.random_state = random_state
-        self.device = device
+    hidden_units: int = 16
+    _: KW_ONLY
+    weight_decay: float = 0.01
+    learning_rate: float = 0.03
+    n_steps: int = 200
+    random_state: RandomState = 0
+    device: str | None = None
 
     def _check_parameters(self) -> None:
         check_count("hidden_units", self.hidden_units)

@@ -1,7 +1,7 @@
 """The APDHE-Pareto classifier."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
@@ -34,6 +34,7 @@ _CHOICE_PARAMETERS = (
 )
 
 
+@dataclass(repr=False, eq=False)
 class APDHEClassifier(ClassifierMixin, BaseEstimator):
     """The mean of two to six calibrated classifiers, chosen by APDHE-Pareto (Biomedicines 2026, 14(10):2139).
 
@@ -98,50 +99,27 @@ class APDHEClassifier(ClassifierMixin, BaseEstimator):
 
     __metadata_request__fit: ClassVar = {"groups": True}
 
-    def __init__(
-        self,
-        candidates: Candidates | None = None,
-        selector: Any = None,
-        random_state: RandomState = 0,
-        *,
-        positive_class: Any = None,
-        cv: Any = 5,
-        inner_cv: int = 3,
-        tuning_metric: Callable[[np.ndarray, np.ndarray], float] | None = None,
-        calibration: str = "sigmoid",
-        preprocess: bool | str = "auto",
-        min_members: int = 2,
-        max_members: int = 6,
-        thresholds: Sequence[float] | None = None,
-        divide_by_prior: bool = True,
-        undefined_q: float = 0.0,
-        q_weight: float = 0.5,
-        q_transform: Callable[[np.ndarray], np.ndarray] | None = None,
-        stability_ddof: int = 1,
-        refit_all: bool = False,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        self.candidates = candidates
-        self.selector = selector
-        self.random_state = random_state
-        self.positive_class = positive_class
-        self.cv = cv
-        self.inner_cv = inner_cv
-        self.tuning_metric = tuning_metric
-        self.calibration = calibration
-        self.preprocess = preprocess
-        self.min_members = min_members
-        self.max_members = max_members
-        self.thresholds = thresholds
-        self.divide_by_prior = divide_by_prior
-        self.undefined_q = undefined_q
-        self.q_weight = q_weight
-        self.q_transform = q_transform
-        self.stability_ddof = stability_ddof
-        self.refit_all = refit_all
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+    candidates: Candidates | None = None
+    selector: Any = None
+    random_state: RandomState = 0
+    _: KW_ONLY
+    positive_class: Any = None
+    cv: Any = 5
+    inner_cv: int = 3
+    tuning_metric: Callable[[np.ndarray, np.ndarray], float] | None = None
+    calibration: str = "sigmoid"
+    preprocess: bool | str = "auto"
+    min_members: int = 2
+    max_members: int = 6
+    thresholds: Sequence[float] | None = None
+    divide_by_prior: bool = True
+    undefined_q: float = 0.0
+    q_weight: float = 0.5
+    q_transform: Callable[[np.ndarray], np.ndarray] | None = None
+    stability_ddof: int = 1
+    refit_all: bool = False
+    n_jobs: int | None = None
+    verbose: bool = False
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Choose and train the ensemble.

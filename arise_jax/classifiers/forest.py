@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import compress
 from operator import not_
 from typing import Any, NamedTuple
@@ -125,7 +125,12 @@ class ForestClassifier(PanelClassifier):
         return counts * class_weights(y)[y, None]
 
     def _grow_on_host(self, X: np.ndarray, y: np.ndarray, rng: np.random.Generator) -> "HostForest":
-        return HostForest.grow(X, y, self._weights(y, rng), self._n_tried(X.shape[1]), rng)
+        from sklearn.tree import DecisionTreeClassifier
+
+        weights, scaling = self._weights(y, rng), Scaling.of(X)
+        values, state = _single(scaling, X), np.random.RandomState(rng.integers(2**32))
+        new_tree = partial(DecisionTreeClassifier, max_features=self._n_tried(X.shape[1]), random_state=state)
+        return HostForest(scaling, [new_tree().fit(values, y, of_tree) for of_tree in weights.T])
 
     def _draws(
         self, y: np.ndarray, n_features: int, padded: Sequence[int], rng: np.random.Generator
@@ -155,18 +160,6 @@ class HostForest(NamedTuple):
 
     scaling: Scaling
     trees: list[Any]
-
-    @classmethod
-    def grow(
-        cls, X: np.ndarray, y: np.ndarray, weights: np.ndarray, n_tried: int, rng: np.random.Generator
-    ) -> "HostForest":
-        """`weights` is samples × trees."""
-        from sklearn.tree import DecisionTreeClassifier
-
-        scaling, state = Scaling.of(X), np.random.RandomState(rng.integers(2**32))
-        values = _single(scaling, X)
-        trees = (DecisionTreeClassifier(max_features=n_tried, random_state=state) for _ in weights.T)
-        return cls(scaling, [tree.fit(values, y, own) for tree, own in zip(trees, weights.T, strict=True)])
 
     def votes(self, queries: np.ndarray) -> np.ndarray:
         values = _single(self.scaling, queries)

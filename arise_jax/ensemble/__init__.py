@@ -1,8 +1,14 @@
 """APDHE-Pareto's selection, as pure functions of out-of-fold probabilities from anywhere."""
 
-from arise_jax.ensemble.choice import EnsembleChoice, choose_ensemble, youden_threshold
+from arise_jax.ensemble.choice import (
+    EnsembleChoice,
+    choose_ensemble,
+    pairwise_diversity,
+    pareto_layers,
+    rank_candidates,
+    youden_threshold,
+)
 from arise_jax.ensemble.pool import default_candidates
-from arise_jax.ensemble.ranking import pairwise_diversity, pareto_layers, rank_candidates
 
 __all__ = [
     "EnsembleChoice",

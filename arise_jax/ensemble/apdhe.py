@@ -1,37 +1,56 @@
-"""The APDHE-Pareto classifier."""
+"""The APDHE-Pareto classifier, and its training on parts that it or a study has prepared."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
+from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
+from tqdm import tqdm
 
 from arise_jax.classifiers.calibration import CALIBRATIONS
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.inputs import check_feature_names, check_groups, require_labels
 from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.outcomes.metrics import auc
-from arise_jax.data.parts import Fold, Part, PreparedPart, Rows
+from arise_jax.data.parts import Fold, Part, PreparedPart, Rows, inner_splits, out_of_fold_splits
 from arise_jax.data.splits import Split
-from arise_jax.ensemble.choice import check_sizes, check_thresholds
-from arise_jax.ensemble.member import Recipe
-from arise_jax.ensemble.pool import Candidates, resolve_candidates
+from arise_jax.ensemble.choice import (
+    EnsembleChoice,
+    check_diversity_rules,
+    check_sizes,
+    check_stability_rule,
+    check_thresholds,
+    choose_ensemble,
+)
+from arise_jax.ensemble.member import FittedCandidate, Recipe, fit_member
+from arise_jax.ensemble.pool import Candidate, Candidates, resolve_candidates
 from arise_jax.ensemble.preparation import ColumnPreparer, MixedColumns
-from arise_jax.ensemble.ranking import check_diversity_rules, check_stability_rule
-from arise_jax.ensemble.training import TrainedEnsemble, Trainer, Workers
-from arise_jax.support.cautions import Caution, collecting, pass_on
-from arise_jax.support.errors import InputError
-from arise_jax.support.parameters import RandomState, check_count, check_jobs, random_generator
+from arise_jax.support.cautions import Caution, caution, collecting, pass_on
+from arise_jax.support.errors import InputError, cause
+from arise_jax.support.parameters import RandomState, check_count, check_jobs, draw_seed, random_generator
+from arise_jax.support.threads import single_threaded_libraries
+
+Result = TypeVar("Result")
 
 _CHOICE_PARAMETERS = (
     *("min_members", "max_members", "thresholds", "divide_by_prior"),
     *("undefined_q", "q_weight", "q_transform", "stability_ddof"),
 )
+
+
+class TrainedEnsemble(NamedTuple):
+    choice: EnsembleChoice
+    refitted: dict[str, FittedCandidate]
+    candidate_probabilities: dict[str, np.ndarray]
+    folds: np.ndarray
+    """The fold that held out each sample."""
+    failures: dict[str, str]
 
 
 @dataclass(repr=False, eq=False)
@@ -181,8 +200,8 @@ class APDHEClassifier(ClassifierMixin, BaseEstimator):
             for split in (part.split, *part.inner)
         ]
         # Without a selector, the work is too brief for other processes.
-        workers = Workers(None if self.selector is None else self.n_jobs, self.verbose)
-        results = iter(workers.run("Preparing folds", tasks))
+        n_jobs = None if self.selector is None else self.n_jobs
+        results = _run("Preparing folds", tasks, n_jobs, self.verbose)
         prepared = []
         for part in parts:
             preparation, fold = next(results)
@@ -219,7 +238,21 @@ class APDHEClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def trainer_of(settings: APDHEClassifier) -> Trainer:
+def _prepare_fold(
+    table: MixedColumns, cohort: Cohort, split: Split, selector: BaseEstimator | None, seed: int
+) -> tuple[ColumnPreparer, Fold]:
+    train, test = split
+    preparation = ColumnPreparer(
+        table.take(train), cohort.outcome.take(train).values, cohort.groups_of(train), selector, seed
+    )
+
+    def side(rows: np.ndarray) -> Rows:
+        return Rows(preparation.views(table.take(rows)), cohort.labels.y[rows], cohort.groups_of(rows))
+
+    return preparation, Fold(side(train), side(test) if len(test) else None)
+
+
+def trainer_of(settings: APDHEClassifier) -> "Trainer":
     """Every setting is checked before the long work starts."""
     pool = resolve_candidates(settings.candidates, settings.preprocess)
     check_sizes(settings.min_members, settings.max_members, len(pool))
@@ -235,27 +268,109 @@ def trainer_of(settings: APDHEClassifier) -> Trainer:
         )
     if not (settings.tuning_metric is None or callable(settings.tuning_metric)):
         raise InputError(f"tuning_metric must be a function or None, not {settings.tuning_metric!r}.")
-    return Trainer(
-        pool=pool,
-        cv=settings.cv,
-        inner_cv=settings.inner_cv,
-        recipe=Recipe(settings.tuning_metric or auc, settings.calibration),
-        choice_rules={name: getattr(settings, name) for name in _CHOICE_PARAMETERS},
-        fewest_candidates=max(2, settings.min_members),
-        refit_all=settings.refit_all,
-        workers=Workers(settings.n_jobs, settings.verbose),
-    )
+    return Trainer(settings, pool)
 
 
-def _prepare_fold(
-    table: MixedColumns, cohort: Cohort, split: Split, selector: BaseEstimator | None, seed: int
-) -> tuple[ColumnPreparer, Fold]:
-    train, test = split
-    preparation = ColumnPreparer(
-        table.take(train), cohort.outcome.take(train).values, cohort.groups_of(train), selector, seed
-    )
+class _Fitted(NamedTuple):
+    """One candidate on one part: the member, or its held-out probabilities, or why it failed."""
 
-    def side(rows: np.ndarray) -> Rows:
-        return Rows(preparation.views(table.take(rows)), cohort.labels.y[rows], cohort.groups_of(rows))
+    member: FittedCandidate | None = None
+    probabilities: np.ndarray = np.zeros(0)
+    failure: str | None = None
 
-    return preparation, Fold(side(train), side(test) if len(test) else None)
+
+@dataclass(frozen=True)
+class Trainer:
+    """An `APDHEClassifier`'s checked settings. Whoever uses it prepares the parts that it asks for."""
+
+    settings: APDHEClassifier
+    pool: Mapping[str, Candidate]
+
+    def parts(self, cohort: Cohort, rows: np.ndarray, rng: np.random.Generator) -> list[Part]:
+        """A part for each out-of-fold split, and last one of all `rows`."""
+        parts = []
+        for split in [*out_of_fold_splits(cohort, rows, self.settings.cv, rng), Split.without_test(rows)]:
+            inner = inner_splits(cohort, split.train, self.settings.inner_cv, rng)
+            parts.append(Part(split, inner, draw_seed(rng)))
+        return parts
+
+    def train(self, parts: Sequence[PreparedPart], labels: Classes) -> TrainedEnsemble:
+        """`labels` are those of the last part's rows."""
+        *out_of_fold, whole = parts
+        tests = [part.split.test for part in out_of_fold]
+        by_sample = np.argsort(np.concatenate(tests))
+        folds = np.repeat(np.arange(len(tests)), [len(test) for test in tests])[by_sample]
+
+        by_fold, failures = self._fit("Folds", list(self.pool), out_of_fold, labels)
+        held_out = {name: np.vstack([fit.probabilities for fit in fits])[by_sample] for name, fits in by_fold.items()}
+
+        rules = {name: getattr(self.settings, name) for name in _CHOICE_PARAMETERS}
+        refitted: dict[str, FittedCandidate] = {}
+        # A member may yet fail on the whole training set, and the choice is then made again without it.
+        while True:
+            usable = {name: probabilities for name, probabilities in held_out.items() if name not in failures}
+            self._require_enough(len(usable), failures)
+            choice = choose_ensemble(usable, labels.values, folds, positive_class=labels.positive_class, **rules)
+            wanted = choice.ranking.index if self.settings.refit_all else choice.members
+            fitted, failed = self._fit("Refitting", [name for name in wanted if name not in refitted], [whole], labels)
+            refitted |= {name: fit.member for name, [fit] in fitted.items() if fit.member is not None}
+            failures |= failed
+            if not failed:
+                return TrainedEnsemble(choice, refitted, usable, folds, failures)
+
+    def _fit(
+        self, title: str, names: Sequence[str], parts: Sequence[PreparedPart], labels: Classes
+    ) -> tuple[dict[str, list[_Fitted]], dict[str, str]]:
+        """Each candidate's fits, if it succeeds on all parts; and the reasons of the others."""
+        recipe = Recipe(self.settings.tuning_metric or auc, self.settings.calibration)
+        tasks = [
+            (f"Candidate {name!r}", partial(_fit_candidate, self.pool[name], part, labels, recipe))
+            for name in names
+            for part in parts
+        ]
+        results = _run(title, tasks, self.settings.n_jobs, self.settings.verbose)
+        succeeded, failures = {}, {}
+        for name in names:
+            fits = [next(results) for _ in parts]
+            reasons = [fit.failure for fit in fits if fit.failure is not None]
+            if reasons:
+                failures[name] = reasons[0]
+                caution(f"Candidate {name!r} failed and is left out. {reasons[0]}")
+            else:
+                succeeded[name] = fits
+        return succeeded, failures
+
+    def _require_enough(self, n_left: int, failures: Mapping[str, str]) -> None:
+        fewest = max(2, self.settings.min_members)
+        if n_left < fewest:
+            reasons = "".join(f"\n  {name}: {reason}" for name, reason in failures.items())
+            raise InputError(f"Fewer than {fewest} candidates are left. These failed:{reasons}")
+
+
+def _fit_candidate(candidate: Candidate, part: PreparedPart, labels: Classes, recipe: Recipe) -> _Fitted:
+    try:
+        member = fit_member(candidate, part, labels, recipe)
+        if part.fold.test is None:
+            return _Fitted(member=member)
+        return _Fitted(probabilities=member.predict_proba(part.fold.test.views, labels.classes))
+    except Exception as error:  # a user's classifier may raise anything
+        hint = " It got X's columns as they are; see preprocess=." if candidate.wants_raw_columns else ""
+        return _Fitted(failure=cause(error) + hint)
+
+
+def _run(title: str, tasks: list[tuple[str, partial[Result]]], n_jobs: int | None, verbose: bool) -> Iterator[Result]:
+    """Run all tasks, and return their results in order. Each comes with the name that its cautions are to bear."""
+    outcomes = Parallel(n_jobs, return_as="generator")(delayed(_observed)(work) for _, work in tasks)
+    shown = tqdm(outcomes, title, len(tasks), disable=not verbose)
+    results = []
+    for (result, cautions), (name, _) in zip(shown, tasks, strict=True):
+        results.append(result)
+        for message, category in cautions:
+            caution(f"{name}: {message}", category)
+    return iter(results)
+
+
+def _observed(work: Callable[[], Result]) -> tuple[Result, list[Caution]]:
+    cautions: list[Caution] = []
+    with collecting(cautions), single_threaded_libraries():
+        return work(), cautions

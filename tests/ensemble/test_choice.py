@@ -7,8 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn import metrics
 
 from arise_jax.ensemble import choose_ensemble, pairwise_diversity, pareto_layers, rank_candidates, youden_threshold
-from arise_jax.ensemble.choice import first_best
-from arise_jax.ensemble.ranking import order_candidates
+from arise_jax.ensemble.choice import first_best, order_candidates
 
 Y = np.array([0, 0, 0, 0, 1, 1, 1, 1])
 FOLDS = [0, 0, 1, 1, 0, 0, 1, 1]

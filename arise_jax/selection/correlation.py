@@ -89,7 +89,7 @@ class CorrelationPathSelector(SearchingSelector):
     def _find_path(self, cohort: Cohort, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
         outcome = cohort.graded.take(rows)
         weight = outcome.selection_weight if self.correlation_weight is None else self.correlation_weight
-        aim = Aim(_measure_correlations, 1, outcome.target, classes=np.zeros(len(rows), np.int32), n_classes=1)
+        aim = Aim(_measure_correlations, outcome.target, classes=np.zeros(len(rows), np.int32), n_classes=1)
         with phase("Correlation path"):
             found = yield from self._search(cohort, rows, aim, weight)
         if self._is_inner:

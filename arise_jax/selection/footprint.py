@@ -8,8 +8,6 @@ from arise_jax.support.errors import option
 
 # On the CPU a block's running counts should stay in the cache. A GPU wants few, large launches.
 _CPU_BLOCK, _ACCELERATOR_BLOCK = 512, 2**14
-# Two of these hold the usual workspace, whose draws are scored by the same compiled kernel.
-_CPU_SCORING_BLOCK = 352
 _USUAL_SCREEN = 1000
 # For a GPU the host holds only the batch that runs and the one that it prepares, however many cores it has.
 _BATCHES_FOR_ACCELERATOR = 2
@@ -27,11 +25,6 @@ def block_width(cohort: Cohort, runtime: Runtime) -> int:
     while width > FEATURE_UNIT and SETS_PER_SORT * width * column_footprint(cohort) > runtime.budget:
         width //= 2
     return min(padded_size(cohort.n_features, FEATURE_UNIT), width)
-
-
-def scoring_width(cohort: Cohort, runtime: Runtime) -> int:
-    width = block_width(cohort, runtime)
-    return min(width, _CPU_SCORING_BLOCK if runtime.on_cpu else width)
 
 
 def score_bytes(cohort: Cohort, *, on_disk: bool = False) -> int:

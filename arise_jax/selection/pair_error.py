@@ -69,7 +69,7 @@ class PairErrorSelector(SearchingSelector):
     def _find_path(self, cohort: Cohort, rows: np.ndarray, rng: np.random.Generator) -> Plan[FoundPath]:
         check_number("tau", self.tau)
         labels = cohort.labels.take(rows)
-        aim = Aim(_measure_pairs, labels.n_pairs, labels.y, labels.y, labels.n_classes)
+        aim = Aim(_measure_pairs, labels.y, labels.y, labels.n_classes)
         with phase("Pair-error path"):
             found = yield from self._search(cohort, rows, aim, self.correlation_weight, self.tau)
         if self._is_inner:

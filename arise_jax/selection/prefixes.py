@@ -14,7 +14,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from arise_jax.classifiers.trials import FoldValues, Trial, call_trials
-from arise_jax.compute.plans import Plan, Request
+from arise_jax.compute.plans import Plan, Request, side_by_side
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.metrics import classification_metrics
@@ -71,8 +71,8 @@ class PrefixScorer:
     def __init__(self, cohort: Cohort, splits: Sequence[Split], seeds: Sequence[int]) -> None:
         self._labels = cohort.labels
         self._folds = [_Fold.of(cohort, split, seed) for split, seed in zip(splits, seeds, strict=True)]
-        # By the classifier's name and the fold's number.
-        self._known: dict[tuple[str, int], _Calls] = defaultdict(dict)
+        # By the classifier's name and the fold.
+        self._known: dict[tuple[str, _Fold], _Calls] = defaultdict(dict)
 
     def metrics(
         self, paths: Sequence[Sequence[np.ndarray]], budgets: Sequence[int], classifiers: Mapping[str, BaseEstimator]
@@ -87,36 +87,24 @@ class PrefixScorer:
         self, paths: Sequence[Sequence[np.ndarray]], budgets: Sequence[int], classifiers: Mapping[str, BaseEstimator]
     ) -> Plan[list[np.ndarray]]:
         """For each fold, the classes called, as path × budget × classifier × held-out sample."""
-        panels = [[_Panel.of(path, budget) for path, budget in product(its_paths, budgets)] for its_paths in paths]
-        yield from self._train_on_new(panels, classifiers)
-        by_fold = []
-        for number, its_panels in enumerate(panels):
-            known = [self._known[name, number] for name in classifiers]
-            calls = np.array([[of_classifier[panel] for of_classifier in known] for panel in its_panels])
-            by_fold.append(calls.reshape(len(paths[number]), len(budgets), len(classifiers), -1))
-        return by_fold
+        plans = []
+        for fold, its_paths in zip(self._folds, paths, strict=True):
+            panels = [_Panel.of(path, budget) for path, budget in product(its_paths, budgets)]
+            plans += [self._calls_of(name, classifier, fold, panels) for name, classifier in classifiers.items()]
+        found = iter((yield from side_by_side(plans)))
+        by_fold = [np.stack([next(found) for _ in classifiers], axis=1) for _ in self._folds]
+        return [calls.reshape(-1, len(budgets), *calls.shape[1:]) for calls in by_fold]
 
-    def _train_on_new(self, panels: list[list[_Panel]], classifiers: Mapping[str, BaseEstimator]) -> Plan[None]:
-        """Add to `_known` what it lacks of `panels[fold]`."""
-        orders = {}
-        for name, (number, fold) in product(classifiers, enumerate(self._folds)):
-            if new := set(panels[number]).difference(self._known[name, number]):
-                orders[name, number] = _Order(classifiers[name], fold, new)
-        answers = yield _Training(list(orders.values()), self._labels.classes)
-        for name_and_number, calls in zip(orders, answers, strict=True):
-            self._known[name_and_number] |= calls
-
-
-class _Order(NamedTuple):
-    """A classifier, and the panels of one fold on which it is to be trained."""
-
-    classifier: BaseEstimator
-    fold: _Fold
-    panels: set[_Panel]
+    def _calls_of(self, name: str, classifier: BaseEstimator, fold: _Fold, panels: list[_Panel]) -> Plan[np.ndarray]:
+        """Panel × held-out sample. The classifier is trained only on the panels that are new to it."""
+        known = self._known[name, fold]
+        if new := set(panels).difference(known):
+            known |= yield _Training(classifier, fold, new)
+        return np.array([known[panel] for panel in panels])
 
 
 class _Pool:
-    """All that has been ordered of one classifier; and once it is trained, its calls."""
+    """All the panels that are wanted of one classifier, and once it is trained, their calls."""
 
     def __init__(self, classifier: BaseEstimator) -> None:
         self.classifier = classifier
@@ -135,26 +123,24 @@ class _Pool:
 
 @dataclass(frozen=True)
 class _Training(Request):
-    """For each order, the `_Calls` of its panels, and of any others that were pooled with them."""
+    """The `_Calls` of those panels, and of any others that were pooled with them."""
 
-    orders: list[_Order]
-    classes: np.ndarray
+    classifier: BaseEstimator
+    fold: _Fold
+    panels: set[_Panel]
 
     def batch_key(self) -> Hashable:
         # Not the cohort's key: the shuffles of an outcome, and each fold's own adjustment, can share a kernel call.
-        return content_key(self.classes)
+        return content_key(self.fold.cohort.labels.classes)
 
     @classmethod
-    def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[list[_Calls]]:
+    def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[_Calls]:
         pools: dict[Hashable, _Pool] = {}
-
-        def enter(order: _Order) -> tuple[_Pool, _Fold]:
-            pool = pools.setdefault(content_key(order.classifier), _Pool(order.classifier))
-            pool.panels[order.fold] |= order.panels
-            return pool, order.fold
-
-        entered = [[enter(order) for order in request.orders] for request in requests]
+        own_pools = [pools.setdefault(content_key(one.classifier), _Pool(one.classifier)) for one in requests]
+        for pool, request in zip(own_pools, requests, strict=True):
+            pool.panels[request.fold] |= request.panels
         work = [(pool.classifier, pool.trials()) for pool in pools.values()]
-        for pool, calls in zip(pools.values(), call_trials(work, requests[0].classes, runtime), strict=True):
+        called = call_trials(work, requests[0].fold.cohort.labels.classes, runtime)
+        for pool, calls in zip(pools.values(), called, strict=True):
             pool.record(calls)
-        return [[pool.calls[fold] for pool, fold in of_request] for of_request in entered]
+        return [pool.calls[request.fold] for pool, request in zip(own_pools, requests, strict=True)]

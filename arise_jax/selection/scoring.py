@@ -20,12 +20,14 @@ from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
 from arise_jax.kernels.components import COMPONENTS, EPSILON, components_of, raw_scores
 from arise_jax.kernels.ties import percentiles
-from arise_jax.selection.footprint import SETS_PER_SORT, column_footprint, require_room, score_bytes, scoring_width
+from arise_jax.selection.footprint import SETS_PER_SORT, block_width, column_footprint, require_room, score_bytes
 
 # Scores are ranked in pieces of about this size, which then replace them.
 SCORES_AT_ONCE = 2**17
 # A table may be a file, which is best read and written in long pieces.
 _SCORES_MOVED_AT_ONCE = 2**19
+# Two blocks of this width hold the usual workspace, whose draws are scored by the same compiled kernel.
+_CPU_SCORING_BLOCK = 352
 
 
 class ScoreOption(NamedTuple):
@@ -157,7 +159,9 @@ def score_groups(
 ) -> Iterator[ScoredPiece]:
     """The raw scores, group after group. The kernel's blocks are joined into pieces of about `span` columns."""
     n_rows = padded_samples(cohort.n_samples)
-    width = min(scoring_width(cohort, runtime), padded_size(n_columns, FEATURE_UNIT))
+    width = min(block_width(cohort, runtime), padded_size(n_columns, FEATURE_UNIT))
+    if runtime.on_cpu:
+        width = min(width, _CPU_SCORING_BLOCK)
 
     def arguments(task: tuple[SortGroup, int]) -> tuple[Any, ...]:
         group, start = task

@@ -51,7 +51,6 @@ class Aim(NamedTuple):
 
     measure: Callable[..., tuple[Array, Array]]
     """A kernel of (X, counted, order, targets, shrinkage). It gives target × effect × feature, and the variances."""
-    n_effects: int
     target: np.ndarray
     """It has a value for each sample. The kernel gets −1 for padding, where the view is 0."""
     classes: np.ndarray
@@ -114,7 +113,7 @@ class PathSearch(Request):
     @classmethod
     def serve(cls, requests: Sequence[Self], runtime: Runtime) -> list[SearchResult]:
         cohort, aim = requests[0].cohort, requests[0].aim
-        n_bytes = 8 * (3 * aim.n_effects + 3) * cohort.n_features * len(requests)
+        n_bytes = 8 * (3 * cohort.outcome.n_effects + 3) * cohort.n_features * len(requests)
         require_room(cohort, runtime, n_bytes, aim.n_classes, judged=False)
         results: dict[PathSearch, SearchResult] = {}
         for batch_size, batches in _sharing_rows(requests).items():
@@ -150,8 +149,8 @@ def _sharing_rows(searches: Sequence[PathSearch]) -> dict[int, list[list[PathSea
 
 
 def _n_candidates(search: PathSearch) -> int:
-    settings = search.settings
-    return min(search.cohort.n_features, screen_width(settings.screen_size, settings.n_steps, search.aim.n_effects))
+    cohort, settings = search.cohort, search.settings
+    return min(cohort.n_features, screen_width(settings.screen_size, settings.n_steps, cohort.outcome.n_effects))
 
 
 def _block_arguments(search: PathSearch, columns: np.ndarray | slice, width: int, runtime: Runtime) -> tuple[Any, ...]:
@@ -180,7 +179,7 @@ def _measure_and_screen(batches: list[list[PathSearch]], batch_size: int, runtim
     blocks = runtime.map(aim.measure, arguments, tasks, footprint=footprint, **static)
     screened = []
     for searches in batches:
-        effects, variance = np.empty((len(searches), aim.n_effects, p)), np.empty(p)
+        effects, variance = np.empty((len(searches), cohort.outcome.n_effects, p)), np.empty(p)
         for start in range(0, p, width):
             its_effects, its_variance = next(blocks)
             effects[..., start : start + width] = its_effects[: len(searches), :, : p - start]
@@ -230,7 +229,7 @@ def _views(batches: list[list[_Screened]], runtime: Runtime) -> Iterator[tuple[n
 
 def _find_paths(batches: list[list[_Screened]], runtime: Runtime) -> dict[PathSearch, SearchResult]:
     first = batches[0][0].search
-    settings, n_effects = first.settings, first.aim.n_effects
+    settings, n_effects = first.settings, first.cohort.outcome.n_effects
     n, width = padded_samples(first.cohort.n_samples), padded_size(_n_candidates(first), FEATURE_UNIT)
     n_steps = min(settings.n_steps, width)
 

@@ -145,7 +145,8 @@ def _reader(form: type) -> TypeAdapter:
 
 
 def _named_parts(part: Any) -> dict[str, Any] | None:
-    if is_dataclass(part):
+    # An estimator may be a dataclass too, but its fields are only its settings, so it is kept whole.
+    if is_dataclass(part) and not hasattr(part, "get_params"):
         return {field.name: getattr(part, field.name) for field in fields(part)}
     if hasattr(part, "_asdict"):
         return part._asdict()

@@ -36,7 +36,8 @@ from arise_jax.classifiers.calibration import Sigmoid, class_scores
 from arise_jax.io.models.migration import with_lines
 from arise_jax.kernels.lines import Lines
 from arise_jax.model.classifiers import OwnClassifier
-from arise_jax.model.members import TrainingSet, to_plain
+from arise_jax.model.members import Foreign, TrainingSet, to_plain
+from arise_jax.support.schema import content_of
 from tests.data import one_split, planted
 from tests.ensemble.test_apdhe import small_default_pool
 from tests.released.cases import counts
@@ -314,3 +315,8 @@ def test_a_look_up_of_format_2_gives_the_same_view_at_between_and_beside_its_val
     ranks, clipped = np.sign(X[:, None] - known).sum(axis=1), X.clip(known[1], known[-2])
     expected = ranks * [0.1, 0.2] + (clipped - [0.1, 0]) * [2, 3]
     assert_allclose(Lines(content["knots"], content["heights"]).at(X), expected, atol=1e-12)
+
+
+def test_an_estimator_that_is_a_dataclass_is_stored_whole():
+    estimator = MLPClassifier()
+    assert content_of(Foreign(estimator=estimator, classes=[0, 1]))["estimator"] is estimator

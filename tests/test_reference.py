@@ -16,8 +16,8 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.metrics import METRICS, classification_metrics
 from arise_jax.data.splits import Split
 from arise_jax.selection import race
+from arise_jax.selection.judges import PrefixScorer
 from arise_jax.selection.paths import PathSettings, PathTask, greedy_paths, workspace_columns
-from arise_jax.selection.prefixes import PrefixScorer
 from arise_jax.selection.scoring import score_sets
 from tests.data import real_set, shared_file
 

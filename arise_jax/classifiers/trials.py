@@ -102,19 +102,17 @@ def call_trials(
     """For each classifier and each of its trials, the held-out samples' calls, as positions among `classes`."""
     # All kernels are started first, so that the host fits the other classifiers while they run.
     started = {
-        number: classifier.score_trials(trials, runtime)
+        number: _calls_of_scores(trials, classifier.score_trials(trials, runtime))
         for number, (classifier, trials) in enumerate(work)
         if _is_batched(classifier)
     }
-    calls = {
+    on_host = {
         number: [_calls_of_clone(classifier, trial, classes) for trial in trials]
         for number, (classifier, trials) in enumerate(work)
         if number not in started
     }
-    for number, scores in started.items():
-        _, trials = work[number]
-        calls[number] = list(_calls_of_scores(trials, scores))
-    return [calls[number] for number in range(len(work))]
+    calls = started | on_host
+    return [list(calls[number]) for number in range(len(work))]
 
 
 def _is_batched(classifier: BaseEstimator) -> bool:

@@ -12,9 +12,8 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import FoldRule, TooFewSamplesError, make_splits
 from arise_jax.kernels.profile import Profile
 from arise_jax.selection.base import FoundPath, PathSelector
-from arise_jax.selection.judges import Lineup, named_classifiers
+from arise_jax.selection.judges import Lineup, PrefixScorer, named_classifiers
 from arise_jax.selection.paths import Pathfinding, PathSettings, PathTask, draw_subsamples
-from arise_jax.selection.prefixes import PrefixScorer
 from arise_jax.selection.race import RaceRules, Stage, consensus, find_entrants, find_profile, run_race
 from arise_jax.selection.scoring import ScoredSet, ScoreOption, Scoring
 from arise_jax.support.errors import InputError, option

@@ -14,8 +14,7 @@ from arise_jax.data.splits import FoldRule, make_splits
 from arise_jax.kernels.components import COMPONENTS
 from arise_jax.kernels.ties import best_first, levels
 from arise_jax.selection.base import FoundPath, PathSelector
-from arise_jax.selection.judges import Lineup
-from arise_jax.selection.prefixes import PrefixScorer
+from arise_jax.selection.judges import Lineup, PrefixScorer
 from arise_jax.selection.race import losses
 from arise_jax.selection.scoring import ScoredSet, ScoreOption, Scoring
 from arise_jax.support.errors import InputError

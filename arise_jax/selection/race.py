@@ -14,8 +14,8 @@ from arise_jax.data.outcomes.metrics import METRICS
 from arise_jax.kernels.components import COMPONENTS
 from arise_jax.kernels.profile import Profile
 from arise_jax.kernels.ties import TOLERANCE, levels
+from arise_jax.selection.judges import PrefixScorer
 from arise_jax.selection.paths import PathSettings
-from arise_jax.selection.prefixes import PrefixScorer
 from arise_jax.support.errors import InputError
 from arise_jax.support.progress import phase
 

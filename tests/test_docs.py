@@ -9,18 +9,34 @@ from arise_jax import __version__
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PROMISED = {
+    "README.md": lambda names: names["panel"].columns.str.startswith("marker_").all(),
+    "docs/api.md": lambda names: names["components"].shape == (5, 400, 7),
+    "docs/selectors.md": lambda names: names["constrained"].summary()["feature"].iloc[0] == "noise_001",
+}
 
 
-def test_the_examples_run(monkeypatch):
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def examples_of(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+# In one process, since most pages need the same kernels.
+@pytest.mark.xdist_group("examples")
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples_of(page) or name_of(page) in PROMISED], ids=name_of
+)
+def test_a_pages_examples_run_by_themselves(page, monkeypatch):
     monkeypatch.chdir(ROOT)
     names = {}
-    for page in PAGES:
-        for code in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
-            exec(code, names)
+    for code in examples_of(page):
+        exec(code, names)
     plt.close("all")
-    assert names["panel"].columns.str.startswith("marker_").all()
-    assert names["components"].shape == (5, 400, 7)
-    assert names["constrained"].summary()["feature"].iloc[0] == "noise_001"
+    if name_of(page) in PROMISED:
+        assert PROMISED[name_of(page)](names)
 
 
 @pytest.mark.parametrize("module", ["", ".kernels", ".ensemble", ".evaluation", ".report"])
@@ -29,7 +45,7 @@ def test_the_manual_lists_every_public_name(module):
     assert [name for name in import_module(f"arise_jax{module}").__all__ if f"`{name}`" not in page] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_lead_somewhere(page):
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / (file or page.name)

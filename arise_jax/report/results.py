@@ -9,7 +9,7 @@ import pandas as pd
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.outcomes.presentation import Occasion, Presentation
 from arise_jax.model.panel import PanelModel
-from arise_jax.support.catalogue import Description
+from arise_jax.selection import ListedSelector
 from arise_jax.support.wording import counted
 
 
@@ -38,11 +38,7 @@ class Settings(Origin):
 class StudySettings(Settings):
     n_features: int
     selector: object
-    selection: Description
-    """Its words end the sentence "A panel of 10 was chosen by …"."""
-    selector_title: str
-    is_our_own: bool
-    """Whether the selector has had no peer review."""
+    listed_selector: ListedSelector
     included: list[str]
     n_excluded: int
     classifier: str

@@ -20,7 +20,7 @@ from arise_jax.evaluation.running import worker
 from arise_jax.support.findings import Action, Code, Finding, findings_table
 from arise_jax.workflows.folders import RECORD, claimed
 from arise_jax.workflows.study import output
-from arise_jax.workflows.study.progress import FolderStore
+from arise_jax.workflows.study.output import FolderStore
 from tests.data import planted
 from tests.workflows.cluster import two_workers
 

@@ -1,14 +1,152 @@
-"""The one loop of every analysis: skip the jobs that are stored, run the others in batches, and store them."""
+"""The one loop of every analysis: skip the jobs that are stored, run the others in batches, and store them.
 
+Batches run here, in joblib's processes, or on a Dask cluster.
+"""
+
+import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
-from itertools import groupby
-from typing import Protocol
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby, islice
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
-from arise_jax.evaluation.running.executors import Executor
+import joblib
+
+from arise_jax.compute.devices import find_devices, names_cpu, worker_options
+from arise_jax.data.cohort import Cohort
 from arise_jax.evaluation.running.jobs import FoldRecord, Job, Place
-from arise_jax.evaluation.running.worker import Batch
+from arise_jax.evaluation.running.worker import Batch, Finished, Placement, run_batch
+from arise_jax.selection.footprint import score_bytes, search_bytes
+from arise_jax.support.errors import InputError, blamed_on_input, cause, import_extra, option
+from arise_jax.support.parameters import check_count, check_jobs, check_number
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+Scheduler: TypeAlias = "str | Client | None"
+
+_PLACES_ON_ACCELERATOR = 25
+# The paper's seven selectors keep about this many scored training sets for each outer fold.
+_SETS_PER_PLACE = 20
+# And this many numbers for each training sample wait in the arguments of its forests.
+_FOREST_NUMBERS = 70 * 600
+# A training set and its inner folds, each adjusted by itself.
+_ADJUSTED_COPIES = 4
+
+_LOST = (
+    "A worker process was lost, perhaps for want of memory. Folds in the output folder are kept: run again to resume."
+)
+
+
+@dataclass(frozen=True)
+class Executor:
+    cohorts: Mapping[str, Cohort]
+    """By the names that jobs give, so that a cluster is sent each only once."""
+    memory_gb: float
+    is_on_cpu: bool
+    finish: Callable[[Iterable[Batch]], Generator[Finished, None, None]]
+    """It gives each batch as soon as it is done, in any order."""
+
+    def places_per_batch(self, dataset: str, most_on_cpu: int, n_searches: int | None) -> int:
+        most = most_on_cpu if self.is_on_cpu else max(most_on_cpu, _PLACES_ON_ACCELERATOR)
+        affordable = int(self.memory_gb * 1e9 / _bytes_per_place(self.cohorts[dataset], n_searches))
+        return max(1, min(most, affordable))
+
+
+def check_placement(placement: Placement, n_jobs: int | None, scheduler: Scheduler) -> None:
+    """All that can be checked without starting a worker."""
+    check_number("memory_gb", placement.memory_gb)
+    if placement.batch_size is not None:
+        check_count("batch_size", placement.batch_size)
+    check_jobs(n_jobs)
+    if scheduler is None:
+        if placement.device is not None and n_jobs in (None, 1):
+            find_devices(placement.device)
+        return
+    if n_jobs is not None:
+        raise InputError("Give either a scheduler or a number of jobs. A cluster has its own number of workers.")
+    if not isinstance(scheduler, str | import_extra("distributed", "dask").Client):
+        raise InputError(f"{option('scheduler')} must be a Dask scheduler's address or a Client, not {scheduler!r}.")
+
+
+@contextmanager
+def open_executor(
+    cohorts: Mapping[str, Cohort], placement: Placement, n_jobs: int | None, scheduler: Scheduler
+) -> Iterator[Executor]:
+    if placement.device is not None:
+        is_on_cpu = names_cpu(placement.device)
+    else:
+        # Asking JAX would make the caller claim a GPU that only the workers need.
+        is_remote = scheduler is not None or n_jobs not in (None, 1)
+        is_on_cpu = is_remote or find_devices(None)[0].platform == "cpu"
+    if scheduler is None:
+        yield Executor(cohorts, placement.memory_gb, is_on_cpu, partial(_finish_here, cohorts, placement, n_jobs))
+        return
+    with ExitStack() as stack:
+        if isinstance(scheduler, str):
+            with blamed_on_input(f"{option('scheduler', scheduler)} is not an address: "):
+                client = import_extra("distributed", "dask").Client(scheduler, set_as_default=False)
+            stack.callback(client.close)
+        else:
+            client = scheduler
+        # As tasks and not scattered, so that the scheduler can make them again when their worker is lost.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            sent = {name: client.submit(lambda given: given, cohort, pure=False) for name, cohort in cohorts.items()}
+        stack.callback(client.cancel, list(sent.values()))
+        yield Executor(cohorts, placement.memory_gb, is_on_cpu, partial(_finish_on_cluster, sent, placement, client))
+
+
+def _bytes_per_place(cohort: Cohort, n_searches: int | None) -> int:
+    is_used_as_given = cohort.nuisance.empty and cohort.assay.is_plain and cohort.sites is None
+    adjusted_copy = 0 if is_used_as_given else 8 * cohort.n_features * cohort.n_samples
+    if n_searches is not None:
+        return n_searches * (adjusted_copy + search_bytes(cohort))
+    forests = 8 * _FOREST_NUMBERS * cohort.n_samples
+    return _ADJUSTED_COPIES * adjusted_copy + _SETS_PER_PLACE * score_bytes(cohort) + forests
+
+
+def _finish_here(
+    cohorts: Mapping[str, Cohort], placement: Placement, n_jobs: int | None, batches: Iterable[Batch]
+) -> Generator[Finished, None, None]:
+    options = worker_options(placement.device)
+    parallel = joblib.Parallel(n_jobs, return_as="generator_unordered", batch_size=1, **options)
+    try:
+        yield from parallel(joblib.delayed(run_batch)(cohorts[batch[0].dataset], batch, placement) for batch in batches)
+    except BrokenExecutor as error:
+        raise ChildProcessError(_LOST) from error
+
+
+def _finish_on_cluster(
+    cohorts: Mapping[str, "Future"], placement: Placement, client: "Client", batches: Iterable[Batch]
+) -> Generator[Finished, None, None]:
+    distributed, waiting = import_extra("distributed", "dask"), iter(batches)
+    running: dict[Future, Batch] = {}
+    try:
+        while True:
+            # Enough to keep every worker busy, however many have joined by now.
+            room = max(2, 2 * sum(client.nthreads().values())) - len(running)
+            for batch in islice(waiting, max(0, room)):
+                running[client.submit(run_batch, cohorts[batch[0].dataset], batch, placement, pure=False)] = batch
+            if not running:
+                return
+            done = next(distributed.as_completed(list(running), loop=client.loop))
+            yield _result(done, running.pop(done))
+    finally:
+        client.cancel(list(running))
+
+
+def _result(done: "Future", batch: Batch) -> Finished:
+    try:
+        return done.result()
+    except import_extra("distributed", "dask").KilledWorker as error:
+        # Dask has tried the batch on several workers, and lost each.
+        if not all(isinstance(error, job.tolerated) for job in batch):
+            raise ChildProcessError(_LOST) from error
+        return Finished(batch, [FoldRecord(failure=cause(error)) for _ in batch], {})
 
 
 class Store(Protocol):

@@ -11,10 +11,9 @@ from arise_jax.data.overview import overview_of
 from arise_jax.data.splits import OuterFold
 from arise_jax.evaluation.permutation import permutation_p
 from arise_jax.evaluation.procedure import AutomaticSize
-from arise_jax.evaluation.running.executors import Executor
 from arise_jax.evaluation.running.fingerprint import Fingerprint, describe_data, describe_folds
 from arise_jax.evaluation.running.jobs import FoldRecord, training_values
-from arise_jax.evaluation.running.runner import MemoryStore, by_place, run
+from arise_jax.evaluation.running.runner import Executor, MemoryStore, by_place, run
 from arise_jax.evaluation.running.worker import current_versions
 from arise_jax.evaluation.scores import predictive_values
 from arise_jax.io.models.storage import checked_files
@@ -171,9 +170,7 @@ class Analysis:
         return {
             **self.origin,
             "selector": self.methods.selector,
-            "selection": self.methods.selector_description,
-            "selector_title": self.methods.selector_title,
-            "is_our_own": self.methods.is_our_own,
+            "listed_selector": self.methods.line,
             "included": list(map(str, cohort.features[constraints.included])),
             "n_excluded": len(constraints.excluded),
             "n_samples": cohort.n_samples,

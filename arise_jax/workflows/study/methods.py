@@ -30,7 +30,6 @@ from arise_jax.selection.arise import ARISESelector, can_race
 from arise_jax.selection.base import PathSelector
 from arise_jax.selection.constraints import Constraints, resolve_constraints
 from arise_jax.selection.methods import compared_selectors, line_of, make_selector, require_suited
-from arise_jax.support.catalogue import Description
 from arise_jax.support.cautions import caution, collecting
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.parameters import check_count
@@ -58,22 +57,9 @@ class Methods:
     """The chosen one on each block alone, and on all but each, by the names that `only` gives."""
 
     @property
-    def selector_title(self) -> str:
-        return _line(self.selector).title
-
-    @property
-    def selector_description(self) -> Description:
-        """Its words end the sentence "A panel of 10 was chosen by …", and are plain text."""
-        return Description(f"the method “{self.selector_title}”", _line(self.selector).papers)
-
-    @property
-    def is_our_own(self) -> bool:
-        """Whether the selector has had no peer review."""
-        return _line(self.selector).is_our_own
-
-    @property
-    def selects_within_sites(self) -> bool:
-        return isinstance(self.alone.preparation, SelectedWithinSites)
+    def line(self) -> ListedSelector:
+        """The selector's, in the table of selectors. A user's own gets one that holds just its title."""
+        return _line(self.selector)
 
     @property
     def trains_within_sites(self) -> bool:

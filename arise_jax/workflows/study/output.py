@@ -1,26 +1,222 @@
-"""Writing a study's report, tables, figures and model."""
+"""A study's folder: its finished folds, from which the same call resumes, and its report, tables and model."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple, Self
 
 import numpy as np
+from pydantic import BaseModel, FiniteFloat, JsonValue, NonNegativeInt, TypeAdapter, ValidationError
 
+from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.presentation import Occasion
+from arise_jax.evaluation.running.fingerprint import Fingerprint
+from arise_jax.evaluation.running.jobs import FoldRecord, Job, forecast_names
+from arise_jax.evaluation.running.runner import MemoryStore
 from arise_jax.io.models.storage import DIGESTS, save_model
+from arise_jax.learners.base import BriefLearner
+from arise_jax.model.predictor import Forecast
 from arise_jax.report.figures.catalogue import OF_STUDIES, picture_files
 from arise_jax.report.results import StudyResult
+from arise_jax.support.cautions import Caution
 from arise_jax.support.errors import InputError, option
+from arise_jax.support.schema import content_of
 from arise_jax.workflows.folders import FOLDS_ARE_KEPT, OwnedFolder, Results, claimed, contents
 from arise_jax.workflows.report_files import FINDINGS, PAGE, require_report_extras, write_report
 from arise_jax.workflows.study.analysis import Analysis
-from arise_jax.workflows.study.progress import Progress
 
+PROGRESS = "progress"
+"""It has a folder for each study, so that one which overwrites another harms nothing until it has finished."""
+_MANIFEST, _FINISHED = "study.json", "finished"
 _MODEL = "model.json"
 _TABLES = (
     *("panel", "scores", "comparison", "differences", "by_size", "frequencies", "predictions", "permutations"),
     *("overview", "by_site", "site_effects", "site_use", "added_value", "by_subgroup", "by_block", "learning_curve"),
 )
+
+
+class _StoredForecast(NamedTuple):
+    predictions: list[list[FiniteFloat]]
+    calls: list[NonNegativeInt] | list[FiniteFloat]
+
+
+class _StoredRecord(BaseModel):
+    """What a file must hold of a `FoldRecord`."""
+
+    panel: list[NonNegativeInt]
+    forecasts: dict[str, _StoredForecast]
+    is_standardised: bool
+    prefix_calls: list[list[list[NonNegativeInt | FiniteFloat]]]
+    cautions: list[str]
+    failure: str | None
+
+    @classmethod
+    def content_for(cls, record: FoldRecord) -> dict[str, object]:
+        given = vars(record) | {"cautions": [one.message for one in record.cautions]}
+        return {name: given[name] for name in cls.model_fields}
+
+    def record(self) -> FoldRecord:
+        return FoldRecord(
+            panel=np.array(self.panel, np.intp),
+            forecasts={name: Forecast(*map(np.array, one)) for name, one in self.forecasts.items()},
+            is_standardised=self.is_standardised,
+            prefix_calls=np.array(self.prefix_calls),
+            cautions=[Caution(message) for message in self.cautions],
+            failure=self.failure,
+        )
+
+
+class _StoredPlace(BaseModel):
+    seed: int
+    test: list[NonNegativeInt]
+    versions: dict[str, str]
+    records: dict[str, _StoredRecord]
+
+
+class Progress:
+    """One study's folder under `PROGRESS`."""
+
+    def __init__(self, folder: OwnedFolder, digest: str) -> None:
+        self.digest = digest
+        self.folder = folder
+        self._name = f"{PROGRESS}/{digest}"
+        self._path = folder.path / self._name
+
+    @classmethod
+    def all_in(cls, folder: OwnedFolder) -> list[Self]:
+        manifests = sorted(folder.path.glob(f"{PROGRESS}/*/{_MANIFEST}"))
+        return [cls(folder, manifest.parent.name) for manifest in manifests]
+
+    @property
+    def has_work(self) -> bool:
+        return (self._path / _MANIFEST).exists() and any(self._path.glob("*fold-*.json"))
+
+    @property
+    def is_finished(self) -> bool:
+        return (self._path / _FINISHED).exists()
+
+    def start(self, fingerprint: Fingerprint) -> None:
+        if not (self._path / _MANIFEST).exists():
+            self.store(_MANIFEST, json.dumps(fingerprint.with_defaults, indent=1, allow_nan=False))
+
+    def finish(self) -> None:
+        if not self.is_finished:
+            self.store(_FINISHED, "")
+
+    def store(self, name: str, text: str) -> None:
+        self.folder.store(f"{self._name}/{name}", text.encode())
+
+    def read(self, name: str) -> bytes:
+        return self.folder.read(f"{self._name}/{name}")
+
+    def remove(self) -> None:
+        """Remove the files that are ours. Any others stay."""
+        self.folder.remove(self._name)
+
+    def differences(self, fingerprint: Fingerprint) -> list[str]:
+        try:
+            stored = TypeAdapter(dict[str, JsonValue]).validate_json(self.read(_MANIFEST))
+        except (FileNotFoundError, ValidationError):
+            return []
+        return fingerprint.differences(stored)
+
+
+@contextmanager
+def open_folder(path: Path, analysis: Analysis, overwrite: bool) -> Iterator[Progress]:
+    """Start or resume a study in this folder, or refuse it.
+
+    The block must write the results. Only then is the progress of a replaced study removed.
+    """
+    require_report_extras()
+    fingerprint, needed = analysis.fingerprint(), _expected_files(analysis)
+
+    def require_room(folder: OwnedFolder) -> None:
+        if not overwrite:
+            _require_empty_or_own(folder, fingerprint)
+        folder.require_free(needed, Results.REPORT)
+
+    with claimed(path, analysis.origin["input_paths"], require_room) as folder:
+        own = Progress(folder, fingerprint.digest)
+        if overwrite and own.is_finished:
+            own.remove()
+        own.start(fingerprint)
+        yield own
+        own.finish()
+        for other in Progress.all_in(folder):
+            if other.digest != own.digest and (overwrite or other.is_finished or not other.has_work):
+                other.remove()
+
+
+def _require_empty_or_own(folder: OwnedFolder, fingerprint: Fingerprint) -> None:
+    if Progress(folder, fingerprint.digest).has_work:
+        return
+    path, way_out = folder.path, f"Choose another folder, or replace a study in it with {option('overwrite')}."
+    for other in Progress.all_in(folder):
+        if other.has_work:
+            changed = " and ".join(other.differences(fingerprint)) or "settings"
+            raise InputError(f"{path} holds a study with other {changed}, which this one cannot resume. {way_out}")
+    if any(entry.name != PROGRESS for entry in contents(path)):
+        raise InputError(f"{path} is not empty. {way_out}")
+
+
+class FolderStore(MemoryStore):
+    """A file for each place. One that is damaged or edited counts as absent, and so is computed again."""
+
+    def __init__(self, progress: Progress, cohort: Cohort) -> None:
+        super().__init__()
+        self._progress = progress
+        self._cohort = cohort
+
+    def has(self, jobs: Sequence[Job]) -> bool:
+        if not super().has(jobs):
+            self._load(jobs)
+        return super().has(jobs)
+
+    def save(self, jobs: Sequence[Job], records: Sequence[FoldRecord], versions: Mapping[str, str]) -> None:
+        fold = jobs[0].fold
+        by_method = {job.method: _StoredRecord.content_for(one) for job, one in zip(jobs, records, strict=True)}
+        stored = {"seed": fold.seed, "test": fold.split.test, "versions": dict(versions), "records": by_method}
+        self._progress.store(self._file(jobs[0]), json.dumps(content_of(stored), allow_nan=False))
+        super().save(jobs, records, versions)
+
+    def _load(self, jobs: Sequence[Job]) -> None:
+        fold = jobs[0].fold
+        try:
+            stored = _StoredPlace.model_validate(json.loads(self._progress.read(self._file(jobs[0]))))
+            records = [stored.records[job.method].record() for job in jobs]
+        except (FileNotFoundError, KeyError, ValueError):
+            return
+        is_this_fold = (stored.seed, stored.test) == (fold.seed, fold.split.test.tolist())
+        if is_this_fold and all(map(self._is_whole, jobs, records)):
+            super().save(jobs, records, stored.versions)
+
+    def _is_whole(self, job: Job, record: FoldRecord) -> bool:
+        if record.failure is not None:
+            return bool(job.tolerated)
+        n_test = len(job.fold.split.test)
+        judged = (len(job.procedure.budgets), 1, n_test) if job.procedure.judge else (0,)
+        return (
+            record.forecasts.keys() == forecast_names(job.procedure)
+            and all(self._suits(one, job) for one in record.forecasts.values())
+            and record.prefix_calls.shape == judged
+            and len(record.panel) > 0
+            and record.panel.max() < self._cohort.n_features
+        )
+
+    def _suits(self, forecast: Forecast, job: Job) -> bool:
+        learner = job.procedure.learner
+        gives_scores_alone = isinstance(learner, BriefLearner) and learner.inner_folds is None
+        is_for_these_samples = forecast.calls.shape == job.fold.split.test.shape
+        outcome = self._cohort.outcome
+        return is_for_these_samples and outcome.could_be_predicted(*forecast, is_calibrated=not gives_scores_alone)
+
+    def _file(self, job: Job) -> str:
+        place = job.place
+        shuffle = "" if place.shuffle is None else f"shuffle-{place.shuffle + 1}-"
+        share = "" if place.training_share == 1 else f"share-{place.training_share}-"
+        return f"{shuffle}{share}repeat-{place.repeat + 1}-fold-{place.fold + 1}.json"
 
 
 def write_study(result: StudyResult, folder: str | Path, *, overwrite: bool = False, notes: Sequence[str] = ()) -> None:
@@ -52,19 +248,13 @@ def write_study(result: StudyResult, folder: str | Path, *, overwrite: bool = Fa
         owned.require_free([PAGE, _MODEL], Results.REPORT)
 
     with claimed(Path(folder), result.settings["input_paths"], require_room) as owned:
-        _publish(result, owned, notes)
+        write_files(result, owned, notes, reassurance="")
         for progress in Progress.all_in(owned):
             if progress.is_finished and progress.digest != digest:
                 progress.remove()
 
 
-def write_files(result: StudyResult, folder: Path, notes: Sequence[str]) -> None:
-    """Write the results into the folder that the study has claimed, and that holds its folds."""
-    owned = OwnedFolder(folder, result.settings["input_paths"])
-    _publish(result, owned, notes, reassurance=FOLDS_ARE_KEPT)
-
-
-def expected_files(analysis: Analysis) -> list[str]:
+def _expected_files(analysis: Analysis) -> list[str]:
     """The files that this study is known to need before it runs. Any other is checked when it is written."""
     cohort, shown = analysis.cohort, analysis.cohort.outcome.presentation(Occasion())
     # Every study makes the tables and figures that are not named here.
@@ -84,7 +274,9 @@ def expected_files(analysis: Analysis) -> list[str]:
     return [PAGE, *tables, FINDINGS, *chain(*figures), _MODEL, f"model.{DIGESTS}"]
 
 
-def _publish(result: StudyResult, folder: OwnedFolder, notes: Sequence[str], reassurance: str = "") -> None:
+def write_files(
+    result: StudyResult, folder: OwnedFolder, notes: Sequence[str], reassurance: str = FOLDS_ARE_KEPT
+) -> None:
     with folder.replacing(Results.REPORT, last=PAGE, reassurance=reassurance) as draft:
         save_model(result.model, draft / _MODEL)
         write_report(draft, result, notes)

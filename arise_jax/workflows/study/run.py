@@ -8,8 +8,7 @@ from typing import Any
 
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import Folds
-from arise_jax.evaluation.running.executors import Scheduler, check_placement, open_executor
-from arise_jax.evaluation.running.runner import MemoryStore
+from arise_jax.evaluation.running.runner import MemoryStore, Scheduler, check_placement, open_executor
 from arise_jax.evaluation.running.worker import Placement
 from arise_jax.report.results import StudyResult
 from arise_jax.support.cautions import Caution, announce, collecting, pass_on
@@ -23,8 +22,7 @@ from arise_jax.workflows.study.audit import Wishes, audited_cohort
 from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns
 from arise_jax.workflows.study.jobs import DATASET, Design, StudyJobs
 from arise_jax.workflows.study.methods import chosen_selector, study_methods
-from arise_jax.workflows.study.output import expected_files, write_files
-from arise_jax.workflows.study.progress import FolderStore, open_folder
+from arise_jax.workflows.study.output import FolderStore, open_folder, write_files
 
 _CHANGE_SAMPLES = (Code.REPEATS, Code.QC_SAMPLES)
 
@@ -223,10 +221,9 @@ def run_study(
 
     if out is None:
         return complete(MemoryStore(), digest=None)
-    fingerprint = analysis.fingerprint()
-    with open_folder(Path(out), fingerprint, overwrite, expected_files(analysis), origin["input_paths"]) as stored:
-        result = complete(FolderStore(stored, cohort), fingerprint.digest)
-        write_files(result, Path(out), notes)
+    with open_folder(Path(out), analysis, overwrite) as stored:
+        result = complete(FolderStore(stored, cohort), stored.digest)
+        write_files(result, stored.folder, notes)
     return result
 
 

@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from arise_jax import InputError, read_data
-from arise_jax.data.audit.patients import two_measures, two_scales
+from arise_jax.data.audit.measures import two_measures, two_scales
 
 VALUES = {"ALB": [5.5, 2, 8, 4], "CRP": [7, 1.25, 3, 9]}
 SAMPLES = ["S1", "S2", "S3", "S4"]

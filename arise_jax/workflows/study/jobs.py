@@ -1,7 +1,6 @@
 """A study as jobs: the final model, the outer folds, and the same again for each shuffle."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import chain
 from numbers import Integral
 from typing import Self
@@ -61,6 +60,8 @@ class StudyJobs:
     """The chosen method in the folds of each shuffle; no jobs if its folds cannot be made."""
     by_share: list[list[Job]]
     """The chosen method on parts of each training set, for the learning curve; from the smallest up."""
+    reruns: list[Job]
+    """Those of the learning curve and the shuffles, with the jobs that can share work side by side."""
 
     @classmethod
     def of(cls, cohort: Cohort, folds: list[OuterFold], methods: Methods, design: Design) -> Self:
@@ -70,29 +71,27 @@ class StudyJobs:
         for fold in folds:
             real += [Job(DATASET, name, one, fold) for name, one in methods.procedures.items()]
             real += [Job(DATASET, name, one, fold, tolerated=(InputError,)) for name, one in methods.of_blocks.items()]
-        return cls(
-            final=Job(DATASET, methods.chosen, methods.alone, everything),
-            real=real,
-            by_shuffle=_permutation_jobs(cohort, folds, methods, design),
-            by_share=_learning_jobs(cohort, folds, methods) if wants_curve else [],
-        )
 
-    @cached_property
-    def reruns(self) -> list[Job]:
-        """Those of the learning curve and the shuffles. Shuffles of one fold may share work, so they are neighbours."""
-        return [*chain(*self.by_share), *sorted(chain(*self.by_shuffle), key=lambda job: job.fold.number)]
+        first_repeat, fold_of = [fold for fold in folds if fold.repeat == 0], None
+        if design.permutations and methods.is_brief and isinstance(design.folds, Integral) and cohort.sites is None:
+            fold_of = folds_to_keep(cohort, [fold.split.test for fold in first_repeat])
+        by_shuffle = _permutation_jobs(cohort, first_repeat, fold_of, methods, design) if design.permutations else []
+        by_share = _learning_jobs(cohort, folds, methods) if wants_curve else []
+
+        shuffled = list(chain(*by_shuffle))
+        if fold_of is not None:
+            shuffled.sort(key=lambda job: job.fold.number)
+        final = Job(DATASET, methods.chosen, methods.alone, everything)
+        return cls(final, real, by_shuffle, by_share, [*chain(*by_share), *shuffled])
 
     def of_method(self, name: str) -> list[Job]:
         return [job for job in self.real if job.method == name]
 
 
-def _permutation_jobs(cohort: Cohort, folds: list[OuterFold], methods: Methods, design: Design) -> list[list[Job]]:
-    if not design.permutations:
-        return []
-    first_repeat = [fold for fold in folds if fold.repeat == 0]
-    fold_of = None
-    if methods.is_brief and isinstance(design.folds, Integral) and cohort.sites is None:
-        fold_of = folds_to_keep(cohort, [fold.split.test for fold in first_repeat])
+def _permutation_jobs(
+    cohort: Cohort, first_repeat: list[OuterFold], fold_of: np.ndarray | None, methods: Methods, design: Design
+) -> list[list[Job]]:
+    """With `fold_of`, each sample's fold, the shuffles stay within the first repeat's folds and keep them."""
     shuffler, by_shuffle = Shuffler(cohort, fold_of, design.seed), []
     for number in range(design.permutations):
         rng = np.random.default_rng(np.random.SeedSequence(design.seed, spawn_key=[number]))

@@ -5,15 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from arise_jax.data.audit.likeness import (
-    Pairs,
-    profiles_of,
-    some_columns,
-)
-from arise_jax.data.audit.patients import (
-    Stems,
-    cuts_of,
-)
+from arise_jax.data.audit.likeness import Pairs, profiles_of, some_columns
+from arise_jax.data.audit.patients import Stems, cuts_of
 from arise_jax.data.values import mean_of_known
 from arise_jax.support.errors import option
 from arise_jax.support.findings import Action, Code, Finding

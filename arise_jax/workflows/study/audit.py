@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from arise_jax.data.audit import links, patients, technical
+from arise_jax.data.audit import links, measures, patients, technical
 from arise_jax.data.audit.counts import are_counts, with_empty_samples_missing
 from arise_jax.data.audit.leaks import leaking_features
 from arise_jax.data.cohort import Cohort
@@ -150,10 +150,10 @@ def _patients(cohort: Cohort, descriptions: pd.DataFrame, audit: Audit) -> np.nd
 
 
 def _check_measures(as_given: Cohort, transformed: Cohort, audit: Audit) -> None:
-    finding = patients.two_measures(as_given.X, as_given.samples, as_given.outcome.bands)
+    finding = measures.two_measures(as_given.X, as_given.samples, as_given.outcome.bands)
     is_levelled = as_given.sites is not None or as_given.batches is not None or as_given.assay.normalisings
     if finding is None and not is_levelled:
-        finding = patients.two_scales(transformed.X, as_given.samples)
+        finding = measures.two_scales(transformed.X, as_given.samples)
     audit.note(finding)
 
 

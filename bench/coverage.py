@@ -22,10 +22,9 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import OuterFold, Split
 from arise_jax.evaluation.procedure import Procedure
 from arise_jax.evaluation.running.jobs import Job, run_jobs
-from arise_jax.workflows.study.held_out import HeldOut
 from arise_jax.workflows.study.jobs import Design
 from arise_jax.workflows.study.methods import chosen_selector, study_methods
-from arise_jax.workflows.study.tables import final_scores
+from arise_jax.workflows.study.tables import HeldOut, final_scores
 
 
 class Scenario(NamedTuple):

@@ -29,8 +29,8 @@ def benchmark(
     """
     from arise_jax.support.errors import import_extra
     from arise_jax.workflows.benchmark.config import read_config
+    from arise_jax.workflows.benchmark.result import require_room_for_summaries, write_summaries
     from arise_jax.workflows.benchmark.run import run_benchmark
-    from arise_jax.workflows.benchmark.summaries import require_room_for_summaries, write_summaries
 
     import_extra("matplotlib", "benchmark").use("Agg")
     arguments = read_config(config, note, only=dataset or (), data_folder=data)

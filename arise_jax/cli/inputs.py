@@ -12,9 +12,8 @@ from arise_jax.cli.console import note
 from arise_jax.cli.options import FileOptions, ModelOptions, OutcomeOptions, PanelOptions, Texts
 from arise_jax.data.outcomes import OUTCOMES
 from arise_jax.data.outcomes.base import Outcome
-from arise_jax.io.blocks import with_blocks
 from arise_jax.io.models.storage import load_model
-from arise_jax.io.reading import SampleData, read_data
+from arise_jax.io.reading import SampleData, read_data, with_blocks
 from arise_jax.io.samples.columns import is_cls
 from arise_jax.io.settings import ReadSettings, matching, names_of, require_matches
 from arise_jax.model.new_samples import NewSamples
@@ -26,8 +25,7 @@ from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Audit
 from arise_jax.support.wording import counted
 from arise_jax.workflows.study.assay import AssaySettings
-from arise_jax.workflows.study.audit import Audited, Wishes, audited_cohort
-from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns
+from arise_jax.workflows.study.audit import Audited, OutcomeSettings, SampleColumns, Wishes, audited_cohort
 
 
 def outcome_given(outcome: OutcomeOptions) -> type[Outcome]:

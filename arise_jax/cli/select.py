@@ -25,7 +25,7 @@ def select(
     Prints the features in the order chosen, with the reasons: as a table on a terminal, and otherwise as TSV.
     """
     from arise_jax.cli import inputs
-    from arise_jax.data.outcomes.presentation import Occasion
+    from arise_jax.data.outcomes.base import Occasion
     from arise_jax.support.cautions import announce
 
     with phases_shown("Reading"):

@@ -76,7 +76,7 @@ def study(
     The same command resumes an interrupted study.
     """
     from arise_jax.cli import inputs
-    from arise_jax.io.blocks import read_costs
+    from arise_jax.io.reading import read_costs
     from arise_jax.support.errors import import_extra
     from arise_jax.workflows.study.run import run_study
 

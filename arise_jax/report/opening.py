@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from arise_jax.evaluation.baselines import RANDOM_PANELS
+from arise_jax.evaluation.entrants import RANDOM_PANELS
 from arise_jax.report.results import Result, StudyResult, ValidationResult
 from arise_jax.support.findings import Code
 from arise_jax.support.wording import counted, in_words, number, percent, span

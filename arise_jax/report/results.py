@@ -6,8 +6,7 @@ from typing import ClassVar, TypeAlias, TypedDict
 
 import pandas as pd
 
-from arise_jax.data.outcomes.base import Outcome
-from arise_jax.data.outcomes.presentation import Occasion, Presentation
+from arise_jax.data.outcomes.base import Occasion, Outcome, Presentation
 from arise_jax.model.panel import PanelModel
 from arise_jax.selection import ListedSelector
 from arise_jax.support.wording import counted

@@ -10,11 +10,10 @@ import pandas as pd
 
 from arise_jax.data.inputs import check_groups
 from arise_jax.data.outcomes import outcome_for
-from arise_jax.data.outcomes.base import Outcome
+from arise_jax.data.outcomes.base import Occasion, Outcome
 from arise_jax.data.outcomes.intervals import Repeat
-from arise_jax.data.outcomes.presentation import Occasion
 from arise_jax.data.values import mean_of_known
-from arise_jax.evaluation.running.worker import current_versions
+from arise_jax.evaluation.running.runner import current_versions
 from arise_jax.evaluation.scores import Scheme, score_table
 from arise_jax.model.assessment import Assessment, assess, marked
 from arise_jax.model.new_samples import Gravity, NewSamples

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from arise_jax import InputError, load_model
-from arise_jax.io.blocks import read_costs
+from arise_jax.io.reading import read_costs
 from tests.cli.test_study import run
 from tests.data import MARKER_NAMES, graded
 from tests.workflows.test_sites import SITES, collection, site

@@ -1,7 +1,7 @@
 import pytest
 
 from arise_jax import InputError, read_data
-from arise_jax.io.blocks import with_blocks
+from arise_jax.io.reading import with_blocks
 from arise_jax.io.settings import ReadSettings
 from arise_jax.support.findings import Audit
 

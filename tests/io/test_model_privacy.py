@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeClassifier
 from arise_jax import APDHEClassifier, InputError, KNNClassifier, load_model, save_model, validate_model
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.splits import OuterFold, Split
-from arise_jax.evaluation.baselines import AllFeatures
+from arise_jax.evaluation.entrants import AllFeatures
 from arise_jax.evaluation.preparation import Preparation, WithinSites
 from arise_jax.evaluation.procedure import Procedure, Selection
 from arise_jax.evaluation.running.jobs import Job, run_jobs
@@ -31,8 +31,7 @@ from arise_jax.learners.training import Training
 from arise_jax.selection.constraints import Constraints
 from arise_jax.support.cautions import collecting
 from arise_jax.workflows.study.assay import AssaySettings
-from arise_jax.workflows.study.audit import Wishes, audited_cohort
-from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns
+from arise_jax.workflows.study.audit import OutcomeSettings, SampleColumns, Wishes, audited_cohort
 from tests.released.cases import counts
 
 RELEASED = Path(__file__).parents[1] / "released/models"

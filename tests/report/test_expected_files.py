@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from arise_jax import InputError, run_study
-from arise_jax.evaluation.running import worker
+from arise_jax.evaluation.running import runner
 from tests.report.conftest import _options
 from tests.report.data import QUICK, cohort
 
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.xdist_group("report")
 def start(monkeypatch):
     """Start one of the reports' studies. It must stop before its first job."""
     X, outcomes = cohort(0)
-    monkeypatch.setattr(worker, "run_jobs", lambda *_: pytest.fail("The work has begun."))
+    monkeypatch.setattr(runner, "run_jobs", lambda *_: pytest.fail("The work has begun."))
     return lambda kind, **more: run_study(X, outcomes[kind], progress=False, **QUICK | _options(kind) | more)
 
 

@@ -9,8 +9,7 @@ from arise_jax import FindingWarning, InputError, PairErrorSelector, load_model,
 from arise_jax.data.audit.counts import are_counts
 from arise_jax.data.audit.technical import is_qc_label
 from arise_jax.workflows.study.assay import AssaySettings
-from arise_jax.workflows.study.audit import Wishes, audited_cohort
-from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns
+from arise_jax.workflows.study.audit import OutcomeSettings, SampleColumns, Wishes, audited_cohort
 from tests.data import MARKER_NAMES, one_split, planted
 from tests.workflows.test_study import study
 

@@ -22,7 +22,7 @@ from arise_jax import (
     write_summaries,
 )
 from arise_jax.selection import scoring
-from arise_jax.workflows.benchmark.summaries import require_room_for_summaries
+from arise_jax.workflows.benchmark.result import require_room_for_summaries
 from arise_jax.workflows.folders import RECORD
 from tests import oracle
 from tests.data import awkward, planted

@@ -17,8 +17,7 @@ from arise_jax.data.outcomes.base import Link
 from arise_jax.data.preparation.adjustment import Adjustment, adjusted_in_training
 from arise_jax.data.preparation.knots import RankKnots
 from arise_jax.data.preparation.terms import curved_terms_of, design_of
-from arise_jax.evaluation.false_markers import chances_of_being_false
-from arise_jax.evaluation.permutation import ConditionalSampler, Shuffler
+from arise_jax.evaluation.permutation import ConditionalSampler, Shuffler, chances_of_being_false
 from tests.workflows.test_study import study
 
 SHAPES = {

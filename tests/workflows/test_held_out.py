@@ -12,8 +12,7 @@ from arise_jax.compute.plans import run_plan
 from arise_jax.compute.runtime import Runtime
 from arise_jax.io.models.storage import checked_files
 from arise_jax.workflows.study.assay import AssaySettings
-from arise_jax.workflows.study.audit import Wishes, audited_cohort
-from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns
+from arise_jax.workflows.study.audit import OutcomeSettings, SampleColumns, Wishes, audited_cohort
 from arise_jax.workflows.study.jobs import Design
 from arise_jax.workflows.study.methods import study_methods
 from tests.released.cases import counts

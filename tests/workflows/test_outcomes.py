@@ -11,7 +11,7 @@ from sklearn.model_selection import LeaveOneOut, StratifiedKFold
 from arise_jax import InputError, PairErrorSelector, load_model, run_study, save_model, validate_model
 from arise_jax.data.cohort import Cohort
 from arise_jax.evaluation.permutation import Shuffler
-from arise_jax.evaluation.running import worker
+from arise_jax.evaluation.running import runner
 from tests.data import MARKER_NAMES, graded
 
 pytestmark = pytest.mark.filterwarnings("ignore:There are only .* events", "ignore:The outcome of sample")
@@ -169,7 +169,7 @@ def test_a_study_resumes_from_its_folder(kind, tmp_path, monkeypatch):
     monkeypatch.setattr("arise_jax.workflows.study.run.write_files", lambda *_: None)
     X, y = graded(kind)
     options = {"out": tmp_path, "permutations": 2, "clinical": clinical_of(X), "n_features": "auto"}
-    first, run_jobs, ran = study(kind, X, y, **options), worker.run_jobs, []
+    first, run_jobs, ran = study(kind, X, y, **options), runner.run_jobs, []
     monkeypatch.setattr(
         worker, "run_jobs", lambda cohort, jobs, *rest: ran.extend(jobs) or run_jobs(cohort, jobs, *rest)
     )

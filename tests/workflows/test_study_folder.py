@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 from arise_jax import InputError, PairErrorSelector, read_data, run_study, validate_model, write_study, write_validation
 from arise_jax.cli import app
-from arise_jax.evaluation.running import worker
+from arise_jax.evaluation.running import runner
 from arise_jax.support.findings import Action, Code, Finding, findings_table
 from arise_jax.workflows.folders import RECORD, claimed
 from arise_jax.workflows.study import output
@@ -79,8 +79,8 @@ def study(tmp_path_factory):
 @pytest.fixture
 def fitted(monkeypatch):
     """The jobs that are run."""
-    jobs, run_jobs = [], worker.run_jobs
-    monkeypatch.setattr(worker, "run_jobs", lambda *given: jobs.extend(given[1]) or run_jobs(*given))
+    jobs, run_jobs = [], runner.run_jobs
+    monkeypatch.setattr(runner, "run_jobs", lambda *given: jobs.extend(given[1]) or run_jobs(*given))
     return jobs
 
 

@@ -11,10 +11,9 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from arise_jax.data.inputs import as_text, check_labels, check_per_sample
-from arise_jax.data.outcomes.base import KnownToModel, Link, Outcome, Words
+from arise_jax.data.outcomes.base import KnownToModel, Link, MetricWords, Occasion, Outcome, Presentation, Words
 from arise_jax.data.outcomes.intervals import Measured, Metric, Repeat
 from arise_jax.data.outcomes.metrics import Estimate, auc, rank_correlations
-from arise_jax.data.outcomes.presentation import MetricWords, Occasion, Presentation
 from arise_jax.kernels.ties import first_of_best, levels
 from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding

@@ -13,11 +13,10 @@ from pydantic import Field, FiniteFloat
 from scipy.stats import rankdata
 
 from arise_jax.data.inputs import NUMBER_KINDS, check_per_sample, is_survival
-from arise_jax.data.outcomes.base import Words
+from arise_jax.data.outcomes.base import MetricWords, Occasion, Presentation, Words
 from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, least_squares, rounded
 from arise_jax.data.outcomes.intervals import Measured, Metric, Repeat
 from arise_jax.data.outcomes.metrics import Estimate
-from arise_jax.data.outcomes.presentation import MetricWords, Occasion, Presentation
 from arise_jax.data.preparation.extremes import Limits
 from arise_jax.data.values import normal_scores, robust_views
 from arise_jax.kernels.ties import levels

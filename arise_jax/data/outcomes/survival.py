@@ -14,11 +14,10 @@ from pydantic import FiniteFloat
 from scipy import stats
 
 from arise_jax.data.inputs import check_per_sample, is_survival
-from arise_jax.data.outcomes.base import KnownToModel, Telltales, Words
+from arise_jax.data.outcomes.base import KnownToModel, MetricWords, Occasion, Presentation, Telltales, Words
 from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, ridge, rounded
 from arise_jax.data.outcomes.intervals import Measured, Metric, Repeat
 from arise_jax.data.outcomes.metrics import Estimate, concordance
-from arise_jax.data.outcomes.presentation import MetricWords, Occasion, Presentation
 from arise_jax.data.values import standard_scores
 from arise_jax.support.catalogue import Description
 from arise_jax.support.errors import InputError, option

@@ -3,26 +3,45 @@
 Batches run here, in joblib's processes, or on a Dask cluster.
 """
 
+import functools
+import os
+import socket
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
 from functools import partial
+from importlib.metadata import version
 from itertools import groupby, islice
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from platform import python_version
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 import joblib
 
+from arise_jax import __version__
+from arise_jax.compute.cache import enable_compilation_cache
 from arise_jax.compute.devices import find_devices, names_cpu, worker_options
+from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
-from arise_jax.evaluation.running.jobs import FoldRecord, Job, Place
-from arise_jax.evaluation.running.worker import Batch, Finished, Placement, run_batch
+from arise_jax.evaluation.running.jobs import FoldRecord, Job, Place, run_jobs
 from arise_jax.selection.footprint import score_bytes, search_bytes
-from arise_jax.support.errors import InputError, blamed_on_input, cause, import_extra, option
+from arise_jax.support.cautions import Caution, collecting
+from arise_jax.support.errors import (
+    InputError,
+    blamed_on_input,
+    cause,
+    current_spellings,
+    import_extra,
+    option,
+    options_spelled,
+)
 from arise_jax.support.parameters import check_count, check_jobs, check_number
+from arise_jax.support.threads import single_threaded_libraries
 
+Batch: TypeAlias = list[Job]
+"""The jobs of a few places of one data set."""
 if TYPE_CHECKING:
     from distributed import Client, Future
 
@@ -39,6 +58,56 @@ _ADJUSTED_COPIES = 4
 _LOST = (
     "A worker process was lost, perhaps for want of memory. Folds in the output folder are kept: run again to resume."
 )
+
+
+class Finished(NamedTuple):
+    batch: Batch
+    records: list[FoldRecord]
+    versions: dict[str, str]
+
+
+def _this_process() -> tuple[str, int]:
+    return socket.gethostname(), os.getpid()
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where and how each batch runs. None of it changes a result."""
+
+    device: str | None = None
+    batch_size: int | None = None
+    memory_gb: float = 1.0
+    single_threaded: bool = False
+    """Whether BLAS gets one thread, as in a worker. It matters where probabilities are reported to every digit."""
+    caller: tuple[str, int] = field(default_factory=_this_process)
+    spellings: Mapping[str, str] = field(default_factory=current_spellings)
+
+
+def run_batch(cohort: Cohort, batch: Batch, placement: Placement) -> Finished:
+    if placement.caller != _this_process():
+        # This setting must not reach the user's own process.
+        with suppress(OSError):
+            enable_compilation_cache()
+    # What is said while the jobs' requests are served together belongs to them all.
+    of_all: list[Caution] = []
+    with (
+        options_spelled(placement.spellings),
+        collecting(of_all),
+        single_threaded_libraries() if placement.single_threaded else nullcontext(),
+        Runtime(placement.device, placement.batch_size) as runtime,
+    ):
+        records = run_jobs(cohort, batch, runtime)
+    for record in records:
+        record.cautions = list(dict.fromkeys([*record.cautions, *of_all]))
+    return Finished(batch, records, current_versions())
+
+
+_installed_version = functools.cache(version)
+
+
+def current_versions() -> dict[str, str]:
+    libraries = {name: _installed_version(name) for name in ("jax", "numpy", "scipy", "scikit-learn")}
+    return {"arise-jax": __version__, "python": python_version(), **libraries}
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,7 @@ from arise_jax.data.outcomes.metrics import METRICS, classification_metrics
 from arise_jax.data.splits import OuterFold
 from arise_jax.evaluation.running.fingerprint import Fingerprint, describe_data
 from arise_jax.evaluation.running.jobs import FoldRecord, Job
-from arise_jax.evaluation.running.runner import Store
-from arise_jax.evaluation.running.worker import current_versions
+from arise_jax.evaluation.running.runner import Store, current_versions
 from arise_jax.support.cautions import Caution, caution
 from arise_jax.support.errors import InputError, import_extra
 from arise_jax.support.writing import written_atomically

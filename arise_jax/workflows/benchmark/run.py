@@ -14,8 +14,7 @@ from arise_jax.evaluation.entrants import Selector, check_entrant
 from arise_jax.evaluation.procedure import Procedure
 from arise_jax.evaluation.running.fingerprint import describe_folds
 from arise_jax.evaluation.running.jobs import Job
-from arise_jax.evaluation.running.runner import Scheduler, by_place, check_placement, open_executor, run
-from arise_jax.evaluation.running.worker import Placement
+from arise_jax.evaluation.running.runner import Placement, Scheduler, by_place, check_placement, open_executor, run
 from arise_jax.selection.arise import ARISESelector
 from arise_jax.selection.base import faint_features_warning
 from arise_jax.selection.filters import FilterSelector

@@ -13,8 +13,7 @@ from arise_jax.evaluation.permutation import permutation_p
 from arise_jax.evaluation.procedure import AutomaticSize
 from arise_jax.evaluation.running.fingerprint import Fingerprint, describe_data, describe_folds
 from arise_jax.evaluation.running.jobs import FoldRecord, training_values
-from arise_jax.evaluation.running.runner import Executor, MemoryStore, by_place, run
-from arise_jax.evaluation.running.worker import current_versions
+from arise_jax.evaluation.running.runner import Executor, MemoryStore, by_place, current_versions, run
 from arise_jax.evaluation.scores import predictive_values
 from arise_jax.io.models.storage import checked_files
 from arise_jax.learners.base import learner_for
@@ -26,9 +25,9 @@ from arise_jax.support.findings import Action, Finding, findings_table
 from arise_jax.support.progress import counting_folds
 from arise_jax.support.wording import counted, some
 from arise_jax.workflows.study import tables
-from arise_jax.workflows.study.held_out import HeldOut
 from arise_jax.workflows.study.jobs import Design, StudyJobs
 from arise_jax.workflows.study.methods import Methods
+from arise_jax.workflows.study.tables import HeldOut
 
 _BRIEF_PLACES = 512
 

@@ -9,16 +9,17 @@ from sklearn.base import clone
 
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import OuterFold
-from arise_jax.evaluation.baselines import (
+from arise_jax.evaluation.entrants import (
     ELASTIC_NET,
     LASSO,
     RANDOM_PANELS,
     AllFeatures,
     Baseline,
     LassoOrder,
+    OwnSelector,
     RandomPanels,
+    check_entrant,
 )
-from arise_jax.evaluation.entrants import OwnSelector, check_entrant
 from arise_jax.evaluation.preparation import Preparation, SelectedWithinSites, WithinSites
 from arise_jax.evaluation.procedure import AutomaticSize, Procedure, Selection
 from arise_jax.kernels.ties import TOLERANCE

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import BaseModel, FiniteFloat, JsonValue, NonNegativeInt, TypeAdapter, ValidationError
 
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.outcomes.presentation import Occasion
+from arise_jax.data.outcomes.base import Occasion
 from arise_jax.evaluation.running.fingerprint import Fingerprint
 from arise_jax.evaluation.running.jobs import FoldRecord, Job, forecast_names
 from arise_jax.evaluation.running.runner import MemoryStore

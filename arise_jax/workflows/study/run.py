@@ -8,8 +8,7 @@ from typing import Any
 
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import Folds
-from arise_jax.evaluation.running.runner import MemoryStore, Scheduler, check_placement, open_executor
-from arise_jax.evaluation.running.worker import Placement
+from arise_jax.evaluation.running.runner import MemoryStore, Placement, Scheduler, check_placement, open_executor
 from arise_jax.report.results import StudyResult
 from arise_jax.support.cautions import Caution, announce, collecting, pass_on
 from arise_jax.support.errors import InputError, option
@@ -18,8 +17,7 @@ from arise_jax.support.parameters import check_count
 from arise_jax.workflows.report_files import origin_of
 from arise_jax.workflows.study.analysis import Analysis
 from arise_jax.workflows.study.assay import AssaySettings
-from arise_jax.workflows.study.audit import Wishes, audited_cohort
-from arise_jax.workflows.study.cohort import OutcomeSettings, SampleColumns
+from arise_jax.workflows.study.audit import OutcomeSettings, SampleColumns, Wishes, audited_cohort
 from arise_jax.workflows.study.jobs import DATASET, Design, StudyJobs
 from arise_jax.workflows.study.methods import chosen_selector, study_methods
 from arise_jax.workflows.study.output import FolderStore, open_folder, write_files

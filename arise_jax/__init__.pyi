@@ -22,9 +22,9 @@ from arise_jax.selection.correlation import CorrelationPathSelector as Correlati
 from arise_jax.selection.filters import FilterSelector as FilterSelector
 from arise_jax.selection.pair_error import PairErrorSelector as PairErrorSelector
 from arise_jax.selection.race import PROFILES as PROFILES
-from arise_jax.support.errors import InputError as InputError
 from arise_jax.support.findings import Finding as Finding
 from arise_jax.support.findings import FindingWarning as FindingWarning
+from arise_jax.support.messages import InputError as InputError
 from arise_jax.workflows.benchmark.result import BenchmarkResult as BenchmarkResult
 from arise_jax.workflows.benchmark.result import load_benchmark as load_benchmark
 from arise_jax.workflows.benchmark.result import write_summaries as write_summaries

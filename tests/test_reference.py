@@ -13,7 +13,7 @@ from arise_jax.classifiers.trials import Trial
 from arise_jax.compute.plans import run_plan
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.outcomes.metrics import METRICS, classification_metrics
+from arise_jax.data.outcomes.scores import METRICS, classification_metrics
 from arise_jax.data.splits import Split
 from arise_jax.selection import race
 from arise_jax.selection.judges import PrefixScorer

@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 from sklearn.isotonic import IsotonicRegression
 
-from arise_jax.support.errors import InputError
+from arise_jax.support.messages import InputError
 
 
 class Sigmoid(NamedTuple):

@@ -14,7 +14,7 @@ from arise_jax.classifiers.trials import pad_panel
 from arise_jax.compute.arrays import pad
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.values import Scaling
-from arise_jax.support.errors import InputError
+from arise_jax.support.messages import InputError
 from arise_jax.support.parameters import RandomState, check_count, check_number, random_generator
 
 

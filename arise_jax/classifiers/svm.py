@@ -12,7 +12,7 @@ from arise_jax.classifiers.trials import Trial, TrialShape, map_panels
 from arise_jax.compute.arrays import padded_size
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.values import class_weights, standardise
-from arise_jax.kernels.panels import Panels
+from arise_jax.kernels.neighbours import Panels
 from arise_jax.kernels.portable import portable
 from arise_jax.kernels.svm import Machines, SVMSettings, panel_svm_scores, pooled_votes, scaled_machines
 from arise_jax.support.parameters import check_number

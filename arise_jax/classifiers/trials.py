@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator, clone
 from arise_jax.compute.arrays import pad, padded_samples, padded_size
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.values import class_weights, standardise
-from arise_jax.kernels.panels import Panels
+from arise_jax.kernels.neighbours import Panels
 from arise_jax.kernels.ties import first_of_best
 from arise_jax.support.foreign import nested_parameters
 

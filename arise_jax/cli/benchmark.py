@@ -27,7 +27,7 @@ def benchmark(
     Writes the results, summaries and figures to FOLDER, and prints each selector's mean scores. The same command
     resumes an interrupted run. The exit status is 1 if any fold failed.
     """
-    from arise_jax.support.errors import import_extra
+    from arise_jax.support.messages import import_extra
     from arise_jax.workflows.benchmark.config import read_config
     from arise_jax.workflows.benchmark.result import require_room_for_summaries, write_summaries
     from arise_jax.workflows.benchmark.run import run_benchmark

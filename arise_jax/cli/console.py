@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from arise_jax.support.errors import InputError, MissingExtraError, options_spelled
 from arise_jax.support.findings import FindingWarning
+from arise_jax.support.messages import InputError, MissingExtraError, options_spelled
 
 if TYPE_CHECKING:
     import pandas as pd

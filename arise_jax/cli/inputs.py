@@ -21,9 +21,8 @@ from arise_jax.model.panel import PanelModel
 from arise_jax.selection import AUTO
 from arise_jax.selection.base import PathSelector
 from arise_jax.selection.methods import make_selector
-from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Audit
-from arise_jax.support.wording import counted
+from arise_jax.support.messages import InputError, counted, option
 from arise_jax.workflows.study.assay import AssaySettings
 from arise_jax.workflows.study.audit import Audited, OutcomeSettings, SampleColumns, Wishes, audited_cohort
 

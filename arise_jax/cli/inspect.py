@@ -8,9 +8,8 @@ from typer import Context, echo
 
 from arise_jax.cli import options
 from arise_jax.cli.console import printable
-from arise_jax.support.errors import InputError, current_spellings
 from arise_jax.support.findings import ranked
-from arise_jax.support.wording import counted, some
+from arise_jax.support.messages import InputError, counted, current_spellings, some
 
 if TYPE_CHECKING:
     from arise_jax.io.inspection import Inspection, LabelSource

@@ -63,7 +63,7 @@ def validate(
 ) -> None:
     """Score a study's model, unchanged, on an outside cohort, and write a report."""
     from arise_jax.cli.inputs import read_new_samples, require_outcome
-    from arise_jax.support.errors import import_extra
+    from arise_jax.support.messages import import_extra
     from arise_jax.workflows.validation import validate_model
 
     import_extra("matplotlib", "study").use("Agg")

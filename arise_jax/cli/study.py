@@ -77,7 +77,7 @@ def study(
     """
     from arise_jax.cli import inputs
     from arise_jax.io.reading import read_costs
-    from arise_jax.support.errors import import_extra
+    from arise_jax.support.messages import import_extra
     from arise_jax.workflows.study.run import run_study
 
     import_extra("matplotlib", "study").use("Agg")

@@ -6,7 +6,7 @@ from typing import Any
 
 import jax
 
-from arise_jax.support.errors import InputError
+from arise_jax.support.messages import InputError
 
 _EXTRA_OPTIONS = "--xla_backend_extra_options"
 # As JAX 0.12 does unasked. Older ones dispatch each operation of each step, which takes as long as the operation.

@@ -18,7 +18,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from arise_jax.compute.cache import call_compiled, traced_once
 from arise_jax.compute.devices import find_devices
 from arise_jax.kernels.portable import is_portable
-from arise_jax.support.errors import option
+from arise_jax.support.messages import option
 from arise_jax.support.parameters import check_count
 from arise_jax.support.threads import ONE_BLAS_THREAD
 

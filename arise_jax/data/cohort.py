@@ -18,8 +18,8 @@ from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.outcomes.graded import Graded
 from arise_jax.data.preparation.transform import Transform
 from arise_jax.data.values import DenseOrSparse, dense, fill_gaps, finite_medians
-from arise_jax.support.errors import InputError
 from arise_jax.support.keys import content_key
+from arise_jax.support.messages import InputError
 
 _UNREAD_BY_SELECTION = {"sample_names", "clinical", "subgroups", "transform"}
 

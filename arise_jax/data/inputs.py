@@ -11,8 +11,7 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from arise_jax.compute.arrays import to_host
 from arise_jax.data.values import DenseOrSparse
-from arise_jax.support.errors import InputError, blamed_on_input
-from arise_jax.support.wording import counted, some
+from arise_jax.support.messages import InputError, blamed_on_input, counted, some
 
 # Beyond this, sums of squares over a floor of 1e-12 overflow.
 _LARGEST_VALUE = 1e140

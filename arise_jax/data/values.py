@@ -8,9 +8,12 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 from scipy.stats import rankdata
+from sklearn.utils import gen_batches
 
 from arise_jax.kernels.components import EPSILON
 from arise_jax.kernels.effects import count_clipped
+
+COLUMNS_AT_ONCE = 4096
 
 DenseOrSparse = Any
 """A two-dimensional NumPy array or a SciPy CSC matrix, of any real type."""
@@ -73,6 +76,19 @@ def standard_scores(values: np.ndarray) -> np.ndarray:
     centred = shifted - shifted.sum(axis=0) / max(1, len(values))
     spread = np.sqrt((centred**2).sum(axis=0) / max(1, len(values) - 1))
     return centred / np.where(spread > 0, spread, 1)
+
+
+def unit_ranks(X: DenseOrSparse) -> np.ndarray:
+    """Centred and of length 1, so that a product of two is Spearman's correlation; NaN for a constant column."""
+    values = dense(X)
+    ranks = rankdata(fill_gaps(values, finite_medians(values)), axis=0) - (len(values) + 1) / 2
+    length = np.linalg.norm(ranks, axis=0)
+    return ranks / np.where(length > 0, length, np.nan)
+
+
+def correlations_with(unit_columns: np.ndarray, X: DenseOrSparse) -> np.ndarray:
+    """The product of each unit column with the `unit_ranks` of each feature. X is never copied whole."""
+    return np.hstack([unit_columns.T @ unit_ranks(X[:, block]) for block in gen_batches(X.shape[1], COLUMNS_AT_ONCE)])
 
 
 def normal_scores(values: np.ndarray) -> np.ndarray:

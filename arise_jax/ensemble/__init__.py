@@ -8,7 +8,7 @@ from arise_jax.ensemble.choice import (
     rank_candidates,
     youden_threshold,
 )
-from arise_jax.ensemble.pool import default_candidates
+from arise_jax.ensemble.member import default_candidates
 
 __all__ = [
     "EnsembleChoice",

@@ -17,9 +17,8 @@ from arise_jax.classifiers.calibration import CALIBRATIONS
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.inputs import check_feature_names, check_groups, require_labels
 from arise_jax.data.outcomes.classes import Classes
-from arise_jax.data.outcomes.metrics import auc
-from arise_jax.data.parts import Fold, Part, PreparedPart, Rows, inner_splits, out_of_fold_splits
-from arise_jax.data.splits import Split
+from arise_jax.data.outcomes.scores import auc
+from arise_jax.data.splits import Fold, Part, PreparedPart, Rows, Split, inner_splits, out_of_fold_splits
 from arise_jax.ensemble.choice import (
     EnsembleChoice,
     check_diversity_rules,
@@ -28,11 +27,10 @@ from arise_jax.ensemble.choice import (
     check_thresholds,
     choose_ensemble,
 )
-from arise_jax.ensemble.member import FittedCandidate, Recipe, fit_member
-from arise_jax.ensemble.pool import Candidate, Candidates, resolve_candidates
+from arise_jax.ensemble.member import Candidate, Candidates, FittedCandidate, Recipe, fit_member, resolve_candidates
 from arise_jax.ensemble.preparation import ColumnPreparer, MixedColumns
 from arise_jax.support.cautions import Caution, caution, collecting, pass_on
-from arise_jax.support.errors import InputError, cause
+from arise_jax.support.messages import InputError, cause
 from arise_jax.support.parameters import RandomState, check_count, check_jobs, draw_seed, random_generator
 from arise_jax.support.threads import single_threaded_libraries
 

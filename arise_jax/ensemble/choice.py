@@ -12,9 +12,8 @@ from arise_jax.compute.arrays import to_host
 from arise_jax.data.inputs import check_per_sample
 from arise_jax.data.outcomes.classes import Classes
 from arise_jax.kernels.ties import levels
-from arise_jax.support.errors import InputError
+from arise_jax.support.messages import InputError, some
 from arise_jax.support.parameters import check_count, check_number
-from arise_jax.support.wording import some
 
 _FALLING_KEYS = ["diversity", "stability", "auc", "balanced_accuracy", "f1", "scaled_mcc"]
 Probabilities: TypeAlias = Mapping[str, Any] | pd.DataFrame

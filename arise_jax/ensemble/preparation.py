@@ -11,11 +11,10 @@ from sklearn.utils import get_tags
 
 from arise_jax.compute.arrays import to_host
 from arise_jax.data.inputs import NUMBER_KINDS, check_matrix
-from arise_jax.data.parts import Views
+from arise_jax.data.splits import Views
 from arise_jax.data.values import Scaling, dense, fill_gaps, finite_medians
-from arise_jax.support.errors import InputError
 from arise_jax.support.foreign import fit_with_groups, seeded_clone
-from arise_jax.support.wording import some
+from arise_jax.support.messages import InputError, some
 
 _MISSING = "(missing)"
 

@@ -23,8 +23,8 @@ from arise_jax.kernels.ties import best_first
 from arise_jax.learners.elastic_net import centred_targets, net_path
 from arise_jax.selection.base import PathSelector
 from arise_jax.selection.constraints import Constraints
-from arise_jax.support.errors import InputError
 from arise_jax.support.foreign import fit_with_groups, seeded_clone
+from arise_jax.support.messages import InputError
 
 RANDOM_PANELS, LASSO, ELASTIC_NET = "Random panels", "Lasso", "Elastic net, all features"
 """The baselines' names in the tables."""

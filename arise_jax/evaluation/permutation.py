@@ -11,13 +11,12 @@ from scipy.special import expit, gammaln
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.base import Link, Outcome
 from arise_jax.data.preparation.terms import curved_terms_of, design_of
+from arise_jax.data.values import COLUMNS_AT_ONCE, unit_ranks
 from arise_jax.kernels.ties import TOLERANCE
-from arise_jax.selection.stand_ins import unit_ranks
 
 _SWEEPS = 100
 _FEWEST_ARRANGEMENTS = 1e7
 _SHUFFLES = 200
-_COLUMNS_AT_ONCE = 4096
 # Among the strongest of pure noise the ratio scatters around 1, but is cut off at 1. Alone it would flatter the panel.
 _CAUTION = 2.5
 
@@ -147,7 +146,7 @@ def chances_of_being_false(cohort: Cohort, panel: np.ndarray, excluded: np.ndarr
 
     `cohort` holds the values as the selector got them. Shuffles keep the features' correlations and the design.
     """
-    blocks = np.array_split(np.arange(cohort.n_features), -(-cohort.n_features // _COLUMNS_AT_ONCE))
+    blocks = np.array_split(np.arange(cohort.n_features), -(-cohort.n_features // COLUMNS_AT_ONCE))
     strengths = np.concatenate([_strengths(cohort.X[:, block], [cohort.outcome])[0] for block in blocks])
     strengths[excluded] = 0
     # Distinct, and from the weakest up, so that equally strong features get one chance.

@@ -10,16 +10,15 @@ import pandas as pd
 
 from arise_jax.compute.plans import Plan, shared, side_by_side
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.parts import Part, PreparedPart
 from arise_jax.data.preparation.panel import PanelScaling
+from arise_jax.data.splits import Part, PreparedPart
 from arise_jax.evaluation.entrants import Selector, find_path
 from arise_jax.evaluation.preparation import AsGiven, Preparation
 from arise_jax.learners.base import Learner, whole_part
 from arise_jax.learners.training import Training
 from arise_jax.model.panel import ForSites, PanelModel
 from arise_jax.model.predictor import Predictor
-from arise_jax.selection.judges import Judge
-from arise_jax.selection.sizing import InnerPath, SizeChoice, choose_size
+from arise_jax.selection.judges import InnerPath, Judge, SizeChoice, choose_size
 from arise_jax.support.keys import content_key
 
 _SIZING_FOLDS = 3

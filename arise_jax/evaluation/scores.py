@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.outcomes.base import Outcome
-from arise_jax.data.outcomes.intervals import Interval, Measured, Metric, Repeat, Statistic
-from arise_jax.data.outcomes.metrics import Estimate
+from arise_jax.data.outcomes.scores import Estimate, Interval, Measured, Metric, Repeat, Statistic
 
 # The folds' errors are correlated through their shared training samples, so a patient counts for less than one.
 _VARIANCE_FACTOR = 1.5

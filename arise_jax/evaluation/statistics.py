@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse, stats
 
 from arise_jax.kernels.ties import levels
-from arise_jax.support.errors import InputError
+from arise_jax.support.messages import InputError
 
 
 def falling_ranks(table: pd.DataFrame) -> pd.DataFrame:

@@ -15,7 +15,7 @@ from arise_jax.io.tables.layout import Table, find_table, require_whole_rows
 from arise_jax.io.tables.matrix import SampleMatrix, text_frame
 from arise_jax.io.tables.orientation import id_column, orientation
 from arise_jax.io.tables.wide import samples_as_columns, samples_as_rows
-from arise_jax.support.errors import InputError
+from arise_jax.support.messages import InputError
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 # By the ending of a file's name. Any other file is delimited text.

@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 from platformdirs import user_cache_path
 
-from arise_jax.support.errors import InputError, import_extra, option
-from arise_jax.support.wording import some
+from arise_jax.support.messages import InputError, import_extra, option, some
 
 
 class _Source(NamedTuple):

@@ -18,9 +18,8 @@ from arise_jax.io.samples.joining import check_distinct, join
 from arise_jax.io.settings import ReadSettings, Sheet, name_of, names_of
 from arise_jax.io.tables.features import chosen_features, with_repeats_numbered, without_sheet_columns
 from arise_jax.io.tables.matrix import SampleMatrix
-from arise_jax.support.errors import InputError, blamed_on_input, option
 from arise_jax.support.findings import Audit, Finding, Note
-from arise_jax.support.wording import counted, some
+from arise_jax.support.messages import InputError, blamed_on_input, counted, option, some
 
 _COST = re.compile(r"cost|price", re.IGNORECASE)
 

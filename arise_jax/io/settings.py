@@ -12,8 +12,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.io.cells.vocabulary import are, composed
-from arise_jax.support.errors import InputError, option
-from arise_jax.support.wording import some
+from arise_jax.support.messages import InputError, option, some
 
 
 class Sheet(NamedTuple):

@@ -7,7 +7,7 @@ from numbers import Real
 import equinox as eqx
 
 from arise_jax.kernels.components import COMPONENTS
-from arise_jax.support.errors import InputError
+from arise_jax.support.messages import InputError
 
 
 class Profile(eqx.Module):

@@ -17,7 +17,7 @@ from arise_jax.kernels.bitsets import Bitset
 from arise_jax.kernels.ties import TOLERANCE
 
 
-class Training(NamedTuple):
+class ForestSamples(NamedTuple):
     """What all nodes look up. A sample's position is its place in a column's ascending order."""
 
     y: Int[Array, " sample"]
@@ -64,7 +64,7 @@ def prepare(
     weights: Float[Array, "sample tree"],
     order: Int[Array, "position feature"],
     n_words: int,
-) -> Training:
+) -> ForestSamples:
     def visit(state: tuple[Array, ...], position: tuple[Array, Array]) -> tuple[tuple[Array, ...], Bitset]:
         (previous, seen, passed), (value, sample) = state, position
         passed = jnp.where(value != previous, seen, passed)
@@ -76,11 +76,11 @@ def prepare(
     lower, higher = (lax.scan(visit, start, (ascending, order), reverse=back)[1] for back in (False, True))
     positions = jnp.zeros_like(order).at[order, features].set(jnp.arange(len(X), dtype=jnp.int32)[:, None])
     unequal = jnp.take_along_axis(lower | higher, positions[:, None], axis=0, mode="clip")
-    return Training(y, weights, order, positions, bitsets.count(lower.swapaxes(0, 1)), higher, unequal)
+    return ForestSamples(y, weights, order, positions, bitsets.count(lower.swapaxes(0, 1)), higher, unequal)
 
 
 def best_split(
-    training: Training,
+    training: ForestSamples,
     members: UInt32[Array, "word tree"],
     choices: Float[Array, "tried tree"],
     n_tried: int | Int[Array, ""],
@@ -125,7 +125,7 @@ def best_split(
 
 
 def _best_cut_at_once(
-    training: Training,
+    training: ForestSamples,
     weights: Float[Array, "sample tree"],
     totals: Float[Array, "class tree"],
     feature: Int[Array, " tree"],
@@ -148,7 +148,7 @@ def _best_cut_at_once(
     return best, jnp.where(lowest < n_samples, cut, -1)
 
 
-def _list_members(training: Training, members: UInt32[Array, "word tree"], n_classes: int) -> _Listed:
+def _list_members(training: ForestSamples, members: UInt32[Array, "word tree"], n_classes: int) -> _Listed:
     # Here and below, the loop's state holds the sample to come. XLA would otherwise find it again for each use.
     def take(step: Array, state: tuple[Array, ...]) -> tuple[Array, ...]:
         waiting, sample, samples, totals = state
@@ -162,7 +162,7 @@ def _list_members(training: Training, members: UInt32[Array, "word tree"], n_cla
     return _Listed(samples, n_steps, totals)
 
 
-def _best_cut_in_steps(training: Training, node: _Listed, n_words: int, feature: Int[Array, " tree"]) -> _Cut:
+def _best_cut_in_steps(training: ForestSamples, node: _Listed, n_words: int, feature: Int[Array, " tree"]) -> _Cut:
     """Marking the members' positions in a bitset sorts them."""
 
     def mark(step: Array, positions: Bitset) -> Bitset:
@@ -193,7 +193,7 @@ def _best_cut_in_steps(training: Training, node: _Listed, n_words: int, feature:
     return purity, jnp.stack([below, above])
 
 
-def _mass(training: Training, sample: Int[Array, " tree"], n_classes: int) -> Float[Array, "class tree"]:
+def _mass(training: ForestSamples, sample: Int[Array, " tree"], n_classes: int) -> Float[Array, "class tree"]:
     weight = jnp.where(sample >= 0, _cell(training.weights, sample, jnp.arange(len(sample), dtype=jnp.int32)), 0)
     return jnp.where(look_up(training.y, sample) == jnp.arange(n_classes, dtype=jnp.int32)[:, None], weight, 0)
 

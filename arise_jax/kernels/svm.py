@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from arise_jax.kernels.margin_solver import solve_duals
-from arise_jax.kernels.panels import Panels, squared_distances
+from arise_jax.kernels.neighbours import Panels, squared_distances
 from arise_jax.kernels.portable import library_of, take_in_rows, with_values
 
 _LEAST_SPREAD = 1e-8

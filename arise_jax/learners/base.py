@@ -11,8 +11,7 @@ from arise_jax.classifiers.plain import FittedClassifier
 from arise_jax.compute.plans import Plan
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.base import Outcome
-from arise_jax.data.parts import Part, PreparedPart, inner_splits
-from arise_jax.data.splits import Split
+from arise_jax.data.splits import Part, PreparedPart, Split, inner_splits
 from arise_jax.ensemble.choice import youden_threshold
 from arise_jax.learners import LEARNERS
 from arise_jax.model.classes import ClassPredictor
@@ -20,8 +19,7 @@ from arise_jax.model.predictor import Predictor
 from arise_jax.selection.judges import Judge
 from arise_jax.selection.methods import require_suited
 from arise_jax.support.catalogue import offered
-from arise_jax.support.errors import InputError, option
-from arise_jax.support.wording import some
+from arise_jax.support.messages import InputError, option, some
 
 
 class Learned(NamedTuple):

@@ -11,7 +11,7 @@ from arise_jax.classifiers.linear import DiscriminantFit, FittedDiscriminant
 from arise_jax.compute.plans import Plan
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.classes import Classes
-from arise_jax.data.parts import PreparedPart
+from arise_jax.data.splits import PreparedPart
 from arise_jax.learners.base import BriefLearner, FoldScores, Learned
 from arise_jax.model.classes import ClassPredictor
 from arise_jax.selection.judges import DiscriminantJudge

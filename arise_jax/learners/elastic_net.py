@@ -17,12 +17,11 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.outcomes.graded import Graded
-from arise_jax.data.parts import Part, PreparedPart
-from arise_jax.data.splits import Split
+from arise_jax.data.splits import Part, PreparedPart, Split
 from arise_jax.kernels.ties import first_of_best
 from arise_jax.learners.base import Learned, Learner, at_youdens_threshold, whole_part
 from arise_jax.model.classifiers import Logistic
-from arise_jax.model.score import LinearScore, ScorePredictor
+from arise_jax.model.predictor import LinearScore, ScorePredictor
 
 _L1_RATIO = 0.5
 # Penalties are shares of the least that keeps every feature out.

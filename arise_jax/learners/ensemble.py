@@ -11,17 +11,16 @@ from arise_jax.classifiers.calibration import calibrated
 from arise_jax.compute.plans import Plan
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.classes import Classes
-from arise_jax.data.parts import Part, PreparedPart
+from arise_jax.data.splits import Part, PreparedPart
 from arise_jax.ensemble.apdhe import APDHEClassifier, trainer_of
-from arise_jax.ensemble.member import fit_member
-from arise_jax.ensemble.pool import Candidate, named_candidate
+from arise_jax.ensemble.member import Candidate, fit_member, named_candidate
 from arise_jax.learners.base import Learned, Learner, at_youdens_threshold
 from arise_jax.learners.logistic import BY_AUC
 from arise_jax.model.classes import ClassPredictor
 from arise_jax.model.classifiers import Ensemble, OwnClassifier
 from arise_jax.model.members import TrainingSet
-from arise_jax.support.errors import InputError, cause
 from arise_jax.support.foreign import check_classifier
+from arise_jax.support.messages import InputError, cause
 
 
 @dataclass(frozen=True)

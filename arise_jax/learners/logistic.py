@@ -10,10 +10,9 @@ from arise_jax.classifiers.logistic import BalancedLogistic
 from arise_jax.compute.plans import Plan
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.classes import Classes
-from arise_jax.data.outcomes.metrics import auc
-from arise_jax.data.parts import PreparedPart
-from arise_jax.ensemble.member import Recipe, fit_member
-from arise_jax.ensemble.pool import Candidate
+from arise_jax.data.outcomes.scores import auc
+from arise_jax.data.splits import PreparedPart
+from arise_jax.ensemble.member import Candidate, Recipe, fit_member
 from arise_jax.learners.base import FoldScores, Learned, Learner, at_youdens_threshold
 from arise_jax.model.classifiers import Logistic
 from arise_jax.selection.judges import LogisticJudge

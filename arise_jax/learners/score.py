@@ -9,9 +9,9 @@ from arise_jax.classifiers.linear import LinearOnView, fitting_score
 from arise_jax.compute.plans import Plan, side_by_side
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.graded import Graded
-from arise_jax.data.parts import PreparedPart
+from arise_jax.data.splits import PreparedPart
 from arise_jax.learners.base import BriefLearner, Learned
-from arise_jax.model.score import ScorePredictor
+from arise_jax.model.predictor import ScorePredictor
 from arise_jax.selection.judges import ScoreJudge
 
 

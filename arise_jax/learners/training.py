@@ -15,7 +15,7 @@ from scipy.special import expit
 from arise_jax.compute.plans import Plan
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.classes import Classes
-from arise_jax.data.parts import PreparedPart
+from arise_jax.data.splits import PreparedPart
 from arise_jax.learners.base import FoldScores, Learned, Learner
 from arise_jax.model.classes import ClassPredictor, clear_of_ties, log_odds, threshold_for
 

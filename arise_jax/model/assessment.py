@@ -14,9 +14,8 @@ from arise_jax.model.familiarity import OF_ONE_PLATE, Familiarity, TrainingScale
 from arise_jax.model.new_samples import OFF_SCALE, Gravity, Mark, NewSamples, Site, name_off_scale
 from arise_jax.model.predictor import Forecast
 from arise_jax.model.sites import FEWEST_CONTROLS, FEWEST_SAMPLES, SiteRule, Way
-from arise_jax.support.errors import option
 from arise_jax.support.findings import Code, Finding, ranked
-from arise_jax.support.wording import counted, some
+from arise_jax.support.messages import counted, option, some
 
 if TYPE_CHECKING:
     from arise_jax.model.panel import PanelModel

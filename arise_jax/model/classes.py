@@ -17,7 +17,7 @@ from arise_jax.data.preparation.terms import Term, checked_width, design_of, ter
 from arise_jax.kernels.ties import TOLERANCE
 from arise_jax.model.predictor import Forecast, Predictor, with_pre_validation
 from arise_jax.support.catalogue import Description
-from arise_jax.support.errors import InputError, option
+from arise_jax.support.messages import InputError, number, option
 from arise_jax.support.schema import (
     Form,
     Label,
@@ -28,7 +28,6 @@ from arise_jax.support.schema import (
     by_kind,
     require_distinct,
 )
-from arise_jax.support.wording import number
 
 _LEAST_PROBABILITY = 1e-6
 _LEAST, _MOST = np.finfo(float).tiny, 1 - np.finfo(float).eps

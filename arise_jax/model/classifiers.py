@@ -12,8 +12,8 @@ from arise_jax.classifiers.plain import FittedClassifier
 from arise_jax.model.members import AnyScorer, Linear, TrainingSet, plainest
 from arise_jax.model.predictor import LEAST_SLOPE
 from arise_jax.support.catalogue import Description
+from arise_jax.support.messages import some
 from arise_jax.support.schema import n_margins
-from arise_jax.support.wording import some
 
 _APDHE = "Biomedicines 2026;14(10):2139. For APDHE-Pareto."
 

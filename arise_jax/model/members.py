@@ -18,7 +18,7 @@ from arise_jax.classifiers.knn import KNNClassifier
 from arise_jax.classifiers.linear import FittedDiscriminant
 from arise_jax.classifiers.plain import Scorer, for_each_class
 from arise_jax.data.values import Scaling
-from arise_jax.support.errors import cause
+from arise_jax.support.messages import cause
 from arise_jax.support.schema import (
     Label,
     Matrix,

@@ -15,9 +15,8 @@ from arise_jax.data.preparation.transform import Transform
 from arise_jax.data.values import dense
 from arise_jax.model.familiarity import Familiarity, is_in_other_units
 from arise_jax.model.sites import Way
-from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding
-from arise_jax.support.wording import counted, some
+from arise_jax.support.messages import InputError, counted, option, some
 
 if TYPE_CHECKING:
     from arise_jax.model.panel import PanelModel

@@ -14,8 +14,7 @@ from arise_jax.model.assessment import assess
 from arise_jax.model.classes import ClassPredictor
 from arise_jax.model.familiarity import Familiarity
 from arise_jax.model.new_samples import NewSamples
-from arise_jax.model.predictor import Predictor
-from arise_jax.model.score import ScorePredictor
+from arise_jax.model.predictor import Predictor, ScorePredictor
 from arise_jax.model.sites import SiteRule, Way
 from arise_jax.support.catalogue import Description
 from arise_jax.support.cautions import announce

@@ -2,18 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from dataclasses import replace
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 
+from arise_jax.classifiers.plain import FittedScore
 from arise_jax.data.outcomes.base import Outcome
-from arise_jax.data.preparation.terms import Term
+from arise_jax.data.outcomes.graded import Graded, Regression
+from arise_jax.data.preparation.terms import Term, checked_width, design_of, terms_of
 from arise_jax.support.catalogue import Description
+from arise_jax.support.schema import Form, OfPanel, Stored, Vector, by_kind
 
 LEAST_SLOPE = 0.01
 """Of a calibration. Where the scores seem to know nothing, the predictions are all but equal, and keep their order."""
 _PRE_VALIDATION = "Tibshirani RJ, Efron B. Stat Appl Genet Mol Biol 2002;1:Article 1. For pre-validation."
+_AnyRegression = Annotated[Regression, by_kind()]
 
 
 class Forecast(NamedTuple):
@@ -75,3 +81,107 @@ def with_pre_validation(sentences: str, papers: tuple[str, ...], regression: str
     """A predictor's description, followed by how it uses the clinical predictors."""
     combined = f"The clinical predictors were combined with the panel's out-of-fold score by {regression}"
     return Description(f"{sentences} {combined} (pre-validation).", (*papers, _PRE_VALIDATION))
+
+
+class LinearScore(FittedScore):
+    """A score on the scaled values themselves, for a baseline."""
+
+    kind = "linear"
+    weights: Annotated[Vector, "features"]
+
+    def linear_scores(self, X: np.ndarray) -> np.ndarray:
+        return X @ self.weights[:, None]
+
+    def describe(self) -> Description:
+        return Description("The score was linear in the features.")
+
+
+class ClinicalRegressions(Stored):
+    terms: Annotated[list[Term], Field(min_length=1)]
+    alone: _AnyRegression
+    with_panel: _AnyRegression
+    """Of the terms' columns, and last the panel's score."""
+
+
+class ScorePredictor(Form, OfPanel, Predictor):
+    kind = "score"
+    score: Annotated[FittedScore, by_kind()]
+    calibration: _AnyRegression | None
+    """Without one, it gives the scores alone, and cannot be saved."""
+    clinical: ClinicalRegressions | None = None
+
+    classes, positive_class, threshold = [], None, None
+
+    @classmethod
+    def calibrated(cls, score: FittedScore, held_out: np.ndarray, truth: Graded) -> Self:
+        """`held_out` is one column: the scores of samples, from models that had not seen them."""
+        return cls(score=score, calibration=truth.regression.fit(held_out, truth, LEAST_SLOPE))
+
+    @property
+    def outcome(self) -> str:
+        return self._regression.outcome
+
+    @property
+    def horizon(self) -> float | None:
+        return self._regression.prediction_time
+
+    def forecast(self, scaled: np.ndarray, clinical: pd.DataFrame | None = None) -> Forecast:
+        scores = self.score.linear_scores(scaled)
+        if clinical is not None and self.clinical is not None:
+            columns = np.hstack([design_of(self.clinical.terms, clinical), scores])
+            return _by_linear_predictor(self.clinical.with_panel.predictions(columns))
+        return Forecast(scores if self.calibration is None else self.calibration.predictions(scores), scores[:, 0])
+
+    def clinical_forecast(self, clinical: pd.DataFrame) -> Forecast:
+        assert self.clinical is not None
+        return _by_linear_predictor(self.clinical.alone.predictions(design_of(self.clinical.terms, clinical)))
+
+    def calls(self, held_out: np.ndarray) -> np.ndarray:
+        return held_out[:, 0]
+
+    def table(self, forecast: Forecast, times: Sequence[float] = (), *, with_clinical: bool = False) -> pd.DataFrame:
+        regression = self.clinical.with_panel if with_clinical and self.clinical else self._regression
+        table = regression.table(forecast.predictions)
+        if len(times):
+            table = table.assign(**regression.table_at(forecast.predictions, times))
+        # The headline ranks the calls, and so they are what the table must show.
+        return table.assign(score=forecast.calls) if "score" in table else table
+
+    def with_clinical(self, clinical: pd.DataFrame, truth: Outcome, held_out: np.ndarray) -> Self:
+        assert isinstance(truth, Graded)
+        terms = terms_of(clinical)
+        design = design_of(terms, clinical)
+        alone = truth.regression.fit(design, truth)
+        # A panel that points the wrong way does so by chance, and gets no weight.
+        with_panel = truth.regression.fit(np.hstack([design, held_out]), truth, least_last=0)
+        return replace(self, clinical=ClinicalRegressions(terms=terms, alone=alone, with_panel=with_panel))
+
+    def check(self, n_features: int, n_classes: int) -> None:
+        self._regression.check(1)
+        if self.clinical is not None:
+            width = checked_width(self.clinical.terms)
+            self.clinical.alone.check(width)
+            self.clinical.with_panel.check(width + 1)
+            if not type(self.clinical.alone) is type(self.clinical.with_panel) is type(self.calibration):
+                raise ValueError("its regressions are not all of one kind")
+
+    def describe(self) -> Description:
+        score, regression = self.score.describe(), self._regression.describe()
+        sentences = (
+            f"{score.sentences} {regression.sentences} It was fitted to held-out scores, from inner folds that each "
+            "repeated the selection."
+        )
+        papers = score.papers + regression.papers
+        if self.clinical is None:
+            return Description(sentences, papers)
+        return with_pre_validation(sentences, papers, "the same regression with a ridge penalty")
+
+    @property
+    def _regression(self) -> Regression:
+        if self.calibration is None:
+            raise ValueError("its score has no calibration")
+        return self.calibration
+
+
+def _by_linear_predictor(predictions: np.ndarray) -> Forecast:
+    return Forecast(predictions, predictions[:, 0])

@@ -12,7 +12,7 @@ from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.preparation.selection import views_within_sites
 from arise_jax.data.values import fill_gaps, finite_medians
 from arise_jax.kernels.lines import Lines, fit_lines
-from arise_jax.support.errors import InputError, option
+from arise_jax.support.messages import InputError, option
 from arise_jax.support.schema import Matrix, OfPanel, Vector
 
 FEWEST_SAMPLES, FEWEST_CONTROLS = 10, 5

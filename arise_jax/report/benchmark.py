@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arise_jax.data.outcomes.metrics import METRICS
+from arise_jax.data.outcomes.scores import METRICS
 from arise_jax.report.style import colour, styled, texts, write_cells
 
 _TITLES = {

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from arise_jax.evaluation.entrants import RANDOM_PANELS
 from arise_jax.report.results import Result, StudyResult, ValidationResult
 from arise_jax.support.findings import Code
-from arise_jax.support.wording import counted, in_words, number, percent, span
+from arise_jax.support.messages import counted, in_words, number, percent, span
 
 _ANYWHERE = "In new samples like these"
 _LEADERS = 3

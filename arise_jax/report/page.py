@@ -11,8 +11,17 @@ import pandas as pd
 from arise_jax.report.figures.catalogue import Picture
 from arise_jax.report.opening import opening_of
 from arise_jax.report.results import Result, StudyResult
-from arise_jax.support.errors import import_extra
-from arise_jax.support.wording import amount, counted, in_words, number, percent, short_name, span, with_short_lineages
+from arise_jax.support.messages import (
+    amount,
+    counted,
+    import_extra,
+    in_words,
+    number,
+    percent,
+    short_name,
+    span,
+    with_short_lineages,
+)
 
 if TYPE_CHECKING:
     from jinja2 import Environment

@@ -9,7 +9,7 @@ import pandas as pd
 from arise_jax.data.outcomes.base import Occasion, Outcome, Presentation
 from arise_jax.model.panel import PanelModel
 from arise_jax.selection import ListedSelector
-from arise_jax.support.wording import counted
+from arise_jax.support.messages import counted
 
 
 class Origin(TypedDict):

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arise_jax.support.errors import import_extra
-from arise_jax.support.wording import short_name, short_names
+from arise_jax.support.messages import import_extra, short_name, short_names
 
 FIGURE_FORMATS = ("pdf", "png")
 # In inches. A report's figure of this width can be read on a phone, and two stand side by side on paper.

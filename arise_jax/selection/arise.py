@@ -16,7 +16,7 @@ from arise_jax.selection.judges import Lineup, PrefixScorer, named_classifiers
 from arise_jax.selection.paths import Pathfinding, PathSettings, PathTask, draw_subsamples
 from arise_jax.selection.race import RaceRules, Stage, consensus, find_entrants, find_profile, run_race
 from arise_jax.selection.scoring import ScoredSet, ScoreOption, Scoring
-from arise_jax.support.errors import InputError, option
+from arise_jax.support.messages import InputError, option
 from arise_jax.support.parameters import RandomState, check_count, check_counts, check_number, draw_seed
 from arise_jax.support.progress import phase
 

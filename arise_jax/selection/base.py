@@ -28,14 +28,12 @@ from arise_jax.data.splits import FoldRule, Split, make_splits
 from arise_jax.kernels.components import EPSILON
 from arise_jax.selection.constraints import resolve_constraints
 from arise_jax.selection.footprint import SETS_PER_SORT, score_bytes
-from arise_jax.selection.judges import Judge, Lineup, LineupJudge, named_classifiers
+from arise_jax.selection.judges import InnerPath, Judge, Lineup, LineupJudge, SizeChoice, choose_size, named_classifiers
 from arise_jax.selection.scoring import ScoredSet
-from arise_jax.selection.sizing import InnerPath, SizeChoice, choose_size
 from arise_jax.selection.stand_ins import closest_features
-from arise_jax.support.errors import InputError, option
+from arise_jax.support.messages import InputError, counted, option, some
 from arise_jax.support.parameters import RandomState, check_count, draw_seed, random_generator
 from arise_jax.support.progress import phase
-from arise_jax.support.wording import counted, some
 
 _BYTES_SIDE_BY_SIDE = 2**30
 

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arise_jax.support.errors import InputError
-from arise_jax.support.wording import counted, some
+from arise_jax.support.messages import InputError, counted, some
 
 
 class Constraints(NamedTuple):

@@ -15,7 +15,7 @@ from arise_jax.kernels.effects import correlation_effects, view_of
 from arise_jax.selection.base import FoundPath
 from arise_jax.selection.judges import Judge, ScoreJudge
 from arise_jax.selection.search import Aim, SearchingSelector
-from arise_jax.support.errors import InputError
+from arise_jax.support.messages import InputError
 from arise_jax.support.progress import phase
 
 

@@ -17,7 +17,7 @@ from arise_jax.selection.base import FoundPath, PathSelector
 from arise_jax.selection.judges import Lineup, PrefixScorer
 from arise_jax.selection.race import losses
 from arise_jax.selection.scoring import ScoredSet, ScoreOption, Scoring
-from arise_jax.support.errors import InputError
+from arise_jax.support.messages import InputError
 from arise_jax.support.parameters import RandomState, check_count, check_number, draw_seed
 from arise_jax.support.progress import phase
 

@@ -4,7 +4,7 @@ from arise_jax.compute.arrays import FEATURE_UNIT, padded_size
 from arise_jax.compute.memory import require_memory
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
-from arise_jax.support.errors import option
+from arise_jax.support.messages import option
 
 # On the CPU a block's running counts should stay in the cache. A GPU wants few, large launches.
 _CPU_BLOCK, _ACCELERATOR_BLOCK = 512, 2**14

@@ -1,8 +1,4 @@
-"""Judges of a path: each trains on its first few features, and calls the held-out samples.
-
-Paths often begin alike, so a `PrefixScorer` trains on no panel twice. It remembers the panels that it has asked for,
-and the panels that several scorers ask for at the same time are pooled.
-"""
+"""Judging a path's prefixes on held-out samples, and choosing the panel's size from that."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -12,6 +8,7 @@ from itertools import product
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 
 from arise_jax.classifiers.discriminant import CORRELATION_WEIGHT, calibrated_discriminant
@@ -24,12 +21,13 @@ from arise_jax.classifiers.trials import FoldValues, Trial, call_trials
 from arise_jax.compute.plans import Plan, Request, side_by_side
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.outcomes.metrics import classification_metrics
+from arise_jax.data.outcomes.scores import classification_metrics
 from arise_jax.data.preparation.panel import PanelScaling
 from arise_jax.data.splits import Split
-from arise_jax.support.errors import InputError
+from arise_jax.kernels.ties import TOLERANCE
 from arise_jax.support.foreign import check_classifier
 from arise_jax.support.keys import content_key
+from arise_jax.support.messages import InputError
 
 Lineup = str | Mapping[str, Any] | Sequence[Any]
 
@@ -261,3 +259,40 @@ class _Training(Request):
         for pool, calls in zip(pools.values(), called, strict=True):
             pool.record(calls)
         return [pool.calls[request.fold] for pool, request in zip(own_pools, requests, strict=True)]
+
+
+class InnerPath(NamedTuple):
+    """The path that was found on a split's training side, and the seed for judging it."""
+
+    split: Split
+    path: np.ndarray
+    seed: int
+
+
+class SizeChoice(NamedTuple):
+    size: int
+    curve: pd.DataFrame
+
+
+def choose_size(
+    cohort: Cohort, inner: Sequence[InnerPath], n_included: int, largest: int, judge: Judge
+) -> Plan[SizeChoice]:
+    """Score each size on the held-out sides, and take the smallest within one standard error of the best."""
+    sizes = range(max(1, n_included), largest + 1)
+    by_fold = yield from side_by_side([_accuracies(cohort, one, sizes, judge) for one in inner])
+    accuracies = pd.DataFrame(by_fold, columns=sizes)
+    curve = pd.DataFrame({cohort.outcome.metric: accuracies.mean(), "se": accuracies.sem().fillna(0)})
+    return SizeChoice(smallest_good_size(curve), curve.rename_axis("n_features"))
+
+
+def smallest_good_size(curve: pd.DataFrame) -> int:
+    accuracy = curve.iloc[:, 0].fillna(0)
+    best = (accuracy >= accuracy.max() - TOLERANCE).idxmax()
+    return int((accuracy >= accuracy[best] - curve.at[best, "se"] - TOLERANCE).idxmax())
+
+
+def _accuracies(cohort: Cohort, inner: InnerPath, sizes: range, judge: Judge) -> Plan[list[float]]:
+    """Each size's headline score, as the mean over the judge's models."""
+    by_size = yield from judge.calls(cohort, inner.split, inner.seed, inner.path, sizes)
+    truth = cohort.outcome.take(inner.split.test)
+    return [float(np.mean([truth.headline(calls) for calls in by_model])) for by_model in by_size]

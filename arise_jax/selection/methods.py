@@ -6,7 +6,7 @@ from arise_jax.data.outcomes.classes import Classes
 from arise_jax.selection import AUTO, SELECTORS, ListedSelector
 from arise_jax.selection.base import PathSelector
 from arise_jax.support.catalogue import offered
-from arise_jax.support.errors import InputError
+from arise_jax.support.messages import InputError
 
 _USE_AUTO = f"Use the method {AUTO}; and if the outcome is a quantity, say that it is continuous."
 

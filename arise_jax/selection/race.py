@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.compute.plans import Plan
-from arise_jax.data.outcomes.metrics import METRICS
+from arise_jax.data.outcomes.scores import METRICS
 from arise_jax.kernels.components import COMPONENTS
 from arise_jax.kernels.profile import Profile
 from arise_jax.kernels.ties import TOLERANCE, levels
 from arise_jax.selection.judges import PrefixScorer
 from arise_jax.selection.paths import PathSettings
-from arise_jax.support.errors import InputError
+from arise_jax.support.messages import InputError
 from arise_jax.support.progress import phase
 
 _MIXED = {

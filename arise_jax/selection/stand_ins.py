@@ -4,10 +4,9 @@ import numpy as np
 from scipy import stats
 
 from arise_jax.data.outcomes.base import Outcome
-from arise_jax.data.values import DenseOrSparse, dense, fill_gaps, finite_medians
+from arise_jax.data.values import DenseOrSparse, correlations_with, unit_ranks
 from arise_jax.kernels.ties import best_first
 
-_BLOCK = 4096
 # For the whole panel, with all features tried for each.
 _FALSE_CORRELATION_RATE = 0.05
 _LEAST_SHARE_OF_SIGNAL = 0.5
@@ -22,7 +21,7 @@ def closest_features(
     With an `outcome`, only those count whose correlation is beyond chance, and that carry the column's signal.
     """
     chosen = unit_ranks(X[:, panel])
-    correlations = _correlations(chosen, X)
+    correlations = correlations_with(chosen, X)
     if outcome is not None:
         least = _least_correlation(_FALSE_CORRELATION_RATE / correlations.size / 2, len(outcome))
         can_stand_in = (np.abs(correlations) >= least) & _carries_signal(chosen, X, np.sign(correlations), outcome)
@@ -37,26 +36,13 @@ def closest_features(
     return found
 
 
-def unit_ranks(X: DenseOrSparse) -> np.ndarray:
-    """Centred and of length 1, so that a product of two is Spearman's correlation; NaN for a constant column."""
-    values = dense(X)
-    ranks = stats.rankdata(fill_gaps(values, finite_medians(values)), axis=0) - (len(values) + 1) / 2
-    length = np.linalg.norm(ranks, axis=0)
-    return ranks / np.where(length > 0, length, np.nan)
-
-
 def _carries_signal(chosen: np.ndarray, X: DenseOrSparse, directions: np.ndarray, outcome: Outcome) -> np.ndarray:
     """Whether each column follows the signal of each chosen one: beyond chance, and half as closely as it does."""
     signals = outcome.basis @ (outcome.basis.T @ chosen)
     own = np.linalg.norm(signals, axis=0)
-    followed = directions * _correlations(signals / np.where(own > 0, own, np.nan), X)
+    followed = directions * correlations_with(signals / np.where(own > 0, own, np.nan), X)
     least = np.maximum(_LEAST_SHARE_OF_SIGNAL * own, _least_correlation(_SIGNAL_P, len(outcome)))
     return followed >= least[:, None]
-
-
-def _correlations(unit_columns: np.ndarray, X: DenseOrSparse) -> np.ndarray:
-    starts = range(0, X.shape[1], _BLOCK)
-    return np.hstack([unit_columns.T @ unit_ranks(X[:, start : start + _BLOCK]) for start in starts])
 
 
 def _least_correlation(p: float, n_samples: int) -> float:

@@ -1,1 +1,1 @@
-"""What any part of the program needs: errors, findings, wording, checks of parameters, and writing files."""
+"""What any part of the program needs: messages, findings, stored parts, checks of parameters, and writing files."""

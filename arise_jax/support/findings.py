@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, TypeAlias
 
-from arise_jax.support.errors import InputError, option
-from arise_jax.support.wording import some
+from arise_jax.support.messages import InputError, option, some
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,7 +9,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
-from arise_jax.support.errors import InputError
+from arise_jax.support.messages import InputError
 
 
 def check_classifier(candidate: Any, argument: str) -> None:

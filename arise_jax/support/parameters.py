@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from arise_jax.support.errors import InputError, option
+from arise_jax.support.messages import InputError, option
 
 RandomState = int | np.random.Generator | np.random.RandomState | None
 

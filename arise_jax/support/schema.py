@@ -13,15 +13,7 @@ from operator import attrgetter
 from typing import Annotated, Any, ClassVar, NamedTuple, TypeAlias, TypeVar, dataclass_transform, get_type_hints
 
 import numpy as np
-from pydantic import (
-    AfterValidator,
-    Field,
-    FiniteFloat,
-    GetPydanticSchema,
-    PlainValidator,
-    TypeAdapter,
-    ValidationInfo,
-)
+from pydantic import AfterValidator, Field, FiniteFloat, GetPydanticSchema, PlainValidator, TypeAdapter, ValidationInfo
 
 _Part = TypeVar("_Part")
 Keys: TypeAlias = tuple[str | int, ...]

@@ -22,8 +22,7 @@ from typing import Annotated
 from filelock import FileLock, SoftFileLock, Timeout
 from pydantic import AfterValidator, BaseModel, ValidationError
 
-from arise_jax.support.errors import InputError
-from arise_jax.support.wording import some
+from arise_jax.support.messages import InputError, some
 from arise_jax.support.writing import PARTIAL, draft_name, errors_naming, written_atomically
 
 RECORD = ".arise-jax.record"

@@ -13,7 +13,7 @@ import pandas as pd
 from arise_jax.report.figures.catalogue import picture_files, pictures_of
 from arise_jax.report.page import report_page
 from arise_jax.report.results import Origin, Result
-from arise_jax.support.errors import import_extra
+from arise_jax.support.messages import import_extra
 from arise_jax.support.writing import to_tsv, written_atomically
 
 PAGE = "report.html"

@@ -11,7 +11,7 @@ import pandas as pd
 from arise_jax.data.inputs import check_groups
 from arise_jax.data.outcomes import outcome_for
 from arise_jax.data.outcomes.base import Occasion, Outcome
-from arise_jax.data.outcomes.intervals import Repeat
+from arise_jax.data.outcomes.scores import Repeat
 from arise_jax.data.values import mean_of_known
 from arise_jax.evaluation.running.runner import current_versions
 from arise_jax.evaluation.scores import Scheme, score_table
@@ -20,9 +20,8 @@ from arise_jax.model.new_samples import Gravity, NewSamples
 from arise_jax.model.panel import PanelModel
 from arise_jax.report.results import ValidationResult
 from arise_jax.support.cautions import Caution, announce, caution, collecting, pass_on
-from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding, accepted_codes, findings_table, ranked
-from arise_jax.support.wording import counted, percent, some
+from arise_jax.support.messages import InputError, counted, option, percent, some
 from arise_jax.workflows.folders import OwnedFolder, Results, claimed, contents
 from arise_jax.workflows.report_files import PAGE, origin_of, require_report_extras, write_report
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from arise_jax.data.outcomes.intervals import Repeat
 from arise_jax.data.outcomes.quantity import Quantity
+from arise_jax.data.outcomes.scores import Repeat
 from arise_jax.data.outcomes.survival import Survival, risk_group_curves
 from tests.data import graded
 

@@ -8,8 +8,8 @@ from scipy.special import softmax
 
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.classes import Classes
-from arise_jax.data.outcomes.intervals import Measured, Repeat
 from arise_jax.data.outcomes.quantity import Quantity
+from arise_jax.data.outcomes.scores import Measured, Repeat
 from arise_jax.evaluation.permutation import Shuffler, permutation_p
 from arise_jax.evaluation.scores import Scheme, score_table
 

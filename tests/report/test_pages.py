@@ -14,7 +14,7 @@ from arise_jax import InputError, run_study, validate_model, write_validation
 from arise_jax.report.figures.catalogue import OF_OUTCOMES, OF_STUDIES, OF_VALIDATIONS, picture_files
 from arise_jax.report.page import report_page
 from arise_jax.support.findings import Action, Code, Finding, findings_table
-from arise_jax.support.wording import number
+from arise_jax.support.messages import number
 from tests.report.data import HOSTILE, KINDS, LINEAGE, QUICK, N, cohort
 
 pytestmark = pytest.mark.xdist_group("report")

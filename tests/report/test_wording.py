@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from arise_jax.support.wording import (
+from arise_jax.support.messages import (
     amount,
     in_words,
     number,

@@ -9,7 +9,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import StratifiedKFold
 
 from arise_jax import ARISESelector, FilterSelector, KNNClassifier, PairErrorSelector
-from arise_jax.selection.sizing import smallest_good_size
+from arise_jax.selection.judges import smallest_good_size
 from tests.data import MARKERS, planted
 
 SELECTORS = [ARISESelector(), PairErrorSelector(), FilterSelector("mi")]

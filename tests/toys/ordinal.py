@@ -10,11 +10,10 @@ from scipy.special import ndtr, ndtri
 from arise_jax.data.inputs import check_per_sample
 from arise_jax.data.outcomes.base import MetricWords
 from arise_jax.data.outcomes.graded import Graded, Regression, least_squares
-from arise_jax.data.outcomes.intervals import Measured, Metric
-from arise_jax.data.outcomes.metrics import Estimate, concordance
+from arise_jax.data.outcomes.scores import Estimate, Measured, Metric, concordance
 from arise_jax.data.values import normal_scores, standard_scores
 from arise_jax.support.catalogue import Description
-from arise_jax.support.errors import InputError
+from arise_jax.support.messages import InputError
 from arise_jax.support.schema import Positive, Vector
 
 GRADES = pd.Index(["mild", "moderate", "severe"], name="grade")

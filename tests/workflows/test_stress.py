@@ -7,14 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import SVC
 
-from arise_jax import (
-    APDHEClassifier,
-    ARISESelector,
-    KNNClassifier,
-    MLPClassifier,
-    PairErrorSelector,
-    SVMClassifier,
-)
+from arise_jax import APDHEClassifier, ARISESelector, KNNClassifier, MLPClassifier, PairErrorSelector, SVMClassifier
 from arise_jax.data.preparation.extremes import Limits
 from tests.data import one_split, planted
 from tests.workflows.test_study import study

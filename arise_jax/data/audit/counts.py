@@ -8,9 +8,8 @@ from scipy.stats import linregress
 from arise_jax.data.audit.likeness import some_columns
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.values import mean_of_known
-from arise_jax.support.errors import option
 from arise_jax.support.findings import Action, Audit, Code, Finding
-from arise_jax.support.wording import some
+from arise_jax.support.messages import option, some
 
 # The total of fewer features is no measure of depth: one real marker would move it.
 _FEWEST_FEATURES, _FEWEST_TO_SEE_NOISE = 20, 100

@@ -1,7 +1,7 @@
 """Features that give the outcome away: the outcome in another form, or another outcome of the same patients."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,9 @@ from sklearn.utils import gen_batches
 
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.base import Outcome
-from arise_jax.data.values import fill_gaps, finite_medians, standard_scores
-from arise_jax.support.errors import InputError, option
+from arise_jax.data.values import COLUMNS_AT_ONCE, correlations_with, unit_ranks
 from arise_jax.support.findings import Action, Code, Finding
-from arise_jax.support.wording import some
+from arise_jax.support.messages import InputError, option, some
 
 _ENDPOINT = (
     r"os|pfs|pfi|dfs|dfi|dss|rfs|efs|dmfs|ttp|ttr|bcr|(overall|(progression|disease|relapse|event).?free).?survival"
@@ -33,7 +32,6 @@ _MAY_NAME_AN_OUTCOME = re.compile(
     re.IGNORECASE,
 )
 _MOST_CODES = 10
-_COLUMNS_AT_ONCE = 4096
 # How many of all the features may match so well by chance.
 _BY_CHANCE, _SUSPECT = 0.005, 0.051
 _NEAR_COPY, _MOST_OUT_OF_ORDER = 0.9, 0.01
@@ -45,7 +43,8 @@ def leaking_features(cohort: Cohort, excluded: np.ndarray) -> Iterator[Finding]:
     """The cohort holds the values before any transform. The columns `excluded` cannot be chosen, and so do no harm."""
     values, (codes, numbers, is_censored) = cohort.X, cohort.outcome.telltales
     is_copy, is_other = np.zeros((2, cohort.n_features), bool)
-    n_codes = _by_blocks(_count_codes, values)
+    blocks = gen_batches(cohort.n_features, COLUMNS_AT_ONCE)
+    n_codes = np.concatenate([_count_codes(values[:, block]) for block in blocks])
     if codes is not None:
         is_copy |= _recoded(values, n_codes, codes)
     if numbers is not None:
@@ -122,7 +121,7 @@ def _in_the_same_order(values: np.ndarray, quantity: np.ndarray) -> np.ndarray:
 
     That holds for other units, for logarithms and for rounded values, and for no measurement with an error of its own.
     """
-    correlations = _correlations(values, quantity)
+    [correlations] = correlations_with(unit_ranks(quantity[:, None]), values)
     found = np.zeros(len(correlations), bool)
     for column in np.flatnonzero(np.abs(correlations) > 0.7):
         is_known = np.isfinite(values[:, column])
@@ -146,27 +145,11 @@ def _knows_the_follow_up(values: np.ndarray, time: np.ndarray, censored: np.ndar
     for column in np.flatnonzero(is_equal.mean(axis=0) >= _LEAST_SHARE_EQUAL):
         found[column] = len(np.unique(time[is_equal[:, column]])) >= _MOST_CODES
     if censored.sum() >= _FEWEST_CENSORED:
-        correlations = _correlations(values[censored], time[censored])
+        [correlations] = correlations_with(unit_ranks(time[censored, None]), values[censored])
         n_known = np.isfinite(values[censored]).sum(axis=0)
         chance = stats.norm.sf(np.arctanh(np.minimum(correlations, 0.9999)) * np.sqrt(np.maximum(n_known - 3, 0)))
         found |= (correlations >= _NEAR_COPY) & (chance * len(found) < _BY_CHANCE)
     return found
-
-
-def _correlations(values: np.ndarray, quantity: np.ndarray) -> np.ndarray:
-    """Each column's rank correlation with the quantity, near enough: a missing value takes the middle rank."""
-    own = standard_scores(stats.rankdata(quantity))
-
-    def of_columns(block: np.ndarray) -> np.ndarray:
-        ranks = stats.rankdata(fill_gaps(block, finite_medians(block)), axis=0)
-        return own @ standard_scores(ranks) / (len(own) - 1)
-
-    return _by_blocks(of_columns, values)
-
-
-def _by_blocks(of_columns: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
-    """Apply the function to some columns at a time, so that a very wide matrix is never copied whole."""
-    return np.concatenate([of_columns(values[:, block]) for block in gen_batches(values.shape[1], _COLUMNS_AT_ONCE)])
 
 
 def check_clinical(table: pd.DataFrame, outcome: Outcome) -> None:

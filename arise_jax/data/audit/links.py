@@ -11,8 +11,8 @@ from scipy import stats
 from arise_jax.data.audit.likeness import centred_ranks
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.values import mean_of_known
-from arise_jax.support.errors import option
 from arise_jax.support.findings import Action, Code, Finding
+from arise_jax.support.messages import option
 
 _SUSPICIOUS_P = 0.01
 _FEWEST_FOR_LEVEL = 10

@@ -8,9 +8,8 @@ import pandas as pd
 from arise_jax.data.audit.likeness import Pairs, profiles_of, some_columns
 from arise_jax.data.audit.patients import Stems, cuts_of
 from arise_jax.data.values import mean_of_known
-from arise_jax.support.errors import option
 from arise_jax.support.findings import Action, Code, Finding
-from arise_jax.support.wording import some
+from arise_jax.support.messages import option, some
 
 _PROCESSING = re.compile(
     r"combat|ruv|sva|limma|loess|quantile|vsn|vst|rlog|voom|tmm|rma|zscore|log|tpm|[fr]pkm|cpm|counts|raw|pval(ue)?"

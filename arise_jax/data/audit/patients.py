@@ -15,9 +15,8 @@ from arise_jax.data.audit.likeness import (
     identical_samples,
     profiles_of,
 )
-from arise_jax.support.errors import option
 from arise_jax.support.findings import Action, Code, Finding
-from arise_jax.support.wording import counted, some
+from arise_jax.support.messages import counted, option, some
 
 _SOMEONE = (
     r"patient|subject|subj|case|participant|donor|individual|indiv|person|volunteer|child|infant|mother|proband"

@@ -14,9 +14,8 @@ from arise_jax.data.inputs import check_per_sample
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.preparation.extremes import CODES, Limits, name_cells
 from arise_jax.data.preparation.selection import faint_ranges
-from arise_jax.support.errors import option
 from arise_jax.support.findings import Action, Audit, Code, Finding
-from arise_jax.support.wording import counted, some
+from arise_jax.support.messages import counted, option, some
 
 _CHECK = r"[psi]?qc|quality.?control|pool(ed)?|blank|calibrator|ntc|no.?template.?control"
 _DETAIL = r"sample|injection|study|process|extraction|solvent|method|reagent|kit|water|plasma|serum|urine|control|mix"

@@ -6,8 +6,7 @@ from arise_jax.data.outcomes.base import KnownToModel, Outcome
 from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.outcomes.quantity import Quantity
 from arise_jax.data.outcomes.survival import Survival
-from arise_jax.support.errors import InputError, option
-from arise_jax.support.wording import some
+from arise_jax.support.messages import InputError, option, some
 
 OUTCOMES: dict[str, type[Outcome]] = {
     "classes": Classes,

@@ -8,10 +8,9 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 import numpy as np
 import pandas as pd
 
-from arise_jax.data.outcomes.intervals import Metric, Repeat
-from arise_jax.support.errors import InputError, option
+from arise_jax.data.outcomes.scores import Metric, Repeat
 from arise_jax.support.findings import Finding
-from arise_jax.support.wording import in_words, number
+from arise_jax.support.messages import InputError, in_words, number, option
 
 _STRATA_LISTED = 5
 

@@ -12,12 +12,10 @@ from scipy.stats import rankdata
 
 from arise_jax.data.inputs import as_text, check_labels, check_per_sample
 from arise_jax.data.outcomes.base import KnownToModel, Link, MetricWords, Occasion, Outcome, Presentation, Words
-from arise_jax.data.outcomes.intervals import Measured, Metric, Repeat
-from arise_jax.data.outcomes.metrics import Estimate, auc, rank_correlations
+from arise_jax.data.outcomes.scores import Estimate, Measured, Metric, Repeat, auc, rank_correlations
 from arise_jax.kernels.ties import first_of_best, levels
-from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding
-from arise_jax.support.wording import counted, in_words, percent, some
+from arise_jax.support.messages import InputError, counted, in_words, option, percent, some
 
 _TINY_CLASS = 10
 _THRESHOLDS = np.arange(1, 100) / 100

@@ -13,11 +13,10 @@ from scipy.special import ndtr
 
 from arise_jax.data.audit.likeness import thirds
 from arise_jax.data.outcomes.base import Link, Outcome, Telltales
-from arise_jax.data.outcomes.intervals import Repeat
-from arise_jax.data.outcomes.metrics import Estimate, rank_correlations
+from arise_jax.data.outcomes.scores import Estimate, Repeat, rank_correlations
 from arise_jax.data.values import normal_scores
 from arise_jax.support.catalogue import Description
-from arise_jax.support.errors import InputError, option
+from arise_jax.support.messages import InputError, option
 from arise_jax.support.schema import Form, Vector
 
 # A covariate that all but gives the outcome must not make every swap impossible by a division by 0.

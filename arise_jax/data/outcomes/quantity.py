@@ -15,16 +15,14 @@ from scipy.stats import rankdata
 from arise_jax.data.inputs import NUMBER_KINDS, check_per_sample, is_survival
 from arise_jax.data.outcomes.base import MetricWords, Occasion, Presentation, Words
 from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, least_squares, rounded
-from arise_jax.data.outcomes.intervals import Measured, Metric, Repeat
-from arise_jax.data.outcomes.metrics import Estimate
+from arise_jax.data.outcomes.scores import Estimate, Measured, Metric, Repeat
 from arise_jax.data.preparation.extremes import Limits
 from arise_jax.data.values import normal_scores, robust_views
 from arise_jax.kernels.ties import levels
 from arise_jax.support.catalogue import Description
-from arise_jax.support.errors import InputError
 from arise_jax.support.findings import Action, Code, Finding
+from arise_jax.support.messages import InputError, amount, counted, in_words, percent, some
 from arise_jax.support.schema import Vector, require_ascending
-from arise_jax.support.wording import amount, counted, in_words, percent, some
 
 _FEWEST_IN_STUDY = 20
 _COVERAGE = 0.95

@@ -16,15 +16,13 @@ from scipy import stats
 from arise_jax.data.inputs import check_per_sample, is_survival
 from arise_jax.data.outcomes.base import KnownToModel, MetricWords, Occasion, Presentation, Telltales, Words
 from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, ridge, rounded
-from arise_jax.data.outcomes.intervals import Measured, Metric, Repeat
-from arise_jax.data.outcomes.metrics import Estimate, concordance
+from arise_jax.data.outcomes.scores import Estimate, Measured, Metric, Repeat, concordance
 from arise_jax.data.values import standard_scores
 from arise_jax.support.catalogue import Description
-from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding
+from arise_jax.support.messages import InputError, amount, counted, option, some
 from arise_jax.support.parameters import check_number
 from arise_jax.support.schema import Vector, require_ascending
-from arise_jax.support.wording import amount, counted, some
 
 RISK_GROUPS = ("low", "middle", "high")
 _FEWEST_EVENTS, _FEWEST_IN_STUDY, _FEW_EVENTS = 5, 10, 20

@@ -19,9 +19,8 @@ from arise_jax.compute.arrays import pad
 from arise_jax.data.preparation.knots import RankKnots, interpolate, on_normal_scale
 from arise_jax.data.preparation.terms import Term, checked_width, curved_terms_of, design_of
 from arise_jax.data.values import digest, rounded_texts
-from arise_jax.support.errors import InputError
+from arise_jax.support.messages import InputError, some
 from arise_jax.support.schema import Form, Matrix, OfPanel, PositiveVector, Vector, require_ascending
-from arise_jax.support.wording import some
 
 PEER_SCORES = np.linspace(-1.3, 1.3, 5)
 """The normal scores at whose quantiles a level's residuals are summed up."""

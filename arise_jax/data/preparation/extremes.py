@@ -6,8 +6,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import ndtri
 
+from arise_jax.support.messages import some
 from arise_jax.support.schema import Vector
-from arise_jax.support.wording import some
 
 # A feature's bulk leaves out this share of its values at either end.
 _TRIMMED_SHARE = 0.1

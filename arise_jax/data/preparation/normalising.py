@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from arise_jax.data.values import mean_of_known
-from arise_jax.support.errors import InputError, option
+from arise_jax.support.messages import InputError, option
 from arise_jax.support.schema import Positions, Vector
 
 Kind: TypeAlias = Literal["ratio", "difference", "clr"]

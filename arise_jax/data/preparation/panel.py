@@ -16,7 +16,7 @@ from arise_jax.data.preparation.adjustment import (
 from arise_jax.data.preparation.extremes import Limits
 from arise_jax.data.preparation.normalising import Normaliser
 from arise_jax.data.values import fill_gaps, finite_medians, usable_spread
-from arise_jax.support.errors import InputError
+from arise_jax.support.messages import InputError
 from arise_jax.support.schema import Flags, OfPanel, PositiveVector, Vector, by_kind
 
 _UNSEEN_IN_FOLD = "All its samples fell into one held-out fold. Merge it with another, or leave those samples out."

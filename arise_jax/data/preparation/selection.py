@@ -11,7 +11,7 @@ from arise_jax.data.preparation.normalising import Normaliser
 from arise_jax.data.preparation.terms import curved_terms_of
 from arise_jax.data.values import fill_gaps, finite_medians, robust_views
 from arise_jax.kernels.components import EPSILON
-from arise_jax.support.errors import InputError, option
+from arise_jax.support.messages import InputError, option
 
 _COLUMNS_AT_ONCE = 1024
 # Up to 10,000 samples, this takes in every column with a variance of EPSILON or less.

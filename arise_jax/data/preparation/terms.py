@@ -12,8 +12,8 @@ from scipy.interpolate import CubicSpline
 
 from arise_jax.data.preparation.knots import RankKnots
 from arise_jax.data.values import normal_scores
+from arise_jax.support.messages import some
 from arise_jax.support.schema import require_ascending, require_distinct
-from arise_jax.support.wording import some
 
 # A curve has a column for so many samples, within these bounds.
 _SAMPLES_PER_COLUMN = 16

@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from arise_jax.data.preparation.extremes import name_cells
-from arise_jax.support.errors import InputError
+from arise_jax.support.messages import InputError, some
 from arise_jax.support.schema import Positions, Positive
-from arise_jax.support.wording import some
 
 TRANSFORMS = ("none", "log", "log-cpm", "clr")
 BY_BLOCK = "by block"

@@ -17,7 +17,7 @@ from arise_jax.model.panel import PanelModel
 from arise_jax.model.predictor import Forecast
 from arise_jax.model.sites import FEWEST_SAMPLES, Way
 from arise_jax.support.cautions import Caution
-from arise_jax.support.errors import cause
+from arise_jax.support.messages import cause
 
 PANEL, CLINICAL, BOTH = "panel", "clinical", "both"
 

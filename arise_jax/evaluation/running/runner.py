@@ -28,7 +28,7 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.evaluation.running.jobs import FoldRecord, Job, Place, run_jobs
 from arise_jax.selection.footprint import score_bytes, search_bytes
 from arise_jax.support.cautions import Caution, collecting
-from arise_jax.support.errors import (
+from arise_jax.support.messages import (
     InputError,
     blamed_on_input,
     cause,

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
-from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding
+from arise_jax.support.messages import InputError, option
 
 _NOT_GIVEN = r"not[ _](available|applicable|reported|collected|provided|evaluated|recorded)"
 MISSING_LABEL = re.compile(

@@ -12,7 +12,7 @@ import charset_normalizer
 import numpy as np
 
 from arise_jax.io.cells.vocabulary import composed
-from arise_jax.support.errors import InputError
+from arise_jax.support.messages import InputError
 
 MOST_BYTES = 2**31
 MOST_CELLS = 250_000_000

@@ -16,8 +16,7 @@ from arise_jax.io.cells.text import check_archive, check_size, decode, read_byte
 from arise_jax.io.settings import ReadSettings
 from arise_jax.io.tables.features import UNNAMED, column_named
 from arise_jax.io.tables.matrix import SampleMatrix, text_frame
-from arise_jax.support.errors import InputError, blamed_on_input, import_extra, option
-from arise_jax.support.wording import some
+from arise_jax.support.messages import InputError, blamed_on_input, import_extra, option, some
 
 _HDF5_SIGNATURE = b"\x89HDF"
 

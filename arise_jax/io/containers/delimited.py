@@ -22,7 +22,7 @@ from arise_jax.io.cells.grid import Cells, Grid, Row, cells_of, padded
 from arise_jax.io.cells.numbers import USUAL_GAPS, decimal_mark, parse_numbers
 from arise_jax.io.cells.text import MOST_BYTES, check_size, decode, unpacked, with_the_rest
 from arise_jax.io.settings import ReadSettings
-from arise_jax.support.errors import InputError, import_extra
+from arise_jax.support.messages import InputError, import_extra
 
 FIRST_BYTES, PIECE_BYTES, LAST_BYTES = 2**19, 2**22, 2**14
 # Numbers that are converted as they are read take less memory than their text, so such a file may be longer.

@@ -17,9 +17,8 @@ from arise_jax.io.settings import ReadSettings
 from arise_jax.io.tables.features import column_named, with_repeats_numbered
 from arise_jax.io.tables.layout import Table, find_table, require_whole_rows
 from arise_jax.io.tables.matrix import SampleMatrix, left_out, text_frame
-from arise_jax.support.errors import InputError, blamed_on_input, option
 from arise_jax.support.findings import Action, Code, Finding
-from arise_jax.support.wording import counted, some
+from arise_jax.support.messages import InputError, blamed_on_input, counted, option, some
 
 _TEXT_FILE = re.compile(r".*\.(txt|tsv|csv|tab|sf|counts?|htseq|results|out)(\.gz)?|[^.]+(\.gz)?", re.IGNORECASE)
 # Salmon, kallisto and RSEM each document one column as their estimate of the counts.

@@ -11,8 +11,7 @@ import pandas as pd
 from arise_jax.io.cells.grid import LARGEST_EXACT, Cells, Grid, cell_text, grid_of_typed
 from arise_jax.io.cells.text import check_archive, check_size, read_text
 from arise_jax.io.settings import ReadSettings, Sheet
-from arise_jax.support.errors import InputError, blamed_on_input, import_extra, option
-from arise_jax.support.wording import some
+from arise_jax.support.messages import InputError, blamed_on_input, import_extra, option, some
 
 _ROWS_SEARCHED = 30
 _ATTRIBUTE = re.compile(r"""^[ \t]*@attribute\s+('[^']*'|"[^"]*"|\S+)[ \t]+(integer|date)\b.*""", re.I | re.M)

@@ -11,8 +11,7 @@ from arise_jax.io.cells.vocabulary import are, letters
 from arise_jax.io.settings import ReadSettings
 from arise_jax.io.tables.layout import Table
 from arise_jax.io.tables.matrix import Flag
-from arise_jax.support.errors import InputError
-from arise_jax.support.wording import some
+from arise_jax.support.messages import InputError, some
 
 # Housekeeping probes are real genes, and stay.
 _CONTROL_CLASS = re.compile(r"positive\d?|negative|ligation|spike.?in|binding|purification", re.IGNORECASE)

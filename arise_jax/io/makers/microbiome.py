@@ -8,7 +8,7 @@ from arise_jax.io.cells.vocabulary import are, letters
 from arise_jax.io.settings import ReadSettings
 from arise_jax.io.tables.layout import Table
 from arise_jax.io.tables.matrix import Flag
-from arise_jax.support.errors import InputError, option
+from arise_jax.support.messages import InputError, option
 
 _TAXON = re.compile(r"([a-z]|D_\d+)__.*|.*;.*|unassigned", re.IGNORECASE)
 _RANKS = {

@@ -10,7 +10,7 @@ from arise_jax.io.cells.vocabulary import are
 from arise_jax.io.settings import ReadSettings
 from arise_jax.io.tables.layout import Table, rows_starting
 from arise_jax.io.tables.matrix import Flag
-from arise_jax.support.errors import InputError, option
+from arise_jax.support.messages import InputError, option
 
 _DIANN_MEASURES = ("PG.MaxLFQ", "PG.Normalised", "PG.Quantity")
 _DIANN_ANNOTATION = re.compile(

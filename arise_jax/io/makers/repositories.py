@@ -10,7 +10,7 @@ import pandas as pd
 from arise_jax.io.cells.grid import Grid
 from arise_jax.io.settings import Sheet
 from arise_jax.io.tables.layout import Table, find_table, table_at
-from arise_jax.support.errors import InputError, option
+from arise_jax.support.messages import InputError, option
 
 _CBIOPORTAL_TYPES = {"STRING", "NUMBER", "BOOLEAN"}
 _CHARACTERISTICS = re.compile(r"characteristics(?:_(ch\d))?", re.IGNORECASE)

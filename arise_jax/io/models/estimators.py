@@ -19,8 +19,7 @@ from sklearn.base import BaseEstimator
 from arise_jax.classifiers.mlp import MLPClassifier, _Network
 from arise_jax.data.values import Scaling
 from arise_jax.model.members import check_nodes
-from arise_jax.support.errors import import_extra
-from arise_jax.support.wording import some
+from arise_jax.support.messages import import_extra, some
 
 Node: TypeAlias = dict[str, Any]
 

@@ -22,9 +22,8 @@ from arise_jax.io.models.migration import earlier_skops, migrated, with_guards
 from arise_jax.learners import LEARNERS
 from arise_jax.model.members import Foreign
 from arise_jax.model.panel import PanelModel
-from arise_jax.support.errors import InputError, option
+from arise_jax.support.messages import InputError, option, some
 from arise_jax.support.schema import Keys, Stored, Supplies, content_of, parts_in, read
-from arise_jax.support.wording import some
 from arise_jax.support.writing import written_atomically
 
 Ending: TypeAlias = Literal["sample_digests.json", "patient_values.json", "patient_values.skops"]

@@ -18,8 +18,7 @@ from arise_jax.io.cells.vocabulary import are, composed
 from arise_jax.io.makers.expression import read_cls
 from arise_jax.io.settings import ReadSettings, compile_pattern, name_of, names_of
 from arise_jax.io.tables.matrix import SampleMatrix
-from arise_jax.support.errors import InputError, option
-from arise_jax.support.wording import counted, some
+from arise_jax.support.messages import InputError, counted, option, some
 
 # cBioPortal puts the code before its own word, as in "1:DECEASED" and "0:DiseaseFree".
 _EVENT = re.compile(r"1([.,]0+)?|1:.+|true|t|yes|y|dead|deceased|died|death|event|relapsed?|recurred|progressed")

@@ -12,9 +12,8 @@ import pandas as pd
 from arise_jax.io.cells import vocabulary
 from arise_jax.io.settings import Sheet
 from arise_jax.io.tables.matrix import SampleMatrix, left_out
-from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding, Note
-from arise_jax.support.wording import counted, some
+from arise_jax.support.messages import InputError, counted, option, some
 
 _EXTENSIONS = re.compile(
     r"([._]?Aligned)?(\.(sorted(ByCoord)?|dedup|out))*"

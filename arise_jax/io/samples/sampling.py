@@ -14,9 +14,8 @@ from arise_jax.io.samples.columns import check_spelling, is_unknown
 from arise_jax.io.samples.joining import check_distinct, long_table_hint
 from arise_jax.io.settings import ReadSettings, matching, require_matches
 from arise_jax.io.tables.matrix import SampleMatrix, left_out
-from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Audit
-from arise_jax.support.wording import counted, some
+from arise_jax.support.messages import InputError, counted, option, some
 
 
 def without_repeated_controls(matrix: SampleMatrix) -> SampleMatrix:

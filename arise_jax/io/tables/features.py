@@ -14,9 +14,8 @@ from arise_jax.io.makers.microbiome import nested_rows
 from arise_jax.io.settings import ReadSettings, matching, require_matches
 from arise_jax.io.tables.layout import Table
 from arise_jax.io.tables.matrix import Flag, SampleMatrix, left_out
-from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding, Note
-from arise_jax.support.wording import counted, some
+from arise_jax.support.messages import InputError, counted, option, some
 
 UNNAMED = "unnamed"
 # The fly has genes called na and nan, so this list is short.

@@ -11,9 +11,8 @@ from arise_jax.io.cells import vocabulary
 from arise_jax.io.cells.grid import Grid
 from arise_jax.io.cells.vocabulary import letters
 from arise_jax.io.tables.matrix import Flag
-from arise_jax.support.errors import InputError
 from arise_jax.support.findings import Note
-from arise_jax.support.wording import counted
+from arise_jax.support.messages import InputError, counted
 
 _MOST_TITLES, _MOST_HEADER_ROWS, _ROWS_COMPARED = 200, 12, 40
 

@@ -13,8 +13,7 @@ from arise_jax.io.tables.features import UNNAMED, column_named
 from arise_jax.io.tables.layout import Table
 from arise_jax.io.tables.matrix import SampleMatrix, text_frame
 from arise_jax.io.tables.measures import names_a_measure
-from arise_jax.support.errors import InputError, option
-from arise_jax.support.wording import counted, some
+from arise_jax.support.messages import InputError, counted, option, some
 
 _ROWS_STUDIED, _MOST_COLUMNS = 200, 150
 # Fewer could be the visits of a patient.

@@ -9,9 +9,8 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.io.cells.grid import block
-from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Note
-from arise_jax.support.wording import counted, some
+from arise_jax.support.messages import InputError, counted, option, some
 
 
 class Flag(NamedTuple):

@@ -12,9 +12,8 @@ from arise_jax.io.cells.vocabulary import are, letters
 from arise_jax.io.samples.joining import best_match
 from arise_jax.io.settings import ReadSettings, compile_pattern
 from arise_jax.io.tables.matrix import left_out
-from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Note
-from arise_jax.support.wording import counted, some
+from arise_jax.support.messages import InputError, counted, option, some
 
 _SURE_QUALITY = r"[pq]val(ue)?s?|detection|detp|stderr|stde?v|n?beads?|narrays|c?score|snr|confidence|fwhm|length"
 _SURE_AMOUNT = (

@@ -12,8 +12,7 @@ from arise_jax.io.settings import ReadSettings, Sheet, compile_pattern, matching
 from arise_jax.io.tables.features import column_named, counts_up
 from arise_jax.io.tables.layout import Table
 from arise_jax.io.tables.measures import find_measures, one_measure
-from arise_jax.support.errors import InputError, option
-from arise_jax.support.wording import some
+from arise_jax.support.messages import InputError, option, some
 
 _ID_COLUMNS_TRIED, _NAMES_COMPARED = 10, 2000
 _ROWS_STUDIED, _COLUMNS_STUDIED, _MOST_FOOTNOTES = 20, 500, 5

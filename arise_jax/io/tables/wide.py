@@ -20,8 +20,7 @@ from arise_jax.io.tables.layout import Table
 from arise_jax.io.tables.matrix import Flag, SampleMatrix, left_out, text_frame
 from arise_jax.io.tables.measures import one_measure
 from arise_jax.io.tables.orientation import leave_out_other_rows, likely_ids
-from arise_jax.support.errors import InputError, option
-from arise_jax.support.wording import counted, some
+from arise_jax.support.messages import InputError, counted, option, some
 
 _ROWS_STUDIED = 200
 _FLAG_COLUMN = re.compile(r"decoy|reverse|(potential.)?contaminant|only.identified.by.site", re.IGNORECASE)

@@ -11,7 +11,7 @@ from arise_jax.data.outcomes.survival import RISK_GROUPS
 from arise_jax.data.preparation.extremes import Limits
 from arise_jax.report.results import Result
 from arise_jax.report.style import WIDTH, Caption, colour, legend_below, line_style, marker, unit_square, write_cells
-from arise_jax.support.wording import amount, number, short_names, span
+from arise_jax.support.messages import amount, number, short_names, span
 
 _SAMPLES_IN_BIN, _FEWEST_BINS, _MOST_BINS = 15, 3, 10
 _COLOUR_OF = dict(zip(RISK_GROUPS, (colour(1), colour(3), colour(0)), strict=True))

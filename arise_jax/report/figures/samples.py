@@ -10,7 +10,7 @@ import pandas as pd
 from arise_jax.report.figures.predictions import in_view
 from arise_jax.report.results import StudyResult
 from arise_jax.report.style import WIDTH, Caption, colour, legend_below, marker, with_steps
-from arise_jax.support.wording import percent
+from arise_jax.support.messages import percent
 
 _MOST_IN_LEGEND = 14
 _MOST_IN_NARROW_GRID = 12

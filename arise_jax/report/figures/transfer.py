@@ -6,7 +6,7 @@ import numpy as np
 
 from arise_jax.report.results import StudyResult, ValidationResult
 from arise_jax.report.style import WIDTH, Caption, colour, legend_below, marker, with_steps, write_cells
-from arise_jax.support.wording import number, short_names
+from arise_jax.support.messages import number, short_names
 
 
 def by_size(figure: Any, result: StudyResult) -> Caption:

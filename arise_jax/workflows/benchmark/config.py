@@ -14,8 +14,7 @@ from arise_jax.io.paper_sets import load_paper_set
 from arise_jax.io.reading import read_data
 from arise_jax.selection.judges import named_classifiers
 from arise_jax.selection.methods import make_selector
-from arise_jax.support.errors import InputError, blamed_on_input, option
-from arise_jax.support.wording import some
+from arise_jax.support.messages import InputError, blamed_on_input, option, some
 
 _SETTINGS = ("budgets", "folds", "repeats", "seed")
 _TABLE_KEYS = [

@@ -11,13 +11,13 @@ import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, ValidationError
 
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.outcomes.metrics import METRICS, classification_metrics
+from arise_jax.data.outcomes.scores import METRICS, classification_metrics
 from arise_jax.data.splits import OuterFold
 from arise_jax.evaluation.running.fingerprint import Fingerprint, describe_data
 from arise_jax.evaluation.running.jobs import FoldRecord, Job
 from arise_jax.evaluation.running.runner import Store, current_versions
 from arise_jax.support.cautions import Caution, caution
-from arise_jax.support.errors import InputError, import_extra
+from arise_jax.support.messages import InputError, import_extra
 from arise_jax.support.writing import written_atomically
 from arise_jax.workflows.benchmark.result import BENCHMARK_FORMAT, MANIFEST, RESULTS, TABLES, read_manifest
 from arise_jax.workflows.folders import FOLDS_ARE_KEPT, OwnedFolder, Results, claimed, contents

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, JsonValue, PositiveInt, ValidationError
 
-from arise_jax.data.outcomes.metrics import METRICS
+from arise_jax.data.outcomes.scores import METRICS
 from arise_jax.evaluation.statistics import (
     falling_ranks,
     friedman_test,
@@ -21,8 +21,7 @@ from arise_jax.evaluation.statistics import (
 )
 from arise_jax.report.benchmark import plot_atlas, plot_stability, plot_violins
 from arise_jax.report.style import FIGURE_FORMATS, figure_files
-from arise_jax.support.errors import InputError, import_extra
-from arise_jax.support.wording import counted
+from arise_jax.support.messages import InputError, counted, import_extra
 from arise_jax.support.writing import to_tsv
 from arise_jax.workflows.folders import OwnedFolder, Results, claimed
 from arise_jax.workflows.report_files import write_all

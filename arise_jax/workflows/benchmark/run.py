@@ -20,7 +20,7 @@ from arise_jax.selection.base import faint_features_warning
 from arise_jax.selection.filters import FilterSelector
 from arise_jax.selection.judges import Lineup, LineupJudge, named_classifiers
 from arise_jax.support.cautions import caution
-from arise_jax.support.errors import InputError, blamed_on_input
+from arise_jax.support.messages import InputError, blamed_on_input
 from arise_jax.support.parameters import check_count, check_counts
 from arise_jax.support.progress import counting_folds
 from arise_jax.workflows.benchmark.folder import open_benchmark_folder

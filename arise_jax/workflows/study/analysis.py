@@ -20,10 +20,9 @@ from arise_jax.learners.base import learner_for
 from arise_jax.model.panel import PanelModel
 from arise_jax.report.results import Origin, StudyResult, StudySettings
 from arise_jax.support.cautions import Caution, caution, collecting, pass_on
-from arise_jax.support.errors import InputError, MissingExtraError, option
 from arise_jax.support.findings import Action, Finding, findings_table
+from arise_jax.support.messages import InputError, MissingExtraError, counted, option, some
 from arise_jax.support.progress import counting_folds
-from arise_jax.support.wording import counted, some
 from arise_jax.workflows.study import tables
 from arise_jax.workflows.study.jobs import Design, StudyJobs
 from arise_jax.workflows.study.methods import Methods

@@ -13,10 +13,9 @@ from arise_jax.data.preparation.normalising import Kind, Normalising
 from arise_jax.data.preparation.transform import BY_BLOCK, COUNTS, TRANSFORMS, Step, Transform
 from arise_jax.selection.constraints import positions_of
 from arise_jax.support.cautions import caution
-from arise_jax.support.errors import InputError, blamed_on_input, option
 from arise_jax.support.findings import Audit
+from arise_jax.support.messages import InputError, blamed_on_input, counted, option, some
 from arise_jax.support.parameters import check_number
-from arise_jax.support.wording import counted, some
 
 _AUTO = "auto"
 

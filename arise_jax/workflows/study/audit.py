@@ -25,9 +25,8 @@ from arise_jax.data.splits import Folds, site_splits
 from arise_jax.data.values import dense
 from arise_jax.selection.constraints import positions_of
 from arise_jax.support.cautions import caution
-from arise_jax.support.errors import InputError, blamed_on_input, option
 from arise_jax.support.findings import Action, Audit, Code, Finding
-from arise_jax.support.wording import some
+from arise_jax.support.messages import InputError, blamed_on_input, option, some
 from arise_jax.workflows.study.assay import AssaySettings, assay_of, name_lacking_blocks
 
 

@@ -12,7 +12,7 @@ from arise_jax.data.splits import FoldRule, Folds, OuterFold, Split, make_splits
 from arise_jax.evaluation.permutation import Shuffler, folds_to_keep
 from arise_jax.evaluation.running.jobs import Job, Shuffle
 from arise_jax.support.cautions import caution, collecting
-from arise_jax.support.errors import InputError, option
+from arise_jax.support.messages import InputError, option
 from arise_jax.workflows.study.methods import Methods
 
 DATASET = "study"

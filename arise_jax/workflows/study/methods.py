@@ -32,7 +32,7 @@ from arise_jax.selection.base import PathSelector
 from arise_jax.selection.constraints import Constraints, resolve_constraints
 from arise_jax.selection.methods import compared_selectors, line_of, make_selector, require_suited
 from arise_jax.support.cautions import caution, collecting
-from arise_jax.support.errors import InputError, option
+from arise_jax.support.messages import InputError, option
 from arise_jax.support.parameters import check_count
 
 StudySelector: TypeAlias = PathSelector | OwnSelector

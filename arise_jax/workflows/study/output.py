@@ -21,7 +21,7 @@ from arise_jax.model.predictor import Forecast
 from arise_jax.report.figures.catalogue import OF_STUDIES, picture_files
 from arise_jax.report.results import StudyResult
 from arise_jax.support.cautions import Caution
-from arise_jax.support.errors import InputError, option
+from arise_jax.support.messages import InputError, option
 from arise_jax.support.schema import content_of
 from arise_jax.workflows.folders import FOLDS_ARE_KEPT, OwnedFolder, Results, claimed, contents
 from arise_jax.workflows.report_files import FINDINGS, PAGE, require_report_extras, write_report

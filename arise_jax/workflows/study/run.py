@@ -11,8 +11,8 @@ from arise_jax.data.splits import Folds
 from arise_jax.evaluation.running.runner import MemoryStore, Placement, Scheduler, check_placement, open_executor
 from arise_jax.report.results import StudyResult
 from arise_jax.support.cautions import Caution, announce, collecting, pass_on
-from arise_jax.support.errors import InputError, option
 from arise_jax.support.findings import Action, Code, Finding, ranked, require_none_stopped
+from arise_jax.support.messages import InputError, option
 from arise_jax.support.parameters import check_count
 from arise_jax.workflows.report_files import origin_of
 from arise_jax.workflows.study.analysis import Analysis

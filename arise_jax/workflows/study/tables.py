@@ -10,7 +10,7 @@ import pandas as pd
 
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.base import Occasion
-from arise_jax.data.outcomes.intervals import UNKNOWN, Interval, Measured, Metric, Repeat
+from arise_jax.data.outcomes.scores import UNKNOWN, Interval, Measured, Metric, Repeat
 from arise_jax.data.splits import OuterFold, site_splits
 from arise_jax.evaluation.permutation import chances_of_being_false
 from arise_jax.evaluation.running.jobs import BOTH, CLINICAL, PANEL, FoldRecord, Job, training_values

@@ -20,7 +20,7 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes import graded_kind
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.outcomes.classes import Classes
-from arise_jax.data.preparation.panel import PanelScaling
+from arise_jax.data.preparation.learned import PanelScaling
 from arise_jax.kernels.discriminant import discriminant_scores, fit_score, portable_discriminant
 from arise_jax.kernels.effects import count_clipped
 

@@ -9,7 +9,7 @@ from scipy import stats
 from sklearn.utils.extmath import randomized_svd
 
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.preparation.selection import normalised
+from arise_jax.data.preparation.learned import normalised
 from arise_jax.data.values import standard_scores
 
 _MOST_FEATURES = 5000

@@ -14,8 +14,7 @@ from scipy.special import ndtri
 
 from arise_jax.compute.plans import Plan, side_by_side
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.preparation.panel import PanelScaling
-from arise_jax.data.preparation.selection import for_selection, views_within_sites
+from arise_jax.data.preparation.learned import PanelScaling, for_selection, views_within_sites
 from arise_jax.data.splits import Fold, Part, PreparedPart, Rows, Split, inner_site_splits
 from arise_jax.learners.base import Learned
 from arise_jax.learners.training import Training

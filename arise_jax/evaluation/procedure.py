@@ -10,7 +10,7 @@ import pandas as pd
 
 from arise_jax.compute.plans import Plan, shared, side_by_side
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.preparation.panel import PanelScaling
+from arise_jax.data.preparation.learned import PanelScaling
 from arise_jax.data.splits import Part, PreparedPart
 from arise_jax.evaluation.entrants import Selector, find_path
 from arise_jax.evaluation.preparation import AsGiven, Preparation
@@ -18,7 +18,7 @@ from arise_jax.learners.base import Learner, whole_part
 from arise_jax.learners.training import Training
 from arise_jax.model.panel import ForSites, PanelModel
 from arise_jax.model.predictor import Predictor
-from arise_jax.selection.judges import InnerPath, Judge, SizeChoice, choose_size
+from arise_jax.selection.judges import FoldPath, Judge, SizeChoice, choose_size
 from arise_jax.support.keys import content_key
 
 _SIZING_FOLDS = 3
@@ -75,7 +75,7 @@ class AutomaticSize:
 
     def _judged(self, cohort: Cohort, part: Part, paths: list[np.ndarray]) -> Plan[SizeChoice]:
         *inner_paths, whole_path = paths
-        inner = [InnerPath(split, path, part.seed) for split, path in zip(part.inner, inner_paths, strict=True)]
+        inner = [FoldPath(split, path, part.seed) for split, path in zip(part.inner, inner_paths, strict=True)]
         judged = self.selection.preparation.for_sizing(cohort, part.split.train)
         return (yield from choose_size(judged, inner, self.n_included, len(whole_path), self.judge))
 

@@ -20,7 +20,7 @@ from arise_jax.data.outcomes.graded import Graded
 from arise_jax.data.splits import Part, PreparedPart, Split
 from arise_jax.kernels.ties import first_of_best
 from arise_jax.learners.base import Learned, Learner, at_youdens_threshold, whole_part
-from arise_jax.model.classifiers import Logistic
+from arise_jax.model.classes import Logistic
 from arise_jax.model.predictor import LinearScore, ScorePredictor
 
 _L1_RATIO = 0.5

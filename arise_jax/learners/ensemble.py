@@ -16,8 +16,7 @@ from arise_jax.ensemble.apdhe import APDHEClassifier, trainer_of
 from arise_jax.ensemble.member import Candidate, fit_member, named_candidate
 from arise_jax.learners.base import Learned, Learner, at_youdens_threshold
 from arise_jax.learners.logistic import BY_AUC
-from arise_jax.model.classes import ClassPredictor
-from arise_jax.model.classifiers import Ensemble, OwnClassifier
+from arise_jax.model.classes import ClassPredictor, Ensemble, OwnClassifier
 from arise_jax.model.members import TrainingSet
 from arise_jax.support.foreign import check_classifier
 from arise_jax.support.messages import InputError, cause

@@ -14,7 +14,7 @@ from arise_jax.data.outcomes.scores import auc
 from arise_jax.data.splits import PreparedPart
 from arise_jax.ensemble.member import Candidate, Recipe, fit_member
 from arise_jax.learners.base import FoldScores, Learned, Learner, at_youdens_threshold
-from arise_jax.model.classifiers import Logistic
+from arise_jax.model.classes import Logistic
 from arise_jax.selection.judges import LogisticJudge
 
 # Where the smallest class is this share of the largest or more, the curves err alike, and normalising mends them.

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from arise_jax.data.preparation.panel import PanelScaling
+from arise_jax.data.preparation.learned import PanelScaling
 from arise_jax.data.preparation.transform import Step, Transform
 from arise_jax.model.assessment import assess
 from arise_jax.model.classes import ClassPredictor

@@ -9,7 +9,7 @@ from scipy import stats
 
 from arise_jax.classifiers.linear import StoredLines
 from arise_jax.data.outcomes.base import Outcome
-from arise_jax.data.preparation.selection import views_within_sites
+from arise_jax.data.preparation.learned import views_within_sites
 from arise_jax.data.values import fill_gaps, finite_medians
 from arise_jax.kernels.lines import Lines, fit_lines
 from arise_jax.support.messages import InputError, option

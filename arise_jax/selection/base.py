@@ -28,7 +28,7 @@ from arise_jax.data.splits import FoldRule, Split, make_splits
 from arise_jax.kernels.components import EPSILON
 from arise_jax.selection.constraints import resolve_constraints
 from arise_jax.selection.footprint import SETS_PER_SORT, score_bytes
-from arise_jax.selection.judges import InnerPath, Judge, Lineup, LineupJudge, SizeChoice, choose_size, named_classifiers
+from arise_jax.selection.judges import FoldPath, Judge, Lineup, LineupJudge, SizeChoice, choose_size, named_classifiers
 from arise_jax.selection.scoring import ScoredSet
 from arise_jax.selection.stand_ins import closest_features
 from arise_jax.support.messages import InputError, counted, option, some
@@ -194,7 +194,7 @@ class PathSelector(_OwnSettings, SelectorMixin, BaseEstimator):
         n_included, largest = len(self._constraints.included), min(self.max_features, n_steps)
         with phase("Choosing the panel's size"):
             paths = self._inner_paths(cohort, splits, rng, runtime)
-            inner = [InnerPath(split, path, draw_seed(rng)) for split, path in zip(splits, paths, strict=True)]
+            inner = [FoldPath(split, path, draw_seed(rng)) for split, path in zip(splits, paths, strict=True)]
             return run_plan(choose_size(cohort, inner, n_included, largest, judge), runtime)
 
     def _inner_paths(

@@ -22,7 +22,7 @@ from arise_jax.compute.plans import Plan, Request, side_by_side
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.scores import classification_metrics
-from arise_jax.data.preparation.panel import PanelScaling
+from arise_jax.data.preparation.learned import PanelScaling
 from arise_jax.data.splits import Split
 from arise_jax.kernels.ties import TOLERANCE
 from arise_jax.support.foreign import check_classifier
@@ -32,11 +32,17 @@ from arise_jax.support.messages import InputError
 Lineup = str | Mapping[str, Any] | Sequence[Any]
 
 
+class FoldPath(NamedTuple):
+    """The path that was found on a split's training side, and the seed for judging it."""
+
+    split: Split
+    path: np.ndarray
+    seed: int
+
+
 class Judge(ABC):
     @abstractmethod
-    def calls(
-        self, cohort: Cohort, split: Split, seed: int, path: np.ndarray, budgets: Sequence[int]
-    ) -> Plan[np.ndarray]:
+    def calls(self, cohort: Cohort, found: FoldPath, budgets: Sequence[int]) -> Plan[np.ndarray]:
         """Positions among the classes, or else scores, as budget × model × held-out sample."""
 
 
@@ -46,10 +52,9 @@ class LineupJudge(Judge):
 
     classifiers: Mapping[str, BaseEstimator]
 
-    def calls(
-        self, cohort: Cohort, split: Split, seed: int, path: np.ndarray, budgets: Sequence[int]
-    ) -> Plan[np.ndarray]:
-        [by_path] = yield from PrefixScorer(cohort, [split], [seed]).calls([[path]], budgets, self.classifiers)
+    def calls(self, cohort: Cohort, found: FoldPath, budgets: Sequence[int]) -> Plan[np.ndarray]:
+        scorer = PrefixScorer(cohort, [found.split], [found.seed])
+        [by_path] = yield from scorer.calls([[found.path]], budgets, self.classifiers)
         return by_path[0]
 
 
@@ -57,11 +62,9 @@ class LineupJudge(Judge):
 class ScoreJudge(Judge):
     """The score on the robust view, for survival or a quantity."""
 
-    def calls(
-        self, cohort: Cohort, split: Split, seed: int, path: np.ndarray, budgets: Sequence[int]
-    ) -> Plan[np.ndarray]:
-        train, test = _scaled_path(cohort, split, path)
-        outcome = cohort.graded.take(split.train)
+    def calls(self, cohort: Cohort, found: FoldPath, budgets: Sequence[int]) -> Plan[np.ndarray]:
+        train, test = _scaled_path(cohort, found.split, found.path)
+        outcome = cohort.graded.take(found.split.train)
         models = yield from side_by_side([fitting_score(_blanked(train, size), outcome) for size in budgets])
         return np.array([model.linear_scores(test).T for model in models])
 
@@ -70,11 +73,9 @@ class ScoreJudge(Judge):
 class DiscriminantJudge(Judge):
     """The discriminant without its calibration, so that each prefix costs one fit."""
 
-    def calls(
-        self, cohort: Cohort, split: Split, seed: int, path: np.ndarray, budgets: Sequence[int]
-    ) -> Plan[np.ndarray]:
-        train, test = _scaled_path(cohort, split, path)
-        labels = cohort.labels.take(split.train)
+    def calls(self, cohort: Cohort, found: FoldPath, budgets: Sequence[int]) -> Plan[np.ndarray]:
+        train, test = _scaled_path(cohort, found.split, found.path)
+        labels = cohort.labels.take(found.split.train)
         fits = [
             calibrated_discriminant(_blanked(train, size), labels.y, [], CORRELATION_WEIGHT, cohort.holds_views)
             for size in budgets
@@ -86,13 +87,11 @@ class DiscriminantJudge(Judge):
 
 @dataclass(frozen=True)
 class LogisticJudge(Judge):
-    def calls(
-        self, cohort: Cohort, split: Split, seed: int, path: np.ndarray, budgets: Sequence[int]
-    ) -> Plan[np.ndarray]:
+    def calls(self, cohort: Cohort, found: FoldPath, budgets: Sequence[int]) -> Plan[np.ndarray]:
         yield from ()  # all its work is on the host
-        train, test = _scaled_path(cohort, split, path)
+        train, test = _scaled_path(cohort, found.split, found.path)
         model = BalancedLogistic()
-        y = cohort.labels.y[split.train]
+        y = cohort.labels.y[found.split.train]
         return np.array([[model.fit(train[:, :size], y).predict(test[:, :size])] for size in budgets])
 
 
@@ -261,21 +260,13 @@ class _Training(Request):
         return [pool.calls[request.fold] for pool, request in zip(own_pools, requests, strict=True)]
 
 
-class InnerPath(NamedTuple):
-    """The path that was found on a split's training side, and the seed for judging it."""
-
-    split: Split
-    path: np.ndarray
-    seed: int
-
-
 class SizeChoice(NamedTuple):
     size: int
     curve: pd.DataFrame
 
 
 def choose_size(
-    cohort: Cohort, inner: Sequence[InnerPath], n_included: int, largest: int, judge: Judge
+    cohort: Cohort, inner: Sequence[FoldPath], n_included: int, largest: int, judge: Judge
 ) -> Plan[SizeChoice]:
     """Score each size on the held-out sides, and take the smallest within one standard error of the best."""
     sizes = range(max(1, n_included), largest + 1)
@@ -291,8 +282,8 @@ def smallest_good_size(curve: pd.DataFrame) -> int:
     return int((accuracy >= accuracy[best] - curve.at[best, "se"] - TOLERANCE).idxmax())
 
 
-def _accuracies(cohort: Cohort, inner: InnerPath, sizes: range, judge: Judge) -> Plan[list[float]]:
+def _accuracies(cohort: Cohort, inner: FoldPath, sizes: range, judge: Judge) -> Plan[list[float]]:
     """Each size's headline score, as the mean over the judge's models."""
-    by_size = yield from judge.calls(cohort, inner.split, inner.seed, inner.path, sizes)
+    by_size = yield from judge.calls(cohort, inner, sizes)
     truth = cohort.outcome.take(inner.split.test)
     return [float(np.mean([truth.headline(calls) for calls in by_model])) for by_model in by_size]

@@ -35,7 +35,7 @@ from arise_jax import (
 from arise_jax.classifiers.calibration import Sigmoid, class_scores
 from arise_jax.io.models.migration import with_lines
 from arise_jax.kernels.lines import Lines
-from arise_jax.model.classifiers import OwnClassifier
+from arise_jax.model.classes import OwnClassifier
 from arise_jax.model.members import Foreign, TrainingSet, to_plain
 from arise_jax.support.schema import content_of
 from tests.data import one_split, planted

@@ -9,7 +9,7 @@ from arise_jax.evaluation.preparation import AsGiven
 from arise_jax.evaluation.procedure import Procedure, Selection
 from arise_jax.learners.discriminant import DiscriminantLearner
 from arise_jax.learners.training import Training
-from arise_jax.selection.judges import DiscriminantJudge
+from arise_jax.selection.judges import DiscriminantJudge, FoldPath
 
 
 @pytest.mark.parametrize(("n_classes", "positive_class"), [(2, 0), (2, 1), (3, None)])
@@ -26,7 +26,7 @@ def test_the_discriminant_judges_each_prefix_as_the_learner_would(n_classes, pos
     )
     fits = [Procedure(selection, training, size).fit(cohort, split.train, 0) for size in sizes]
     with Runtime() as runtime:
-        judged = run_plan(DiscriminantJudge().calls(cohort, split, 0, path, sizes), runtime)
+        judged = run_plan(DiscriminantJudge().calls(cohort, FoldPath(split, path, 0), sizes), runtime)
         fitted = run_plan(side_by_side(fits), runtime)
     for size, [calls], (_, model) in zip(sizes, judged, fitted, strict=True):
         scaled = model.scaling.apply_to_rows(cohort, path[:size], split.test)

@@ -20,7 +20,7 @@ from arise_jax.compute.runtime import Runtime
 from arise_jax.data.assay import Assay, Prices
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import Split
-from arise_jax.selection.judges import LineupJudge
+from arise_jax.selection.judges import FoldPath, LineupJudge
 from arise_jax.support.keys import content_key
 from tests.accelerator import recorded_calls
 from tests.data import planted
@@ -126,7 +126,7 @@ def test_equal_classifiers_are_trained_once_on_equal_values(monkeypatch):
 
     def judged(cohort, **settings):
         judge = LineupJudge({"bayes": GaussianNB(**settings), "knn": KNNClassifier()})
-        return judge.calls(cohort, split, 0, np.arange(5), [2, 5])
+        return judge.calls(cohort, FoldPath(split, np.arange(5), 0), [2, 5])
 
     (first, second), _ = together([judged(cohort), judged(replace(cohort, X=cohort.X.copy()))])
     np.testing.assert_array_equal(first, second)

@@ -22,7 +22,6 @@ GRADES = pd.Index(["mild", "moderate", "severe"], name="grade")
 class OrderedProbit(Regression):
     kind = "ordered_probit"
     outcome = "ordinal"
-    n_numbers = 1 + len(GRADES)
     cuts: Vector
     spread: Positive
 

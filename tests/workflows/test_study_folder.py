@@ -1,5 +1,6 @@
 """A study's folder: resuming, clusters, and what is refused."""
 
+import json
 import os
 import shutil
 import signal
@@ -248,6 +249,19 @@ def test_a_folder_without_a_record_resumes_and_loses_nothing(study, tmp_path, fi
     assert (len(fitted), snapshot(folder)) == (1 + 1, snapshot(study.finished))
     study.run(folder, permutations=0, repeats=1, overwrite=True)
     assert {file: file.read_bytes() for file in earlier} == earlier
+
+
+def test_without_a_record_a_fold_that_was_edited_or_moved_is_still_computed_again(study, tmp_path, fitted):
+    folder = study.copy(tmp_path)
+    for name in [RECORD, *snapshot(folder)]:
+        (folder / name).unlink()
+    edited, moved, source, *_ = stored(folder)
+    content = json.loads(edited.read_text())
+    next(iter(content["content"]["records"].values()))["forecasts"]["panel"]["calls"].reverse()
+    edited.write_text(json.dumps(content))
+    moved.write_text(source.read_text())
+    study.run(folder)
+    assert (len(fitted), snapshot(folder)) == (1 + 2, snapshot(study.finished))
 
 
 def test_whatever_is_written_beside_the_model_is_published_and_later_removed(study, tmp_path, monkeypatch):

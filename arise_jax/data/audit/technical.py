@@ -13,7 +13,7 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.data.inputs import check_per_sample
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.preparation.extremes import CODES, Limits, name_cells
-from arise_jax.data.preparation.selection import faint_ranges
+from arise_jax.data.preparation.learned import faint_ranges
 from arise_jax.support.findings import Action, Audit, Code, Finding
 from arise_jax.support.messages import counted, option, some
 

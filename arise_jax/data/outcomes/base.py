@@ -281,10 +281,6 @@ class Outcome(ABC):
         """The tables of held-out predictions that only this kind of outcome has. Its `presentation` names them."""
         return {}
 
-    @abstractmethod
-    def could_be_predicted(self, predictions: np.ndarray, calls: np.ndarray, *, is_calibrated: bool) -> bool:
-        """Whether a model of this outcome could have given these numbers, which were read back from a file."""
-
     def doubts(self, samples: pd.Index, groups: np.ndarray | None) -> Iterator[Finding]:
         """What in the outcome itself makes a study's figures uncertain."""
         yield from ()

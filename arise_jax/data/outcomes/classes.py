@@ -224,11 +224,6 @@ class Classes(Outcome):
             "decision_curve": _decision_curve(self, repeats, prevalence),
         }
 
-    def could_be_predicted(self, predictions: np.ndarray, calls: np.ndarray, *, is_calibrated: bool) -> bool:
-        are_classes = calls.dtype.kind == "i" and calls.max() < self.n_classes
-        are_probabilities = ((predictions >= 0) & (predictions <= 1)).all()
-        return predictions.shape == (len(calls), self.n_classes) and bool(are_classes and are_probabilities)
-
     def doubts(self, samples: pd.Index, groups: np.ndarray | None) -> Iterator[Finding]:
         n_patients = self.sizes() if groups is None else self.count_patients(groups)
         tiny = self.classes[n_patients < _TINY_CLASS]

@@ -36,7 +36,6 @@ class Regression(Form):
 
     outcome: ClassVar[str]
     """The kind of outcome that it predicts."""
-    n_numbers: ClassVar[int]
     coefficients: Vector
 
     @classmethod
@@ -46,7 +45,7 @@ class Regression(Form):
 
     @abstractmethod
     def predictions(self, columns: np.ndarray) -> np.ndarray:
-        """Samples × `n_numbers`. The first column is the linear predictor."""
+        """A row of numbers for each sample. The first column is the linear predictor."""
 
     @abstractmethod
     def table(self, predictions: np.ndarray) -> pd.DataFrame:
@@ -127,9 +126,6 @@ class Graded(Outcome):
     def held_out_agreement(self, given: Repeat) -> Estimate:
         """The `agreement` in the form that a `Metric` takes."""
         return self.agreement(given.calls, given.folds)
-
-    def could_be_predicted(self, predictions: np.ndarray, calls: np.ndarray, *, is_calibrated: bool) -> bool:
-        return predictions.shape == (len(calls), self.regression.n_numbers if is_calibrated else 1)
 
     def link(self, design: np.ndarray) -> Link:
         """The link is fitted by a linear regression of the target's normal scores."""

@@ -35,7 +35,6 @@ class RankRegression(Regression):
 
     kind: ClassVar = "normal_scores"
     outcome: ClassVar = "continuous"
-    n_numbers: ClassVar = 4
     intercept: FiniteFloat
     scores: Vector
     values: Vector

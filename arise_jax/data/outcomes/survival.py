@@ -49,7 +49,6 @@ class CoxRegression(Regression):
 
     kind: ClassVar = "cox"
     outcome: ClassVar = "survival"
-    n_numbers: ClassVar = 3
     times: Vector
     """The baseline's knots, and last the end of follow-up, rounded up. A time at which it steps is there twice."""
     hazards: Vector

@@ -9,13 +9,14 @@ import numpy as np
 from arise_jax.compute.plans import Plan, collecting_from, run_plans
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.preparation.selection import views_within_sites
+from arise_jax.data.preparation.learned import views_within_sites
 from arise_jax.data.splits import OuterFold
 from arise_jax.evaluation.procedure import Procedure, required_columns
 from arise_jax.model.familiarity import Familiarity, Levels, LogarithmTest
 from arise_jax.model.panel import PanelModel
 from arise_jax.model.predictor import Forecast
 from arise_jax.model.sites import FEWEST_SAMPLES, Way
+from arise_jax.selection.judges import FoldPath
 from arise_jax.support.cautions import Caution
 from arise_jax.support.messages import cause
 
@@ -114,14 +115,9 @@ def _fill(record: FoldRecord, job: Job, cohort: Cohort) -> Plan[None]:
         _forecast(record, model, cohort, split.test)
     if procedure.judge is not None:
         judged, columns = procedure.preparation.for_curve(cohort, split, path)
-        record.prefix_calls = yield from procedure.judge.calls(judged, split, seed, columns, procedure.budgets)
-
-
-def forecast_names(procedure: Procedure) -> set[str]:
-    """Those that its record has."""
-    names = {PANEL, *(way.value for way in procedure.preparation.ways)}
-    uses_clinical = procedure.training is not None and procedure.training.uses_clinical
-    return names | {CLINICAL, BOTH} if uses_clinical else names
+        record.prefix_calls = yield from procedure.judge.calls(
+            judged, FoldPath(split, columns, seed), procedure.budgets
+        )
 
 
 def _forecast(record: FoldRecord, model: PanelModel, cohort: Cohort, test: np.ndarray) -> None:

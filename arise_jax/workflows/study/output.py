@@ -1,5 +1,6 @@
 """A study's folder: its finished folds, from which the same call resumes, and its report, tables and model."""
 
+import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,13 +11,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from pydantic import BaseModel, FiniteFloat, JsonValue, NonNegativeInt, TypeAdapter, ValidationError
 
-from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.base import Occasion
 from arise_jax.evaluation.running.fingerprint import Fingerprint
-from arise_jax.evaluation.running.jobs import FoldRecord, Job, forecast_names
+from arise_jax.evaluation.running.jobs import FoldRecord, Job
 from arise_jax.evaluation.running.runner import MemoryStore
 from arise_jax.io.models.storage import DIGESTS, save_model
-from arise_jax.learners.base import BriefLearner
 from arise_jax.model.predictor import Forecast
 from arise_jax.report.figures.catalogue import OF_STUDIES, picture_files
 from arise_jax.report.results import StudyResult
@@ -66,13 +65,6 @@ class _StoredRecord(BaseModel):
             cautions=[Caution(message) for message in self.cautions],
             failure=self.failure,
         )
-
-
-class _StoredPlace(BaseModel):
-    seed: int
-    test: list[NonNegativeInt]
-    versions: dict[str, str]
-    records: dict[str, _StoredRecord]
 
 
 class Progress:
@@ -162,12 +154,14 @@ def _require_empty_or_own(folder: OwnedFolder, fingerprint: Fingerprint) -> None
 
 
 class FolderStore(MemoryStore):
-    """A file for each place. One that is damaged or edited counts as absent, and so is computed again."""
+    """A file for each place. One that is damaged or edited counts as absent, and so is computed again.
 
-    def __init__(self, progress: Progress, cohort: Cohort) -> None:
+    Each file has a checksum of its own, so a folder that was copied without its record still resumes safely.
+    """
+
+    def __init__(self, progress: Progress) -> None:
         super().__init__()
         self._progress = progress
-        self._cohort = cohort
 
     def has(self, jobs: Sequence[Job]) -> bool:
         if not super().has(jobs):
@@ -175,42 +169,27 @@ class FolderStore(MemoryStore):
         return super().has(jobs)
 
     def save(self, jobs: Sequence[Job], records: Sequence[FoldRecord], versions: Mapping[str, str]) -> None:
-        fold = jobs[0].fold
         by_method = {job.method: _StoredRecord.content_for(one) for job, one in zip(jobs, records, strict=True)}
-        stored = {"seed": fold.seed, "test": fold.split.test, "versions": dict(versions), "records": by_method}
-        self._progress.store(self._file(jobs[0]), json.dumps(content_of(stored), allow_nan=False))
+        content = content_of({"versions": dict(versions), "records": by_method})
+        stored = {"sha256": self._checksum(jobs[0], content), "content": content}
+        self._progress.store(self._file(jobs[0]), json.dumps(stored, allow_nan=False))
         super().save(jobs, records, versions)
 
     def _load(self, jobs: Sequence[Job]) -> None:
-        fold = jobs[0].fold
         try:
-            stored = _StoredPlace.model_validate(json.loads(self._progress.read(self._file(jobs[0]))))
-            records = [stored.records[job.method].record() for job in jobs]
-        except (FileNotFoundError, KeyError, ValueError):
+            stored = json.loads(self._progress.read(self._file(jobs[0])))
+            content = stored["content"]
+            if stored["sha256"] != self._checksum(jobs[0], content):
+                return
+            records = [_StoredRecord.model_validate(content["records"][job.method]).record() for job in jobs]
+        except (FileNotFoundError, KeyError, TypeError, ValueError):
             return
-        is_this_fold = (stored.seed, stored.test) == (fold.seed, fold.split.test.tolist())
-        if is_this_fold and all(map(self._is_whole, jobs, records)):
-            super().save(jobs, records, stored.versions)
+        super().save(jobs, records, content["versions"])
 
-    def _is_whole(self, job: Job, record: FoldRecord) -> bool:
-        if record.failure is not None:
-            return bool(job.tolerated)
-        n_test = len(job.fold.split.test)
-        judged = (len(job.procedure.budgets), 1, n_test) if job.procedure.judge else (0,)
-        return (
-            record.forecasts.keys() == forecast_names(job.procedure)
-            and all(self._suits(one, job) for one in record.forecasts.values())
-            and record.prefix_calls.shape == judged
-            and len(record.panel) > 0
-            and record.panel.max() < self._cohort.n_features
-        )
-
-    def _suits(self, forecast: Forecast, job: Job) -> bool:
-        learner = job.procedure.learner
-        gives_scores_alone = isinstance(learner, BriefLearner) and learner.inner_folds is None
-        is_for_these_samples = forecast.calls.shape == job.fold.split.test.shape
-        outcome = self._cohort.outcome
-        return is_for_these_samples and outcome.could_be_predicted(*forecast, is_calibrated=not gives_scores_alone)
+    def _checksum(self, job: Job, content: object) -> str:
+        """It covers the study and the place too, so a file that was moved there from another does not pass."""
+        text = json.dumps([self._progress.digest, self._file(job), job.fold.seed, content])
+        return hashlib.sha256(text.encode()).hexdigest()
 
     def _file(self, job: Job) -> str:
         place = job.place

@@ -220,7 +220,7 @@ def run_study(
     if out is None:
         return complete(MemoryStore(), digest=None)
     with open_folder(Path(out), analysis, overwrite) as stored:
-        result = complete(FolderStore(stored, cohort), stored.digest)
+        result = complete(FolderStore(stored), stored.digest)
         write_files(result, stored.folder, notes)
     return result
 

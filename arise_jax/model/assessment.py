@@ -11,7 +11,7 @@ import pandas as pd
 
 from arise_jax.data.preparation.adjustment import LinearAdjustment
 from arise_jax.model.familiarity import OF_ONE_PLATE, Familiarity, TrainingScale
-from arise_jax.model.new_samples import OFF_SCALE, Gravity, Mark, NewSamples, Site, name_off_scale
+from arise_jax.model.new_samples import OFF_SCALE, Gravity, Mark, NewSamples, NewSite, name_off_scale
 from arise_jax.model.predictor import Forecast
 from arise_jax.model.sites import FEWEST_CONTROLS, FEWEST_SAMPLES, SiteRule, Way
 from arise_jax.support.findings import Code, Finding, ranked
@@ -118,7 +118,9 @@ def _without_calls(table: pd.DataFrame, is_withheld: np.ndarray) -> pd.DataFrame
     return table
 
 
-def _judged(values: np.ndarray, site: Site, familiarity: Familiarity, is_logged: np.ndarray) -> tuple[np.ndarray, ...]:
+def _judged(
+    values: np.ndarray, site: NewSite, familiarity: Familiarity, is_logged: np.ndarray
+) -> tuple[np.ndarray, ...]:
     """A site's `shifts`, and which of its samples lie off the scale of those among which they are placed."""
     levels = familiarity.by_site.get(str(site.name), familiarity) if site.way is Way.TRAINING_SITE else familiarity
     shifts = (values - levels.means) / levels.spreads
@@ -138,7 +140,7 @@ def _off_scale(applies: np.ndarray, shifts: pd.DataFrame) -> Iterator[Mark]:
 
 
 def _moved(
-    site: Site, rows: np.ndarray, values: np.ndarray, shifts: pd.DataFrame, familiarity: Familiarity
+    site: NewSite, rows: np.ndarray, values: np.ndarray, shifts: pd.DataFrame, familiarity: Familiarity
 ) -> Iterator[Mark]:
     """A shift that is too small to see in one sample can show in many. That is worth a word, but changes no call."""
     if site.way is Way.SINGLE_SAMPLE and 2 * rows.sum() > site.rows.sum() and familiarity.has_moved(values[rows]):
@@ -176,7 +178,7 @@ def _one_sided(applies: np.ndarray) -> Iterator[Mark]:
         yield Mark(Code.ONE_SIDED, Gravity.DOUBTED, "batch may be one-sided", applies, found, advice)
 
 
-def _of_new_sites(new: list[Site], rule: SiteRule) -> Iterator[Mark]:
+def _of_new_sites(new: list[NewSite], rule: SiteRule) -> Iterator[Mark]:
     """The samples that were predicted one by one, although the training sites showed that to fail."""
     if not new:
         return

@@ -55,7 +55,7 @@ class Mark(NamedTuple):
         return InputError(f"{self.found} {self.advice}")
 
 
-class Site(NamedTuple):
+class NewSite(NamedTuple):
     """The new samples of one site."""
 
     name: str | None
@@ -108,7 +108,7 @@ class NewSamples(NamedTuple):
                 marks += _other_units(term, table[term.name].to_numpy(), self.X.index)
         return nuisance, clinical, marks, mended
 
-    def by_site(self, model: "PanelModel", standardise: bool | None) -> Iterator[Site]:
+    def by_site(self, model: "PanelModel", standardise: bool | None) -> Iterator[NewSite]:
         """Each site's samples, with the way in which they are put on the model's scale."""
         is_control, masks = self.is_control(), {None: np.ones(len(self.X), bool)}
         if self.sites is not None:
@@ -122,7 +122,7 @@ class NewSamples(NamedTuple):
         for name, rows in masks.items():
             controls = None if is_control is None else is_control[rows]
             way = Way.SINGLE_SAMPLE if model.sites is None else model.sites.rule.way_for(name, standardise, controls)
-            yield Site(name, rows, way, controls)
+            yield NewSite(name, rows, way, controls)
 
     def is_control(self) -> np.ndarray | None:
         if self.controls is None:

@@ -1,17 +1,28 @@
+import gc
 import os
 import signal
 
-import jax
 import pytest
 
 os.environ["MPLBACKEND"] = "Agg"
+# Compiling is much of the suite's time, and this halves it. With 0 the kernels are optimised, as users' are.
+os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
+# The parallel workers have the cores already, and BLAS's threads would only spin beside them.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # A shell's background job ignores Ctrl-C, and would pass that on to the tests that send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    """The libraries and the collected tests are a million objects, which the collector need not search again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _scratch_compilation_cache(tmp_path_factory):
     """Subprocesses and parallel workers share compiled kernels, and nothing is written to the user's own cache."""
+    import jax  # only now, since it reads the settings above
+
     root = tmp_path_factory.getbasetemp()
     folder = (root.parent if "PYTEST_XDIST_WORKER" in os.environ else root) / "kernels"
     folder = os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(folder))

@@ -58,7 +58,7 @@ TREES = APDHEClassifier({"tree": DecisionTreeClassifier(max_depth=3), "bayes": G
 @pytest.mark.parametrize(
     ("kind", "term", "options"),
     [
-        ("sparse", "age", {}),
+        ("sparse", "age", {"classifier": "logistic"}),
         ("sparse", "batch", {"classifier": "discriminant"}),
         ("discretised", "batch", {"selector": ARISESelector(3, profile="balanced")}),
         ("gaps", "batch", {"selector": FilterSelector("rank_auc", 3), "classifier": TREES}),

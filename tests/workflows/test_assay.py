@@ -66,7 +66,7 @@ OPTIONS = [{"transform": "clr", "min_prevalence": 0.3}, {"transform": "log", "re
 
 @pytest.mark.parametrize("options", OPTIONS)
 def test_sparse_noise_is_at_chance(options):
-    options = options | {"accept": ["depth"], "learning_curve": False}
+    options = options | {"accept": ["depth"]}
     # One study's estimate has a standard deviation of 0.085.
     accuracies = [study(*sequenced(seed, shift=0, level=-1), **options).estimate for seed in range(24)]
     assert np.mean(accuracies) == pytest.approx(1 / 3, abs=0.06)

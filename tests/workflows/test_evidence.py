@@ -26,7 +26,7 @@ def clinic(seed, shift, n=N):
 
 
 def auto(X, y, **options):
-    return study(X, y, **{"selector": "auto", "n_features": 5, "learning_curve": False} | options)
+    return study(X, y, **{"selector": "auto", "n_features": 5} | options)
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +54,6 @@ def test_the_scores_follow_from_the_predictions(full):
     assert full.scores.at["npv", "estimate"] == pytest.approx(98 * cleared / (98 * cleared + 2 * (1 - found)))
     # A risk of 2% there is the study's prior here, which is where the calls change.
     assert full.decision_curve.loc[0.02].tolist() == pytest.approx([0.02 * (found + cleared - 1), 0, 0], abs=5e-4)
-    assert full.differences.at["Pair error", "estimate"] == pytest.approx(-np.diff(full.comparison.iloc[:, 0])[0])
     assert full.learning_curve.index.tolist() == pytest.approx([40, 60, 80], abs=2)
     assert full.learning_curve.iloc[-1].tolist() == full.scores.iloc[0].tolist()
     assert full.learning_curve["estimate"].iloc[0] < full.estimate
@@ -139,7 +138,7 @@ def test_from_the_command_line(tmp_path):
     )
     assert result.exit_code == 0, result.output
     assert "to the clinical AUC" in result.stderr
-    for name in ("scores", "differences", "added_value", "by_subgroup", "decision_curve", "learning_curve"):
+    for name in ("scores", "added_value", "by_subgroup", "decision_curve", "learning_curve"):
         assert len(pd.read_csv(tmp_path / f"out/{name}.tsv", sep="\t"))
     page = (tmp_path / "out/report.html").read_text("utf-8")
     for phrase in (

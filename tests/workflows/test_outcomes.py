@@ -171,7 +171,7 @@ def test_a_study_resumes_from_its_folder(kind, tmp_path, monkeypatch):
     options = {"out": tmp_path, "permutations": 2, "clinical": clinical_of(X), "n_features": "auto"}
     first, run_jobs, ran = study(kind, X, y, **options), runner.run_jobs, []
     monkeypatch.setattr(
-        worker, "run_jobs", lambda cohort, jobs, *rest: ran.extend(jobs) or run_jobs(cohort, jobs, *rest)
+        runner, "run_jobs", lambda cohort, jobs, *rest: ran.extend(jobs) or run_jobs(cohort, jobs, *rest)
     )
     again = study(kind, X, y, **options)
     assert len(ran) == 1

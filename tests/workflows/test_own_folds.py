@@ -28,7 +28,7 @@ def test_a_splitter_and_its_splits_give_the_same_study():
     [(ms.LeaveOneGroupOut(), ROWS // 3, 36), (ms.StratifiedShuffleSplit(3, test_size=12, random_state=0), None, 36)],
 )
 def test_splits_may_lack_a_class_or_leave_samples_out(tmp_path, folds, groups, n_predictions):
-    result = study(X, Y, folds=folds, groups=groups, learning_curve=False)
+    result = study(X, Y, folds=folds, groups=groups)
     repeats = [
         balanced_accuracy_score(one["class"], one["predicted"]) for _, one in result.predictions.groupby("repeat")
     ]

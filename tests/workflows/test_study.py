@@ -20,6 +20,7 @@ HOSTILE = "=<script>alert(1)</script>$\\x$"
 
 def study(X, y, **options):
     usual = {"selector": PairErrorSelector(3), "folds": 3, "repeats": 1, "compare": False, "progress": False}
+    usual["learning_curve"] = False
     return run_study(X, y, **usual | options)
 
 
@@ -43,6 +44,8 @@ def test_the_tables(full):
     assert full.comparison.index.tolist() == ["Pair error", "ARISE", "SNR filter", "Random panels", *BASELINES]
     assert (full.comparison.loc[BASELINES, "balanced_accuracy"] > 0.8).all()
     assert full.differences.at["Random panels", "lower"] > 0
+    leads = full.estimate - full.comparison["balanced_accuracy"].iloc[1:]
+    assert full.differences["estimate"].to_dict() == pytest.approx(leads.to_dict())
     assert full.comparison.at["Random panels", "balanced_accuracy"] < 0.6 < 0.85 < full.balanced_accuracy
     assert full.p_value == 1 / 4
     assert full.panel.set_index("feature").loc[HOSTILE, ["highest_in", "lowest_in", "frequency"]].tolist() == [
@@ -58,6 +61,7 @@ def test_the_folder(full, tmp_path):
     write_study(full, tmp_path, notes=[HOSTILE])
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "<script" not in page
+    assert len(pd.read_csv(tmp_path / "differences.tsv", sep="\t")) == len(full.differences) > 0
     assert "http" not in page
     assert "&lt;script&gt;" in (tmp_path / "heat_map.svg").read_text("utf-8")
     for file in tmp_path.glob("*.tsv"):

@@ -7,8 +7,11 @@ import pytest
 os.environ["MPLBACKEND"] = "Agg"
 # Compiling is much of the suite's time, and this halves it. With 0 the kernels are optimised, as users' are.
 os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
-# The parallel workers have the cores already, and BLAS's threads would only spin beside them.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # The parallel workers have the cores already, and more threads would only wait for each other.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Otherwise each of some forty child processes would compile the package's source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # A shell's background job ignores Ctrl-C, and would pass that on to the tests that send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

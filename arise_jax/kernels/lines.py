@@ -50,7 +50,8 @@ def fit_lines(
     places = n_clipped + (n - 1 - 2 * n_clipped) * xp.linspace(0, 1, N_KNOTS, dtype=X.dtype)
     lines = Lines(_between_rows(ascending, places).T, _between_rows(view, places).T)
     # NumPy can see that most panels have no ties, where JAX would have to wait for the device.
-    if xp is not np or _is_repeat(lines.knots).any():
+    varies = (ascending[0] != ascending[-1])[:, None]  # padding does not, and has no knot to move
+    if xp is not np or (_is_repeat(lines.knots) & varies).any():
         for _ in range(N_KNOTS - 1):
             lines = _with_a_repeat_moved(lines, ascending, view)
 

@@ -95,8 +95,7 @@ for options in [{"device": "cpu:all", "batch_size": 1}, {"device": "cpu:2", "bat
 
 def test_one_panel_for_any_batch_size_and_device_count(pytestconfig):
     selector = ARISESelector().fit(*awkward(1, [9, 14, 13], 50))
-    # Each kernel is compiled anew for each mesh, which is quicker without the optimiser.
-    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "4", "JAX_DISABLE_MOST_OPTIMIZATIONS": "1"}
+    environment = os.environ | {"JAX_NUM_CPU_DEVICES": "4"}
     output = subprocess.check_output(
         [sys.executable, "-c", ON_FOUR_DEVICES], env=environment, cwd=pytestconfig.rootpath
     )

@@ -19,6 +19,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def pytest_collection_finish():
     """The libraries and the collected tests are a million objects, which the collector need not search again."""
     gc.freeze()
+    gc.set_threshold(50_000, 20, 100)  # as the command line does
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -32,6 +33,16 @@ def _scratch_compilation_cache(tmp_path_factory):
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
     jax.config.update("jax_compilation_cache_dir", folder)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+@pytest.fixture
+def _estimate_only(monkeypatch):
+    """For a test that runs many studies of noise and reads only their estimates. It skips what no estimate needs."""
+    from arise_jax.evaluation import permutation
+    from arise_jax.workflows.study import methods
+
+    monkeypatch.setattr(methods, "_CURVE_SIZES", ())
+    monkeypatch.setattr(permutation, "_SHUFFLES", 2)
 
 
 @pytest.fixture(scope="module")

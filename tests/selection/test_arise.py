@@ -87,20 +87,20 @@ ON_FOUR_DEVICES = """
 import json
 from arise_jax import ARISESelector
 from tests.data import awkward
-for options in [{"device": "cpu:all", "batch_size": 1}, {"device": "cpu:2", "batch_size": 3}]:
-    selector = ARISESelector(**options).fit(*awkward(1, [9, 14, 13], 50))
-    print(json.dumps([selector.path_.tolist(), selector.race_cells_["kappa"].tolist()]))
+selector = ARISESelector(device="cpu:2", batch_size=3).fit(*awkward(1, [9, 14, 13], 50))
+print(json.dumps([selector.path_.tolist(), selector.race_cells_["kappa"].tolist()]))
 """
 
 
-def test_one_panel_for_any_batch_size_and_device_count(pytestconfig):
+def test_one_panel_for_any_batch_size_and_on_any_device(pytestconfig):
+    """A race that is spread over all four devices is in tests/workflows/test_placement.py."""
     selector = ARISESelector().fit(*awkward(1, [9, 14, 13], 50))
     environment = os.environ | {"JAX_NUM_CPU_DEVICES": "4"}
     output = subprocess.check_output(
         [sys.executable, "-c", ON_FOUR_DEVICES], env=environment, cwd=pytestconfig.rootpath
     )
     expected = [selector.path_.tolist(), selector.race_cells_["kappa"].tolist()]
-    assert [json.loads(line) for line in output.splitlines()] == [expected] * 2
+    assert [json.loads(line) for line in output.splitlines()] == [expected]
 
 
 def test_a_second_fit_traces_nothing_and_leaves_jax_as_it_was():

@@ -17,21 +17,21 @@ from tests.accelerator import as_accelerator, recorded_calls
 from tests.data import planted
 
 
-@pytest.mark.parametrize("kind", ["sparse", "mapped"])
 @pytest.mark.parametrize("selector", [ARISESelector(5, "balanced"), PairErrorSelector(5)], ids=["arise", "pairs"])
-def test_sparse_and_mapped_input_is_never_dense_whole(kind, selector, tmp_path, monkeypatch):
+def test_sparse_and_mapped_input_is_never_dense_whole(selector, tmp_path, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
     y, X = np.arange(200) % 2, sparse.random_array((200, 40_000), density=0.02, rng=0, dtype=np.float32).tolil()
     X[y == 1, 39_999] = 5
     np.save(tmp_path / "X.npy", X.toarray())
-    X = X.tocsr() if kind == "sparse" else np.load(tmp_path / "X.npy", mmap_mode="r")
-    selector.fit(X, y)  # tracing allocates too
-    tracemalloc.start()
-    try:
-        assert selector.fit(X, y).path_[0] == 39_999
-        assert tracemalloc.get_traced_memory()[1] < 200 * 40_000 * 8 / 2.5
-    finally:
-        tracemalloc.stop()
+    mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
+    selector.fit(mapped, y)  # tracing allocates too
+    for given in (X.tocsr(), mapped):
+        tracemalloc.start()
+        try:
+            assert selector.fit(given, y).path_[0] == 39_999
+            assert tracemalloc.get_traced_memory()[1] < 200 * 40_000 * 8 / 2.5
+        finally:
+            tracemalloc.stop()
 
 
 def test_the_size_of_blocks_and_pieces_changes_no_percentile(monkeypatch):

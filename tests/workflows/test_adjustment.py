@@ -64,6 +64,7 @@ TREES = APDHEClassifier({"tree": DecisionTreeClassifier(max_depth=3), "bayes": G
         ("gaps", "batch", {"selector": FilterSelector("rank_auc", 3), "classifier": TREES}),
     ],
 )
+@pytest.mark.usefixtures("_estimate_only")
 def test_a_study_of_features_that_only_follow_the_term_is_at_chance(kind, term, options):
     accuracies = []
     for rng in map(np.random.default_rng, range(10)):

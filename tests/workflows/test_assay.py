@@ -65,6 +65,7 @@ OPTIONS = [{"transform": "clr", "min_prevalence": 0.3}, {"transform": "log", "re
 
 
 @pytest.mark.parametrize("options", OPTIONS)
+@pytest.mark.usefixtures("_estimate_only")
 def test_sparse_noise_is_at_chance(options):
     options = options | {"accept": ["depth"]}
     # One study's estimate has a standard deviation of 0.085.

@@ -24,6 +24,7 @@ def test_auto_is_pair_error_with_the_discriminant():
 
 @pytest.mark.parametrize("values", [lambda X: X, lambda X: np.round(X), lambda X: np.maximum(0, np.round(X - 0.5))])
 @pytest.mark.filterwarnings("ignore:Most features are higher")
+@pytest.mark.usefixtures("_estimate_only")
 def test_noise_is_at_chance(values):
     accuracies = []
     for seed in range(8):

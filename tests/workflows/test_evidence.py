@@ -169,6 +169,7 @@ def test_the_report_says_when_a_baseline_wins(tmp_path):
 
 
 @pytest.mark.parametrize("values", [lambda X: X, lambda X: np.maximum(0, np.round(X - 0.5))])
+@pytest.mark.usefixtures("_estimate_only")
 def test_the_baselines_are_at_chance_on_noise_and_keep_the_constraints(values):
     means = []
     for seed in range(6):

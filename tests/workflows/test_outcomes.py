@@ -114,6 +114,7 @@ def test_noise_is_at_chance_and_adds_nothing_to_a_clinical_predictor(kind, value
 
 @pytest.mark.filterwarnings("ignore:The outcome is confounded")
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.usefixtures("_estimate_only")
 def test_adjusting_leaves_nothing_of_a_covariate_and_shuffles_keep_their_link_to_it(kind):
     found = []
     for seed in range(6):

@@ -81,6 +81,7 @@ def test_your_own_selector_and_classifier_are_saved_resumed_and_reported(tmp_pat
 
 @pytest.mark.parametrize("values", [lambda X: X, lambda X: np.maximum(0, np.round(X - 0.5))], ids=["dense", "sparse"])
 @pytest.mark.filterwarnings("ignore::arise_jax.FindingWarning", "ignore:Features .* are constant", "ignore:invalid")
+@pytest.mark.usefixtures("_estimate_only")
 def test_your_own_are_at_chance_on_noise(values):
     options = {"selector": SelectKBest(k=3), "classifier": KNeighborsClassifier(), "transform": "none"}
     noise = [two_classes(seed, shift=0) for seed in range(8)]
@@ -148,13 +149,14 @@ def test_bad_methods(options, message):
         study(*two_classes(), **options)
 
 
-def test_the_discriminant_serves_every_method_unless_the_logistic_model_is_asked_for():
+def test_the_discriminant_serves_every_method_unless_the_logistic_model_is_asked_for(monkeypatch):
     X, y = planted(per_class=13, shift=1)
+    monkeypatch.delitem(SELECTORS, "arise")  # it would be most of the work
     results = {name: study(X, y, classifier=name, compare=True) for name in (None, "logistic")}
     for name, result in results.items():
         alone = study(X, y, selector="snr", n_features=3, classifier=name or "discriminant")
         assert result.comparison.loc["SNR filter"].equals(alone.comparison.loc["SNR filter"])
-        assert result.by_size.columns.tolist() == result.comparison.index.tolist()[:4]
+        assert result.by_size.columns.tolist() == result.comparison.index.tolist()[:3]
     assert results[None].comparison.index.equals(results["logistic"].comparison.index)
     assert (results[None].comparison["brier"] != results["logistic"].comparison["brier"]).iloc[:-1].all()
 

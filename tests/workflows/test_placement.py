@@ -18,10 +18,11 @@ pytestmark = [pytest.mark.xdist_group("placement"), pytest.mark.skipif(os.name !
 
 CONFIG = """
 folds = 3
-repeats = 4
+repeats = 3
 budgets = [2, 5]
 datasets.gaps.file = "gaps.npz"
 selectors.ARISE.method = "arise"
+selectors.ARISE.race_profiles = ["balanced", "pure_mi"]
 selectors.pairs.method = "pair-error"
 selectors.mine.import = "mine.py:random_order"
 """
@@ -93,7 +94,7 @@ def test_worker_processes_with_one_lost(run, tmp_path):
 def test_four_devices(run, tmp_path):
     finished = run.command(tmp_path, "--device", "cpu:all", "--batch-size", "1", JAX_NUM_CPU_DEVICES="4")
     assert finished.returncode == 0, finished.stderr
-    assert "12/12" in finished.stderr
+    assert "9/9" in finished.stderr
     assert finished.stdout.startswith("selector\t")
     assert len(list((tmp_path / "summary").glob("*.pdf"))) == 5
     run.assert_same(tmp_path)

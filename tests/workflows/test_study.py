@@ -73,6 +73,7 @@ def test_the_folder(full, tmp_path):
     assert figures == {file: file.read_bytes() for file in figures}
 
 
+@pytest.mark.usefixtures("_estimate_only")
 def test_noise_is_at_chance():
     results = [study(*planted(seed, per_class=13, shift=0)) for seed in range(10)]
     assert abs(np.mean([one.balanced_accuracy for one in results]) - 1 / 3) < 0.06
@@ -80,6 +81,7 @@ def test_noise_is_at_chance():
 
 
 @pytest.mark.filterwarnings("ignore::arise_jax.FindingWarning")
+@pytest.mark.usefixtures("_estimate_only")
 def test_repeated_patients_give_no_false_accuracy_unless_they_are_accepted():
     patients, loose, found = np.arange(64) // 4, [], []
     for rng in map(np.random.default_rng, range(5)):

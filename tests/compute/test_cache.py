@@ -5,6 +5,7 @@ import numpy as np
 
 from arise_jax import ARISESelector, PairErrorSelector, enable_compilation_cache
 from arise_jax.compute import cache, runtime
+from tests.compute.test_accelerator import configured
 from tests.data import planted
 
 
@@ -49,7 +50,9 @@ def test_kept_kernels_give_the_same_fit(tmp_path, monkeypatch):
         cache._kept.cache_clear()
         return [selector.fit(*planted()).summary().to_csv() for selector in (ARISESelector(), PairErrorSelector())]
 
-    assert summaries(None) == summaries(tmp_path) == summaries(tmp_path)
+    # Only the optimiser, which users have, makes both forms round alike to the last digit.
+    with configured("jax_disable_most_optimizations", False):
+        assert summaries(None) == summaries(tmp_path) == summaries(tmp_path)
     assert list(tmp_path.iterdir())
 
 

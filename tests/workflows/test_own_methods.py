@@ -1,6 +1,7 @@
 """Studies with a learner that was added to the table, and with a user's own selector or classifier."""
 
 import json
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -149,10 +150,12 @@ def test_bad_methods(options, message):
         study(*two_classes(), **options)
 
 
-def test_the_discriminant_serves_every_method_unless_the_logistic_model_is_asked_for(monkeypatch):
+def test_the_discriminant_serves_every_method_unless_the_logistic_model_is_asked_for():
     X, y = planted(per_class=13, shift=1)
-    monkeypatch.delitem(SELECTORS, "arise")  # it would be most of the work
-    results = {name: study(X, y, classifier=name, compare=True) for name in (None, "logistic")}
+    # The table's order decides the default, and unlike monkeypatch this restores it.
+    with mock.patch.dict(SELECTORS):
+        del SELECTORS["arise"]  # it would be most of the work
+        results = {name: study(X, y, classifier=name, compare=True) for name in (None, "logistic")}
     for name, result in results.items():
         alone = study(X, y, selector="snr", n_features=3, classifier=name or "discriminant")
         assert result.comparison.loc["SNR filter"].equals(alone.comparison.loc["SNR filter"])

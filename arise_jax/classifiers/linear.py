@@ -47,6 +47,11 @@ class _OnLines(StoredLines):
     coefficients: Annotated[Matrix, "features classes"]
     intercepts: Annotated[Vector, "classes"]
 
+    @property
+    def terms(self) -> np.ndarray:
+        """What each feature adds to the scores at its knots, as scores × features × knots."""
+        return self.coefficients.T[:, :, None] * self.heights
+
     def linear_scores(self, X: np.ndarray) -> np.ndarray:
         model = Discriminant(*(getattr(self, name) for name in Discriminant._fields))
         return discriminant_scores(model, X)  # type: ignore[arg-type, return-value]
@@ -71,12 +76,18 @@ class FittedDiscriminant(_OnLines, FittedClassifier, Scorer):
     """Its linear scores are the classes' log-likelihoods, which the sharpness turns into probabilities."""
 
     kind = "discriminant"
-    threshold_rule = "was the probability at which the discriminant's two scores are equal"
-    call_rule = "the discriminant's highest score"
 
     prior: Annotated[PositiveVector, "classes"]
     """The probabilities where all scores are equal: the classes' frequencies, with the rarer ones lifted."""
     sharpness: Positive = 1.0
+
+    @property
+    def threshold_rule(self) -> str:
+        return "was the probability at which the discriminant's two scores are equal"
+
+    @property
+    def call_rule(self) -> str:
+        return "the discriminant's highest score"
 
     def probabilities(self, X: np.ndarray) -> np.ndarray:
         return softmax(self.sharpness * self.linear_scores(X) + np.log(self.prior), axis=1)

@@ -1,7 +1,7 @@
 """The forms in which a model keeps what it has fitted: plain arrays that store, check and describe themselves."""
 
 from abc import abstractmethod
-from typing import ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -9,13 +9,29 @@ from arise_jax.support.catalogue import Description
 from arise_jax.support.schema import Form, OfPanel
 
 
-class FittedClassifier(Form, OfPanel):
+class _Fitted(Form, OfPanel):
+    @property
+    def scorecard(self) -> Any:
+        """The `Scorecard` of a linear model, and None for any other."""
+        return None
+
+    def with_scorecard(self, card: Any) -> Self:
+        """The same with another card. It is only for one that has a card."""
+        raise NotImplementedError
+
+
+class FittedClassifier(_Fitted):
     """What a learner of classes ends with. The learner's `fitted` names the subclass, so that it can be loaded."""
 
-    threshold_rule: ClassVar[str] = "maximised Youden's J in those folds"
-    """How the Methods' sentence on the learner's own threshold ends."""
-    call_rule: ClassVar[str] = "the highest probability relative to its frequency"
-    """What the class has to which a sample is assigned, if there are more than two."""
+    @property
+    def threshold_rule(self) -> str:
+        """How the Methods' sentence on the learner's own threshold ends."""
+        return "maximised Youden's J in those folds"
+
+    @property
+    def call_rule(self) -> str:
+        """What the class has to which a sample is assigned, if there are more than two."""
+        return "the highest probability relative to its frequency"
 
     @abstractmethod
     def probabilities(self, X: np.ndarray) -> np.ndarray:
@@ -25,12 +41,12 @@ class FittedClassifier(Form, OfPanel):
     def describe(self) -> Description:
         """The Methods' sentences on how it was fitted and calibrated."""
 
-    def with_order(self) -> Self:
-        """One whose probabilities keep the order of its scores, so that a threshold can part any samples."""
-        return self
+    def as_printed(self, threshold: float) -> float:
+        """The threshold nearest to this one that a report can print in full."""
+        return threshold
 
 
-class FittedScore(Form, OfPanel):
+class FittedScore(_Fitted):
     """What a learner of survival or a quantity ends with. Its outcome's regression makes predictions of the score."""
 
     @abstractmethod

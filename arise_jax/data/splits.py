@@ -1,6 +1,6 @@
 """The one way to make folds, stratified and with every patient on one side; and the training parts made of them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Integral
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -278,6 +278,11 @@ class Fold(NamedTuple):
 
     train: Rows
     test: Rows | None
+
+    def through(self, step: Callable[[np.ndarray], np.ndarray]) -> "Fold":
+        """With the values of both sides put through that step."""
+        test = None if self.test is None else self.test.with_values(step(self.test.values))
+        return Fold(self.train.with_values(step(self.train.values)), test)
 
 
 class PreparedPart(NamedTuple):

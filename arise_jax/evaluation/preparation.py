@@ -62,9 +62,9 @@ class Preparation:
             return parts
         return [parts[0]._replace(inner=inner_site_splits(cohort, train) or parts[0].inner)]
 
-    def fold(self, cohort: Cohort, panel: np.ndarray, split: Split) -> tuple[PanelScaling, Fold]:
+    def fold(self, cohort: Cohort, panel: np.ndarray, split: Split, standardises: bool) -> tuple[PanelScaling, Fold]:
         """The scaling that the split's training side teaches, and what it makes of both sides."""
-        scaling, train = self._scaling(cohort, panel, split.train)
+        scaling, train = PanelScaling.learn(cohort, panel, split.train, standardises)
         test = None
         if len(split.test):
             test = Rows.of(cohort, split.test, scaling.apply_to_rows(cohort, panel, split.test))
@@ -76,9 +76,6 @@ class Preparation:
         """The model's predictor, and what it needs for a new site."""
         learned = yield from training.fit(cohort, parts)
         return learned.predictor, None
-
-    def _scaling(self, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[PanelScaling, np.ndarray]:
-        return PanelScaling.learn(cohort, panel, train)
 
 
 class AsGiven(Preparation):
@@ -115,7 +112,7 @@ class WithinSites(SelectedWithinSites):
 
     def for_curve(self, cohort: Cohort, split: Split, path: np.ndarray) -> tuple[Cohort, np.ndarray]:
         """The held-out site is standardised on its own samples."""
-        train, test = _viewed(self.fold(cohort, path, split)[1], split, cohort, Way.STANDARDISED)
+        train, test = _viewed(self.fold(cohort, path, split, standardises=False)[1], split, cohort, Way.STANDARDISED)
         assert test is not None
         views = np.zeros((cohort.n_samples, len(path)))
         views[split.train], views[split.test] = train.values, test.values
@@ -139,11 +136,11 @@ class WithinSites(SelectedWithinSites):
         helps = not inner_site_splits(cohort, rows) or _gain(single, standardised, cohort, training) > _LEAST_GAIN
         values, sites = part.fold.train.values, _sites_of(cohort, rows)
         rule = SiteRule.learn(values, sites, cohort.outcome.take(rows), standardises=helps)
-        return single.predictor, ForSites(standardised.predictor, rule)
+        return rule.pooled.before(single.predictor), ForSites(standardised.predictor, rule)
 
-    def _scaling(self, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[PanelScaling, np.ndarray]:
+    def fold(self, cohort: Cohort, panel: np.ndarray, split: Split, standardises: bool) -> tuple[PanelScaling, Fold]:
         """No value is filled or pulled in, since another site's may rightly lie anywhere."""
-        return PanelScaling.learn(cohort, panel, train, mends=False)
+        return super().fold(cohort, panel, split, standardises=False)
 
 
 def _sites_of(cohort: Cohort, rows: np.ndarray) -> np.ndarray:

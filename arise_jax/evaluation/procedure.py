@@ -148,8 +148,9 @@ class Procedure:
         """Each of the part's training sets has its own panel."""
         *inner_panels, panel = panels
         pairs = zip(inner_panels, part.inner, strict=True)
-        inner = [self.preparation.fold(cohort, own_panel, split)[1] for own_panel, split in pairs]
-        scaling, fold = self.preparation.fold(cohort, panel, part.split)
+        standardises = self.learner is None or not self.learner.makes_scorecard
+        inner = [self.preparation.fold(cohort, own_panel, split, standardises)[1] for own_panel, split in pairs]
+        scaling, fold = self.preparation.fold(cohort, panel, part.split, standardises)
         return scaling, PreparedPart(part.split, fold, part.inner, inner, part.seed)
 
 

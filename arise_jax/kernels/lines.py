@@ -55,7 +55,7 @@ def fit_lines(
         for _ in range(N_KNOTS - 1):
             lines = _with_a_repeat_moved(lines, ascending, view)
 
-    knots = _rounded_knots(lines.knots)
+    knots = rounded_knots(lines.knots)
     heights = xp.where(is_view, knots, _rounded(lines.heights, _HEIGHTS_PER_UNIT))
     # Measuring from the first height leaves a constant column exactly 0.
     heights = heights - heights[:, :1]
@@ -120,7 +120,7 @@ def _is_repeat(knots: Float[Array, "feature knot"]) -> Bool[Array, "feature knot
     return library_of(knots).diff(knots, axis=1, prepend=-np.inf) == 0
 
 
-def _rounded_knots(knots: Float[Array, "feature knot"]) -> Float[Array, "feature knot"]:
+def rounded_knots(knots: Float[Array, "feature knot"]) -> Float[Array, "feature knot"]:
     """Each is rounded at the second significant figure of its distance to the nearest other, so their order stays."""
     xp = library_of(knots)
     distances = xp.abs(knots[:, :, None] - knots[:, None, :])

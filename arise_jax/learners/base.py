@@ -11,6 +11,7 @@ from arise_jax.classifiers.plain import FittedClassifier
 from arise_jax.compute.plans import Plan
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.base import Outcome
+from arise_jax.data.preparation.learned import Mending, Standardising
 from arise_jax.data.splits import Part, PreparedPart, Split, inner_splits
 from arise_jax.ensemble.choice import youden_threshold
 from arise_jax.learners import LEARNERS
@@ -51,6 +52,8 @@ class Learner(ABC):
     """The same model untuned, for comparing sizes. A learner that has one also serves the methods that are compared."""
     is_linear: ClassVar = False
     """Only a linear model is trained within sites, since any other could read the site out of tied values."""
+    makes_scorecard: ClassVar = False
+    """Such a learner gets the values in their own units and with their gaps, and any other gets them standardised."""
 
     inner_folds: int | None = 3
     """With None it is not calibrated."""
@@ -85,6 +88,7 @@ class BriefLearner(Learner):
     """A linear model in closed form, whose inner folds only calibrate it."""
 
     is_linear: ClassVar = True
+    makes_scorecard: ClassVar = True
 
     def for_calls_only(self) -> Learner:
         """The calibration changes no call, and its inner folds are three quarters of the work."""
@@ -97,13 +101,22 @@ def whole_part(cohort: Cohort, train: np.ndarray, n_folds: int | None, seed: int
     return Part(Split.without_test(train), inner, seed)
 
 
+def with_each_fold(part: PreparedPart, step: type[Mending | Standardising]) -> PreparedPart:
+    """The part after a step that each of its folds learns for itself. Views need none."""
+    if part.holds_views:
+        return part
+    fold, *inner = (one.through(step.learn(one.train.values).apply) for one in [part.fold, *part.inner])
+    return part._replace(fold=fold, inner=inner)
+
+
 def at_youdens_threshold(
     classifier: FittedClassifier, held_out: np.ndarray, held_out_rows: np.ndarray, cohort: Cohort, part: PreparedPart
 ) -> Learned:
     """Of two classes, the threshold is the one that parts the held-out probabilities best."""
     truth, threshold = cohort.labels.take(held_out_rows), None
     if truth.positive is not None:
-        threshold = youden_threshold(held_out[:, truth.positive], truth.y == truth.positive)
+        best = youden_threshold(held_out[:, truth.positive], truth.y == truth.positive)
+        threshold = classifier.as_printed(best)
     predictor = ClassPredictor.of(classifier, cohort.labels.take(part.split.train), threshold)
     return Learned(predictor, held_out, held_out_rows)
 

@@ -6,38 +6,53 @@ from typing import ClassVar
 
 import numpy as np
 
+from arise_jax.classifiers.calibration import Sigmoid
 from arise_jax.classifiers.discriminant import CORRELATION_WEIGHT, CalibrationFold, calibrated_discriminant
 from arise_jax.classifiers.linear import DiscriminantFit, FittedDiscriminant
 from arise_jax.compute.plans import Plan
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.classes import Classes
+from arise_jax.data.preparation.learned import Mending
 from arise_jax.data.splits import PreparedPart
-from arise_jax.learners.base import BriefLearner, FoldScores, Learned
+from arise_jax.learners.base import BriefLearner, FoldScores, Learned, with_each_fold
 from arise_jax.model.classes import ClassPredictor
+from arise_jax.model.scorecard import Conversion, ScorecardClassifier
 from arise_jax.selection.judges import DiscriminantJudge
 
 
 class DiscriminantLearner(BriefLearner):
     outcomes: ClassVar = Classes
-    fitted: ClassVar = FittedDiscriminant
+    fitted: ClassVar = ScorecardClassifier
     judge: ClassVar = DiscriminantJudge()
 
     def fit(self, cohort: Cohort, parts: Sequence[PreparedPart]) -> Plan[Learned]:
-        [part] = parts
+        part = with_each_fold(parts[0], Mending)
         whole, labels = part.fold.train, cohort.labels.take(part.split.train)
         folds = [CalibrationFold(train.values, train.y, test.values, test.y) for train, test in part.inner_sides]
         model, held_out = yield from calibrated_discriminant(
             whole.values, whole.y, folds, CORRELATION_WEIGHT, part.holds_views
         )
-        # The probability reaches the prior where the two scores are equal. Few samples would only blur that point.
-        threshold = None if labels.positive is None else float(model.prior[labels.positive])
-        predictor = ClassPredictor.of(model, labels, threshold)
-        return Learned(replace(predictor, prior=model.prior), held_out, part.inner_rows)
+        return Learned(_as_scorecard(model, whole.values, labels), held_out, part.inner_rows)
 
     def fold_scores(self, part: PreparedPart) -> Plan[list[FoldScores]]:
         by_fold = []
-        for train, test in part.inner_sides:
+        for train, test in with_each_fold(part, Mending).inner_sides:
             model = yield DiscriminantFit(train.values, train.y, CORRELATION_WEIGHT, part.holds_views)
             margins = [np.diff(model.linear_scores(side.values))[:, 0] for side in (train, test)]
             by_fold.append(FoldScores(*margins))
         return by_fold
+
+
+def _as_scorecard(model: FittedDiscriminant, training: np.ndarray, labels: Classes) -> ClassPredictor:
+    """The call goes by the discriminant's own scores, whatever the calibration. Few samples would only blur it."""
+    contrasts = np.eye(labels.n_classes)
+    if labels.positive is not None:
+        contrasts = 2 * contrasts[[labels.positive]] - 1
+    intercepts, log_priors = contrasts @ model.intercepts, contrasts @ np.log(model.prior)
+    converted = Conversion.of(model.knots, np.tensordot(contrasts, model.terms, 1), training)
+    curves = converted.curves([Sigmoid(model.sharpness, one) for one in model.sharpness * intercepts + log_priors])
+    classifier = ScorecardClassifier(card=converted.card, curves=curves, link="softmax", positive=labels.positive)
+    head_starts = (converted.centres + intercepts) / converted.unit
+    if labels.positive is None:
+        return replace(ClassPredictor.of(classifier, labels, None), prior=classifier.prior_for(head_starts))
+    return ClassPredictor.of(classifier, labels, classifier.threshold_at(-head_starts[0]))

@@ -1,6 +1,7 @@
 """The ridge logistic model with balanced class weights, as a procedure's learner."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -11,16 +12,20 @@ from arise_jax.compute.plans import Plan
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.outcomes.scores import auc
+from arise_jax.data.preparation.learned import Standardising
 from arise_jax.data.splits import PreparedPart
 from arise_jax.ensemble.member import Candidate, Recipe, fit_member
-from arise_jax.learners.base import FoldScores, Learned, Learner, at_youdens_threshold
-from arise_jax.model.classes import Logistic
+from arise_jax.kernels.lines import fit_lines
+from arise_jax.learners.base import FoldScores, Learned, Learner, at_youdens_threshold, with_each_fold
+from arise_jax.model.predictor import LEAST_SLOPE
+from arise_jax.model.scorecard import Conversion, ScorecardClassifier, significant
 from arise_jax.selection.judges import LogisticJudge
 
 # Where the smallest class is this share of the largest or more, the curves err alike, and normalising mends them.
 _EVEN_SIZES = 2 / 3
 _MATCHING_STEPS = 100
 _VALUES_OF_C = 0.1, 1.0, 10.0
+_PRIOR_DIGITS = 3
 
 
 def _auc_if_known(truth: np.ndarray, scores: np.ndarray) -> float:
@@ -33,13 +38,14 @@ BY_AUC = Recipe(_auc_if_known, "rising_sigmoid")
 
 class LogisticLearner(Learner):
     outcomes: ClassVar = Classes
-    fitted: ClassVar = Logistic
+    fitted: ClassVar = ScorecardClassifier
     judge: ClassVar = LogisticJudge()
     is_linear: ClassVar = True
+    makes_scorecard: ClassVar = True
 
     def fit(self, cohort: Cohort, parts: Sequence[PreparedPart]) -> Plan[Learned]:
         yield from ()  # all its work is on the host
-        [part], labels = parts, cohort.labels
+        part, labels = with_each_fold(parts[0], Standardising), cohort.labels
         candidate = Candidate(BalancedLogistic(), [{"C": c} for c in _VALUES_OF_C], wants_raw_columns=False)
         member = fit_member(candidate, part, labels, BY_AUC)
         curves, sizes = member.curves, labels.sizes(part.split.train)
@@ -48,20 +54,44 @@ class LogisticLearner(Learner):
             own_scores = member.estimator.decision_function(part.fold.train.values)
             frequencies = labels.take(np.append(part.inner_rows, part.split.train)).prior
             curves = matched_to_frequencies(curves, np.vstack([member.inner_scores, own_scores]), frequencies)
-        classifier = Logistic(
-            coefficients=member.estimator.coef_, intercepts=member.estimator.intercept_, curves=curves
+        # A flat curve would hide the order of the scores, and no cutoff could stand for a threshold.
+        curves = [curve._replace(slope=max(curve.slope, LEAST_SLOPE)) for curve in curves]
+        classifier = _as_scorecard(member.estimator, curves, parts[0], labels.positive)
+        learned = at_youdens_threshold(
+            classifier, calibrated(curves, member.inner_scores), part.inner_rows, cohort, part
         )
-        return at_youdens_threshold(classifier, calibrated(curves, member.inner_scores), part.inner_rows, cohort, part)
+        prior = [significant(share, _PRIOR_DIGITS) for share in labels.take(part.split.train).prior]
+        return learned._replace(predictor=replace(learned.predictor, prior=np.array(prior)))  # type: ignore[type-var]
 
     def fold_scores(self, part: PreparedPart) -> Plan[list[FoldScores]]:
         """The penalty mostly sets the scores' scale, which is taken out later, so the usual one serves."""
         yield from ()  # all its work is on the host
         by_fold = []
-        for train, test in part.inner_sides:
+        for train, test in with_each_fold(part, Standardising).inner_sides:
             model = BalancedLogistic().fit(train.values, train.y)
             margins = [model.decision_function(side.values)[:, 0] for side in (train, test)]
             by_fold.append(FoldScores(*margins))
         return by_fold
+
+
+def _as_scorecard(
+    model: BalancedLogistic, curves: list[Sigmoid], part: PreparedPart, positive: int | None
+) -> ScorecardClassifier:
+    """Its lines are straight between the limits to which outliers are pulled in. Three knots show the usual values."""
+    values = part.fold.train.values
+    standardising = Standardising.learn(values)
+    assert standardising.mending is not None
+    assert standardising.mending.limits is not None
+    mended, (lower, upper) = standardising.mending.apply(values), standardising.mending.limits
+    usual = fit_lines(mended, np.ones((len(values), 1), bool), is_view=False).knots[:, ::2]  # type: ignore[arg-type]
+    knots = np.vstack([lower, np.clip(usual.T, lower, upper), upper])
+    inputs = knots if part.holds_views else standardising.apply(knots)
+
+    sign = -1 if positive == 0 else 1
+    converted = Conversion.of(knots.T, sign * model.coef_[:, :, None] * inputs.T, mended)
+    pairs = zip(curves, model.intercept_, strict=True)
+    curves = [Sigmoid(slope, sign * (intercept + slope * of_model)) for (slope, intercept), of_model in pairs]
+    return ScorecardClassifier(card=converted.card, curves=converted.curves(curves), link="logistic", positive=positive)
 
 
 def matched_to_frequencies(curves: list[Sigmoid], scores: np.ndarray, frequencies: np.ndarray) -> list[Sigmoid]:

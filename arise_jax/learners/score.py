@@ -5,29 +5,33 @@ from typing import ClassVar
 
 import numpy as np
 
-from arise_jax.classifiers.linear import LinearOnView, fitting_score
+from arise_jax.classifiers.linear import fitting_score
 from arise_jax.compute.plans import Plan, side_by_side
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.graded import Graded
+from arise_jax.data.preparation.learned import Mending
 from arise_jax.data.splits import PreparedPart
-from arise_jax.learners.base import BriefLearner, Learned
+from arise_jax.learners.base import BriefLearner, Learned, with_each_fold
 from arise_jax.model.predictor import ScorePredictor
+from arise_jax.model.scorecard import Conversion, ScorecardScore
 from arise_jax.selection.judges import ScoreJudge
 
 
 class ScoreLearner(BriefLearner):
     outcomes: ClassVar = Graded
-    fitted: ClassVar = LinearOnView
+    fitted: ClassVar = ScorecardScore
     judge: ClassVar = ScoreJudge()
 
     def fit(self, cohort: Cohort, parts: Sequence[PreparedPart]) -> Plan[Learned]:
-        [part], outcome = parts, cohort.graded
+        part, outcome = with_each_fold(parts[0], Mending), cohort.graded
         folds = zip([part.fold, *part.inner], [part.split, *part.inner_splits], strict=True)
         fits = [fitting_score(fold.train.values, outcome.take(split.train), part.holds_views) for fold, split in folds]
-        score, *inner = yield from side_by_side(fits)
-        rows = part.inner_rows
+        whole, *inner = yield from side_by_side(fits)
+        card, unit, centres = Conversion.of(whole.knots, whole.terms, part.fold.train.values)
+        score, rows = ScorecardScore(card=card), part.inner_rows
         if not inner:
             return Learned(ScorePredictor(score=score, calibration=None), np.zeros((0, 1)), rows)
         tests = [test.values for _, test in part.inner_sides]
-        held_out = np.vstack([model.linear_scores(test) for model, test in zip(inner, tests, strict=True)])
+        linear = np.vstack([model.linear_scores(test) for model, test in zip(inner, tests, strict=True)])
+        held_out = (linear - centres) / unit
         return Learned(ScorePredictor.calibrated(score, held_out, outcome.take(rows)), held_out, rows)

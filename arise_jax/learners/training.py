@@ -62,14 +62,12 @@ def _aimed(
     predictor, held_out, truth = learned.predictor, learned.held_out, labels.take(learned.held_out_rows)
     assert isinstance(predictor, ClassPredictor)
     by_fold = yield from learner.fold_scores(part)
-    if by_fold:
-        predictor = replace(predictor, classifier=predictor.classifier.with_order())
     own, y = predictor.forecast(part.fold.train.values).predictions, part.fold.train.y
     if by_fold:
         held_out = _carried_over(by_fold, part, _Yardstick.of(log_odds(own[:, 1]), y))
     own_negatives = own[y != labels.positive, labels.positive]
     threshold = clear_of_ties(threshold_for(specificity, held_out, truth), specificity, own_negatives)
-    predictor = replace(predictor, threshold=threshold, specificity=specificity)
+    predictor = replace(predictor, threshold=predictor.classifier.as_printed(threshold), specificity=specificity)
     return learned._replace(predictor=predictor, held_out=held_out)
 
 

@@ -54,7 +54,11 @@ class Assessment(NamedTuple):
 
 
 def assess(
-    model: "PanelModel", samples: NewSamples, standardise: bool | None, times: Sequence[float] = ()
+    model: "PanelModel",
+    samples: NewSamples,
+    standardise: bool | None,
+    times: Sequence[float] = (),
+    points: bool = False,
 ) -> Assessment:
     familiarity = model.familiarity
     assert familiarity is not None
@@ -74,6 +78,9 @@ def assess(
         predictor, views = model.for_site(scaled[rows], way, name, is_control)
         forecast = predictor.forecast(views, None if clinical is None else clinical.iloc[rows])
         table = predictor.table(forecast, times, with_clinical=clinical is not None)
+        if predictor.scorecard is not None:
+            columns = predictor.scorecard.columns(views, model.features if points else [], model.classes)
+            table = pd.DataFrame({**table, **columns})
         if model.sites is not None:
             table["standardised"] = way in (Way.STANDARDISED, Way.CONTROLS)
             is_one_sided[rows] = way is Way.STANDARDISED and model.sites.rule.seems_one_sided(views)

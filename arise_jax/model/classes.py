@@ -17,7 +17,8 @@ from arise_jax.data.outcomes.classes import Classes, call_classes
 from arise_jax.data.preparation.terms import Term, checked_width, design_of, terms_of
 from arise_jax.kernels.ties import TOLERANCE
 from arise_jax.model.members import AnyScorer, Linear, TrainingSet, plainest
-from arise_jax.model.predictor import LEAST_SLOPE, Forecast, Predictor, with_pre_validation
+from arise_jax.model.predictor import Forecast, Predictor, with_pre_validation
+from arise_jax.model.scorecard import Scorecard
 from arise_jax.support.catalogue import Description
 from arise_jax.support.messages import InputError, number, option, some
 from arise_jax.support.schema import (
@@ -46,9 +47,6 @@ class Logistic(Linear, FittedClassifier):
 
     def probabilities(self, X: np.ndarray) -> np.ndarray:
         return calibrated(self.curves, self.scores(X))
-
-    def with_order(self) -> Self:
-        return replace(self, curves=[curve._replace(slope=max(curve.slope, LEAST_SLOPE)) for curve in self.curves])
 
     def describe(self) -> Description:
         return Description(
@@ -185,6 +183,13 @@ class ClassPredictor(Form, OfPanel, Predictor):
         return cls(
             classes=classes, positive_class=positive, threshold=threshold, prior=labels.prior, classifier=classifier
         )
+
+    @property
+    def scorecard(self) -> Scorecard | None:
+        return self.classifier.scorecard
+
+    def with_scorecard(self, card: Scorecard) -> Self:
+        return replace(self, classifier=self.classifier.with_scorecard(card))
 
     def forecast(self, scaled: np.ndarray, clinical: pd.DataFrame | None = None) -> Forecast:
         probabilities = self.classifier.probabilities(scaled)

@@ -3,7 +3,7 @@
 Its landmarks are means of a few samples, so that a shared model shows no patient's value.
 """
 
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
@@ -273,6 +273,12 @@ class Familiarity(Levels):
     @property
     def contrasts(self) -> np.ndarray:
         return np.column_stack([self.highest_in, self.lowest_in])
+
+    def at_site(self, site: str) -> Self:
+        """With one training site's levels in the place of all. Of a whole batch it then doubts little."""
+        levels = self.by_site[site]
+        usual, narrowest = levels.scale.landmarks[[0, -1]], np.zeros(len(self.narrowest))
+        return replace(self, **vars(levels), by_site={}, usual=usual, narrowest=narrowest)
 
     def is_off_scale(self, values: np.ndarray, is_logged: np.ndarray, scale: TrainingScale) -> np.ndarray:
         """Of each sample, by its values in the whole panel or in one block. `scale` is its own, or a site's."""

@@ -1,7 +1,7 @@
 """The model that a procedure ends with."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -15,10 +15,12 @@ from arise_jax.model.classes import ClassPredictor
 from arise_jax.model.familiarity import Familiarity
 from arise_jax.model.new_samples import NewSamples
 from arise_jax.model.predictor import Predictor, ScorePredictor
+from arise_jax.model.scorecard import Scorecard
 from arise_jax.model.sites import SiteRule, Way
 from arise_jax.support.catalogue import Description
 from arise_jax.support.cautions import announce
 from arise_jax.support.findings import accepted_codes
+from arise_jax.support.messages import InputError, option
 from arise_jax.support.schema import OfPanel, by_kind, parts_in, require_distinct
 
 _AnyPredictor = Annotated[Predictor, by_kind(ClassPredictor, ScorePredictor)]
@@ -44,6 +46,11 @@ class PanelModel:
         What new samples must have: the panel and its reference features, or after log-CPM every feature of its block.
     reference_features : list of str
         Those that the panel is measured against. After the CLR, they are all that were common enough in training.
+    points : DataFrame or None
+        The scorecard, with a row for each knot: the `feature`, its `value` after the transform, and its `points`; or
+        beyond two classes, `points_CLASS` for each. Points go in a straight line from one knot to the next, and stay
+        the same beyond the first and the last. A missing value gets none. An ensemble, your own classifier and a
+        model of format 1 or 2 have no scorecard.
     standardises_sites : bool
         Whether the training sites showed that a new site needs standardising. `predict` then asks how to do that.
     training_sites : list of str
@@ -89,6 +96,15 @@ class PanelModel:
     @property
     def training_sites(self) -> list[str]:
         return [] if self.sites is None else list(self.sites.rule.by_site)
+
+    @property
+    def scorecard(self) -> Scorecard | None:
+        """That of a linear model. Not public."""
+        return self.predictor.scorecard
+
+    @property
+    def points(self) -> pd.DataFrame | None:
+        return None if self.scorecard is None else self.scorecard.table(self.features, self.classes)
 
     @property
     def whole_transform(self) -> Transform:
@@ -152,6 +168,7 @@ class PanelModel:
         standardise: bool | None = None,
         controls: Any = None,
         accept: str | Iterable[str] | None = None,
+        points: bool = False,
     ) -> pd.DataFrame:
         """Predict the outcome of new samples.
 
@@ -183,6 +200,8 @@ class PanelModel:
             then depends on those alone.
         accept : list of str, optional
             With "off-scale", samples that lie off the training scale get their calls all the same.
+        points : bool, default False
+            Whether to add a column `points_FEATURE` for each feature; or beyond two classes, `points_FEATURE_CLASS`.
 
         Returns
         -------
@@ -191,6 +210,9 @@ class PanelModel:
             survival, its `risk_score` (the logarithm of its relative hazard), its `risk_group`, and a column
             `survival_at_TIME` for the study's horizon and each of `times`. For a quantity, the `predicted` value, the
             `lower` and `upper` ends of a 95% prediction interval, and the panel's `score`.
+
+            With a scorecard, every outcome has that `score`, which is the sum of the panel's points. Beyond two
+            classes there is a `score_CLASS` for each.
 
             All these are missing for a sample that gets no call. A model that was trained within sites adds
             `standardised`. If any sample gets no call or is in doubt, a last column, `warning`, says which and why.
@@ -201,8 +223,13 @@ class PanelModel:
             If the data lack what the model needs; or if `standardises_sites` is True, and none of `sites`,
             `standardise` and `controls` says how to meet these samples.
         """
+        if points and self.scorecard is None:
+            raise InputError(
+                f"Only a scorecard has points, and an ensemble, your own classifier or a model of format 1 or 2 is "
+                f"none. Leave out {option('points')}, or run the study again with the default classifier."
+            )
         samples, accepted = NewSamples(X, batch, covariates, clinical, sites, controls), accepted_codes(accept)
-        table, _, findings = assess(self, samples, standardise, times).for_user(accepted)
+        table, _, findings = assess(self, samples, standardise, times, points).for_user(accepted)
         announce(findings)
         return table
 
@@ -228,8 +255,11 @@ class PanelModel:
             raise ValueError("reference_features must name the reference of each normaliser")
         if self.batch_name not in [None, *(term.name for term in self.scaling.adjustment.terms)]:
             raise ValueError(f"the batch {self.batch_name!r} is not among the terms of its adjustment")
-        if self.scaling.mending is None and self.sites is None:
-            raise ValueError("it lacks 'mending', as only a model that was trained within sites may")
+        mends = self.scaling.standardising is not None and self.scaling.standardising.mending is not None
+        if not mends and self.sites is None and self.scorecard is None:
+            raise ValueError("it lacks 'mending', as only a scorecard or a model that was trained within sites may")
+        if self.scorecard is not None and self.scaling.standardising is not None:
+            raise ValueError("a scorecard takes the values without 'standardising'")
         self.whole_transform.check(len(self.required_features))
         predictor = self.predictor if self.sites is None else self.sites.predictor
         if (predictor.outcome, predictor.classes) != (self.outcome, self.classes):
@@ -241,11 +271,22 @@ class PanelModel:
             except ValueError as error:
                 raise ValueError(f"in {' > '.join(map(repr, keys))}, {error}") from error
 
+    def at_site(self, site: str) -> "PanelModel":
+        """The plain model of one of the `training_sites`, for a model that has a scorecard. Not public."""
+        assert self.sites is not None
+        assert self.familiarity is not None
+        predictor = self.sites.rule.by_site[site].before(self.sites.predictor)
+        return replace(self, predictor=predictor, sites=None, familiarity=self.familiarity.at_site(site))
+
     def for_site(
         self, scaled: np.ndarray, way: Way, site: str | None = None, is_control: np.ndarray | None = None
     ) -> tuple[Predictor, np.ndarray]:
         """What predicts the samples of one site, and from which values. Not public."""
         if self.sites is None:
             return self.predictor, scaled
+        if self.scorecard is not None and way is Way.SINGLE_SAMPLE:
+            return self.predictor, scaled
+        if self.scorecard is not None and way is Way.TRAINING_SITE:
+            return self.at_site(str(site)).predictor, scaled
         predictor = self.predictor if way is Way.SINGLE_SAMPLE else self.sites.predictor
         return predictor, self.sites.rule.views(scaled, way, site, is_control)

@@ -13,6 +13,7 @@ from arise_jax.classifiers.plain import FittedScore
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.outcomes.graded import Graded, Regression
 from arise_jax.data.preparation.terms import Term, checked_width, design_of, terms_of
+from arise_jax.model.scorecard import Scorecard
 from arise_jax.support.catalogue import Description
 from arise_jax.support.schema import Form, OfPanel, Stored, Vector, by_kind
 
@@ -51,6 +52,15 @@ class Predictor(ABC):
     def horizon(self) -> float | None:
         """The time at which the outcome is predicted, if it has one."""
         return None
+
+    @property
+    @abstractmethod
+    def scorecard(self) -> Scorecard | None:
+        """That of a linear model, unless it was saved in an older format."""
+
+    @abstractmethod
+    def with_scorecard(self, card: Scorecard) -> Self:
+        """The same with another card, whose scores mean the same."""
 
     @abstractmethod
     def forecast(self, scaled: np.ndarray, clinical: pd.DataFrame | None = None) -> Forecast:
@@ -124,6 +134,13 @@ class ScorePredictor(Form, OfPanel, Predictor):
     @property
     def horizon(self) -> float | None:
         return self._regression.prediction_time
+
+    @property
+    def scorecard(self) -> Scorecard | None:
+        return self.score.scorecard
+
+    def with_scorecard(self, card: Scorecard) -> Self:
+        return replace(self, score=self.score.with_scorecard(card))
 
     def forecast(self, scaled: np.ndarray, clinical: pd.DataFrame | None = None) -> Forecast:
         scores = self.score.linear_scores(scaled)

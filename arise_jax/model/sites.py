@@ -12,6 +12,7 @@ from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.preparation.learned import views_within_sites
 from arise_jax.data.values import fill_gaps, finite_medians
 from arise_jax.kernels.lines import Lines, fit_lines
+from arise_jax.model.predictor import Predictor
 from arise_jax.support.messages import InputError, option
 from arise_jax.support.schema import Matrix, OfPanel, Vector
 
@@ -47,7 +48,16 @@ class SiteLines(StoredLines):
     def learn(cls, values: np.ndarray) -> Self:
         medians = finite_medians(values)
         lines = fit_lines(fill_gaps(values, medians), np.ones((len(values), 1), bool), is_view=False)  # type: ignore[arg-type]
-        return cls(knots=np.asarray(lines.knots), heights=np.asarray(lines.heights), medians=medians)
+        knots, heights = map(np.asarray, lines)
+        # The median itself may be one sample's value, and a knot is rounded.
+        nearest = np.abs(knots - medians[:, None]).argmin(axis=1)
+        return cls(knots=knots, heights=heights, medians=knots[np.arange(len(knots)), nearest])
+
+    def before(self, predictor: Predictor) -> Predictor:
+        """A predictor of views with these lines worked into its scorecard, if it has one. It then takes the values."""
+        if predictor.scorecard is None:
+            return predictor
+        return predictor.with_scorecard(predictor.scorecard.after(Lines(self.knots, self.heights)))  # type: ignore[arg-type]
 
     def views(self, values: np.ndarray) -> np.ndarray:
         return np.asarray(Lines(self.knots, self.heights).at(fill_gaps(values, self.medians)))  # type: ignore[arg-type]

@@ -160,6 +160,7 @@ Label = str | bool | int | FiniteFloat
 
 Vector = Annotated[np.ndarray, _array_of(list[FiniteFloat], np.float64)]
 Matrix = Annotated[np.ndarray, _array_of(list[list[FiniteFloat]], np.float64)]
+Matrices = Annotated[np.ndarray, _array_of(list[list[list[FiniteFloat]]], np.float64)]
 PositiveVector = Annotated[np.ndarray, _array_of(list[Positive], np.float64)]
 PositiveMatrix = Annotated[np.ndarray, _array_of(list[list[Positive]], np.float64)]
 Flags = Annotated[np.ndarray, _array_of(list[bool], np.bool_)]

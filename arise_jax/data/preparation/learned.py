@@ -116,9 +116,38 @@ class Mending(OfPanel):
     limits: Limits | None
     """A model of format 1 has none."""
 
+    @classmethod
+    def learn(cls, values: np.ndarray) -> Self:
+        return cls(medians=finite_medians(values), limits=Limits.of(values).tightened(values))
+
     def apply(self, values: np.ndarray) -> np.ndarray:
         filled = fill_gaps(values, self.medians)
         return filled if self.limits is None else np.clip(filled, *self.limits)
+
+    def check(self, n_features: int, n_classes: int) -> None:
+        super().check(n_features, n_classes)
+        if self.limits is not None:
+            self.limits.check(n_features)
+
+
+class Standardising(OfPanel):
+    """It gives the mended values a mean of 0 and a variance of 1."""
+
+    mending: Mending | None
+    """An older model that was trained within sites has none."""
+    means: Annotated[Vector, "features"]
+    scales: Annotated[PositiveVector, "features"]
+
+    @classmethod
+    def learn(cls, values: np.ndarray) -> Self:
+        mending = Mending.learn(values)
+        mended = mending.apply(values)
+        scales = usable_spread((mended - mended[0]).std(axis=0, ddof=1), mended[0])
+        return cls(mending=mending, means=mended.mean(axis=0), scales=scales)
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        mended = values if self.mending is None else self.mending.apply(values)
+        return (mended - self.means) / self.scales
 
 
 class _Normalisation(OfPanel):
@@ -149,29 +178,25 @@ class PanelScaling(_Normalisation):
     usual: Limits
     """What the normalised values of samples like the training set stay within."""
     adjustment: Annotated[AnyAdjustment, by_kind(NoAdjustment, Adjustment, RankAdjustment, LinearAdjustment)]
-    mending: Mending | None
-    means: Annotated[Vector, "features"]
-    scales: Annotated[PositiveVector, "features"]
+    standardising: Standardising | None
+    """A scorecard needs none, since it takes the values in their own units, with their gaps."""
 
     @classmethod
-    def learn(cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray, mends: bool = True) -> tuple[Self, np.ndarray]:
-        """The scaling, and the input that it makes of the training rows. Without `mends` it keeps no `Mending`."""
+    def learn(
+        cls, cohort: Cohort, panel: np.ndarray, train: np.ndarray, standardises: bool = True
+    ) -> tuple[Self, np.ndarray]:
+        """The scaling, and the input that it makes of the training rows."""
         normalisers = _panel_normalisers(cohort, panel, train)
         values = _Normalisation(normalisers=normalisers).normalised_rows(cohort, panel, train)
         adjustment: AnyAdjustment = NoAdjustment(terms=[])
         adjusted = values
         if not cohort.nuisance.empty:
             adjustment, adjusted = Adjustment.learn(values, cohort.nuisance_of(train))
-        limits = Limits.of(adjusted).tightened(adjusted)
-        mending = Mending(medians=finite_medians(adjusted), limits=limits)
-        mended = mending.apply(adjusted)
         scaling = cls(
             normalisers=normalisers,
-            usual=Limits.of(values) if adjustment.terms else limits,
+            usual=Limits.of(values).tightened(values),
             adjustment=adjustment,
-            mending=mending if mends else None,
-            means=mended.mean(axis=0),
-            scales=usable_spread((mended - mended[0]).std(axis=0, ddof=1), mended[0]),
+            standardising=Standardising.learn(adjusted) if standardises else None,
         )
         return scaling, scaling._scaled(adjusted)
 
@@ -179,8 +204,7 @@ class PanelScaling(_Normalisation):
         return self._scaled(self.adjustment.apply(normalised, nuisance))
 
     def _scaled(self, adjusted: np.ndarray) -> np.ndarray:
-        mended = adjusted if self.mending is None else self.mending.apply(adjusted)
-        return (mended - self.means) / self.scales
+        return adjusted if self.standardising is None else self.standardising.apply(adjusted)
 
     def apply_to_rows(self, cohort: Cohort, panel: np.ndarray, rows: np.ndarray) -> np.ndarray:
         nuisance = cohort.nuisance_of(rows)
@@ -192,8 +216,6 @@ class PanelScaling(_Normalisation):
     def check(self, n_features: int, n_classes: int) -> None:
         super().check(n_features, n_classes)
         self.usual.check(n_features)
-        if self.mending is not None and self.mending.limits is not None:
-            self.mending.limits.check(n_features)
 
 
 def _panel_normalisers(cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[PanelNormaliser, ...]:

@@ -9,7 +9,7 @@ import numpy as np
 from arise_jax.compute.plans import Plan, collecting_from, run_plans
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.preparation.learned import views_within_sites
+from arise_jax.data.preparation.learned import Standardising, views_within_sites
 from arise_jax.data.splits import OuterFold
 from arise_jax.evaluation.procedure import Procedure, required_columns
 from arise_jax.model.familiarity import Familiarity, Levels, LogarithmTest
@@ -158,6 +158,8 @@ def _with_familiarity(model: PanelModel, cohort: Cohort, panel: np.ndarray, trai
 
 
 def training_values(model: PanelModel, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> np.ndarray:
-    """The panel's, as the model's predictor gets them."""
+    """The panel's, adjusted and standardised as the model's learner saw them."""
     scaled = model.scaling.apply_to_rows(cohort, panel, train)
-    return scaled if model.sites is None or cohort.sites is None else views_within_sites(scaled, cohort.sites[train])
+    if model.sites is not None and cohort.sites is not None:
+        return views_within_sites(scaled, cohort.sites[train])
+    return scaled if model.scaling.standardising else Standardising.learn(scaled).apply(scaled)

@@ -1,6 +1,6 @@
-"""From the content of a file of formats 1 to 3 to today's. No other module knows how those were laid out.
+"""From the content of a file of formats 1 and 2 to today's. No other module knows how those were laid out.
 
-The three share one layout, to which each added fields. Format 1 kept all of an ensemble's members as scikit-learn's
+They share one layout, to which each added fields. Format 1 kept all of an ensemble's members as scikit-learn's
 objects, and format 2 had look-ups among the training values where there now are lines through knots.
 """
 
@@ -11,17 +11,27 @@ from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
+from arise_jax.classifiers.linear import FittedDiscriminant, LinearOnView
 from arise_jax.data.preparation.adjustment import Adjustment, RankAdjustment, counts_among
 from arise_jax.data.preparation.extremes import Limits
 from arise_jax.data.values import finite_medians, mean_of_known, robust_views, usable_spread
 from arise_jax.io.models.estimators import Archive
-from arise_jax.model.classes import ClassPredictor
+from arise_jax.model.classes import ClassPredictor, Logistic
 from arise_jax.model.familiarity import Familiarity, LogarithmTest
 from arise_jax.model.members import TrainingSet, to_plain
 from arise_jax.model.panel import PanelModel
 from arise_jax.support.schema import Matrix, Stored, Vector, content_of, read
 
 Content: TypeAlias = dict[str, Any]
+
+
+EARLIER_FORMS = FittedDiscriminant, Logistic, LinearOnView
+"""Linear models were saved as they were fitted. A scorecard's rounding would change their predictions."""
+
+
+def has_earlier_layout(content: Content) -> bool:
+    """So have the first files of format 3, which came before the scorecard."""
+    return content["format_version"] < 3 or "preprocessing" in content
 
 
 def earlier_skops(content: Content, file: Path) -> Content | None:
@@ -46,7 +56,7 @@ def migrated(old: Content, archive: Archive | None) -> tuple[Content, list[str]]
         "steps": steps.get("steps", []),
         "batch_name": steps["batch"],
         "reference_features": [name for one in steps.get("normalisers", []) for name in one["reference"]],
-        "scaling": _scaling(steps) | ({} if sites is None else {"mending": None}),
+        "scaling": _scaling(steps, mends=sites is None),
         "predictor": _predictor(old, archived),
         "sites": sites,
         "familiarity": _familiarity(old.get("familiarity")),
@@ -67,10 +77,10 @@ def with_guards(model: PanelModel) -> PanelModel:
 
 def _inferred_familiarity(model: PanelModel) -> Familiarity:
     """A feature is taken to be highest in the class whose odds it raises most."""
-    predictor, adjustment = model.predictor, model.scaling.adjustment
-    if not isinstance(predictor, ClassPredictor) or isinstance(adjustment, Adjustment):
+    predictor, adjustment, standardising = model.predictor, model.scaling.adjustment, model.scaling.standardising
+    if not isinstance(predictor, ClassPredictor) or isinstance(adjustment, Adjustment) or standardising is None:
         raise ValueError("it lacks 'familiarity', which such a model has always had")
-    means, spreads = model.scaling.means, model.scaling.scales
+    means, spreads = standardising.means, standardising.scales
     if isinstance(adjustment, RankAdjustment):
         means = np.nan_to_num(mean_of_known(adjustment.ascending, axis=0))
         variances = mean_of_known((adjustment.ascending - means) ** 2, axis=0)
@@ -85,7 +95,7 @@ def _picked(old: Content, *names: str) -> Content:
     return {name: old[name] for name in names}
 
 
-def _scaling(steps: Content) -> Content:
+def _scaling(steps: Content, *, mends: bool) -> Content:
     terms, limits = steps["adjustment_terms"], steps.get("limits")
     curves, ranks = steps.get("adjustment_by_curves"), steps.get("adjustment_by_ranks")
     if curves is not None:
@@ -99,12 +109,12 @@ def _scaling(steps: Content) -> Content:
         coefficients = steps["adjustment_coefficients"]
         adjustment = {"kind": "linear" if terms or coefficients != [] else "none", "coefficients": coefficients}
         usual = limits or Limits.of_normal(read(Vector, steps["means"]), read(Vector, steps["scales"]))
+    mending = {"medians": steps["medians"], "limits": limits} if mends else None
     return {
         "normalisers": [_normaliser(one) for one in steps.get("normalisers", [])],
         "usual": usual,
         "adjustment": adjustment | {"terms": terms},
-        "mending": {"medians": steps["medians"], "limits": limits},
-        **_picked(steps, "means", "scales"),
+        "standardising": {"mending": mending, **_picked(steps, "means", "scales")},
     }
 
 

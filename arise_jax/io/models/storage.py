@@ -18,7 +18,7 @@ from arise_jax import __version__
 from arise_jax.data.outcomes import OUTCOMES
 from arise_jax.data.outcomes.graded import Graded
 from arise_jax.io.models.estimators import Archive, dump_members, load_members
-from arise_jax.io.models.migration import earlier_skops, migrated, with_guards
+from arise_jax.io.models.migration import EARLIER_FORMS, earlier_skops, has_earlier_layout, migrated, with_guards
 from arise_jax.learners import LEARNERS
 from arise_jax.model.members import Foreign
 from arise_jax.model.panel import PanelModel
@@ -35,7 +35,7 @@ SKOPS: Ending = "patient_values.skops"
 
 # A model lists its side files first, so this much of it tells which it needs.
 _HEAD_BYTES = 4096
-FORMAT_VERSION = 4
+FORMAT_VERSION = 3
 _FITTED_PARTS = ("scaling", "predictor", "sites", "familiarity")
 # What data of the wrong form can raise on their way through the readers.
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, zipfile.BadZipFile)
@@ -194,7 +194,7 @@ def _read(content: dict[str, Any], sides: Mapping[Ending, bytes]) -> PanelModel:
     archive = Archive(sides[SKOPS]) if SKOPS in sides else None
     names = [] if archive is None else list(archive.members)
     release = read(dict[str, str], content.get("written_by", {})).get("scikit-learn")
-    if content["format_version"] < FORMAT_VERSION:
+    if has_earlier_layout(content):
         content, names = migrated(content, archive)
     estimators = load_members(archive, names, release) if archive and names else {}
     model = read(PanelModel, content, Supplies(_forms, estimators))
@@ -206,6 +206,7 @@ def _forms() -> Iterator[type]:
     """The fitted forms that the learners and the outcomes bring. A learner is imported only once it is reached."""
     yield from (outcome.regression for outcome in OUTCOMES.values() if issubclass(outcome, Graded))
     yield from (listed.load().fitted for listed in LEARNERS.values())
+    yield from EARLIER_FORMS
 
 
 def checksum(content: bytes) -> str:

@@ -176,7 +176,10 @@ def final_scores(held_out: HeldOut, final: FoldRecord) -> pd.DataFrame:
     cohort, model, scores = held_out.cohort, final.model, held_out.scores.copy()
     if model is None or model.threshold is None:
         return scores
-    calls = model.predictor.forecast(training_values(model, cohort, final.panel, cohort.all_rows)).calls
+    if model.sites is None:
+        calls = model.predictor.forecast(model.scaling.apply_to_rows(cohort, final.panel, cohort.all_rows)).calls
+    else:
+        calls = model.sites.predictor.forecast(training_values(model, cohort, final.panel, cohort.all_rows)).calls
     is_positive = calls == cohort.labels.positive
     if is_positive.all():
         scores.at["sensitivity", "upper"], scores.at["specificity", "lower"] = 1.0, 0.0

@@ -16,6 +16,7 @@ from arise_jax.data.outcomes.base import Link, Outcome, Telltales
 from arise_jax.data.outcomes.scores import Estimate, Repeat, rank_correlations
 from arise_jax.data.values import normal_scores
 from arise_jax.support.catalogue import Description
+from arise_jax.support.formulas import Formula
 from arise_jax.support.messages import InputError, option
 from arise_jax.support.schema import Form, Vector
 
@@ -41,7 +42,10 @@ class Regression(Form):
     @classmethod
     @abstractmethod
     def fit(cls, columns: np.ndarray, outcome: Any, least_last: float = -np.inf) -> Self:
-        """Fit it with a ridge penalty. The last coefficient is no less than `least_last`."""
+        """Fit it with a ridge penalty. The last coefficient is no less than `least_last`.
+
+        The numbers of its `formula` are rounded here, so that the folds test what a report prints.
+        """
 
     @abstractmethod
     def predictions(self, columns: np.ndarray) -> np.ndarray:
@@ -54,6 +58,10 @@ class Regression(Form):
     @abstractmethod
     def describe(self) -> Description:
         """For a report's Methods: what the panel's score was fitted to, and how it became predictions."""
+
+    def formula(self) -> Formula | None:
+        """Its `table` as a formula of one score. Without one, its models get no workbook and no script."""
+        return None
 
     @property
     def prediction_time(self) -> float | None:
@@ -167,7 +175,7 @@ class OutcomeKnots(NamedTuple):
     shared: np.ndarray
     """The values that many patients have, as they have a whole year or a limit of detection."""
     means: np.ndarray
-    """Of up to 20 groups of the other values. A group holds three neighbours or more."""
+    """Of up to 20 groups of the other values, rounded. A group holds three neighbours or more."""
 
     @classmethod
     def of(cls, values: np.ndarray) -> Self:
@@ -180,10 +188,23 @@ class OutcomeKnots(NamedTuple):
             if edge - edges[-1] >= _FEWEST_PATIENTS and (is_last or len(others) - edge >= _FEWEST_PATIENTS):
                 edges.append(edge)
         means = [others[start:stop].mean() for start, stop in pairwise(edges)]
-        return cls(distinct[is_shared], np.array(means))
+        neighbours = np.array([0, *distinct[[0, -1]], *distinct[is_shared], *means]) if means else distinct
+        return cls(distinct[is_shared], np.array([_rounded_among(mean, neighbours) for mean in means]))
+
+
+def _rounded_among(value: float, neighbours: np.ndarray) -> float:
+    """Round at the second significant figure of the distance to the nearest other number, so that the order stays."""
+    distances = np.abs(neighbours - value)
+    # The mean of equal values may differ from them in its last digit.
+    others = distances[distances > 1e-12 * abs(value)]
+    return rounded(value, others.min() / 10, round) if len(others) else value
+
+
+def significant(values: np.ndarray, digits: int = 3) -> np.ndarray:
+    return np.array([float(f"{value:.{digits}g}") for value in values])
 
 
 def rounded(value: float, largest_step: float, direction: Callable[[float], int]) -> float:
-    """Round with `math.floor` or `math.ceil`, in steps of the largest power of ten that is allowed."""
+    """Round with `round`, `math.floor` or `math.ceil`, in steps of the largest power of ten that is allowed."""
     digits = -math.floor(math.log10(largest_step))
     return round(direction(value * 10.0**digits) / 10.0**digits, digits)

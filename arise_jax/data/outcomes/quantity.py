@@ -14,13 +14,14 @@ from scipy.stats import rankdata
 
 from arise_jax.data.inputs import NUMBER_KINDS, check_per_sample, is_survival
 from arise_jax.data.outcomes.base import MetricWords, Occasion, Presentation, Words
-from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, least_squares, rounded
+from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, least_squares, rounded, significant
 from arise_jax.data.outcomes.scores import Estimate, Measured, Metric, Repeat
 from arise_jax.data.preparation.extremes import Limits
 from arise_jax.data.values import normal_scores, robust_views
 from arise_jax.kernels.ties import levels
 from arise_jax.support.catalogue import Description
 from arise_jax.support.findings import Action, Code, Finding
+from arise_jax.support.formulas import Expression, Formula, Line, Lookup, Name, Table, least, most
 from arise_jax.support.messages import InputError, amount, counted, in_words, percent, some
 from arise_jax.support.schema import Vector, require_ascending
 
@@ -28,6 +29,7 @@ _FEWEST_IN_STUDY = 20
 _COVERAGE = 0.95
 # The normal scores are estimated too. In simulations with n samples, that made new errors 1 + 1.5/n times as large.
 _COST_OF_SCORES = 1.5
+_DECIMALS_OF_SCORES = 3
 
 
 class RankRegression(Regression):
@@ -41,6 +43,8 @@ class RankRegression(Regression):
     """Knots among the training values, of which `scores` are the normal scores. Format 2 has every distinct value."""
     reach: Annotated[FiniteFloat, Field(ge=0)]
     """Half the width of a prediction interval, in normal scores."""
+    end_slopes: Vector | None = None
+    """At which an interval goes on below the first knot and above the last. Older formats take them from the knots."""
 
     @classmethod
     def fit(cls, columns: np.ndarray, outcome: "Quantity", least_last: float = -np.inf) -> Self:
@@ -49,7 +53,7 @@ class RankRegression(Regression):
         y = np.clip(outcome.y, lower, upper)
         scores, means = normal_scores(y), columns.mean(axis=0)
         target = scores - scores.mean()
-        coefficients = least_squares(columns - means, target, least_last)
+        coefficients = significant(least_squares(columns - means, target, least_last))
         residuals = (columns - means) @ coefficients - target
         # What each error would have been, had the regression not seen that sample.
         errors = np.abs(residuals) / (1 - _leverages(columns - means))
@@ -57,12 +61,14 @@ class RankRegression(Regression):
         reach = np.quantile(errors, _COVERAGE, method="weibull") * (1 + _COST_OF_SCORES / len(y))
         distinct, first = np.unique(y, return_index=True)
         values = _value_knots(y)
+        at_knots = np.interp(values, distinct, scores[first]).round(_DECIMALS_OF_SCORES)
         return cls(
             coefficients=coefficients,
-            intercept=float(scores.mean() - means @ coefficients),
-            scores=np.interp(values, distinct, scores[first]),
+            intercept=round(float(scores.mean() - means @ coefficients), _DECIMALS_OF_SCORES),
+            scores=at_knots,
             values=values,
-            reach=float(reach),
+            reach=round(float(reach), _DECIMALS_OF_SCORES),
+            end_slopes=significant(_end_slopes(at_knots, values)),
         )
 
     def predictions(self, columns: np.ndarray) -> np.ndarray:
@@ -75,6 +81,27 @@ class RankRegression(Regression):
         table = pd.DataFrame(predictions, columns=["score", "predicted", "lower", "upper"])
         return table[["predicted", "lower", "upper", "score"]]
 
+    def formula(self) -> Formula:
+        note = "Between two rows, follow the straight line. Beyond the first or the last, take that row's quantity."
+        table = Table("the table of quantities", ("z", "Quantity"), tuple(self.scores), tuple(self.values), note)
+        score, middle, low, high = map(Name, ["score", "z", "z_lower", "z_upper"])
+        (first, last), (low_slope, high_slope) = self.scores[[0, -1]], self._slopes
+
+        def in_units(z: Expression) -> Expression:
+            value = Lookup(table, z) + low_slope * least(0, z - first) + high_slope * most(0, z - last)
+            return most(0, value) if self.values[0] >= 0 else value
+
+        linear = self.coefficients[0] * score + self.intercept
+        lines = (
+            Line(middle.name, linear, "The expected place among the study's patients, as a normal score.", False),
+            Line("predicted", Lookup(table, middle), "The median of such patients, in the outcome's units."),
+            Line(low.name, middle - self.reach, is_result=False),
+            Line(high.name, middle + self.reach, is_result=False),
+            Line("lower", in_units(low), "The lower end of the 95% prediction interval."),
+            Line("upper", in_units(high), "Its upper end."),
+        )
+        return Formula((score.name,), lines)
+
     def describe(self) -> Description:
         return Description(
             "The score was fitted to the same blend of the outcome. A regression of the outcome's normal scores on "
@@ -86,16 +113,26 @@ class RankRegression(Regression):
         super().check(n_columns)
         self.require_shapes({"scores": (max(1, len(self.values)),)})
         require_ascending(scores=self.scores, values=self.values)
+        if self.end_slopes is not None:
+            self.require_shapes({"end_slopes": (2,)})
+
+    @property
+    def _slopes(self) -> np.ndarray:
+        return _end_slopes(self.scores, self.values) if self.end_slopes is None else self.end_slopes
 
     def _in_units(self, scores: np.ndarray) -> np.ndarray:
         """Beyond the training values, at the slope of the last normal score within them."""
-        first, last = self.scores[[0, -1]]
-        low_slope = np.interp(first + 1, self.scores, self.values) - self.values[0]
-        high_slope = self.values[-1] - np.interp(last - 1, self.scores, self.values)
+        (first, last), (low_slope, high_slope) = self.scores[[0, -1]], self._slopes
         beyond = low_slope * np.minimum(0, scores - first) + high_slope * np.maximum(0, scores - last)
         values = np.interp(scores, self.scores, self.values) + beyond
         # A quantity that was never negative is taken to be one that cannot be.
         return np.maximum(values, 0) if self.values[0] >= 0 else values
+
+
+def _end_slopes(scores: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """How much the value changes over the first normal score, and over the last."""
+    within = np.interp([scores[0] + 1, scores[-1] - 1], scores, values)
+    return np.array([within[0] - values[0], values[-1] - within[1]])
 
 
 def _leverages(centred: np.ndarray) -> np.ndarray:

@@ -15,11 +15,12 @@ from scipy import stats
 
 from arise_jax.data.inputs import check_per_sample, is_survival
 from arise_jax.data.outcomes.base import KnownToModel, MetricWords, Occasion, Presentation, Telltales, Words
-from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, ridge, rounded
+from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, ridge, rounded, significant
 from arise_jax.data.outcomes.scores import Estimate, Measured, Metric, Repeat, concordance
 from arise_jax.data.values import standard_scores
 from arise_jax.support.catalogue import Description
 from arise_jax.support.findings import Action, Code, Finding
+from arise_jax.support.formulas import Formula, Ladder, Line, Name, Table, exp
 from arise_jax.support.messages import InputError, amount, counted, option, some
 from arise_jax.support.parameters import check_number
 from arise_jax.support.schema import Vector, require_ascending
@@ -33,6 +34,7 @@ _LEAST_SURVIVORS = 0.01
 _MOST_NEWTON_STEPS, _TOLERANCE = 100, 1e-12
 # Uno's C leaves out events after this share is reached, which would weigh over 25 times as much as the first.
 _LEAST_UNCENSORED = 0.2
+_DIGITS_OF_HAZARDS = 4
 _SAMPLES_IN_BIN, _FEWEST_BINS, _MOST_BINS = 30, 3, 10
 _PAPERS = (
     "Kaplan EL, Meier P. J Am Stat Assoc 1958;53:457–481. For the survival curves.",
@@ -62,16 +64,16 @@ class CoxRegression(Regression):
     @classmethod
     def fit(cls, columns: np.ndarray, outcome: "Survival", least_last: float = -np.inf) -> Self:
         risk_sets = _RiskSets(outcome)
-        coefficients = ridge(risk_sets.loss, columns, least_last)
+        coefficients = significant(ridge(risk_sets.loss, columns, least_last))
         linear = columns @ coefficients
         times, hazards = _baseline_at_knots(outcome, risk_sets.times, risk_sets.cumulative_hazards(linear))
         return cls(
             coefficients=coefficients,
             times=times,
-            hazards=hazards,
+            hazards=significant(hazards, _DIGITS_OF_HAZARDS),
             between_times="straight",
             horizon=outcome.horizon,
-            cuts=_cuts_at_thirds(linear),
+            cuts=_risk_cuts(columns, coefficients),
         )
 
     def predictions(self, columns: np.ndarray) -> np.ndarray:
@@ -79,13 +81,22 @@ class CoxRegression(Regression):
         return np.column_stack([linear, self.survival(linear, self.horizon), np.searchsorted(self.cuts, linear)])
 
     def survival(self, linear: np.ndarray, time: float) -> np.ndarray:
-        n_passed = np.searchsorted(self.times, time, "right")
-        hazard = np.append(0, self.hazards)[n_passed]
-        if self.between_times == "straight" and 0 < n_passed < len(self.times):
-            start, stop = self.times[n_passed - 1 : n_passed + 1]
-            falls_by = -np.expm1(hazard - self.hazards[n_passed])
-            hazard -= np.log1p(-falls_by * (time - start) / (stop - start))
-        return np.exp(-hazard * np.exp(linear))
+        return np.exp(-self._hazard_at(time) * np.exp(linear))
+
+    def formula(self) -> Formula:
+        [slope], score, risk = self.coefficients, Name("score"), Name("risk_score")
+        survival = exp(-self._hazard_at(self.horizon) * exp(risk))
+        lines = (
+            Line(risk.name, slope * score, "The logarithm of the relative hazard."),
+            Line("risk_group", Ladder(score, tuple(self.cuts / slope), RISK_GROUPS), "Thirds of the study's patients."),
+            Line(survival_column(self.horizon), survival, f"The chance of no event by time {self.horizon:g}."),
+        )
+        note = (
+            "For survival to another time, put its H in place of the number in the last step. Between two rows, "
+            "exp(−H) follows a straight line. Of two rows for one time, the second holds from that time on."
+        )
+        baseline = Table("the baseline hazard", ("Time", "H"), tuple(self.times), tuple(self.hazards), note)
+        return Formula((score.name,), lines, (baseline,))
 
     def table(self, predictions: np.ndarray) -> pd.DataFrame:
         risk, survival, group = predictions.T
@@ -118,6 +129,15 @@ class CoxRegression(Regression):
         super().check(n_columns)
         self.require_shapes({"hazards": (max(1, len(self.times)),), "cuts": (len(RISK_GROUPS) - 1,)})
         require_ascending(times=self.times, hazards=np.append(0, self.hazards), cuts=self.cuts)
+
+    def _hazard_at(self, time: float) -> float:
+        n_passed = np.searchsorted(self.times, time, "right")
+        hazard = np.append(0, self.hazards)[n_passed]
+        if self.between_times == "straight" and 0 < n_passed < len(self.times):
+            start, stop = self.times[n_passed - 1 : n_passed + 1]
+            falls_by = -np.expm1(hazard - self.hazards[n_passed])
+            hazard -= np.log1p(-falls_by * (time - start) / (stop - start))
+        return float(hazard)
 
 
 class _RiskSets:
@@ -189,6 +209,15 @@ def _baseline_at_knots(outcome: "Survival", times: np.ndarray, hazards: np.ndarr
     before_steps = from_start[np.searchsorted(times, knots.shared, "left")]
     at_knots = from_start[np.searchsorted(times, kept, "right")]
     return np.sort(np.append(knots.shared, kept)), np.sort(np.append(before_steps, at_knots))
+
+
+def _risk_cuts(columns: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    """On one score they lie halfway between two hundredths, so that no sum of printed points falls on one."""
+    if len(coefficients) > 1 or coefficients[0] <= 0:
+        return _cuts_at_thirds(columns @ coefficients)
+    # The inner rounding keeps samples that share a round score in the lower group, as an exact cut would.
+    hundredths = np.floor(np.round(100 * _cuts_at_thirds(columns[:, 0]), 6))
+    return coefficients[0] * (hundredths + 0.5) / 100
 
 
 def _cuts_at_thirds(linear: np.ndarray) -> np.ndarray:

@@ -62,6 +62,13 @@ class Predictor(ABC):
     def with_scorecard(self, card: Scorecard) -> Self:
         """The same with another card, whose scores mean the same."""
 
+    def memberships(self, outcome: Outcome) -> np.ndarray:
+        """How far each sample belongs to each of a few groups, which mean the same in any cohort. A row sums to 1.
+
+        The groups are the classes, or a low and a high outcome on the scale of the training samples.
+        """
+        return outcome.coding
+
     @abstractmethod
     def forecast(self, scaled: np.ndarray, clinical: pd.DataFrame | None = None) -> Forecast:
         """The forecast of the panel alone, or together with the clinical predictors."""
@@ -141,6 +148,9 @@ class ScorePredictor(Form, OfPanel, Predictor):
 
     def with_scorecard(self, card: Scorecard) -> Self:
         return replace(self, score=self.score.with_scorecard(card))
+
+    def memberships(self, outcome: Outcome) -> np.ndarray:
+        return self._regression.memberships(outcome)
 
     def forecast(self, scaled: np.ndarray, clinical: pd.DataFrame | None = None) -> Forecast:
         scores = self.score.linear_scores(scaled)

@@ -70,7 +70,6 @@ def assess(
         values = model.scaling.adjustment.apply(values, nuisance)  # the only scale that a model of format 1 knows
 
     sites = list(samples.by_site(model, standardise))
-    is_logged = model.step_names[model.panel_columns] == "log"
     tables, forecasts, shifts = [], [], np.empty(values.shape)
     is_off_scale, is_one_sided = np.zeros((2, len(values)), bool)
     for site in sites:
@@ -86,7 +85,7 @@ def assess(
             is_one_sided[rows] = way is Way.STANDARDISED and model.sites.rule.seems_one_sided(views)
         tables.append(table)
         forecasts.append(forecast)
-        shifts[rows], is_off_scale[rows] = _judged(values[rows], site, familiarity, is_logged)
+        shifts[rows], is_off_scale[rows] = _judged(values[rows], site, familiarity, model.is_logged)
 
     names = samples.X.index
     named_shifts = pd.DataFrame(shifts, names, model.features)

@@ -11,12 +11,14 @@ from pydantic import Field
 from arise_jax.data.preparation.learned import PanelScaling
 from arise_jax.data.preparation.transform import Step, Transform
 from arise_jax.model.assessment import assess
+from arise_jax.model.calibration import Calibration
 from arise_jax.model.classes import ClassPredictor
 from arise_jax.model.familiarity import Familiarity
 from arise_jax.model.new_samples import NewSamples
 from arise_jax.model.predictor import Predictor, ScorePredictor
 from arise_jax.model.scorecard import Scorecard
 from arise_jax.model.sites import SiteRule, Way
+from arise_jax.model.transfer import TrainingSummary
 from arise_jax.support.catalogue import Description
 from arise_jax.support.cautions import announce
 from arise_jax.support.findings import accepted_codes
@@ -86,6 +88,10 @@ class PanelModel:
     sites: ForSites | None = None
     familiarity: Familiarity | None = None
     """The models of a study's folds have none, since they never meet a user's samples."""
+    summary: TrainingSummary | None = None
+    """What calibrating the `transferable` predictor needs. Only a scorecard has one."""
+    calibration: Calibration | None = None
+    """How it was moved to a new site or assay, if it was. Not public."""
     from_format_2: bool = False
     """Whether it was first saved in that format, in which any fitted part may be a look-up among training values."""
 
@@ -101,6 +107,11 @@ class PanelModel:
     def scorecard(self) -> Scorecard | None:
         """That of a linear model. Not public."""
         return self.predictor.scorecard
+
+    @property
+    def transferable(self) -> Predictor:
+        """The predictor that a calibration starts from: that of samples on their own site's scale. Not public."""
+        return self.predictor if self.sites is None else self.sites.predictor
 
     @property
     def points(self) -> pd.DataFrame | None:
@@ -123,6 +134,16 @@ class PanelModel:
         for step in self.steps:
             names[step.columns] = step.name
         return names
+
+    @property
+    def is_logged(self) -> np.ndarray:
+        """Which of the panel's features are taken as log2(x + 1). Not public."""
+        return self.step_names[self.panel_columns] == "log"
+
+    @property
+    def takes_ct(self) -> bool:
+        """Whether it was calibrated for Ct values. Not public."""
+        return self.calibration is not None and self.calibration.ct
 
     @property
     def outcome(self) -> str:
@@ -239,11 +260,14 @@ class PanelModel:
         Returns
         -------
         sentences : str
-            A paragraph on the learner, its threshold and the clinical predictors.
+            A paragraph on the learner, its threshold, the clinical predictors and any calibration.
         papers : tuple of str
             The references to cite for them.
         """
-        return self.predictor.describe()
+        sentences, papers = self.predictor.describe()
+        if self.calibration is not None:
+            sentences += f" {self.calibration.describe().sentences}"
+        return Description(sentences, papers)
 
     def check(self) -> None:
         """Raise `ValueError` unless its parts suit each other, as those of a damaged file may not. Not public."""
@@ -261,8 +285,7 @@ class PanelModel:
         if self.scorecard is not None and self.scaling.standardising is not None:
             raise ValueError("a scorecard takes the values without 'standardising'")
         self.whole_transform.check(len(self.required_features))
-        predictor = self.predictor if self.sites is None else self.sites.predictor
-        if (predictor.outcome, predictor.classes) != (self.outcome, self.classes):
+        if (self.transferable.outcome, self.transferable.classes) != (self.outcome, self.classes):
             raise ValueError("its predictor for a standardised site is of another outcome")
         for keys, part in parts_in(self):
             try:

@@ -54,6 +54,9 @@ class Expression(ABC):
     def __sub__(self, other: Term) -> "Expression":
         return Call("+", (self, -other)) if _is_negative(other) else Call("-", (self, other))
 
+    def __rsub__(self, other: float) -> "Expression":
+        return Call("-", (other, self))
+
     def __mul__(self, other: Term) -> "Expression":
         return Call("*", (self, other))
 

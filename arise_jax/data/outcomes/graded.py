@@ -63,6 +63,10 @@ class Regression(Form):
         """Its `table` as a formula of one score. Without one, its models get no workbook and no script."""
         return None
 
+    def memberships(self, outcome: Any) -> np.ndarray:
+        """Samples × groups, as `Predictor.memberships` gives them. Unless a kind knows better, groups are strata."""
+        return np.eye(len(outcome.stratum_names))[outcome.strata]
+
     @property
     def prediction_time(self) -> float | None:
         """The horizon, if its predictions are for one."""
@@ -147,6 +151,11 @@ class Graded(Outcome):
     def name_band(self, band: int) -> str:
         lower, higher = self.directions
         return f"at {lower if band == 0 else higher if band == self.bands.max() else 'middling outcomes'}"
+
+
+def between_ends(places: np.ndarray) -> np.ndarray:
+    """Each sample's memberships of two groups, which lie at the places −1 and 1."""
+    return np.column_stack([1 - places, 1 + places]) / 2
 
 
 def ridge(loss: Loss, columns: np.ndarray, least_last: float) -> np.ndarray:

@@ -14,7 +14,15 @@ from scipy.stats import rankdata
 
 from arise_jax.data.inputs import NUMBER_KINDS, check_per_sample, is_survival
 from arise_jax.data.outcomes.base import MetricWords, Occasion, Presentation, Words
-from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, least_squares, rounded, significant
+from arise_jax.data.outcomes.graded import (
+    Graded,
+    OutcomeKnots,
+    Regression,
+    between_ends,
+    least_squares,
+    rounded,
+    significant,
+)
 from arise_jax.data.outcomes.scores import Estimate, Measured, Metric, Repeat
 from arise_jax.data.preparation.extremes import Limits
 from arise_jax.data.values import normal_scores, robust_views
@@ -76,6 +84,9 @@ class RankRegression(Regression):
         median = np.interp(linear, self.scores, self.values)
         lower, upper = self._in_units(linear - self.reach), self._in_units(linear + self.reach)
         return np.column_stack([linear, median, np.minimum(lower, median), np.maximum(upper, median)])
+
+    def memberships(self, outcome: "Quantity") -> np.ndarray:
+        return between_ends(np.interp(outcome.y, self.values, self.scores))
 
     def table(self, predictions: np.ndarray) -> pd.DataFrame:
         table = pd.DataFrame(predictions, columns=["score", "predicted", "lower", "upper"])

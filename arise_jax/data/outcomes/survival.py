@@ -15,7 +15,7 @@ from scipy import stats
 
 from arise_jax.data.inputs import check_per_sample, is_survival
 from arise_jax.data.outcomes.base import KnownToModel, MetricWords, Occasion, Presentation, Telltales, Words
-from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, ridge, rounded, significant
+from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, between_ends, ridge, rounded, significant
 from arise_jax.data.outcomes.scores import Estimate, Measured, Metric, Repeat, concordance
 from arise_jax.data.values import standard_scores
 from arise_jax.support.catalogue import Description
@@ -97,6 +97,11 @@ class CoxRegression(Regression):
         )
         baseline = Table("the baseline hazard", ("Time", "H"), tuple(self.times), tuple(self.hazards), note)
         return Formula((score.name,), lines, (baseline,))
+
+    def memberships(self, outcome: "Survival") -> np.ndarray:
+        """A sample's place is its Gehan score among the training samples, which has a variance of about 1/4."""
+        outliving = np.array([self.survival(self.cuts.mean(), time) for time in outcome.time])
+        return between_ends(2 * (outcome.event * outliving - (1 - outliving)))
 
     def table(self, predictions: np.ndarray) -> pd.DataFrame:
         risk, survival, group = predictions.T

@@ -1,4 +1,4 @@
-"""The linear models on five knots of each feature, beside the same models on the whole robust view.
+"""A study's rounded scorecards, beside the same linear models on the whole robust view of each feature.
 
     python -m bench.knots FOLDER_OF_NPZ... [--repeats 3]
 
@@ -16,13 +16,16 @@ from sklearn.model_selection import StratifiedGroupKFold
 
 from arise_jax import CorrelationPathSelector, PairErrorSelector
 from arise_jax.classifiers.discriminant import CORRELATION_WEIGHT
+from arise_jax.compute.plans import run_plan
+from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes import graded_kind
-from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.outcomes.classes import Classes
-from arise_jax.data.preparation.learned import PanelScaling
+from arise_jax.data.splits import PreparedPart, Split
+from arise_jax.evaluation.preparation import Preparation
 from arise_jax.kernels.discriminant import discriminant_scores, fit_score, portable_discriminant
 from arise_jax.kernels.effects import count_clipped
+from arise_jax.learners.base import learner_for
 
 SIZE = 10
 
@@ -37,11 +40,22 @@ def whole_view(train: np.ndarray, values: np.ndarray) -> np.ndarray:
     return (parts[0] + parts[1])[len(train) :]
 
 
-def calls(train: np.ndarray, outcome: Outcome, test: np.ndarray, *, is_view: bool) -> np.ndarray:
+def calls_by_view(cohort: Cohort, panel: np.ndarray, split: Split) -> np.ndarray:
+    _, fold = Preparation().fold(cohort, panel, split, standardises=True)
+    train, test = (whole_view(fold.train.values, side.values) for side in fold)
+    outcome = cohort.outcome.take(split.train)
     if isinstance(outcome, Classes):
-        model = portable_discriminant(train, outcome.y, CORRELATION_WEIGHT, is_view, n_classes=outcome.n_classes)
+        model = portable_discriminant(train, outcome.y, CORRELATION_WEIGHT, True, n_classes=outcome.n_classes)
         return discriminant_scores(model, test).argmax(axis=1)
-    return discriminant_scores(fit_score(train, outcome.target, outcome.model_weight, is_view), test)[:, 0]
+    return discriminant_scores(fit_score(train, outcome.target, outcome.model_weight, True), test)[:, 0]
+
+
+def calls_by_scorecard(cohort: Cohort, panel: np.ndarray, split: Split) -> np.ndarray:
+    _, fold = Preparation().fold(cohort, panel, split, standardises=False)
+    _, learner = learner_for(None, cohort.outcome)
+    with Runtime("cpu") as runtime:
+        learned = run_plan(learner.fit(cohort, [PreparedPart(split, fold, [], [], seed=0)]), runtime)
+    return learned.predictor.forecast(fold.test.values).calls
 
 
 def one_repeat(cohort: Cohort, y: np.ndarray, seed: int) -> list[float]:
@@ -51,10 +65,8 @@ def one_repeat(cohort: Cohort, y: np.ndarray, seed: int) -> list[float]:
     splits = StratifiedGroupKFold(5, shuffle=True, random_state=seed).split(y, outcome.strata, cohort.groups)
     for fold, (rows, held_out) in enumerate(splits):
         panel = selector.fit(cohort.X[rows], y[rows]).get_support(indices=True)
-        scaling, train = PanelScaling.learn(cohort, panel, rows)
-        test, known = scaling.apply_to_rows(cohort, panel, held_out), outcome.take(rows)
-        by_view[held_out] = calls(whole_view(train, train), known, whole_view(train, test), is_view=True)
-        by_knots[held_out] = calls(train, known, test, is_view=False)
+        by_view[held_out] = calls_by_view(cohort, panel, Split(rows, held_out))
+        by_knots[held_out] = calls_by_scorecard(cohort, panel, Split(rows, held_out))
         folds[held_out] = fold
     return [outcome.headline(one, folds) for one in (by_view, by_knots)]
 
@@ -68,7 +80,7 @@ def one_set(file: Path, repeats: int) -> dict[str, object]:
     patients = data.get("patient", np.arange(len(y)))[usable]
     cohort = Cohort.of(data["X"][usable].astype(float), y[usable], patients, kind)
     view, knots = np.mean([one_repeat(cohort, y[usable], seed) for seed in range(repeats)], axis=0)
-    return {"outcome": kind, "view": view, "knots": knots, "loss": view - knots}
+    return {"outcome": kind, "view": view, "scorecard": knots, "loss": view - knots}
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 """The forms in which a model keeps what it has fitted: plain arrays that store, check and describe themselves."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from arise_jax.support.catalogue import Description
+from arise_jax.support.formulas import Formula
 from arise_jax.support.schema import Form, OfPanel
 
 
@@ -44,6 +46,10 @@ class FittedClassifier(_Fitted):
     def as_printed(self, threshold: float) -> float:
         """The threshold nearest to this one that a report can print in full."""
         return threshold
+
+    def formula(self, classes: Sequence[Any], threshold: float | None, prior: np.ndarray) -> Formula | None:
+        """The way from a scorecard's scores to the probabilities and the call, if it has one."""
+        return None
 
 
 class FittedScore(_Fitted):

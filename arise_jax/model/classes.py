@@ -20,6 +20,7 @@ from arise_jax.model.members import AnyScorer, Linear, TrainingSet, plainest
 from arise_jax.model.predictor import Forecast, Predictor, with_pre_validation
 from arise_jax.model.scorecard import Scorecard
 from arise_jax.support.catalogue import Description
+from arise_jax.support.formulas import Formula
 from arise_jax.support.messages import InputError, number, option, some
 from arise_jax.support.schema import (
     Form,
@@ -190,6 +191,9 @@ class ClassPredictor(Form, OfPanel, Predictor):
 
     def with_scorecard(self, card: Scorecard) -> Self:
         return replace(self, classifier=self.classifier.with_scorecard(card))
+
+    def formula(self) -> Formula | None:
+        return self.classifier.formula(self.classes, self.threshold, self.prior)
 
     def forecast(self, scaled: np.ndarray, clinical: pd.DataFrame | None = None) -> Forecast:
         probabilities = self.classifier.probabilities(scaled)

@@ -15,6 +15,7 @@ from arise_jax.data.outcomes.graded import Graded, Regression
 from arise_jax.data.preparation.terms import Term, checked_width, design_of, terms_of
 from arise_jax.model.scorecard import Scorecard
 from arise_jax.support.catalogue import Description
+from arise_jax.support.formulas import Formula
 from arise_jax.support.schema import Form, OfPanel, Stored, Vector, by_kind
 
 LEAST_SLOPE = 0.01
@@ -68,6 +69,10 @@ class Predictor(ABC):
         The groups are the classes, or a low and a high outcome on the scale of the training samples.
         """
         return outcome.coding
+
+    def formula(self) -> Formula | None:
+        """The way from its scorecard's scores to its `table` for the panel alone, if it has one."""
+        return None
 
     @abstractmethod
     def forecast(self, scaled: np.ndarray, clinical: pd.DataFrame | None = None) -> Forecast:
@@ -151,6 +156,9 @@ class ScorePredictor(Form, OfPanel, Predictor):
 
     def memberships(self, outcome: Outcome) -> np.ndarray:
         return self._regression.memberships(outcome)
+
+    def formula(self) -> Formula | None:
+        return None if self.scorecard is None else self._regression.formula()
 
     def forecast(self, scaled: np.ndarray, clinical: pd.DataFrame | None = None) -> Forecast:
         scores = self.score.linear_scores(scaled)

@@ -16,6 +16,7 @@ from arise_jax.classifiers.calibration import Sigmoid
 from arise_jax.classifiers.plain import FittedClassifier, FittedScore
 from arise_jax.kernels.lines import N_KNOTS, Lines, rounded_knots
 from arise_jax.support.catalogue import Description
+from arise_jax.support.formulas import Formula, Highest, Ladder, Line, Name, exp, logistic, most, total
 from arise_jax.support.schema import Matrices, Matrix, OfPanel, n_margins, require_ascending
 
 POINT_DECIMALS = 2
@@ -192,6 +193,40 @@ class ScorecardClassifier(FittedClassifier):
         slopes, intercepts = np.array(self.curves).T
         head_starts = (intercepts - np.log(prior)) / slopes
         return (head_starts - head_starts.min()).round(POINT_DECIMALS)
+
+    def formula(self, classes: Sequence[Any], threshold: float | None, prior: np.ndarray) -> Formula:
+        if self.positive is None or threshold is None:
+            return self._formula_of_many(tuple(classes), prior)
+        [(slope, intercept)], score = self.curves, Name("score")
+        negative, positive = classes[1 - self.positive], classes[self.positive]
+        risk = Name(f"p_{positive}")
+        lines = (
+            Line("predicted", Ladder(score, (self.cutoff(threshold),), (negative, positive)), "The call."),
+            Line(
+                risk.name, logistic(slope * score + intercept), "The probability, if the classes mix as in the study."
+            ),
+            Line(f"p_{negative}", 1 - risk),
+        )
+        return Formula((score.name,), lines)
+
+    def _formula_of_many(self, classes: tuple[Any, ...], prior: np.ndarray) -> Formula:
+        scores, zs, chances = ([Name(f"{start}_{label}") for label in classes] for start in ("score", "z", "p"))
+        top, whole = Name("top"), Name("sum")
+        lines = [
+            Line(z.name, slope * score + intercept, is_result=False)
+            for z, score, (slope, intercept) in zip(zs, scores, self.curves, strict=True)
+        ]
+        if self.link == "softmax":
+            lines.append(Line(top.name, most(*zs), is_result=False))
+            weights = [exp(z - top) for z in zs]
+            claims = [score + start for score, start in zip(scores, self.head_starts(prior), strict=True)]
+        else:
+            weights = [logistic(z) for z in zs]
+            claims = [chance / share for chance, share in zip(chances, prior, strict=True)]
+        lines.append(Line(whole.name, total(*weights), is_result=False))
+        lines += [Line(chance.name, weight / whole) for chance, weight in zip(chances, weights, strict=True)]
+        lines.append(Line("predicted", Highest(tuple(claims), classes), "The call. It allows for rare classes."))
+        return Formula(tuple(score.name for score in scores), tuple(lines))
 
     @property
     def threshold_rule(self) -> str:

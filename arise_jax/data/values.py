@@ -31,6 +31,11 @@ def finite_medians(X: np.ndarray) -> np.ndarray:
     return lower + (upper - lower) / 2
 
 
+def significant(values: np.ndarray | float, digits: int = 3) -> np.ndarray:
+    """The values, rounded to so many significant figures."""
+    return np.reshape([float(f"{value:.{digits}g}") for value in np.ravel(values).tolist()], np.shape(values))
+
+
 def mean_of_known(values: np.ndarray, axis: int) -> np.ndarray:
     """NumPy's `nanmean`, without its warning where all are NaN."""
     counts = (~np.isnan(values)).sum(axis=axis)

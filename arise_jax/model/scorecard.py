@@ -14,6 +14,7 @@ from scipy.special import expit, log_expit, logit, softmax
 
 from arise_jax.classifiers.calibration import Sigmoid
 from arise_jax.classifiers.plain import FittedClassifier, FittedScore
+from arise_jax.data.values import significant
 from arise_jax.kernels.lines import N_KNOTS, Lines, rounded_knots
 from arise_jax.support.catalogue import Description
 from arise_jax.support.formulas import Formula, Highest, Ladder, Line, Name, exp, logistic, most, total
@@ -47,7 +48,7 @@ class Scorecard(OfPanel):
     @classmethod
     def on_round_knots(cls, knots: np.ndarray, points: np.ndarray) -> Self:
         """A repeated knot gets the points of the first, since a line has no jumps."""
-        knots = np.array([[significant(knot, _CLEAN_DIGITS) for knot in row] for row in knots.tolist()])
+        knots = significant(knots, _CLEAN_DIGITS)
         first = (knots[:, None, :] < knots[:, :, None]).sum(axis=2)
         points = np.take_along_axis(points, first[None], axis=2)
         # The sum turns −0.0 into 0.0.
@@ -121,7 +122,7 @@ class Conversion(NamedTuple):
         curves = []
         for (slope, intercept), centre in zip(of_linear_scores, self.centres.tolist(), strict=True):
             at_no_points = round(float(slope * centre + intercept), _INTERCEPT_DECIMALS)
-            curves.append(Sigmoid(significant(slope * self.unit, _SLOPE_DIGITS), at_no_points + 0.0))
+            curves.append(Sigmoid(float(significant(slope * self.unit, _SLOPE_DIGITS)), at_no_points + 0.0))
         return curves
 
 
@@ -253,11 +254,6 @@ class ScorecardClassifier(FittedClassifier):
             raise ValueError("positive must be 0 or 1 for two classes, and null for more")
         if min(curve.slope for curve in self.curves) <= 0:
             raise ValueError("each of its curves must rise")
-
-
-def significant(number: float, digits: int) -> float:
-    """The number, rounded to so many significant figures."""
-    return float(f"{number:.{digits}g}")
 
 
 def _between_round_scores(score: float) -> float:

@@ -118,7 +118,7 @@ class Mending(OfPanel):
 
     @classmethod
     def learn(cls, values: np.ndarray) -> Self:
-        return cls(medians=finite_medians(values), limits=Limits.of(values).tightened(values))
+        return cls(medians=_stand_ins(values), limits=Limits.of(values).tightened(values))
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         filled = fill_gaps(values, self.medians)
@@ -216,6 +216,16 @@ class PanelScaling(_Normalisation):
     def check(self, n_features: int, n_classes: int) -> None:
         super().check(n_features, n_classes)
         self.usual.check(n_features)
+
+
+def _stand_ins(values: np.ndarray) -> np.ndarray:
+    """The medians. A model stores them, so one that is a single sample's value is averaged with its neighbours."""
+    medians = finite_medians(values)
+    below = np.where(values < medians, values, -np.inf).max(axis=0)
+    above = np.where(values > medians, values, np.inf).min(axis=0)
+    is_own = ((values == medians).sum(axis=0) == 1) & np.isfinite(below) & np.isfinite(above)
+    medians[is_own] = (below[is_own] + medians[is_own] + above[is_own]) / 3
+    return medians
 
 
 def _panel_normalisers(cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> tuple[PanelNormaliser, ...]:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from arise_jax.data.values import mean_of_known
+from arise_jax.data.values import mean_of_known, significant
 from arise_jax.support.messages import InputError, option
 from arise_jax.support.schema import Positions, Vector
 
@@ -15,6 +15,8 @@ Kind: TypeAlias = Literal["ratio", "difference", "clr"]
 """Reference features divide counts and intensities, and are subtracted from values that are logarithms already."""
 
 _N_REFERENCES = 5
+# A report prints these numbers, and must print them whole.
+_FLOOR_DIGITS, _LEVEL_DECIMALS = 2, 3
 
 
 class Normalising(NamedTuple):
@@ -31,12 +33,13 @@ class Normalising(NamedTuple):
             reference = self.columns[is_common[self.columns]]
             shares = _shares(training[:, reference], training[:, reference])
             # A zero counts as half the smallest share that was seen.
-            return Normaliser(self.kind, reference, np.array([shares.min(initial=1, where=shares > 0) / 2]))
+            least = np.array([shares.min(initial=1, where=shares > 0)])
+            return Normaliser(self.kind, reference, significant(least / 2, _FLOOR_DIGITS))
         reference = self._most_stable(training) if self.named is None else self.named
         levels = mean_of_known(_logarithms(self.kind, training[:, reference]), axis=0)
         if np.isnan(levels).any():
             raise InputError(f"A feature of {option('reference')} is 0 or missing in all samples of a training set.")
-        return Normaliser(self.kind, reference, levels)
+        return Normaliser(self.kind, reference, levels.round(_LEVEL_DECIMALS))
 
     def _most_stable(self, training: np.ndarray) -> np.ndarray:
         """Of the features that every sample has, those that vary least about their sample's mean level."""

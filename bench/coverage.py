@@ -88,7 +88,7 @@ def simulate(scenario: Scenario, n: int, rng: np.random.Generator) -> tuple[pd.D
 def chosen_procedure(cohort: Cohort, folds: list[OuterFold], method: str, classifier: str | None = None) -> Procedure:
     """A study's own, at ten features, without the comparison and the curve by size that are most of its work."""
     selector = chosen_selector(method, 10, cohort)
-    methods = study_methods(cohort, folds, selector, classifier, compare=False, specificity=None)
+    methods = study_methods(cohort, folds, selector, classifier, compare=False)
     return replace(methods.for_calls, training=methods.alone.training)
 
 

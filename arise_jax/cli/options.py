@@ -35,6 +35,7 @@ ModelFile = Annotated[Path, Argument(help="The model.json of a study, or its fol
 Site = Annotated[Text, one("NAME", "The column of hospitals or platforms.")]
 Blocks = Annotated[Texts, many("NAME=FILE", "More omics of the same samples.", "--block")]
 Accept = Annotated[Texts, many("CODE", "Take the data as they are for this finding.")]
+Prevalence = Annotated[float | None, one("F", "Give PPV, NPV and the bands' risks at this prevalence.")]
 Group = Annotated[Text, one("NAME", "The column of patients, who then stay on one side of every split.")]
 Jobs = Annotated[int | None, one("N", "Worker processes on this machine; -1 for one for each core.", "--jobs")]
 SchedulerAddress = Annotated[Text, one("ADDRESS", "A Dask scheduler, to run on its workers.")]

@@ -21,8 +21,9 @@ if TYPE_CHECKING:
 class _EvaluationOptions:
     """How the panel is modelled and scored, and where that runs. Each is a parameter of `run_study`."""
 
-    specificity: Annotated[float | None, one("F", "Aim the threshold at this specificity.")] = None
-    prevalence: Annotated[float | None, one("F", "Give PPV and NPV at this prevalence.")] = None
+    sensitivity: Annotated[float | None, one("F", "Aim a cutoff at this sensitivity, to rule out.")] = None
+    specificity: Annotated[float | None, one("F", "Aim a cutoff at this specificity, to rule in.")] = None
+    prevalence: options.Prevalence = None
     learning_curve: Annotated[
         bool | None,
         Option(help="Train on parts of the samples too. By default not with ARISE, sites or another model."),
@@ -73,7 +74,8 @@ def study(
 ) -> None:
     """Choose a panel, estimate its accuracy honestly, and write a report and a model for new samples.
 
-    The same command resumes an interrupted study.
+    The same command resumes an interrupted study. With another cutoff, prevalence or positive class, it reuses the
+    finished folds.
     """
     from arise_jax.cli import inputs
     from arise_jax.io.reading import read_costs
@@ -122,6 +124,7 @@ def _summary(result: "StudyResult") -> Iterator[str]:
     yield f"{title} {result.estimate:z.3f} (95% interval {lower:z.3f} to {upper:z.3f}, {chance}{test})."
     if result.model.threshold is not None:
         yield _positive_class(result)
+    yield from result.lines_on_cutoffs
     if result.by_site is not None:
         scores = ", ".join(f"{site} {score:z.3f}" for site, score in result.by_site[result.metric].items())
         yield f"That is the mean over the sites, each left out in turn: {scores}."

@@ -6,7 +6,7 @@ marks the hospital then has no effect left, whichever selector follows.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,7 @@ from arise_jax.data.preparation.learned import PanelScaling, for_selection, view
 from arise_jax.data.splits import Fold, Part, PreparedPart, Rows, Split, inner_site_splits
 from arise_jax.learners.base import Learned
 from arise_jax.learners.training import Training
+from arise_jax.model.cutoffs import Aims, Evidence
 from arise_jax.model.panel import ForSites
 from arise_jax.model.predictor import Predictor
 from arise_jax.model.sites import SiteLines, SiteRule, Way
@@ -25,6 +26,13 @@ from arise_jax.model.sites import SiteLines, SiteRule, Way
 _COLUMNS_AT_ONCE = 1024
 # A smaller gain is not worth making one sample's call depend on others.
 _LEAST_GAIN = 0.02
+
+
+class Trained(NamedTuple):
+    predictor: Predictor
+    for_sites: ForSites | None
+    evidence: dict[Way, Evidence]
+    """With two classes, that of each predictor, by the way in which it meets new samples."""
 
 
 @dataclass(frozen=True)
@@ -58,9 +66,9 @@ class Preparation:
     def parts(self, training: Training, cohort: Cohort, train: np.ndarray, seed: int) -> list[Part]:
         """The learner's parts. A threshold that is to hold at a new site must be found on sites that were left out."""
         parts = training.learner.parts(cohort, train, seed)
-        if training.specificity is None or cohort.sites is None or len(parts) > 1 or not parts[0].inner:
+        if cohort.outcome.n_classes != 2 or cohort.sites is None or not parts[-1].inner:
             return parts
-        return [parts[0]._replace(inner=inner_site_splits(cohort, train) or parts[0].inner)]
+        return [part._replace(inner=inner_site_splits(cohort, part.split.train) or part.inner) for part in parts]
 
     def fold(self, cohort: Cohort, panel: np.ndarray, split: Split, standardises: bool) -> tuple[PanelScaling, Fold]:
         """The scaling that the split's training side teaches, and what it makes of both sides."""
@@ -70,12 +78,9 @@ class Preparation:
             test = Rows.of(cohort, split.test, scaling.apply_to_rows(cohort, panel, split.test))
         return scaling, Fold(Rows.of(cohort, split.train, train), test)
 
-    def train(
-        self, training: Training, cohort: Cohort, parts: Sequence[PreparedPart]
-    ) -> Plan[tuple[Predictor, ForSites | None]]:
-        """The model's predictor, and what it needs for a new site."""
+    def train(self, training: Training, cohort: Cohort, parts: Sequence[PreparedPart]) -> Plan[Trained]:
         learned = yield from training.fit(cohort, parts)
-        return learned.predictor, None
+        return Trained(training.aimed(learned, cohort), None, _evidence_by_way({Way.SINGLE_SAMPLE: learned}))
 
 
 class AsGiven(Preparation):
@@ -124,23 +129,28 @@ class WithinSites(SelectedWithinSites):
             return training.learner.parts(cohort, train, seed)
         return [Part(Split.without_test(train), splits, seed)]
 
-    def train(
-        self, training: Training, cohort: Cohort, parts: Sequence[PreparedPart]
-    ) -> Plan[tuple[Predictor, ForSites]]:
+    def train(self, training: Training, cohort: Cohort, parts: Sequence[PreparedPart]) -> Plan[Trained]:
         """It is fitted once for samples that come alone, and once for a site that is standardised on its own."""
         [part] = parts
         fits = [training.fit(cohort, [_viewed_part(part, cohort, way)]) for way in self.ways]
         single, standardised = yield from side_by_side(fits)
         rows = part.split.train
         # One training site can give no evidence, and more often than not standardising helps.
-        helps = not inner_site_splits(cohort, rows) or _gain(single, standardised, cohort, training) > _LEAST_GAIN
+        helps = not inner_site_splits(cohort, rows) or _gain(single, standardised, cohort) > _LEAST_GAIN
+        evidence = _evidence_by_way({Way.SINGLE_SAMPLE: single, Way.STANDARDISED: standardised})
+        helps = helps or aims_need_standardising(training.aims, evidence, cohort)
         values, sites = part.fold.train.values, _sites_of(cohort, rows)
         rule = SiteRule.learn(values, sites, cohort.outcome.take(rows), standardises=helps)
-        return rule.pooled.before(single.predictor), ForSites(standardised.predictor, rule)
+        for_sites = ForSites(training.aimed(standardised, cohort), rule)
+        return Trained(rule.pooled.before(training.aimed(single, cohort)), for_sites, evidence)
 
     def fold(self, cohort: Cohort, panel: np.ndarray, split: Split, standardises: bool) -> tuple[PanelScaling, Fold]:
         """No value is filled or pulled in, since another site's may rightly lie anywhere."""
         return super().fold(cohort, panel, split, standardises=False)
+
+
+def _evidence_by_way(by_way: dict[Way, Learned]) -> dict[Way, Evidence]:
+    return {way: learned.evidence for way, learned in by_way.items() if learned.evidence is not None}
 
 
 def _sites_of(cohort: Cohort, rows: np.ndarray) -> np.ndarray:
@@ -176,7 +186,7 @@ def _viewed(fold: Fold, split: Split, cohort: Cohort, way: Way) -> Fold:
     return Fold(train, fold.test.with_values(test))
 
 
-def _gain(single: Learned, standardised: Learned, cohort: Cohort, training: Training) -> float:
+def _gain(single: Learned, standardised: Learned, cohort: Cohort) -> float:
     """The most that standardising gained at the sites that were left out, in any respect."""
     sites = _sites_of(cohort, single.held_out_rows)
     gains = [_score(standardised, cohort, sites) - _score(single, cohort, sites)]
@@ -184,9 +194,6 @@ def _gain(single: Learned, standardised: Learned, cohort: Cohort, training: Trai
         # A score that only ranks the samples cannot see, within a site, that all its predictions are shifted.
         together = np.zeros(len(sites))
         gains.append(_score(standardised, cohort, together) - _score(single, cohort, together))
-    if training.specificity is not None:
-        misses = [_miss(training.specificity, one, cohort, sites) for one in (single, standardised)]
-        gains.append(misses[0] - misses[1])
     return max(gains)
 
 
@@ -197,9 +204,18 @@ def _score(learned: Learned, cohort: Cohort, groups: np.ndarray) -> float:
     return float(np.mean([cohort.outcome.take(rows[one]).headline(calls[one]) for one in members]))
 
 
-def _miss(specificity: float, learned: Learned, cohort: Cohort, sites: np.ndarray) -> float:
-    """How far a held-out site's own specificity lies from the aim, on average."""
-    positive, calls = cohort.labels.positive, learned.predictor.calls(learned.held_out)
-    is_negative = cohort.labels.y[learned.held_out_rows] != positive
-    reached = [np.mean(calls[is_negative & (sites == site)] != positive) for site in np.unique(sites[is_negative])]
-    return float(np.mean(np.abs(np.array(reached) - specificity)))
+def aims_need_standardising(aims: Aims, evidence: dict[Way, Evidence], cohort: Cohort) -> bool:
+    """Whether standardising brought the sites that were left out clearly nearer to one of the aims."""
+    if not aims.n_cutoffs or Way.STANDARDISED not in evidence:
+        return False
+    single, standardised = evidence[Way.SINGLE_SAMPLE], evidence[Way.STANDARDISED]
+    by_class = aims.by_class(cohort.labels)
+    return any(_miss(single, *one, cohort) - _miss(standardised, *one, cohort) > _LEAST_GAIN for one in by_class)
+
+
+def _miss(evidence: Evidence, label: int, aim: float, cohort: Cohort) -> float:
+    """How far a held-out site's share of right calls in that class lies from the aim, on average."""
+    is_member = cohort.labels.y[evidence.held_out_rows] == label
+    calls = evidence.held_out[is_member] >= evidence.cutoff(label, aim, cohort.labels)
+    sites = _sites_of(cohort, evidence.held_out_rows[is_member])
+    return float(np.mean([abs(np.mean(calls[sites == site] == label) - aim) for site in np.unique(sites)]))

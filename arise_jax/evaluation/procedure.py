@@ -1,6 +1,6 @@
 """The whole procedure on one training set: preparation, then a selector, then a learner."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -16,8 +16,10 @@ from arise_jax.evaluation.entrants import Selector, find_path
 from arise_jax.evaluation.preparation import AsGiven, Preparation
 from arise_jax.learners.base import Learner, whole_part
 from arise_jax.learners.training import Training
+from arise_jax.model.cutoffs import Evidence
 from arise_jax.model.panel import ForSites, PanelModel
 from arise_jax.model.predictor import Predictor
+from arise_jax.model.sites import Way
 from arise_jax.selection.judges import FoldPath, Judge, SizeChoice, choose_size
 from arise_jax.support.keys import content_key
 
@@ -83,6 +85,7 @@ class AutomaticSize:
 class Fitted(NamedTuple):
     path: np.ndarray
     model: PanelModel | None = None
+    evidence: Mapping[Way, Evidence] = {}
 
 
 @dataclass(frozen=True)
@@ -125,11 +128,11 @@ class Procedure:
         for part, paths in zip(parts, paths_by_part, strict=True):
             scaling, with_values = self._with_values(cohort, part, [path[:size] for path in paths])
             prepared.append(with_values)
-        predictor, for_sites = yield from self.preparation.train(self.training, cohort, prepared)
+        predictor, for_sites, evidence = yield from self.preparation.train(self.training, cohort, prepared)
 
         # The last part is the whole training set, so the last path and scaling are the model's.
         path = paths_by_part[-1][-1]
-        return Fitted(path, _model(cohort, path[:size], scaling, predictor, for_sites))
+        return Fitted(path, _model(cohort, path[:size], scaling, predictor, for_sites), evidence)
 
     def _size(self, cohort: Cohort, train: np.ndarray, seed: int) -> Plan[int]:
         if isinstance(self.size, AutomaticSize):

@@ -16,6 +16,7 @@ from arise_jax.data.splits import Part, PreparedPart, Split, inner_splits
 from arise_jax.ensemble.choice import youden_threshold
 from arise_jax.learners import LEARNERS
 from arise_jax.model.classes import ClassPredictor
+from arise_jax.model.cutoffs import Evidence
 from arise_jax.model.predictor import Predictor
 from arise_jax.selection.judges import Judge
 from arise_jax.selection.methods import require_suited
@@ -23,18 +24,22 @@ from arise_jax.support.catalogue import offered
 from arise_jax.support.messages import InputError, option, some
 
 
-class Learned(NamedTuple):
-    predictor: Predictor
-    held_out: np.ndarray
-    """Probabilities or scores from the learner's own folds, each of a model that had not seen the sample."""
-    held_out_rows: np.ndarray
-
-
 class FoldScores(NamedTuple):
     """The second class's scores on both sides of an inner fold, from a model of its training side."""
 
     train: np.ndarray
     test: np.ndarray
+
+
+class Learned(NamedTuple):
+    predictor: Predictor
+    held_out: np.ndarray
+    """Probabilities or scores from the learner's own folds, each of a model that had not seen the sample."""
+    held_out_rows: np.ndarray
+    fold_scores: Sequence[FoldScores] = ()
+    """With two classes, each inner fold's scores, if they can be carried over to the final model."""
+    evidence: Evidence | None = None
+    """What cutoffs are set from. `Training` adds it."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,11 @@ class Learner(ABC):
         """The learner for an estimator that the user gave, if this is the class that takes it."""
         return None
 
+    @property
+    def reads_positive_class(self) -> bool:
+        """Whether it would fit another model, and not just the mirror image, if the other class were positive."""
+        return False
+
     def title(self, listed: str) -> str:
         """Its name in the tables, given that in the table of learners."""
         return listed
@@ -77,11 +87,6 @@ class Learner(ABC):
     def for_calls_only(self) -> "Learner":
         """One that makes the same calls, perhaps with less work and without sound probabilities."""
         return self
-
-    def fold_scores(self, part: PreparedPart) -> Plan[list[FoldScores]]:
-        """For aiming at a specificity: each inner fold's scores, if they can be carried over to the final model."""
-        yield from ()
-        return []
 
 
 class BriefLearner(Learner):

@@ -32,15 +32,15 @@ class DiscriminantLearner(BriefLearner):
         model, held_out = yield from calibrated_discriminant(
             whole.values, whole.y, folds, CORRELATION_WEIGHT, part.holds_views
         )
-        return Learned(_as_scorecard(model, whole.values, labels), held_out, part.inner_rows)
+        inner = []
+        for fold in folds:
+            inner.append((yield DiscriminantFit(fold.train, fold.train_y, CORRELATION_WEIGHT, part.holds_views)))
+        by_fold = [_fold_scores(*pair) for pair in zip(inner, folds, strict=True) if labels.n_classes == 2]
+        return Learned(_as_scorecard(model, whole.values, labels), held_out, part.inner_rows, by_fold)
 
-    def fold_scores(self, part: PreparedPart) -> Plan[list[FoldScores]]:
-        by_fold = []
-        for train, test in with_each_fold(part, Mending).inner_sides:
-            model = yield DiscriminantFit(train.values, train.y, CORRELATION_WEIGHT, part.holds_views)
-            margins = [np.diff(model.linear_scores(side.values))[:, 0] for side in (train, test)]
-            by_fold.append(FoldScores(*margins))
-        return by_fold
+
+def _fold_scores(model: FittedDiscriminant, fold: CalibrationFold) -> FoldScores:
+    return FoldScores(*(np.diff(model.linear_scores(side))[:, 0] for side in (fold.train, fold.test)))
 
 
 def _as_scorecard(model: FittedDiscriminant, training: np.ndarray, labels: Classes) -> ClassPredictor:

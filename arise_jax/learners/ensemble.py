@@ -43,19 +43,32 @@ class EnsembleLearner(Learner):
         trainer_of(settings)
         return cls(settings=settings)
 
+    @property
+    def reads_positive_class(self) -> bool:
+        """The user's own thresholds are probabilities of that class."""
+        return self.settings.thresholds is not None
+
     def parts(self, cohort: Cohort, train: np.ndarray, seed: int) -> list[Part]:
         return trainer_of(self.settings).parts(cohort, train, np.random.default_rng(seed))
 
     def fit(self, cohort: Cohort, parts: Sequence[PreparedPart]) -> Plan[Learned]:
         yield from ()  # its members run their own kernels
-        trained = trainer_of(self.settings).train(parts, cohort.labels.take(parts[-1].split.train))
+        labels = cohort.labels.take(parts[-1].split.train)
+        # The members are ranked by the F1 score too. It is the default class's, so that the folds serve both.
+        ranked_by = labels if self.reads_positive_class else labels.for_folds()
+        trained = trainer_of(self.settings).train(parts, ranked_by)
         members = {name: trained.refitted[name] for name in trained.choice.members}
         estimators = {name: member.estimator for name, member in members.items()}
         curves = {name: member.curves for name, member in members.items()}
-        whole, rows = parts[-1].fold.train, parts[-1].split.train
+        whole = parts[-1].fold.train
         ensemble = Ensemble.of(estimators, curves, TrainingSet(whole.values, whole.y), cohort.labels.classes)
-        predictor = ClassPredictor.of(ensemble, cohort.labels.take(rows), trained.choice.threshold)
-        return Learned(predictor, trained.choice.probabilities.to_numpy(), rows)
+        threshold = trained.choice.threshold
+        if threshold is not None and ranked_by.positive != labels.positive:
+            threshold = 1 - threshold
+        predictor = ClassPredictor.of(ensemble, labels, threshold)
+        # The out-of-fold probabilities chose the members and had other curves, so cutoffs from them would fall short.
+        held_out = np.mean([calibrated(member.curves, member.inner_scores) for member in members.values()], axis=0)
+        return Learned(predictor, held_out, parts[-1].inner_rows)
 
 
 @dataclass(frozen=True, kw_only=True)

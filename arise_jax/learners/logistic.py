@@ -13,7 +13,7 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.outcomes.scores import auc
 from arise_jax.data.preparation.learned import Standardising
-from arise_jax.data.splits import PreparedPart
+from arise_jax.data.splits import PreparedPart, Rows
 from arise_jax.ensemble.member import Candidate, Recipe, fit_member
 from arise_jax.kernels.lines import fit_lines
 from arise_jax.learners.base import FoldScores, Learned, Learner, at_youdens_threshold, with_each_fold
@@ -61,17 +61,15 @@ class LogisticLearner(Learner):
             classifier, calibrated(curves, member.inner_scores), part.inner_rows, cohort, part
         )
         prior = [significant(share, _PRIOR_DIGITS) for share in labels.take(part.split.train).prior]
-        return learned._replace(predictor=replace(learned.predictor, prior=np.array(prior)))  # type: ignore[type-var]
+        predictor = replace(learned.predictor, prior=np.array(prior))  # type: ignore[type-var]
+        by_fold = [_fold_scores(*sides) for sides in part.inner_sides if labels.n_classes == 2]
+        return learned._replace(predictor=predictor, fold_scores=by_fold)
 
-    def fold_scores(self, part: PreparedPart) -> Plan[list[FoldScores]]:
-        """The penalty mostly sets the scores' scale, which is taken out later, so the usual one serves."""
-        yield from ()  # all its work is on the host
-        by_fold = []
-        for train, test in with_each_fold(part, Standardising).inner_sides:
-            model = BalancedLogistic().fit(train.values, train.y)
-            margins = [model.decision_function(side.values)[:, 0] for side in (train, test)]
-            by_fold.append(FoldScores(*margins))
-        return by_fold
+
+def _fold_scores(train: Rows, test: Rows) -> FoldScores:
+    """The penalty mostly sets the scores' scale, which is taken out later, so the usual one serves."""
+    model = BalancedLogistic().fit(train.values, train.y)
+    return FoldScores(*(model.decision_function(side.values)[:, 0] for side in (train, test)))
 
 
 def _as_scorecard(

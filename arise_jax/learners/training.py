@@ -1,42 +1,61 @@
-"""Training a learner as a study asks: with a threshold that aims at a specificity, and with clinical predictors.
+"""Training a learner as a study asks: with clinical predictors, and with cutoffs for a sensitivity or a specificity.
 
 The held-out scores come from the inner folds' models, which have other panels and fewer samples than the model that
-gets the threshold. Their scores spread more widely and part the classes less well, so a threshold read straight from
+gets the cutoffs. Their scores spread more widely and part the classes less well, so a cutoff read straight from
 them is too strict. They are first carried over to the scale of that model.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit
 
 from arise_jax.compute.plans import Plan
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.splits import PreparedPart
 from arise_jax.learners.base import FoldScores, Learned, Learner
-from arise_jax.model.classes import ClassPredictor, clear_of_ties, log_odds, threshold_for
+from arise_jax.model.classes import ClassPredictor
+from arise_jax.model.cutoffs import NO_AIMS, Aims, Evidence, log_odds, probabilities_of
+from arise_jax.model.predictor import Predictor
+from arise_jax.model.scorecard import POINT_DECIMALS, ScorecardClassifier
 
 
 @dataclass(frozen=True)
 class Training:
     learner: Learner
-    specificity: float | None = None
-    """If given, the threshold aims at this, in place of the learner's own."""
     uses_clinical: bool = False
     """Whether the model also gets the cohort's clinical predictors, alone and with the panel."""
+    aims: Aims = NO_AIMS
+    """A study's folds are trained without any, and get their cutoffs afterwards."""
 
     def fit(self, cohort: Cohort, parts: Sequence[PreparedPart]) -> Plan[Learned]:
+        """What is learned here depends on no aim, and has the learner's own threshold."""
         learned = yield from self.learner.fit(cohort, parts)
-        if self.specificity is not None:
-            learned = yield from _aimed(learned, self.specificity, self.learner, parts[-1], cohort.labels)
-        if not self.uses_clinical:
-            return learned
-        predictor, held_out, rows = learned
-        predictor = predictor.with_clinical(cohort.clinical.iloc[rows], cohort.outcome.take(rows), held_out)
+        predictor, rows = learned.predictor, learned.held_out_rows
+        if predictor.threshold is not None and len(rows):
+            learned = learned._replace(evidence=_evidence(learned, parts[-1]))
+        if self.uses_clinical:
+            predictor = predictor.with_clinical(cohort.clinical.iloc[rows], cohort.outcome.take(rows), learned.held_out)
         return learned._replace(predictor=predictor)
+
+    def aimed(self, learned: Learned, cohort: Cohort) -> Predictor:
+        """The predictor, with cutoffs for the aims if there are any."""
+        predictor, evidence = learned.predictor, learned.evidence
+        if not self.aims.n_cutoffs:
+            return predictor
+        assert isinstance(predictor, ClassPredictor)
+        assert evidence is not None
+        of_panel, clinical = evidence.bands(self.aims, cohort.labels), predictor.clinical
+        if clinical is None:
+            return predictor.aimed(self.aims, of_panel)
+
+        def combined(rows: np.ndarray, by_panel: np.ndarray) -> np.ndarray:
+            return log_odds(clinical.probabilities(cohort.clinical.iloc[rows], probabilities_of(by_panel)))
+
+        held_out, own = combined(evidence.held_out_rows, evidence.held_out), combined(evidence.own_rows, evidence.own)
+        with_clinical = evidence._replace(held_out=held_out, own=own, printable=np.zeros(0))
+        return predictor.aimed(self.aims, of_panel, with_clinical.bands(self.aims, cohort.labels))
 
 
 class _Yardstick(NamedTuple):
@@ -55,24 +74,24 @@ class _Yardstick(NamedTuple):
         return cls(scores.mean(), unit, (means - scores.mean()) / unit)
 
 
-def _aimed(
-    learned: Learned, specificity: float, learner: Learner, part: PreparedPart, labels: Classes
-) -> Plan[Learned]:
-    """What the learner made of the part, with a threshold for that specificity. `labels` are the whole cohort's."""
-    predictor, held_out, truth = learned.predictor, learned.held_out, labels.take(learned.held_out_rows)
-    assert isinstance(predictor, ClassPredictor)
-    by_fold = yield from learner.fold_scores(part)
-    own, y = predictor.forecast(part.fold.train.values).predictions, part.fold.train.y
-    if by_fold:
-        held_out = _carried_over(by_fold, part, _Yardstick.of(log_odds(own[:, 1]), y))
-    own_negatives = own[y != labels.positive, labels.positive]
-    threshold = clear_of_ties(threshold_for(specificity, held_out, truth), specificity, own_negatives)
-    predictor = replace(predictor, threshold=predictor.classifier.as_printed(threshold), specificity=specificity)
-    return learned._replace(predictor=predictor, held_out=held_out)
+def _evidence(learned: Learned, part: PreparedPart) -> Evidence:
+    own = log_odds(learned.predictor.forecast(part.fold.train.values).predictions)
+    held_out = _carried_over(learned.fold_scores, part, own) if learned.fold_scores else log_odds(learned.held_out)
+    return Evidence(learned.held_out_rows, held_out, part.split.train, own, _printable(learned.predictor))
 
 
-def _carried_over(by_fold: list[FoldScores], part: PreparedPart, final: _Yardstick) -> np.ndarray:
-    """The probabilities that the final model would give to samples like the held-out ones, fold after fold."""
+def _printable(predictor: Predictor) -> np.ndarray:
+    """A stored fold has no model whose `as_printed` could round a cutoff, so it keeps where that would put one."""
+    if not (isinstance(predictor, ClassPredictor) and isinstance(predictor.classifier, ScorecardClassifier)):
+        return np.zeros(0)
+    [(slope, intercept)], sign = predictor.classifier.curves, 1 if predictor.classifier.positive else -1
+    step = slope * 10.0**-POINT_DECIMALS
+    return np.array([sign * intercept + step / 2, step])
+
+
+def _carried_over(by_fold: Sequence[FoldScores], part: PreparedPart, own: np.ndarray) -> np.ndarray:
+    """The log odds that the final model would give to samples like the held-out ones. `own` are those it gave."""
+    final = _Yardstick.of(own, part.fold.train.y)
     scores, fitted_means, y = [], [], []
     for fold_scores, (train, test) in zip(by_fold, part.inner_sides, strict=True):
         yardstick = _Yardstick.of(fold_scores.train, train.y)
@@ -86,5 +105,4 @@ def _carried_over(by_fold: list[FoldScores], part: PreparedPart, final: _Yardsti
     real = np.clip(gap / (fitted[1] - fitted[0]), 0, 1) if fitted[1] > fitted[0] else 0
     share = np.mean([len(fold.train.y) for fold in part.inner]) / len(part.fold.train.y)
     gain = real / (real + (1 - real) * share) - real
-    second = final.centre + final.unit * (held_out + gain * fitted[labels])
-    return np.column_stack([expit(-second), expit(second)])
+    return final.centre + final.unit * (held_out + gain * fitted[labels])

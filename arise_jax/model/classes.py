@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 import pandas as pd
 from pydantic import Field
-from scipy.special import expit, logit, ndtri, softmax
+from scipy.special import softmax
 
 from arise_jax.classifiers.calibration import Sigmoid, calibrated
 from arise_jax.classifiers.logistic import BalancedLogistic
@@ -15,7 +15,7 @@ from arise_jax.classifiers.plain import FittedClassifier
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.outcomes.classes import Classes, call_classes
 from arise_jax.data.preparation.terms import Term, checked_width, design_of, terms_of
-from arise_jax.kernels.ties import TOLERANCE
+from arise_jax.model.cutoffs import BANDS, Aims, Bands
 from arise_jax.model.members import AnyScorer, Linear, TrainingSet, plainest
 from arise_jax.model.predictor import Forecast, Predictor, with_pre_validation
 from arise_jax.model.scorecard import Scorecard
@@ -36,8 +36,6 @@ from arise_jax.support.schema import (
 
 _APDHE = "Biomedicines 2026;14(10):2139. For APDHE-Pareto."
 _LEAST_PROBABILITY = 1e-6
-_LEAST, _MOST = np.finfo(float).tiny, 1 - np.finfo(float).eps
-_FEWEST_IN_TIE = 3
 
 
 class Logistic(Linear, FittedClassifier):
@@ -120,6 +118,7 @@ class ClinicalModel(OfPanel):
     with_panel: Matrix
     """Of those, and then of the panel's score for each class."""
     threshold: Probability | None = None
+    bands: Bands | None = None
 
     @classmethod
     def fit(cls, table: pd.DataFrame, labels: Classes, panel_probabilities: np.ndarray) -> Self:
@@ -146,6 +145,12 @@ class ClinicalModel(OfPanel):
         self.require_shapes({"alone": (n_classes, width), "with_panel": (n_classes, width + n_classes)})
         if (self.threshold is None) == (n_classes == 2):
             raise ValueError("the clinical model needs a threshold for two classes, and none for more")
+        _check_bands(self.bands, self.threshold)
+
+
+def _check_bands(bands: Bands | None, threshold: float | None) -> None:
+    if bands is not None and not bands.rule_out <= bands.rule_in == threshold:
+        raise ValueError("of its bands, rule_in must be its threshold, and rule_out no higher")
 
 
 def _panel_scores(probabilities: np.ndarray) -> np.ndarray:
@@ -169,8 +174,11 @@ class ClassPredictor(Form, OfPanel, Predictor):
     classes: Annotated[list[Label], Field(min_length=2)]
     positive_class: Label | None
     threshold: Probability | None
+    bands: Bands | None = None
+    """Only a model with both aims has them. Its threshold is then the cutoff that rules in."""
+    sensitivity: Probability | None = None
     specificity: Probability | None = None
-    """What the thresholds aim at. Without it they are the learner's own."""
+    """What the cutoffs aim at. Without either, the threshold is the learner's own."""
     knows_aim: bool = True
     """Formats 1 to 3 did not record the specificity."""
     prior: Annotated[PositiveVector, "classes"]
@@ -195,6 +203,19 @@ class ClassPredictor(Form, OfPanel, Predictor):
     def formula(self) -> Formula | None:
         return self.classifier.formula(self.classes, self.threshold, self.prior)
 
+    @property
+    def aims(self) -> Aims:
+        return Aims(self.sensitivity, self.specificity)
+
+    def aimed(self, aims: Aims, of_panel: Bands, with_clinical: Bands | None = None) -> Self:
+        """One with the cutoffs that were found for those aims, for the panel alone and with clinical predictors."""
+        has_two, clinical = aims.n_cutoffs == 2, self.clinical
+        if clinical is not None and with_clinical is not None:
+            clinical = replace(clinical, threshold=with_clinical.rule_in, bands=with_clinical if has_two else None)
+        printed = Bands(*map(self.classifier.as_printed, of_panel))
+        bands = printed if has_two else None
+        return replace(self, threshold=printed.rule_in, bands=bands, clinical=clinical, **aims._asdict())
+
     def forecast(self, scaled: np.ndarray, clinical: pd.DataFrame | None = None) -> Forecast:
         probabilities = self.classifier.probabilities(scaled)
         if clinical is None or self.clinical is None:
@@ -210,6 +231,10 @@ class ClassPredictor(Form, OfPanel, Predictor):
             raise InputError(f"{option('times')} is for a model of survival. Leave it out.")
         table = pd.DataFrame(forecast.predictions, columns=[f"p_{label}" for label in self.classes])
         table.insert(0, "predicted", np.array(self.classes)[forecast.calls])
+        bands = self.clinical.bands if with_clinical and self.clinical else self.bands
+        if bands is not None and self.positive_class is not None:
+            of_positive = forecast.predictions[:, self.classes.index(self.positive_class)]
+            table.insert(1, "band", np.array(BANDS)[bands.positions(of_positive)])
         return table
 
     def calls(self, held_out: np.ndarray) -> np.ndarray:
@@ -217,11 +242,8 @@ class ClassPredictor(Form, OfPanel, Predictor):
 
     def with_clinical(self, clinical: pd.DataFrame, truth: Outcome, held_out: np.ndarray) -> Self:
         assert isinstance(truth, Classes)
-        model, threshold = ClinicalModel.fit(clinical, truth, held_out), None
-        if self.specificity is not None:
-            threshold = threshold_for(self.specificity, model.probabilities(clinical, held_out), truth)
-        elif truth.positive is not None:
-            threshold = float(truth.prior[truth.positive])
+        model = ClinicalModel.fit(clinical, truth, held_out)
+        threshold = None if truth.positive is None else float(truth.prior[truth.positive])
         return replace(self, clinical=replace(model, threshold=threshold))
 
     def check(self, n_features: int, n_classes: int) -> None:
@@ -231,6 +253,9 @@ class ClassPredictor(Form, OfPanel, Predictor):
             raise ValueError("two classes need a threshold, and one of them as positive_class")
         if n_classes > 2 and (self.threshold, self.positive_class) != (None, None):
             raise ValueError("more than two classes have no threshold and no positive_class")
+        _check_bands(self.bands, self.threshold)
+        if (self.bands is None) == (self.aims.n_cutoffs == 2):
+            raise ValueError("it must have bands if it has both a sensitivity and a specificity, and only then")
 
     def describe(self) -> Description:
         sentences, papers = self.classifier.describe()
@@ -243,8 +268,17 @@ class ClassPredictor(Form, OfPanel, Predictor):
         if self.threshold is None:
             return f"A sample was assigned to the class with {self.classifier.call_rule}."
         threshold = f"{number(self.threshold, 3)} for {self.positive_class}"
-        if self.specificity is not None:
-            return f"The threshold, {threshold}, aimed at a specificity of {self.specificity:g} in those folds."
+        if self.bands is not None:
+            both = f"a sensitivity of {self.sensitivity:g} and a specificity of {self.specificity:g} in those folds"
+            if self.bands.rule_out == self.bands.rule_in:
+                return f"One threshold, {threshold}, reached both {both}, so no sample was indeterminate."
+            return (
+                f"A sample was ruled out under a probability of {number(self.bands.rule_out, 3)}, and ruled in from "
+                f"{threshold}. These cutoffs aimed at {both}."
+            )
+        for name, aim in self.aims._asdict().items():
+            if aim is not None:
+                return f"The threshold, {threshold}, aimed at a {name} of {aim:g} in those folds."
         if not self.knows_aim:
             return f"The threshold was {threshold}."
         return f"The threshold, {threshold}, {self.classifier.threshold_rule}."
@@ -254,31 +288,3 @@ class ClassPredictor(Form, OfPanel, Predictor):
         if threshold is not None and self.positive_class is not None:
             positive = self.classes.index(self.positive_class)
         return Forecast(probabilities, call_classes(probabilities, positive, threshold, self.prior))
-
-
-def threshold_for(specificity: float, held_out: np.ndarray, truth: Classes) -> float:
-    """The probability that a new negative stays under that often, judged by the held-out negatives."""
-    negatives = log_odds(held_out[truth.y != truth.positive, truth.positive])
-    # A new negative is equally likely to land in each of the n + 1 gaps between them, which is Weibull's rule.
-    cleared = np.quantile(negatives, specificity, method="weibull")
-    # Beyond the highest of them, the tail is taken to be normal.
-    beyond = ndtri(min(specificity, _MOST)) - ndtri(len(negatives) / (len(negatives) + 1))
-    return _just_above(float(expit(cleared + max(0, beyond) * negatives.std())))
-
-
-def clear_of_ties(threshold: float, specificity: float, own_negatives: np.ndarray) -> float:
-    """The threshold, raised if need be above a probability that many of the model's own negatives share.
-
-    With sparse counts most negatives may have one probability, and a threshold a hair under it would call them all.
-    """
-    needed = float(np.quantile(own_negatives, specificity, method="inverted_cdf"))
-    values, counts = np.unique(own_negatives[own_negatives <= needed], return_counts=True)
-    return max([threshold, *map(_just_above, values[counts >= _FEWEST_IN_TIE].tolist())])
-
-
-def log_odds(probabilities: np.ndarray) -> np.ndarray:
-    return logit(np.clip(probabilities, _LEAST, _MOST))
-
-
-def _just_above(probability: float) -> float:
-    return min(1.0, probability * (1 + TOLERANCE) + float(_LEAST))

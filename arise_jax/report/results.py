@@ -1,6 +1,7 @@
 """What a study and a validation found."""
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar, TypeAlias, TypedDict
 
@@ -9,7 +10,21 @@ import pandas as pd
 from arise_jax.data.outcomes.base import Occasion, Outcome, Presentation
 from arise_jax.model.panel import PanelModel
 from arise_jax.selection import ListedSelector
-from arise_jax.support.messages import counted
+from arise_jax.support.messages import counted, number, percent, span
+
+
+def _fine_percent(share: float) -> str:
+    """In screening, a risk of 0.2% is not one of 0%."""
+    return f"{number(100 * share, 2 if share < 0.01 else 1)}%" if share < 0.1 or share > 0.99 else percent(share)
+
+
+_OF_BANDS: dict[str, tuple[str, Callable[[float], str]]] = {
+    "share": ("Share of samples", percent),
+    "of_cases": ("Share of cases", percent),
+    "of_controls": ("Share of controls", percent),
+    "likelihood_ratio": ("Likelihood ratio", number),
+    "risk": ("Risk", _fine_percent),
+}
 
 
 class Origin(TypedDict):
@@ -30,6 +45,8 @@ class Settings(Origin):
     n_samples: int
     n_groups: int | None
     repeats: int
+    sensitivity: float | None
+    specificity: float | None
     prevalence: float | None
     versions: dict[str, str]
 
@@ -42,7 +59,6 @@ class StudySettings(Settings):
     n_excluded: int
     classifier: str
     default_classifier: str
-    specificity: float | None
     knows_positive: bool
     """Whether the user or the names have said which of two classes a test should find."""
     folds: int
@@ -84,6 +100,7 @@ class _Scored:
     estimate: float
     interval: tuple[float, float]
     scores: pd.DataFrame
+    bands: pd.DataFrame | None
     predictions: pd.DataFrame
     findings: pd.DataFrame
     warnings: list[str]
@@ -122,7 +139,33 @@ class _Scored:
     def presentation(self) -> Presentation:
         """Not public."""
         names, prevalence = self.settings["outcome_names"], self.settings["prevalence"]
-        return self.truth.presentation(Occasion(names, self.is_study, prevalence))
+        return self.truth.presentation(Occasion(names, self.is_study, prevalence, self.settings["sensitivity"]))
+
+    @property
+    def printed_bands(self) -> dict[str, dict[str, tuple[str, str]]]:
+        """For each band and the title of each of its figures, the estimate and the interval as text. Not public."""
+        return {
+            str(band): {
+                title: (style(row[name]), span(row[[f"{name}_lower", f"{name}_upper"]], style))
+                for name, (title, style) in _OF_BANDS.items()
+            }
+            for band, row in (() if self.bands is None else self.bands.iterrows())
+        }
+
+    @property
+    def lines_on_cutoffs(self) -> Iterator[str]:
+        """What the console says of the bands, and of the specificity at the asked sensitivity. Not public."""
+        if self.settings["sensitivity"] is not None:
+            title, _, style = self.presentation.metric("specificity_at_sensitivity")
+            estimate, *limits = self.scores.loc["specificity_at_sensitivity"]
+            yield f"{title}: {style(estimate)} (95% interval {span(limits, style)})."
+        if self.bands is not None:
+            prevalence = self.settings["prevalence"]
+            at = f", and risks at a prevalence of {100 * prevalence:g}%" if prevalence else ""
+            yield f"The bands, with 95% intervals{at}:"
+        for band, figures in self.printed_bands.items():
+            listed = (f"{title.lower()} {estimate} ({limits})" for title, (estimate, limits) in figures.items())
+            yield f"{band.capitalize()}: {', '.join(listed)}."
 
     def __repr__(self) -> str:
         return (
@@ -152,7 +195,7 @@ class StudyResult(_Scored):
     p_value : float or None
         The permutation test's P; None without shuffles.
     permutations : Series
-        Each shuffle's headline score.
+        Each shuffle's headline score. Like P and `learning_curve`, it is for the learner's own threshold.
     panel : DataFrame
         Each feature's direction, effect size (inflated by selection), frequency over the folds, stand-ins, and chance
         of being a false marker.
@@ -184,7 +227,13 @@ class StudyResult(_Scored):
     estimate, chance : float
         The headline's value, and that of a useless panel.
     scores : DataFrame
-        A row for each metric, with the columns estimate, lower and upper. With a prevalence, PPV and NPV too.
+        A row for each metric, with the columns estimate, lower and upper. With a prevalence, PPV and NPV too; and
+        with a sensitivity, the `specificity_at_sensitivity` on the ROC curve.
+    bands : DataFrame or None
+        With both a sensitivity and a specificity, the rows "rule out", "indeterminate" and "rule in"; with one of them,
+        "negative" and "positive". The columns are the band's `share` of the samples, its `likelihood_ratio`, its `risk`
+        (at the prevalence, if one was given), and its shares `of_cases` and `of_controls`. Each has its 95% interval
+        in two further columns, such as `risk_lower` and `risk_upper`.
     differences : DataFrame
         The chosen method's headline score less each other method's, in the same columns.
     added_value : DataFrame or None
@@ -262,7 +311,9 @@ class ValidationResult(_Scored):
         deviations; and the share of its values that are `missing`.
     predictions : DataFrame
         Each sample's outcome, and the columns of `PanelModel.predict`.
-    metric, estimate, chance, scores, findings, warnings, classes, confusion, decision_curve, risk_groups, calibration
+    metric, estimate, chance, scores, bands, findings, warnings
+        As in `StudyResult`.
+    classes, confusion, decision_curve, risk_groups, calibration
         As in `StudyResult`.
     settings : dict
         How the validation was run.

@@ -13,15 +13,19 @@ from arise_jax.data.outcomes import outcome_for
 from arise_jax.data.outcomes.base import Occasion, Outcome
 from arise_jax.data.outcomes.scores import Repeat
 from arise_jax.data.values import mean_of_known
+from arise_jax.evaluation.bands import Predictions
 from arise_jax.evaluation.running.runner import current_versions
 from arise_jax.evaluation.scores import Scheme, score_table
 from arise_jax.model.assessment import Assessment, assess, marked
+from arise_jax.model.classes import ClassPredictor
+from arise_jax.model.cutoffs import BANDS, NO_AIMS, Aims
 from arise_jax.model.new_samples import Gravity, NewSamples
 from arise_jax.model.panel import PanelModel
 from arise_jax.report.results import ValidationResult
 from arise_jax.support.cautions import Caution, announce, caution, collecting, pass_on
 from arise_jax.support.findings import Action, Code, Finding, accepted_codes, findings_table, ranked
 from arise_jax.support.messages import InputError, counted, option, percent, some
+from arise_jax.workflows.aims import check_share
 from arise_jax.workflows.folders import OwnedFolder, Results, claimed, contents
 from arise_jax.workflows.report_files import PAGE, origin_of, require_report_extras, write_report
 
@@ -38,6 +42,7 @@ def validate_model(
     sites: Any = None,
     standardise: bool | None = None,
     controls: Any = None,
+    prevalence: float | None = None,
     accept: str | Iterable[str] | None = None,
     out: str | Path | None = None,
     overwrite: bool = False,
@@ -63,6 +68,8 @@ def validate_model(
         Each sample's patient. The intervals then count patients, not samples.
     batch, covariates, clinical, sites, standardise, controls : optional
         As for `PanelModel.predict`. Samples that are named as controls are not scored.
+    prevalence : float, optional
+        With two classes, the positive class's share where the test will be used, for PPV, NPV and the bands' risks.
     accept : list of str, optional
         The codes of findings that the report is to show as accepted. The scores are the same.
     out : str or Path, optional
@@ -93,9 +100,11 @@ def validate_model(
             pass
 
     samples, cautions = NewSamples(X, batch, covariates, clinical, sites, controls), list[Caution]()
+    aims = model.predictor.aims if isinstance(model.predictor, ClassPredictor) else NO_AIMS
     with collecting(cautions):
         found = assess(model, samples, standardise)
-        outcome = outcome_for(model, y, X)
+        outcome = _outcome(model, y, X, aims, prevalence)
+        prevalence = check_share("prevalence", prevalence, outcome)
         seen = _training_samples(found, X.index)
     noticed = ranked([*_doubts(found), *found.mended, *_overlap(seen, len(X))], accepted_codes(accept))
     announce(noticed)
@@ -109,7 +118,9 @@ def validate_model(
         raise InputError(f"A validation needs samples that differ in their outcome, beside any {option('controls')}.")
     patients = np.arange(len(X)) if groups is None else pd.factorize(check_groups(groups, X, y))[0]
     repeats = [_frozen_repeat(found, rows)]
-    scores = score_table(tested, patients[rows], repeats, Scheme.FROZEN)
+    frozen = Predictions(tested, patients[rows], repeats, Scheme.FROZEN)
+    scores = frozen.with_asked_scores(score_table(*frozen), aims, prevalence)
+    bands = frozen.band_table([_band_positions(model, found)[rows]], aims, prevalence) if aims.n_cutoffs else None
     estimate, lower, upper = scores.loc[outcome.metric].tolist()
     predictions = pd.concat([pd.DataFrame(outcome.columns, X.index), found.table], axis=1)
     doubted = [one.message for one in findings if one.action is Action.DOUBTED]
@@ -119,6 +130,7 @@ def validate_model(
         estimate=estimate,
         interval=(lower, upper),
         scores=scores,
+        bands=bands,
         features=_feature_table(model, found, tested, rows),
         predictions=predictions.iloc[rows].rename_axis("sample"),
         findings=findings_table(findings),
@@ -128,7 +140,9 @@ def validate_model(
             "n_samples": len(rows),
             "n_groups": None if groups is None else len(set(patients[rows])),
             "repeats": 1,
-            "prevalence": None,
+            "sensitivity": aims.sensitivity,
+            "specificity": aims.specificity,
+            "prevalence": prevalence,
             "n_controls": len(X) - len(rows),
             "n_off_scale": int(marked(found.marks, Code.OFF_SCALE, len(X))[rows].sum()),
             "n_in_training": None if seen is None else len(seen),
@@ -136,7 +150,7 @@ def validate_model(
             "with_clinical": clinical is not None,
             "versions": current_versions(),
         },
-        outcome_tables=tested.tables(repeats),
+        outcome_tables=tested.tables(repeats, prevalence),
     )
     if out is not None:
         write_validation(result, out, overwrite=overwrite, notes=notes)
@@ -163,6 +177,21 @@ def _frozen_repeat(found: Assessment, rows: np.ndarray) -> Repeat:
     """Of those rows, as a cohort of their own."""
     predictions, calls = found.forecast
     return Repeat(np.arange(len(rows)), np.zeros(len(rows), int), predictions[rows], calls[rows])
+
+
+def _outcome(model: PanelModel, y: Any, X: pd.DataFrame, aims: Aims, prevalence: float | None) -> Outcome:
+    """A study takes no aim unless it knows the positive class."""
+    outcome = outcome_for(model, y, X)
+    if prevalence is not None and model.threshold is not None and not (aims.n_cutoffs or outcome.positive_is_known):
+        caution(f"{option('prevalence')} is taken as that of the model's positive class, {model.positive_class!r}.")
+    return outcome.as_named() if aims.n_cutoffs or prevalence is not None else outcome
+
+
+def _band_positions(model: PanelModel, found: Assessment) -> np.ndarray:
+    """Each sample's position among the `BANDS`. With one cutoff, a sample is in the first or the last."""
+    if "band" in found.table:
+        return pd.Index(BANDS).get_indexer(found.table["band"])
+    return np.where(found.table["predicted"] == model.positive_class, len(BANDS) - 1, 0)
 
 
 def _doubts(found: Assessment) -> list[Finding]:

@@ -8,8 +8,6 @@ import pytest
 from sklearn.metrics import recall_score, roc_auc_score
 
 from arise_jax import ARISESelector, InputError, PairErrorSelector, load_model
-from arise_jax.data.outcomes.classes import Classes
-from arise_jax.model.classes import threshold_for
 from tests.cli.test_study import run
 from tests.workflows.test_study import study
 
@@ -99,10 +97,6 @@ def test_real_markers_are_told_from_false_ones_and_stand_ins_carry_the_signal():
 
 
 def test_the_threshold_reaches_the_specificity_asked_for():
-    negatives = np.arange(1, 20) / 20
-    truth = Classes(np.array([0] * 19 + [1]), np.array(["a", "b"]), 1)
-    held_out = np.column_stack([np.zeros(20), [*negatives, 0.99]])
-    assert [(negatives < threshold_for(aim, held_out, truth)).sum() for aim in (0.5, 0.9, 0.99)] == [10, 18, 19]
     (X, y, _), (new, truth, _) = clinic(0, 0.7), clinic(1, 0.7, n=900)
     usual, strict = (auto(X, y, specificity=aim).model.predict(new)["predicted"] for aim in (None, 0.95))
     assert recall_score(truth, usual, pos_label=0) < 0.85 < 0.9 < recall_score(truth, strict, pos_label=0)
@@ -120,6 +114,7 @@ def test_the_threshold_reaches_the_specificity_asked_for():
         ({"subgroup": pd.Categorical(["f", "m"] * (N // 2), ["f", "m", "x"])}, "'x' has no samples"),
         ({"subgroup": np.arange(N) % 3}, "No subgroup has samples of every class"),
         ({"specificity": 95}, "between 0 and 1"),
+        ({"sensitivity": 1}, "between 0 and 1"),
         ({"prevalence": 0}, "between 0 and 1"),
     ],
 )

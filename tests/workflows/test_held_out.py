@@ -11,6 +11,7 @@ from arise_jax import APDHEClassifier, ARISESelector, PairErrorSelector
 from arise_jax.compute.plans import run_plan
 from arise_jax.compute.runtime import Runtime
 from arise_jax.io.models.storage import checked_files
+from arise_jax.model.cutoffs import Aims
 from arise_jax.workflows.study.assay import AssaySettings
 from arise_jax.workflows.study.audit import OutcomeSettings, SampleColumns, Wishes, audited_cohort
 from arise_jax.workflows.study.jobs import Design
@@ -36,7 +37,10 @@ def test_poisoned_held_out_rows_change_nothing_in_the_model(classifier, selector
         Wishes(),
     ).cohort
     folds = Design(3, 1, 0, 0).outer_folds(clean)
-    procedure, (train, test) = study_methods(clean, folds, selector, classifier, False, 0.8).alone, folds[0].split
+    procedure, (train, test) = (
+        study_methods(clean, folds, selector, classifier, False, Aims(0.8, 0.8)).alone,
+        folds[0].split,
+    )
 
     def poisoned(rows):
         values, sources, terms = clean.X.copy(), clean.all_rows, clean.nuisance.copy()

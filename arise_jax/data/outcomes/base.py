@@ -23,6 +23,8 @@ class Occasion(NamedTuple):
     has_folds: bool = True
     """False in a validation, where one model predicts all samples."""
     prevalence: float | None = None
+    sensitivity: float | None = None
+    """The one at which the specificity is read."""
 
 
 class MetricWords(NamedTuple):
@@ -158,6 +160,14 @@ class Outcome(ABC):
 
     def for_study(self) -> Self:
         """The same outcome, with the settings that a study chooses where the user gave none."""
+        return self
+
+    def for_folds(self) -> Self:
+        """The same outcome without the settings that only decide how results are read, so that folds can be reused."""
+        return self
+
+    def as_named(self) -> Self:
+        """The same outcome, as if the user had named the settings that were chosen for it."""
         return self
 
     @property

@@ -85,6 +85,12 @@ class Classes(Outcome):
         positive, is_known = default_positive(self.classes), names_tell_positive(self.classes)
         return replace(self, positive=positive, positive_is_known=is_known)
 
+    def for_folds(self) -> Self:
+        return self if self.positive is None else replace(self, positive_is_known=False).for_study()
+
+    def as_named(self) -> Self:
+        return replace(self, positive_is_known=self.positive is not None)
+
     @property
     def values(self) -> np.ndarray:
         return self.classes[self.y]
@@ -284,7 +290,7 @@ class Classes(Outcome):
             grouping="by class, with a bar at each median",
             expectation="about {percent} of calls to be right, with each class counting equally "
             "(balanced accuracy, {margin})",
-            metrics=self._metric_words(occasion.prevalence),
+            metrics=self._metric_words(occasion),
             compared=("auc", "brier"),
             figures=("roc", "calibration", "confusion", *(["decision_curve"] if has_two else [])),
             tables=("classes", "confusion", "decision_curve"),
@@ -305,7 +311,8 @@ class Classes(Outcome):
             return f"tell apart {self.n_classes} classes"
         return f"tell apart the classes {in_words(self.classes)}"
 
-    def _metric_words(self, prevalence: float | None) -> dict[str, MetricWords]:
+    def _metric_words(self, occasion: Occasion) -> dict[str, MetricWords]:
+        prevalence, asked = occasion.prevalence, f"{100 * (occasion.sensitivity or 0):g}%"
         averaged = " It is the mean over the classes, each against the rest." if self.positive is None else ""
         one_class = "a class" if self.positive is None else f"class {self.positive_class}"
         are_right = "calls that are right" + (f", at a prevalence of {100 * prevalence:g}%." if prevalence else ".")
@@ -324,6 +331,11 @@ class Classes(Outcome):
             "sensitivity": MetricWords(sensitivity, found + averaged, percent),
             "specificity": MetricWords(specificity, cleared + averaged, percent),
             "brier": MetricWords("Brier score", "The mean squared error of the probabilities. Lower is better."),
+            "specificity_at_sensitivity": MetricWords(
+                f"Specificity at a sensitivity of {asked}",
+                f"Read from the ROC curve, where {asked} of these very cases are found.",
+                percent,
+            ),
             "ppv": MetricWords("Positive predictive value", f"The share of positive {are_right}", percent),
             "npv": MetricWords("Negative predictive value", f"The share of negative {are_right}", percent),
         }

@@ -9,9 +9,11 @@ import numpy as np
 from arise_jax.compute.plans import Plan, collecting_from, run_plans
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
+from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.preparation.learned import Standardising, views_within_sites
 from arise_jax.data.splits import OuterFold
 from arise_jax.evaluation.procedure import Procedure, required_columns
+from arise_jax.model.cutoffs import Evidence
 from arise_jax.model.familiarity import Familiarity, Levels, LogarithmTest
 from arise_jax.model.panel import PanelModel
 from arise_jax.model.predictor import Forecast
@@ -55,6 +57,8 @@ class Job:
     """Errors that become the record's `failure`. Any other stops the run."""
     training_share: float = 1.0
     """How much of its outer fold's training set the fold has kept, for a learning curve."""
+    outcome: Outcome | None = None
+    """The cohort's outcome with other settings, such as the user's positive class."""
 
     @property
     def place(self) -> Place:
@@ -74,6 +78,8 @@ class FoldRecord:
     panel: np.ndarray = field(default_factory=_nothing)
     forecasts: dict[str, Forecast] = field(default_factory=dict)
     """Of the held-out samples: the `PANEL`'s, and perhaps others by the names above or those of a `Way`."""
+    evidence: dict[Way, Evidence] = field(default_factory=dict)
+    """For cutoffs, by the way in which each predictor meets new samples. The forecasts' calls are the learner's own."""
     is_standardised: bool = False
     """Whether the held-out samples were standardised as a site, for the panel's forecast."""
     prefix_calls: np.ndarray = field(default_factory=_nothing)
@@ -83,6 +89,10 @@ class FoldRecord:
     model: PanelModel | None = None
     """Kept only by a job that holds out nothing, whose purpose it is."""
 
+    @property
+    def way(self) -> Way:
+        return Way.STANDARDISED if self.is_standardised else Way.SINGLE_SAMPLE
+
 
 def run_jobs(cohort: Cohort, jobs: Sequence[Job], runtime: Runtime) -> list[FoldRecord]:
     """All jobs advance together, so that they share scores and kernel calls."""
@@ -91,6 +101,8 @@ def run_jobs(cohort: Cohort, jobs: Sequence[Job], runtime: Runtime) -> list[Fold
     plans = []
     for job, record in zip(jobs, records, strict=True):
         its_cohort = cohort if job.shuffle is None else shuffled[job.shuffle.number]
+        if job.outcome is not None:
+            its_cohort = replace(its_cohort, outcome=job.outcome)
         plans.append(collecting_from(_fill(record, job, its_cohort), record.cautions))
 
     for job, record, error in zip(jobs, records, run_plans(plans, runtime), strict=True):
@@ -104,7 +116,7 @@ def run_jobs(cohort: Cohort, jobs: Sequence[Job], runtime: Runtime) -> list[Fold
 
 def _fill(record: FoldRecord, job: Job, cohort: Cohort) -> Plan[None]:
     procedure, split, seed = job.procedure, job.fold.split, job.fold.seed
-    path, model = yield from procedure.fit(cohort, split.train, seed)
+    path, model, evidence = yield from procedure.fit(cohort, split.train, seed)
     record.path = path
     if model is not None:
         record.panel = path[: len(model.features)]
@@ -113,6 +125,8 @@ def _fill(record: FoldRecord, job: Job, cohort: Cohort) -> Plan[None]:
         return
     if model is not None:
         _forecast(record, model, cohort, split.test)
+    if job.shuffle is None and job.training_share == 1:
+        record.evidence = dict(evidence)
     if procedure.judge is not None:
         judged, columns = procedure.preparation.for_curve(cohort, split, path)
         record.prefix_calls = yield from procedure.judge.calls(
@@ -122,20 +136,34 @@ def _fill(record: FoldRecord, job: Job, cohort: Cohort) -> Plan[None]:
 
 def _forecast(record: FoldRecord, model: PanelModel, cohort: Cohort, test: np.ndarray) -> None:
     scaled = model.scaling.apply_to_rows(cohort, record.panel, test)
-    # A site that is too small to standardise can only be taken sample by sample.
-    together = Way.STANDARDISED if len(test) >= FEWEST_SAMPLES else Way.SINGLE_SAMPLE
-    way = together if model.standardises_sites else Way.SINGLE_SAMPLE
+    record.is_standardised = model.standardises_sites and len(test) >= FEWEST_SAMPLES
+    record.forecasts = _forecasts(model, scaled, record.way, cohort, test)
+    if model.sites is None:
+        return
+    for way in Way.STANDARDISED, Way.SINGLE_SAMPLE:
+        forecasts = _forecasts(model, scaled, possible_way(way, len(test)), cohort, test)
+        record.forecasts |= {named_for(way, name): forecast for name, forecast in forecasts.items()}
+
+
+def _forecasts(
+    model: PanelModel, scaled: np.ndarray, way: Way, cohort: Cohort, test: np.ndarray
+) -> dict[str, Forecast]:
     predictor, views = model.for_site(scaled, way)
-    record.forecasts[PANEL] = predictor.forecast(views)
-    record.is_standardised = way is Way.STANDARDISED
+    forecasts = {PANEL: predictor.forecast(views)}
     if model.clinical_names:
         clinical = cohort.clinical.iloc[test]
-        record.forecasts[CLINICAL] = predictor.clinical_forecast(clinical)
-        record.forecasts[BOTH] = predictor.forecast(views, clinical)
-    if model.sites is not None:
-        for asked, possible in [(Way.STANDARDISED, together), (Way.SINGLE_SAMPLE, Way.SINGLE_SAMPLE)]:
-            predictor, views = model.for_site(scaled, possible)
-            record.forecasts[asked.value] = predictor.forecast(views)
+        forecasts |= {CLINICAL: predictor.clinical_forecast(clinical), BOTH: predictor.forecast(views, clinical)}
+    return forecasts
+
+
+def possible_way(asked: Way, n_samples: int) -> Way:
+    """A site that is too small to standardise can only be taken sample by sample."""
+    return asked if n_samples >= FEWEST_SAMPLES else Way.SINGLE_SAMPLE
+
+
+def named_for(way: Way, forecast: str) -> str:
+    """The name in a record of that forecast, if the held-out site is met in that way."""
+    return way.value if forecast == PANEL else f"{forecast}, {way.value}"
 
 
 def _with_familiarity(model: PanelModel, cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> PanelModel:

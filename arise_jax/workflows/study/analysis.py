@@ -1,6 +1,7 @@
 """A checked study: what identifies it, how its jobs are run, and the result that their records make."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral
 
 import numpy as np
@@ -9,12 +10,12 @@ import pandas as pd
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.overview import overview_of
 from arise_jax.data.splits import OuterFold
+from arise_jax.evaluation.bands import Predictions
 from arise_jax.evaluation.permutation import permutation_p
 from arise_jax.evaluation.procedure import AutomaticSize
 from arise_jax.evaluation.running.fingerprint import Fingerprint, describe_data, describe_folds
 from arise_jax.evaluation.running.jobs import FoldRecord, training_values
 from arise_jax.evaluation.running.runner import Executor, MemoryStore, by_place, current_versions, run
-from arise_jax.evaluation.scores import predictive_values
 from arise_jax.io.models.storage import checked_files
 from arise_jax.learners.base import learner_for
 from arise_jax.model.panel import PanelModel
@@ -44,17 +45,23 @@ class Analysis:
     origin: Origin
     findings: list[Finding]
 
+    @cached_property
+    def of_folds(self) -> Cohort:
+        """The cohort as the folds get it: if the learner allows, without the user's choice of a positive class."""
+        learner = self.methods.alone.learner
+        if learner is not None and learner.reads_positive_class:
+            return self.cohort
+        return replace(self.cohort, outcome=self.cohort.outcome.for_folds())
+
     def fingerprint(self) -> Fingerprint:
-        """All that decides the records."""
-        cohort = self.cohort
+        """All that decides the records. The aims and the prevalence are applied to them afterwards."""
+        cohort = self.of_folds
         return Fingerprint(
             {
                 "data": describe_data(cohort) | {"samples": cohort.samples},
                 "batches or covariates": {"batch": cohort.batch_name, "columns": dict(cohort.nuisance.items())},
                 "clinical predictors": dict(cohort.clinical.items()),
                 "subgroups": cohort.subgroups,
-                "specificity": self.methods.specificity,
-                "prevalence": self.prevalence,
                 "learning curve": bool(self.jobs.by_share),
                 "sites": cohort.sites,
                 "transform": cohort.transform._asdict(),
@@ -91,21 +98,24 @@ class Analysis:
         """It warns of what the jobs have found."""
         cohort, methods, jobs, model = self.cohort, self.methods, self.jobs, final.model
         assert model is not None
-        by_method = {name: HeldOut.of(cohort, jobs.of_method(name), store) for name in methods.procedures}
-        of_blocks = {name: HeldOut.of(cohort, jobs.of_method(name), store) for name in methods.of_blocks}
+        aims = methods.aims
+        by_method = {name: HeldOut.of(cohort, jobs.of_method(name), store, aims) for name in methods.procedures}
+        of_blocks = {name: HeldOut.of(cohort, jobs.of_method(name), store, aims) for name in methods.of_blocks}
         by_share = [HeldOut.of(cohort, its_jobs, store) for its_jobs in jobs.by_share]
         chosen, ways = by_method[methods.chosen], methods.alone.preparation.ways
+        # The shuffles and the learning curve judge the learner's own calls, and so need no inner folds for a cutoff.
+        unaimed = HeldOut.of(cohort, jobs.of_method(methods.chosen), store)
 
         later = [*final.cautions, *(one for job in [*jobs.real, *jobs.reruns] for one in store.record(job).cautions)]
         with collecting(later):
             self._check_size(final.panel)
             shuffled = tables.shuffled_scores(cohort, jobs.by_shuffle, store)
-            learning_curve = tables.learning_curve_table([*by_share, chosen]) if by_share else None
+            learning_curve = tables.learning_curve_table([*by_share, unaimed]) if by_share else None
         pass_on(one for one in later if one not in self.cautions)
 
-        scores = tables.final_scores(chosen, final)
-        if self.prevalence is not None:
-            scores = pd.concat([scores, predictive_values(scores, self.prevalence)])
+        tested = Predictions(cohort.outcome, cohort.patients, chosen.repeats, chosen.scheme)
+        scores = tested.with_asked_scores(tables.final_scores(chosen, final), aims, self.prevalence)
+        bands = tested.band_table(chosen.bands, aims, self.prevalence) if aims.n_cutoffs else None
         estimate, lower, upper = scores.loc[cohort.outcome.metric].tolist()
         # For the test, the real labels are scored on as many repeats as the shuffles are.
         n_repeats = 1 if methods.is_brief else None
@@ -120,7 +130,7 @@ class Analysis:
             truth=cohort.outcome,
             estimate=estimate,
             interval=(lower, upper),
-            p_value=permutation_p(chosen.headline(n_repeats), shuffled.to_numpy()) if jobs.by_shuffle else None,
+            p_value=permutation_p(unaimed.headline(n_repeats), shuffled.to_numpy()) if jobs.by_shuffle else None,
             permutations=shuffled,
             panel=panel,
             stand_ins=stand_ins,
@@ -134,6 +144,7 @@ class Analysis:
             settings=self._settings(model, final.panel, overview.explained, digest),
             overview=overview.samples,
             scores=scores,
+            bands=bands,
             differences=tables.difference_table(by_method, methods.chosen),
             added_value=None if cohort.clinical.empty else tables.added_value_table(chosen),
             by_subgroup=None if cohort.subgroups is None else tables.subgroup_table(chosen, cohort.subgroups),
@@ -179,7 +190,8 @@ class Analysis:
             "own_splits": None if isinstance(self.design.folds, Integral) else len(self.folds),
             "classifier": self.methods.learner_name,
             "default_classifier": learner_for(None, cohort.outcome)[0],
-            "specificity": self.methods.specificity,
+            "sensitivity": self.methods.aims.sensitivity,
+            "specificity": self.methods.aims.specificity,
             "prevalence": self.prevalence,
             "knows_positive": cohort.outcome.positive_is_known,
             "shuffles_use_one_repeat": self.methods.is_brief,

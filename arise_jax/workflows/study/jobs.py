@@ -81,7 +81,7 @@ class StudyJobs:
         shuffled = list(chain(*by_shuffle))
         if fold_of is not None:
             shuffled.sort(key=lambda job: job.fold.number)
-        final = Job(DATASET, methods.chosen, methods.alone, everything)
+        final = Job(DATASET, methods.chosen, methods.alone, everything, outcome=cohort.outcome)
         return cls(final, real, by_shuffle, by_share, [*chain(*by_share), *shuffled])
 
     def of_method(self, name: str) -> list[Job]:

@@ -26,6 +26,7 @@ from arise_jax.kernels.ties import TOLERANCE
 from arise_jax.learners.base import BriefLearner, Learner, learner_for
 from arise_jax.learners.elastic_net import ELASTIC_NETS
 from arise_jax.learners.training import Training
+from arise_jax.model.cutoffs import NO_AIMS, Aims
 from arise_jax.selection import SELECTORS, ListedSelector
 from arise_jax.selection.arise import ARISESelector, can_race
 from arise_jax.selection.base import PathSelector
@@ -49,11 +50,11 @@ class Methods:
     selector: StudySelector
     constraints: Constraints
     learner_name: str
-    specificity: float | None
+    aims: Aims
     alone: Procedure
-    """The chosen procedure without its curve of accuracy by size, for the final model."""
+    """The chosen procedure without its curve of accuracy by size, for the final model. Only this one has the aims."""
     for_calls: Procedure
-    """One that makes the same calls with the least work, for the shuffles and the learning curve."""
+    """One that makes the learner's own calls with the least work, for the shuffles and the learning curve."""
     of_blocks: dict[str, Procedure]
     """The chosen one on each block alone, and on all but each, by the names that `only` gives."""
 
@@ -84,8 +85,7 @@ class Methods:
         """How many training sets `for_calls` selects on, if it is brief: its own, and perhaps three inner ones."""
         if not self.is_brief:
             return None
-        has_inner = self.specificity is not None or isinstance(self.for_calls.size, AutomaticSize)
-        return 4 if has_inner else 1
+        return 4 if isinstance(self.for_calls.size, AutomaticSize) else 1
 
 
 def chosen_selector(selector: Any, n_features: int | str | None, cohort: Cohort) -> StudySelector:
@@ -105,19 +105,19 @@ def study_methods(
     selector: StudySelector,
     classifier: Any,
     compare: bool,
-    specificity: float | None,
+    aims: Aims = NO_AIMS,
 ) -> Methods:
     learner_name, learner = learner_for(classifier, cohort.outcome)
     # A learner that cannot judge sizes takes too long to serve the other methods, so the default one does.
     usual = learner if learner.judge is not None else learner_for(None, cohort.outcome)[1]
-    common = _Common.of(cohort, folds, selector, usual, specificity)
+    common = _Common.of(cohort, folds, selector, usual)
     title, selector = _line(selector).title, common.within_reach(selector, learner)
     size = common.size_for(selector)
 
     chosen = title if learner is usual else f"{title} with {learner_name}"
     selection = common.selection(selector, _preparation(cohort, selector, learner))
-    training = Training(learner, specificity, uses_clinical=not cohort.clinical.empty)
-    alone = Procedure(selection, training, size)
+    training = Training(learner, uses_clinical=not cohort.clinical.empty)
+    alone = Procedure(selection, replace(training, aims=aims), size)
     procedures = {chosen: Procedure(selection, training, size, learner.judge, common.budgets)}
     if learner is not usual:
         procedures[title] = common.procedure(selector, size)
@@ -130,10 +130,10 @@ def study_methods(
         selector=selector,
         constraints=common.constraints,
         learner_name=learner_name,
-        specificity=specificity,
+        aims=aims,
         alone=alone,
-        for_calls=_for_calls(selection, Training(learner, specificity), size, cohort),
-        of_blocks=dict(_of_blocks(selection, Training(learner, specificity), size, cohort)),
+        for_calls=_for_calls(selection, Training(learner), size, cohort),
+        of_blocks=dict(_of_blocks(selection, Training(learner), size, cohort)),
     )
 
 
@@ -155,14 +155,7 @@ class _Common:
     path_length: int
 
     @classmethod
-    def of(
-        cls,
-        cohort: Cohort,
-        folds: Sequence[OuterFold],
-        chosen: StudySelector,
-        learner: Learner,
-        specificity: float | None,
-    ) -> Self:
+    def of(cls, cohort: Cohort, folds: Sequence[OuterFold], chosen: StudySelector, learner: Learner) -> Self:
         is_automatic = chosen.n_features == "auto"
         asked = chosen.max_features if is_automatic else chosen.n_features
         check_count("n_features, unless it is 'auto',", asked)
@@ -173,7 +166,7 @@ class _Common:
         # With prices, a longer path would spread the budget over features that the panel then lacks.
         ends_with_panel = is_automatic or cohort.assay.prices is not None
         length = largest if ends_with_panel else max(chosen.path_length, largest)
-        return cls(cohort, folds, Training(learner, specificity), constraints, largest, is_automatic, length)
+        return cls(cohort, folds, Training(learner), constraints, largest, is_automatic, length)
 
     @property
     def budgets(self) -> list[int]:
@@ -215,7 +208,7 @@ class _Common:
             if isinstance(cohort.outcome, net.outcomes):
                 everything = AllFeatures(self.constraints)
                 selection = Selection(everything, (cohort.n_features,), _preparation(cohort, everything, net))
-                yield ELASTIC_NET, Procedure(selection, Training(net, self.training.specificity), cohort.n_features)
+                yield ELASTIC_NET, Procedure(selection, Training(net), cohort.n_features)
 
     def within_reach(self, selector: StudySelector, *more_learners: Learner) -> StudySelector:
         """ARISE's race adds another level of folds, which a small class cannot fill."""
@@ -233,7 +226,7 @@ class _Common:
     ) -> Iterator[np.ndarray]:
         """All on which it may run: with those learners, and with the sites pooled or not."""
         for learner in dict.fromkeys([self.training.learner, *more_learners]):
-            training = Training(learner, self.training.specificity)
+            training = Training(learner)
             for preparation in dict.fromkeys([Preparation(), _preparation(self.cohort, selector, learner)]):
                 for fold in self.folds:
                     for part in preparation.parts(training, self.cohort, fold.split.train, fold.seed):
@@ -257,8 +250,8 @@ def _preparation(cohort: Cohort, selector: StudySelector | Baseline, learner: Le
 
 
 def _for_calls(selection: Selection, training: Training, size: int | AutomaticSize, cohort: Cohort) -> Procedure:
-    # The inner folds are needed to aim a threshold, and to choose the way to meet a new site.
-    if training.specificity is None and not selection.preparation.ways:
+    # The inner folds are needed to choose the way to meet a new site.
+    if not selection.preparation.ways:
         training = Training(training.learner.for_calls_only())
     selector = selection.selector
     if isinstance(selector, PathSelector) and selector.is_brief and isinstance(size, int):

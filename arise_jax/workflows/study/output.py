@@ -16,7 +16,9 @@ from arise_jax.evaluation.running.fingerprint import Fingerprint
 from arise_jax.evaluation.running.jobs import FoldRecord, Job
 from arise_jax.evaluation.running.runner import MemoryStore
 from arise_jax.io.models.storage import DIGESTS, save_model
+from arise_jax.model.cutoffs import Evidence
 from arise_jax.model.predictor import Forecast
+from arise_jax.model.sites import Way
 from arise_jax.report.figures.catalogue import OF_STUDIES, picture_files
 from arise_jax.report.results import StudyResult
 from arise_jax.support.cautions import Caution
@@ -33,6 +35,7 @@ _MODEL = "model.json"
 _TABLES = (
     *("panel", "scores", "comparison", "differences", "by_size", "frequencies", "predictions", "permutations"),
     *("overview", "by_site", "site_effects", "site_use", "added_value", "by_subgroup", "by_block", "learning_curve"),
+    "bands",
 )
 
 
@@ -41,11 +44,20 @@ class _StoredForecast(NamedTuple):
     calls: list[NonNegativeInt] | list[FiniteFloat]
 
 
+class _StoredEvidence(NamedTuple):
+    held_out_rows: list[NonNegativeInt]
+    held_out: list[FiniteFloat]
+    own_rows: list[NonNegativeInt]
+    own: list[FiniteFloat]
+    printable: list[FiniteFloat]
+
+
 class _StoredRecord(BaseModel):
     """What a file must hold of a `FoldRecord`."""
 
     panel: list[NonNegativeInt]
     forecasts: dict[str, _StoredForecast]
+    evidence: dict[Way, _StoredEvidence]
     is_standardised: bool
     prefix_calls: list[list[list[NonNegativeInt | FiniteFloat]]]
     cautions: list[str]
@@ -54,12 +66,14 @@ class _StoredRecord(BaseModel):
     @classmethod
     def content_for(cls, record: FoldRecord) -> dict[str, object]:
         given = vars(record) | {"cautions": [one.message for one in record.cautions]}
+        given["evidence"] = {way.value: one for way, one in record.evidence.items()}
         return {name: given[name] for name in cls.model_fields}
 
     def record(self) -> FoldRecord:
         return FoldRecord(
             panel=np.array(self.panel, np.intp),
             forecasts={name: Forecast(*map(np.array, one)) for name, one in self.forecasts.items()},
+            evidence={way: Evidence(*map(np.array, one)) for way, one in self.evidence.items()},
             is_standardised=self.is_standardised,
             prefix_calls=np.array(self.prefix_calls),
             cautions=[Caution(message) for message in self.cautions],
@@ -240,6 +254,7 @@ def _expected_files(analysis: Analysis) -> list[str]:
     is_made = {
         **dict.fromkeys(["by_site", "site_effects", "pca_by_site"], cohort.sites is not None),
         "site_use": analysis.methods.trains_within_sites,
+        "bands": bool(analysis.methods.aims.n_cutoffs),
         "added_value": not cohort.clinical.empty,
         "by_subgroup": cohort.subgroups is not None,
         "by_block": bool(cohort.assay.blocks),

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from arise_jax.data.cohort import Cohort
 from arise_jax.data.splits import Folds
 from arise_jax.evaluation.running.runner import MemoryStore, Placement, Scheduler, check_placement, open_executor
+from arise_jax.model.cutoffs import Aims
 from arise_jax.report.results import StudyResult
 from arise_jax.support.cautions import Caution, announce, collecting, pass_on
-from arise_jax.support.findings import Action, Code, Finding, ranked, require_none_stopped
-from arise_jax.support.messages import InputError, option
+from arise_jax.support.findings import Action, Code, Finding, accepted_codes, ranked, require_none_stopped
+from arise_jax.support.messages import InputError
 from arise_jax.support.parameters import check_count
+from arise_jax.workflows.aims import check_share, too_few_for
 from arise_jax.workflows.report_files import origin_of
 from arise_jax.workflows.study.analysis import Analysis
 from arise_jax.workflows.study.assay import AssaySettings
@@ -48,6 +48,7 @@ def run_study(
     costs: Any = None,
     budget: float | None = None,
     positive_class: Any = None,
+    sensitivity: float | None = None,
     specificity: float | None = None,
     prevalence: float | None = None,
     accept: Sequence[str] = (),
@@ -126,11 +127,13 @@ def run_study(
     positive_class : label, optional
         With two classes, the one whose detection is called sensitivity. By default it is not the one that is
         named like controls (control, healthy, normal, benign, negative…). Where the names do not tell,
-        `specificity` and `prevalence` need it, and the tables take the later in sorted order.
-    specificity : float, optional
-        With two classes, the specificity that the threshold should aim at, such as 0.95.
+        `sensitivity`, `specificity` and `prevalence` need it, and the tables take the later in sorted order.
+    sensitivity, specificity : float, optional
+        With two classes, the share of new cases that the threshold should find, or of new controls that it should
+        clear, such as 0.9. Both together give two cutoffs, and so three bands: rule out, indeterminate and rule in.
+        A sample is then predicted as positive only if it is ruled in.
     prevalence : float, optional
-        With two classes, the positive class's share where the test will be used, for PPV and NPV.
+        With two classes, the positive class's share where the test will be used, for PPV, NPV and the bands' risks.
     accept : list of str
         The codes of findings, such as "repeats", for which the data are taken as they are. The report opens with that.
     keep : list of names
@@ -151,7 +154,8 @@ def run_study(
         The seed of the folds, the shuffles and all that is fitted.
     out : str or Path, optional
         A folder for the files of `write_study`. Finished folds are stored there at once, and the same call resumes
-        from them. Needs the extra 'study'.
+        from them. So does a call with another sensitivity, specificity, prevalence or positive class, whose results
+        then replace the earlier ones. Needs the extra 'study'.
     overwrite : bool, default False
         Whether `out` may hold other files, or another study. That study is replaced once this one has finished.
         A file that you made or changed is never replaced.
@@ -197,23 +201,28 @@ def run_study(
     folds = audited.folds(list(folds) if isinstance(folds, Iterator) else folds)
     design, cohort = Design(folds, repeats, permutations, seed, learning_curve), audited.cohort
     with _explained_by(audited.findings), collecting(cautions):
-        _check_share("specificity", specificity, cohort)
-        _check_share("prevalence", prevalence, cohort)
+        aims = Aims(
+            check_share("sensitivity", sensitivity, cohort.outcome),
+            check_share("specificity", specificity, cohort.outcome),
+        )
+        prevalence = check_share("prevalence", prevalence, cohort.outcome)
         selector = chosen_selector(audited.selector, n_features, cohort)
         outer = design.outer_folds(cohort)
-        methods = study_methods(cohort, outer, selector, classifier, compare, specificity)
+        methods = study_methods(cohort, outer, selector, classifier, compare, aims)
         jobs = StudyJobs.of(cohort, outer, methods, design)
+    of_aims = ranked(too_few_for(aims, cohort), accepted_codes(accept))
+    require_none_stopped(of_aims)
     # Said before the long work starts, since they may make the user stop it.
-    announce(audited.findings)
+    announce([*audited.findings, *of_aims])
     pass_on(cautions)
-    origin, noticed = origin_of(y, input_files, command), ranked([*findings, *audited.findings])
+    origin, noticed = origin_of(y, input_files, command), ranked([*findings, *audited.findings, *of_aims])
     analysis = Analysis(cohort, design, outer, methods, jobs, cautions, prevalence, origin, noticed)
 
     placement = Placement(methods.selector.device, methods.selector.batch_size, single_threaded=True)
     check_placement(placement, n_jobs, scheduler)
 
     def complete(store: MemoryStore, digest: str | None) -> StudyResult:
-        with open_executor({DATASET: cohort}, placement, n_jobs, scheduler) as executor:
+        with open_executor({DATASET: analysis.of_folds}, placement, n_jobs, scheduler) as executor:
             final = analysis.run(store, executor, progress=progress, will_save=out is not None)
         return analysis.result(final, store, digest)
 
@@ -235,11 +244,3 @@ def _explained_by(findings: Sequence[Finding]) -> Iterator[None]:
         if not changes:
             raise
         raise InputError(f"{error} Before that, the audit found this. {' '.join(changes)}") from error
-
-
-def _check_share(name: str, share: object, cohort: Cohort) -> None:
-    if share is None:
-        return
-    if not isinstance(share, Real) or not 0 < float(share) < 1:
-        raise InputError(f"{option(name)} must be a share between 0 and 1, such as 0.9, not {share!r}.")
-    cohort.outcome.require_positive_class(name)

@@ -13,10 +13,12 @@ from arise_jax.data.outcomes.base import Occasion
 from arise_jax.data.outcomes.scores import UNKNOWN, Interval, Measured, Metric, Repeat
 from arise_jax.data.splits import OuterFold, site_splits
 from arise_jax.evaluation.permutation import chances_of_being_false
+from arise_jax.evaluation.running.aiming import IN_BANDS, aimed
 from arise_jax.evaluation.running.jobs import BOTH, CLINICAL, PANEL, FoldRecord, Job, training_values
 from arise_jax.evaluation.running.runner import MemoryStore
 from arise_jax.evaluation.scores import Scheme, interval_table, measure, metrics_in, score_table
 from arise_jax.evaluation.statistics import nogueira_stability
+from arise_jax.model.cutoffs import BANDS, NO_AIMS, Aims
 from arise_jax.model.predictor import Forecast, Predictor
 from arise_jax.model.sites import Way
 from arise_jax.selection.stand_ins import closest_features
@@ -34,15 +36,20 @@ class HeldOut:
     records: list[FoldRecord]
 
     @classmethod
-    def of(cls, cohort: Cohort, jobs: Sequence[Job], store: MemoryStore) -> "HeldOut":
+    def of(cls, cohort: Cohort, jobs: Sequence[Job], store: MemoryStore, aims: Aims = NO_AIMS) -> "HeldOut":
         """The jobs are those of one method, and of one shuffle or none."""
         if jobs[0].shuffle is not None:
             cohort = jobs[0].shuffle.apply(cohort)
-        return cls(cohort, [job.fold for job in jobs], [store.record(job) for job in jobs])
+        return cls(cohort, [job.fold for job in jobs], [aimed(store.record(job), aims, cohort) for job in jobs])
 
     @cached_property
     def repeats(self) -> list[Repeat]:
         return self.repeats_named(PANEL)
+
+    @cached_property
+    def bands(self) -> list[np.ndarray]:
+        """In each repeat, each sample's position among the `BANDS`. Only records that have been aimed know it."""
+        return [repeat.calls for repeat in self.repeats_named(IN_BANDS)]
 
     @property
     def failures(self) -> list[str]:
@@ -123,6 +130,9 @@ def prediction_table(held_out: HeldOut, predictor: Predictor) -> pd.DataFrame:
     for number, repeat in enumerate(held_out.repeats, start=1):
         known = pd.DataFrame({"fold": repeat.folds + 1, **cohort.outcome.take(repeat.rows).columns})
         table = known.join(predictor.table(Forecast(repeat.predictions, repeat.calls)))
+        if "band" in table:
+            # By each fold's own cutoffs, and not those of the final model.
+            table["band"] = np.array(BANDS)[held_out.bands[number - 1]]
         for name, column in {"patient": cohort.groups, "site": cohort.sites}.items():
             if column is not None:
                 table[name] = column[repeat.rows]

@@ -16,12 +16,14 @@ from arise_jax.compute.plans import Plan, side_by_side
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.preparation.learned import PanelScaling, for_selection, views_within_sites
 from arise_jax.data.splits import Fold, Part, PreparedPart, Rows, Split, inner_site_splits
+from arise_jax.evaluation.calibrated import training_summary
 from arise_jax.learners.base import Learned
 from arise_jax.learners.training import Training
 from arise_jax.model.cutoffs import Aims, Evidence
 from arise_jax.model.panel import ForSites
 from arise_jax.model.predictor import Predictor
 from arise_jax.model.sites import SiteLines, SiteRule, Way
+from arise_jax.model.transfer import TrainingSummary
 
 _COLUMNS_AT_ONCE = 1024
 # A smaller gain is not worth making one sample's call depend on others.
@@ -31,6 +33,7 @@ _LEAST_GAIN = 0.02
 class Trained(NamedTuple):
     predictor: Predictor
     for_sites: ForSites | None
+    summary: TrainingSummary | None
     evidence: dict[Way, Evidence]
     """With two classes, that of each predictor, by the way in which it meets new samples."""
 
@@ -80,7 +83,8 @@ class Preparation:
 
     def train(self, training: Training, cohort: Cohort, parts: Sequence[PreparedPart]) -> Plan[Trained]:
         learned = yield from training.fit(cohort, parts)
-        return Trained(training.aimed(learned, cohort), None, _evidence_by_way({Way.SINGLE_SAMPLE: learned}))
+        summary = training_summary(learned, parts[-1], cohort)
+        return Trained(training.aimed(learned, cohort), None, summary, _evidence_by_way({Way.SINGLE_SAMPLE: learned}))
 
 
 class AsGiven(Preparation):
@@ -142,7 +146,8 @@ class WithinSites(SelectedWithinSites):
         values, sites = part.fold.train.values, _sites_of(cohort, rows)
         rule = SiteRule.learn(values, sites, cohort.outcome.take(rows), standardises=helps)
         for_sites = ForSites(training.aimed(standardised, cohort), rule)
-        return Trained(rule.pooled.before(training.aimed(single, cohort)), for_sites, evidence)
+        summary = training_summary(standardised, part, cohort, within_sites=True)
+        return Trained(rule.pooled.before(training.aimed(single, cohort)), for_sites, summary, evidence)
 
     def fold(self, cohort: Cohort, panel: np.ndarray, split: Split, standardises: bool) -> tuple[PanelScaling, Fold]:
         """No value is filled or pulled in, since another site's may rightly lie anywhere."""

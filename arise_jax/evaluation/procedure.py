@@ -13,12 +13,11 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.data.preparation.learned import PanelScaling
 from arise_jax.data.splits import Part, PreparedPart
 from arise_jax.evaluation.entrants import Selector, find_path
-from arise_jax.evaluation.preparation import AsGiven, Preparation
+from arise_jax.evaluation.preparation import AsGiven, Preparation, Trained
 from arise_jax.learners.base import Learner, whole_part
 from arise_jax.learners.training import Training
 from arise_jax.model.cutoffs import Evidence
-from arise_jax.model.panel import ForSites, PanelModel
-from arise_jax.model.predictor import Predictor
+from arise_jax.model.panel import PanelModel
 from arise_jax.model.sites import Way
 from arise_jax.selection.judges import FoldPath, Judge, SizeChoice, choose_size
 from arise_jax.support.keys import content_key
@@ -128,11 +127,11 @@ class Procedure:
         for part, paths in zip(parts, paths_by_part, strict=True):
             scaling, with_values = self._with_values(cohort, part, [path[:size] for path in paths])
             prepared.append(with_values)
-        predictor, for_sites, evidence = yield from self.preparation.train(self.training, cohort, prepared)
+        trained = yield from self.preparation.train(self.training, cohort, prepared)
 
         # The last part is the whole training set, so the last path and scaling are the model's.
         path = paths_by_part[-1][-1]
-        return Fitted(path, _model(cohort, path[:size], scaling, predictor, for_sites), evidence)
+        return Fitted(path, _model(cohort, path[:size], scaling, trained), trained.evidence)
 
     def _size(self, cohort: Cohort, train: np.ndarray, seed: int) -> Plan[int]:
         if isinstance(self.size, AutomaticSize):
@@ -162,9 +161,7 @@ def required_columns(cohort: Cohort, panel: np.ndarray, scaling: PanelScaling) -
     return cohort.transform.columns_needed(pd.unique(np.append(panel, scaling.reference)), cohort.n_features)
 
 
-def _model(
-    cohort: Cohort, panel: np.ndarray, scaling: PanelScaling, predictor: Predictor, for_sites: ForSites | None
-) -> PanelModel:
+def _model(cohort: Cohort, panel: np.ndarray, scaling: PanelScaling, trained: Trained) -> PanelModel:
     def names(columns: np.ndarray) -> list[str]:
         return list(map(str, cohort.features[columns]))
 
@@ -176,8 +173,9 @@ def _model(
         zeros_missing=cohort.transform.zeros_missing,
         batch_name=cohort.batch_name,
         scaling=scaling,
-        predictor=predictor,
+        predictor=trained.predictor,
         reference_features=names(scaling.reference),
         steps=cohort.transform.of_columns(required).steps,
-        sites=for_sites,
+        sites=trained.for_sites,
+        summary=trained.summary,
     )

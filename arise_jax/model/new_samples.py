@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 OFF_SCALE = "off the training scale"
 # From here on, a code is much likelier than a count that happens to equal it.
-_UNLIKELY_COUNT = 99_999
+UNLIKELY_COUNT = 99_999
 
 
 class Gravity(Enum):
@@ -186,7 +186,7 @@ def _is_missing_code(given: np.ndarray, model: "PanelModel") -> np.ndarray:
     panel, is_in_panel = model.panel_columns, np.isin(model.required_features, model.features)
     # Outside the panel, a feature that is not a count is a reference on a logarithmic scale.
     is_impossible = np.where(model.step_names == "none", ~is_in_panel, given < 0)
-    is_code = could_be & (is_impossible | (~is_in_panel & (given >= _UNLIKELY_COUNT)))
+    is_code = could_be & (is_impossible | (~is_in_panel & (given >= UNLIKELY_COUNT)))
     values, _ = _panel_values(np.where(is_code, np.nan, given), model)
     is_code[:, panel] |= could_be[:, panel] & model.scaling.usual.exceeded_by(values)
     return is_code

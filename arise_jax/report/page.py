@@ -1,16 +1,19 @@
 """Results as HTML: the report, which is one page that needs no other file, and what a notebook shows."""
 
+import re
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from functools import cache
 from html import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from arise_jax.model.recipe import why_not_exported
 from arise_jax.report.figures.catalogue import Picture
 from arise_jax.report.opening import opening_of
 from arise_jax.report.results import Result, StudyResult
+from arise_jax.report.scorecard import PrintedScorecard, exactly, roughly, spelled
 from arise_jax.support.messages import (
     amount,
     counted,
@@ -28,8 +31,8 @@ if TYPE_CHECKING:
 
 
 def report_page(result: Result, pictures: Mapping[str, Picture], notes: Sequence[str]) -> str:
-    page = _environment().get_template("report.html")
-    return page.render(
+    return render(
+        "report.html",
         result=result,
         model=result.model,
         run=result.settings,
@@ -38,6 +41,10 @@ def report_page(result: Result, pictures: Mapping[str, Picture], notes: Sequence
         pictures=pictures,
         notes=notes,
     )
+
+
+def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(**context)
 
 
 @cache
@@ -51,8 +58,16 @@ def _environment() -> "Environment":
     )
     filters = (number, percent, amount, span, counted, short_name, in_words, with_short_lineages, as_image, repr)
     environment.filters.update({function.__name__: function for function in filters})
+    environment.filters.update(exactly=exactly, roughly=roughly, spelled=spelled, with_code=with_code)
+    environment.globals.update(printed_scorecard=PrintedScorecard.of, why_not_exported=why_not_exported)
     environment.globals.update(number=number, percent=percent)
     return environment
+
+
+def with_code(text: str) -> str:
+    """A message for a page. Our commands in backticks are set as code."""
+    markup = import_extra("markupsafe", "study").Markup
+    return markup(re.sub(r"`(arise-jax \w+)`", r"<code>\1</code>", escape(text)))
 
 
 def as_image(svg: bytes) -> str:

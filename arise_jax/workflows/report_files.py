@@ -10,7 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arise_jax.report.figures.catalogue import picture_files, pictures_of
+from arise_jax.io.exports import POINTS, SCRIPT, WORKBOOK, export_files
+from arise_jax.model.panel import PanelModel
+from arise_jax.report.figures import catalogue
+from arise_jax.report.figures.catalogue import OF_MODELS, Picture, picture_files, pictures_of
 from arise_jax.report.page import report_page
 from arise_jax.report.results import Origin, Result
 from arise_jax.support.messages import import_extra
@@ -18,6 +21,8 @@ from arise_jax.support.writing import to_tsv, written_atomically
 
 PAGE = "report.html"
 FINDINGS = "findings.tsv"
+SCORECARD_FILES = (POINTS, WORKBOOK, SCRIPT, *picture_files("scorecard"))
+"""What `write_scorecard` writes for most models."""
 _DIGITS = 6
 # These and the outcome's columns hold the user's own numbers, which must still match the user's files.
 _GIVEN_COLUMNS = {"sample", "patient", "batch", "site"}
@@ -45,19 +50,33 @@ def origin_of(y: Any, input_files: Sequence[str | Path], command: str | None) ->
 def require_report_extras() -> None:
     import_extra("matplotlib", "study")
     import_extra("jinja2", "study")
+    import_extra("openpyxl", "study")
 
 
 def write_report(folder: Path, result: Result, notes: Sequence[str]) -> None:
-    """Write the page, the figures, and each table that the result has."""
+    """Write the page, the figures, each table that the result has, and a study's scorecard."""
     pictures, given = pictures_of(result), {*_GIVEN_COLUMNS, *result.truth.columns}
-    files = {PAGE: report_page(result, pictures, notes).encode()}
-    for name, picture in pictures.items():
-        files |= zip(picture_files(name), (picture.svg, picture.pdf), strict=True)
+    of_model = write_scorecard(folder, result.model) if result.is_study else {}
+    files = {PAGE: report_page(result, pictures | of_model, notes).encode()} | _files_of(pictures)
     for name, table in (vars(result) | result.outcome_tables).items():
         if isinstance(table, pd.DataFrame | pd.Series) and table.shape != (0, 0) and name not in _NO_PLAIN_TABLES:
             files[f"{name}.tsv"] = to_tsv(_rounded(table.reset_index(allow_duplicates=True), given)).encode()
     lists = {name: result.findings[name].map(_joined) for name in ("samples", "features")}
     write_all(folder, files | {FINDINGS: to_tsv(result.findings.assign(**lists)).encode()})
+
+
+def write_scorecard(folder: Path, model: PanelModel) -> dict[str, Picture]:
+    """Write the model's exports and its figure, as far as it has them. The result is for scorecard.html."""
+    pictures = catalogue.draw_all(OF_MODELS, model)
+    write_all(folder, export_files(model) | _files_of(pictures))
+    return pictures
+
+
+def _files_of(pictures: Mapping[str, Picture]) -> dict[str, bytes]:
+    files: dict[str, bytes] = {}
+    for name, picture in pictures.items():
+        files |= zip(picture_files(name), (picture.svg, picture.pdf), strict=True)
+    return files
 
 
 def write_all(folder: Path, files: Mapping[str, bytes]) -> None:

@@ -93,8 +93,8 @@ class RankRegression(Regression):
         return table[["predicted", "lower", "upper", "score"]]
 
     def formula(self) -> Formula:
-        note = "Between two rows, follow the straight line. Beyond the first or the last, take that row's quantity."
-        table = Table("the table of quantities", ("z", "Quantity"), tuple(self.scores), tuple(self.values), note)
+        note = "Between two entries, follow the straight line. Beyond the first or the last, take that one's quantity."
+        table = Table("quantity at each z", ("z", "Quantity"), tuple(self.scores), tuple(self.values), note)
         score, middle, low, high = map(Name, ["score", "z", "z_lower", "z_upper"])
         (first, last), (low_slope, high_slope) = self.scores[[0, -1]], self._slopes
 

@@ -92,10 +92,12 @@ class CoxRegression(Regression):
             Line(survival_column(self.horizon), survival, f"The chance of no event by time {self.horizon:g}."),
         )
         note = (
-            "For survival to another time, put its H in place of the number in the last step. Between two rows, "
-            "exp(−H) follows a straight line. Of two rows for one time, the second holds from that time on."
+            "For survival to another time, put its hazard H in place of the number in the last step. Between two "
+            "entries, exp(−H) follows a straight line. Of two entries for one time, the second holds from then on."
         )
-        baseline = Table("the baseline hazard", ("Time", "H"), tuple(self.times), tuple(self.hazards), note)
+        baseline = Table(
+            "baseline hazard, for other times", ("Time", "H"), tuple(self.times), tuple(self.hazards), note
+        )
         return Formula((score.name,), lines, (baseline,))
 
     def memberships(self, outcome: "Survival") -> np.ndarray:

@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
-from arise_jax.report.figures import predictions, samples, transfer
+from arise_jax.model.panel import PanelModel
+from arise_jax.report.figures import predictions, samples, scorecard, transfer
 from arise_jax.report.results import Result
 from arise_jax.report.style import HEIGHT, WIDTH, Caption, styled
 
@@ -37,6 +38,8 @@ OF_STUDIES: dict[str, Drawing] = {
     "gaps": samples.gaps,
 }
 OF_VALIDATIONS: dict[str, Drawing] = {"features": transfer.effects_and_shifts}
+OF_MODELS: dict[str, Drawing] = {"scorecard": scorecard.lines}
+"""These get a model in place of a result."""
 
 _FILE_STEMS = {"survival_calibration": "calibration"}
 # The text stays text in the SVG, and the files of one result are the same bytes each time.
@@ -60,7 +63,7 @@ def pictures_of(result: Result) -> dict[str, Picture]:
     return draw_all(chosen | (OF_STUDIES if result.is_study else OF_VALIDATIONS), result)
 
 
-def draw_all(drawings: Mapping[str, Drawing], result: Result) -> dict[str, Picture]:
+def draw_all(drawings: Mapping[str, Drawing], result: Result | PanelModel) -> dict[str, Picture]:
     with styled() as pyplot, pyplot.rc_context(_FILE_STYLE), warnings.catch_warnings():
         # In the SVG, the viewer's fonts supply what Matplotlib's lack.
         warnings.filterwarnings("ignore", "Glyph .* missing")

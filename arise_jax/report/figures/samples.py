@@ -21,23 +21,12 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 def each_feature(figure: Any, result: StudyResult) -> Caption:
     values, groups, shown = result.panel_values.to_numpy(), _outcome_groups(result), result.presentation
-    size = len(result.panel)
-    n_columns = min(size, 3) if size <= _MOST_IN_NARROW_GRID else 6
-    n_rows = -(-size // n_columns)
-    has_long_names = result.panel["feature"].str.len().max() > _LETTERS_IN_TITLE
-    row_height = 1.35 if has_long_names else 1.1
-    figure.set_size_inches(WIDTH * max(1, n_columns / 3), 0.5 + row_height * n_rows)
-    grid = figure.add_gridspec(n_rows, n_columns)
-    for place, (name, column) in enumerate(zip(with_steps(result.panel["feature"], 36), values.T, strict=True)):
-        ax = figure.add_subplot(grid[place])
+    for ax, column in zip(axes_by_feature(figure, result.panel["feature"].tolist()), values.T, strict=True):
         if _is_categorical(groups):
             handles = _strips(ax, column, groups, shown.unclear_group)
         else:
             ax.plot(groups, column, marker="o", color=colour(1), **_POINTS)
             ax.locator_params("x", nbins=3)
-        ax.set_title(_wrapped(name), size=7, loc="center", pad=3)
-        ax.locator_params("y", nbins=3)
-        ax.tick_params(labelsize=7, length=2, pad=1)
     figure.supylabel("Standardised value", size=9)
     if _is_categorical(groups):
         legend_below(figure, list(handles.values()), list(handles))
@@ -48,6 +37,21 @@ def each_feature(figure: Any, result: StudyResult) -> Caption:
     standardised = "standardised" if result.site_use is None else "standardised within each site"
     text = f"The values are those that the model gets: transformed, {standardised}, and with gaps filled."
     return Caption("Each feature's values", f"They are shown {shown.grouping}. {text}")
+
+
+def axes_by_feature(figure: Any, features: list[str]) -> list[Any]:
+    """Size the figure, and give it a small plot under each feature's name."""
+    n_columns = min(len(features), 3) if len(features) <= _MOST_IN_NARROW_GRID else 6
+    n_rows = -(-len(features) // n_columns)
+    row_height = 1.35 if max(map(len, features)) > _LETTERS_IN_TITLE else 1.1
+    figure.set_size_inches(WIDTH * max(1, n_columns / 3), 0.5 + row_height * n_rows)
+    grid = figure.add_gridspec(n_rows, n_columns)
+    for place, name in enumerate(with_steps(features, 36)):
+        ax = figure.add_subplot(grid[place])
+        ax.set_title(_wrapped(name), size=7, loc="center", pad=3)
+        ax.locator_params("y", nbins=3)
+        ax.tick_params(labelsize=7, length=2, pad=1)
+    return figure.axes
 
 
 def _wrapped(name: str) -> str:

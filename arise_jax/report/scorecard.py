@@ -1,0 +1,142 @@
+"""A model's scorecard as a report prints it, with a worked sample. It needs the model alone."""
+
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from arise_jax.data.outcomes.graded import rounded, significant
+from arise_jax.model.panel import PanelModel
+from arise_jax.model.recipe import MEASURED, MILLION, VALUE, Card, Reading, Recipe, has_recipe
+from arise_jax.model.scorecard import Scorecard
+from arise_jax.support.formulas import Language, Table, in_full
+from arise_jax.support.messages import short_name
+
+# The total count of the worked sample.
+_DEPTH = 2e7
+
+
+class _Words(Language):
+    spellings: ClassVar = {
+        **{"+": "{} + {}", "-": "{} − {}", "*": "{} × {}", "/": "{} / {}", "^": "{}^{}", "minus": "−{}"},
+        **{"exp": "exp({})", "log2": "log₂({})", "min": "min({})", "max": "max({})"},
+    }
+
+    def number(self, value: float) -> str:
+        return exactly(value)
+
+    def name(self, name: str) -> str:
+        return name
+
+    def lookup(self, table: Table, at: str) -> str:
+        return f"{table.headings[1].lower()} at {at}"
+
+    def ladder(self, of: str, cutoffs: list[str], labels: tuple[Any, ...]) -> str:
+        steps = [f"“{label}” if {of} > {cutoff}" for cutoff, label in zip(cutoffs, labels[1:], strict=True)]
+        return "; else ".join([*reversed(steps), f"“{labels[0]}”"])
+
+    def highest(self, of: list[str], labels: tuple[Any, ...]) -> str:
+        return "by the highest of " + "; ".join(of)
+
+
+spelled = _Words().spell
+
+
+class FeatureLine(NamedTuple):
+    """A feature's knots, without repeats."""
+
+    name: str
+    values: np.ndarray
+    points: np.ndarray
+    """A row for each score."""
+    measured_title: str
+    measured: np.ndarray | None
+    """The values in the assay's units, where those differ."""
+
+
+class WorkedSample(NamedTuple):
+    known: dict[str, Any]
+    """Its totals, shifts, scores and lines, by name."""
+    references: dict[str, float]
+    """What was measured of each reference feature."""
+    measured: np.ndarray
+    """And of the panel. It is NaN after the CLR, for which the sample starts from its values."""
+    values: np.ndarray
+    points: np.ndarray
+    """Features × scores."""
+
+
+class PrintedScorecard(NamedTuple):
+    recipe: Recipe
+    card: Card
+    """The one that the figure, the worked sample and the steps show."""
+    others: list[Card]
+
+    @classmethod
+    def of(cls, model: PanelModel) -> Self | None:
+        if not has_recipe(model):
+            return None
+        recipe = Recipe.of(model)
+        cards = [*(card for card in recipe.cards if card.site is not None), Card.of(model)]
+        return cls(recipe, cards.pop(0 if model.standardises_sites else -1), cards)
+
+    @property
+    def score_titles(self) -> list[str]:
+        """Beyond two classes, the class of each score."""
+        return [short_name(name.removeprefix("score").removeprefix("_"), 24) for name in self.card.formula.scores]
+
+    def lines(self, card: Scorecard, *, is_adjusted: bool = False) -> list[FeatureLine]:
+        typical = {one.shift: 0.0 for one in self.recipe.references} | {one.total: MILLION for one in self.recipe.pools}
+        lines = []
+        for column, name in enumerate(self.recipe.features):
+            reading, rows = self._reading(column), np.vstack([card.knots[column], card.points[:, column]])
+            is_new = np.append(True, np.diff(rows, axis=1).any(axis=0))
+            values, measured = rows[0, is_new], None
+            if reading.measured_title and reading.inverse is not None and not is_adjusted:
+                measured = reading.inverse.value(typical | {VALUE.name: values})
+            lines.append(FeatureLine(name, values, rows[1:, is_new], reading.measured_title, measured))
+        return lines
+
+    def worked_sample(self, *, is_adjusted: bool = False) -> WorkedSample:
+        """It is made up from the knots: each feature lies a little above or below its middle one."""
+        known: dict[str, Any] = {pool.total: _DEPTH for pool in self.recipe.pools if pool.centre is None}
+        references: dict[str, float] = {}
+        for one in self.recipe.references:
+            given = significant(one.inverse.value(known | {VALUE.name: one.levels + 0.3}))
+            references |= zip(one.features, given, strict=True)
+            known[one.shift] = np.mean(one.logarithm.value(known | {MEASURED.name: given}) - one.levels)
+        scorecard = self.card.scorecard
+        values = np.array([_typical(knots, is_high=column % 3 != 1) for column, knots in enumerate(scorecard.knots)])
+        measured = np.full(len(values), np.nan)
+        for column, knots in enumerate(scorecard.knots):
+            reading = self._reading(column)
+            if reading.inverse is not None and not is_adjusted:
+                low, own, high = reading.inverse.value(
+                    known | {VALUE.name: np.array([knots[0], values[column], knots[-1]])}
+                )
+                measured[column] = rounded(own, (high - low) / 30, round) if high > low else own
+                values[column] = reading.value.value(known | {MEASURED.name: measured[column]})
+        [points] = scorecard.points_of(values[None])
+        return WorkedSample(known | self.card.formula.values(points.sum(axis=0)), references, measured, values, points)
+
+    def _reading(self, column: int) -> Reading:
+        return next(one for one in self.recipe.readings if column in one.columns)
+
+
+def _typical(knots: np.ndarray, *, is_high: bool) -> float:
+    middle = len(knots) // 2
+    own, neighbour = knots[middle], knots[middle + 1 if is_high else middle - 1]
+    # A feature with repeated knots may have no values between them.
+    if len(set(knots)) < len(knots):
+        return float(neighbour)
+    return rounded((own + neighbour) / 2, abs(own - neighbour) / 4, round)
+
+
+def exactly(value: float) -> str:
+    return in_full(value).replace("-", "−")
+
+
+def roughly(value: Any) -> str:
+    """A step of the worked sample: a label, or a number with three decimals or four digits."""
+    if not isinstance(value, np.floating):
+        return str(value)
+    return exactly(round(value, 3) if abs(value) >= 1 else float(f"{value:.4g}"))

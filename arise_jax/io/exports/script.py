@@ -10,7 +10,6 @@ import numpy as np
 
 from arise_jax.data.preparation.extremes import CODES
 from arise_jax.io.exports import rules
-from arise_jax.model.new_samples import UNLIKELY_COUNT
 from arise_jax.model.recipe import Card, Recipe
 from arise_jax.support.formulas import TIE, Expression, Language, Table, in_full
 
@@ -79,7 +78,7 @@ def script_of(recipe: Recipe) -> str:
         "zeros_missing": recipe.zeros_missing,
         "usual": {"lower": _vector(recipe.usual.lower), "upper": _vector(recipe.usual.upper)},
         "codes": _vector(CODES),
-        "unlikely_count": UNLIKELY_COUNT,
+        "unlikely_count": rules.UNLIKELY_COUNT,
         "gaps": _vector(rules.GAPS),
         "tie": TIE,
         "notes": _vector(recipe.notes),

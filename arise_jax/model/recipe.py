@@ -74,6 +74,8 @@ class Card(NamedTuple):
     formula: Formula
     scale: Limits
     """A value beyond these is off the training scale, unless it is 0."""
+    seen: Limits
+    """About the lowest and the highest values of training."""
 
     @classmethod
     def of(cls, model: PanelModel, site: str | None = None) -> Self:
@@ -82,7 +84,10 @@ class Card(NamedTuple):
         assert scorecard is not None
         assert formula is not None
         assert own.familiarity is not None
-        return cls(site, scorecard, formula, _scale_of(own.familiarity.scale, own.step_names[own.panel_columns]))
+        scale = own.familiarity.scale
+        low, _, high = scale.landmarks
+        seen = Limits(np.where(low < high, low, -np.inf), np.where(low < high, high, np.inf))
+        return cls(site, scorecard, formula, _scale_of(scale, own.step_names[own.panel_columns]), seen)
 
 
 class Recipe(NamedTuple):

@@ -95,5 +95,5 @@ def case(name, n=N_NEW):
     first, second = model.features[:2]
     X.loc["s0", first], X.loc["s1", second], X.loc["s2", first] = np.nan, -999, 0
     X.loc["s3", "g20"], X.loc["s4", "g22"], X.loc["s5", "g21"], X.loc["s6", "g23"] = np.nan, -999, 0, np.nan
-    X.iloc[-1] = np.nan
+    X.loc["s6", second], X.iloc[-1] = 999, np.nan
     return Case(model, X.iloc[:, ::-1].assign(site=sites))

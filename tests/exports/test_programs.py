@@ -24,12 +24,14 @@ RATIO, CPM = "first is positive, ratio", "quantity, log-cpm"
 
 
 def assert_same(found, expected):
-    """In every column of `predict`. Only the exports' checks of the scale are fewer, and so is their warning."""
+    """In every column of `predict`. A sample that only `predict` finds to be off the scale must be flagged."""
     assert found.index.tolist() == expected.index.tolist()
+    is_flagged = found["warning"].str.endswith("check the scale") & expected["warning"].str.startswith("off the")
+    found, expected = found[~is_flagged], expected[~is_flagged]
     expected = expected.drop(columns=["warning", "standardised"], errors="ignore")
     assert set(found.columns) == {*expected.columns, "warning"}
     has_call = expected.notna().all(axis=1)
-    assert has_call.sum() >= len(expected) - 3
+    assert has_call.sum() >= len(is_flagged) - 3
     assert found["warning"].str.startswith("no call").tolist() == (~has_call).tolist()
     assert found.loc[~has_call, expected.columns].isna().all(axis=None)
     for name, column in expected[has_call].items():
@@ -45,7 +47,7 @@ def troubles():
     model, plate = case(RATIO)
     plate, (first, second, *_) = plate.iloc[7:19].astype(object), model.features
     plate.loc["s7", second], plate.loc["s8", "g21"], plate.loc["s9", first] = "Undetermined", "<LOD", "NA"
-    plate.loc["s10", first], plate.loc["s11", first], plate.loc["s12", first] = -3, "#N/A", 999999
+    plate.loc["s10", first], plate.loc["s11", first], plate.loc["s12", first] = -3, "#N/A", -99
     plate.loc["s13", model.features] *= 1e5
     plate.loc["s14", REFERENCES], plate.loc["s15", "g10"], plate.loc["s16", first] = 0, "not needed", 1e9
     of_ratio = {

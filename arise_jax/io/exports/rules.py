@@ -19,6 +19,9 @@ OFF_SCALE = "off the training scale"
 # Remarks on a sample that gets its call. A count precedes each.
 MISSING = " missing"
 FAR = " far from the training values"
+UNSEEN = " outside the training range, so check the scale"
+FEWEST_UNSEEN = 3
+"""That remark needs this many values, and half of those that the sample has."""
 
 SUMMARY = (
     "A blank cell, NA and a code such as -999 are missing values, which get 0 points.",

@@ -203,11 +203,14 @@ predict_scorecard <- local({
     table <- list(sample = sample)
     point_names <- paste0("points_", features, rep(sub("^score", "", score_names), each = length(features)))
     for (name in c(results, if (points) point_names)) table[[name]] <- rep(NA, n)
-    n_far <- numeric(n)
+    n_far <- n_unseen <- numeric(n)
+    # A 0 is the same in all units.
+    count_beyond <- function(limits) rowSums(is_beyond(values, limits) & values != 0, na.rm = TRUE)
     for (number in unique(card_of[!is.na(card_of)])) {
       card <- cards[[number]]
       is_own <- card_of %in% number
-      n_far[is_own] <- rowSums(is_beyond(values, card) & values != 0, na.rm = TRUE)[is_own]
+      n_far[is_own] <- count_beyond(card$scale)[is_own]
+      n_unseen[is_own] <- count_beyond(card$seen)[is_own]
       reasons <- with_reason(reasons, is_own & 2 * n_far > n_known & n_far >= min(2, length(features)), say$off_scale)
       rows <- which(is_own & is.na(reasons))
       if (!length(rows)) next
@@ -227,7 +230,9 @@ predict_scorecard <- local({
 
     remark <- function(count, text) ifelse(count > 0, paste0(count, text, "; "), "")
     n_missing <- length(features) - n_known + rowSums(is.na(x[, read %in% setdiff(named, features), drop = FALSE]))
-    remarks <- sub("; $", "", paste0(remark(n_missing, say$missing), remark(n_far, say$far)))
+    n_unseen[2 * n_unseen < n_known | n_unseen < fewest_unseen] <- 0
+    remarks <- paste0(remark(n_missing, say$missing), remark(n_far, say$far), remark(n_unseen, say$unseen))
+    remarks <- sub("; $", "", remarks)
     table$warning <- ifelse(is.na(reasons), remarks, paste0(say$no_call, reasons))
     table <- structure(table, class = "data.frame", row.names = seq_len(n))
     is_empty <- n_known == 0 & (has_names & is_blank(1)) & rowSums(gathered("is_text")) == 0

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from arise_jax.data.preparation.extremes import CODES
+from arise_jax.data.preparation.extremes import CODES, Limits
 from arise_jax.io.exports import rules
 from arise_jax.model.recipe import Card, Recipe
 from arise_jax.support.formulas import TIE, Expression, Language, Table, in_full
@@ -76,9 +76,10 @@ def script_of(recipe: Recipe) -> str:
         "pools": [one._asdict() | {"features": _vector(one.features)} for one in recipe.pools],
         "counts": _vector(recipe.counts),
         "zeros_missing": recipe.zeros_missing,
-        "usual": {"lower": _vector(recipe.usual.lower), "upper": _vector(recipe.usual.upper)},
+        "usual": _limits(recipe.usual),
         "codes": _vector(CODES),
         "unlikely_count": rules.UNLIKELY_COUNT,
+        "fewest_unseen": rules.FEWEST_UNSEEN,
         "gaps": _vector(rules.GAPS),
         "tie": TIE,
         "notes": _vector(recipe.notes),
@@ -99,9 +100,13 @@ def _card(card: Card, language: _R) -> dict[str, Any]:
         "knots": _matrix(card.scorecard.knots),
         "points": [_matrix(points) for points in card.scorecard.points],
         "lines": lines,
-        "lower": _vector(card.scale.lower),
-        "upper": _vector(card.scale.upper),
+        "scale": _limits(card.scale),
+        "seen": _limits(card.seen),
     }
+
+
+def _limits(limits: Limits) -> dict[str, _Code]:
+    return {name: _vector(values) for name, values in limits._asdict().items()}
 
 
 def _written(value: Any) -> str:

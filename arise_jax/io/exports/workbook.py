@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from arise_jax.data.preparation.extremes import CODES
+from arise_jax.data.preparation.extremes import CODES, Limits
 from arise_jax.io.exports import rules
 from arise_jax.io.exports.sheets import ROW, Computed, Sheet, across, workbook_file
 from arise_jax.model.recipe import MEASURED, Pool, Recipe
@@ -91,7 +91,7 @@ class _Workbook:
         self._recipe = recipe
         self._results = Sheet("Results", [20, *[16] * len(recipe.formula.results), 60])
         self._points, self._working = Sheet("Points"), Sheet("Working")
-        self._scorecard, self._constants = Sheet("Scorecard", [28, 14]), Sheet("Constants", [28, 14])
+        self._scorecard, self._constants = Sheet("Scorecard", [28, 14]), Sheet("Constants", [44, 14])
         self._columns, self._pooled = Sheet("Columns", [40, 14]), Sheet("Pooled")
         self._excel = _Excel(self._constants)
         self._last = self._constant("Last column of the plate", self._last_column())
@@ -254,7 +254,7 @@ class _Workbook:
         cells = f"INDEX(plate,{ROW},1):INDEX(plate,{ROW},{self._last})"
         is_needed = f"AND({self._is_used},{is_whole},NOT(ISNUMBER({given})))"
 
-        def over_pool(function: str, of_number: str, of_other: str = "FALSE") -> str:
+        def over_pool(function: str, of_number: str, of_other: str = '""') -> str:
             return f"{function}(IF({is_pooled},IF(ISNUMBER({cells}),{of_number},{of_other})))"
 
         is_code = self._is_code(cells)
@@ -298,14 +298,9 @@ class _Workbook:
     def _judge(self, values: list[str], references: list[str], card: str | None) -> tuple[str, str]:
         """The formula of each sample's warning, and the cell that says whether it has a call."""
         cards, add, panel = self._recipe.cards, self._working.add_column, across(values)
-        limits = []
-        for side, title in enumerate(["Off the scale below", "Off the scale above"]):
-            rows = [self._constants.add_row([title, *np.clip(one.scale[side], -_HUGE, _HUGE)]) for one in cards]
-            block = self._constants.address(rows[0], 2, len(values), len(cards))
-            limits.append(f"INDEX({block},MAX(1,{card}),0)" if card else block)
         n_known = add("Values known", f"COUNT({panel})")
-        is_far = f"ISNUMBER({panel})*({panel}<>0)*(({panel}<{limits[0]})+({panel}>{limits[1]}))"
-        n_far = add("Values off the scale", f"SUMPRODUCT({is_far})")
+        n_far = self._count_beyond("off the scale", [one.scale for one in cards], panel, card)
+        n_unseen = self._count_beyond("outside the training range", [one.seen for one in cards], panel, card)
         self._reasons.append((f"{n_known}=0", f'"{rules.NO_VALUE}"'))
         self._reasons.append((f"AND(2*{n_far}>{n_known},{n_far}>={min(2, len(values))})", f'"{rules.OFF_SCALE}"'))
         found = '""'
@@ -318,12 +313,26 @@ class _Workbook:
         n_missing = add("Values missing", f"{len(values) + len(references)}-{n_counted}")
         n_left = f"COUNTA(INDEX(plate,{N_SAMPLES + 2},1):INDEX(plate,{4 * N_SAMPLES + 2},{self._last}))"
         too_many = f'IF({n_left}>0,"; the plate has more than {N_SAMPLES} samples, and the rest have no results","")'
+        is_unseen = f"AND(2*{n_unseen}>={n_known},{n_unseen}>={rules.FEWEST_UNSEEN})"
+        counts = [(f"{n_missing}>0", n_missing, rules.MISSING), (f"{n_far}>0", n_far, rules.FAR)]
+        counts.append((is_unseen, n_unseen, rules.UNSEEN))
+        of_call = "&".join(f'IF({applies},"; "&{count}&"{words}","")' for applies, count, words in counts)
         remarks = [
-            f'IF({has_call},IF({n_missing}>0,"; "&{n_missing}&"{rules.MISSING}","")'
-            f'&IF({n_far}>0,"; "&{n_far}&"{rules.FAR}",""),"; {rules.NO_CALL}"&{reason})',
+            f'IF({has_call},{of_call},"; {rules.NO_CALL}"&{reason})',
             self._constant("Further samples", Computed(too_many)),
         ]
         return f'IF({self._is_used},MID({"&".join(remarks)},3,2000),"")', has_call
+
+    def _count_beyond(self, title: str, by_card: list[Limits], panel: str, card: str | None) -> str:
+        """How many of a sample's values lie beyond its card's limits. A 0 is the same in all units."""
+        limits = []
+        for side, word in enumerate(["below", "above"]):
+            numbers = [np.clip(one[side], -_HUGE, _HUGE) for one in by_card]
+            rows = [self._constants.add_row([f"A value is {title} {word}", *one]) for one in numbers]
+            block = self._constants.address(rows[0], 2, len(self._recipe.features), len(rows))
+            limits.append(f"INDEX({block},MAX(1,{card}),0)" if card else block)
+        is_beyond = f"ISNUMBER({panel})*({panel}<>0)*(({panel}<{limits[0]})+({panel}>{limits[1]}))"
+        return self._working.add_column(f"Values {title}", f"SUMPRODUCT({is_beyond})")
 
     def _scores(self, values: list[str], card: str | None, has_call: str) -> None:
         recipe, sheet = self._recipe, self._scorecard

@@ -13,7 +13,7 @@ from arise_jax.model.recipe import why_not_exported
 from arise_jax.report.figures.catalogue import Picture
 from arise_jax.report.opening import opening_of
 from arise_jax.report.results import Result, StudyResult
-from arise_jax.report.scorecard import PrintedScorecard, exactly, roughly, spelled
+from arise_jax.report.scorecard import PrintedScorecard, briefly, exactly, roughly, spelled
 from arise_jax.support.messages import (
     amount,
     counted,
@@ -58,7 +58,7 @@ def _environment() -> "Environment":
     )
     filters = (number, percent, amount, span, counted, short_name, in_words, with_short_lineages, as_image, repr)
     environment.filters.update({function.__name__: function for function in filters})
-    environment.filters.update(exactly=exactly, roughly=roughly, spelled=spelled, with_code=with_code)
+    environment.filters.update(briefly=briefly, exactly=exactly, roughly=roughly, spelled=spelled, with_code=with_code)
     environment.globals.update(printed_scorecard=PrintedScorecard.of, why_not_exported=why_not_exported)
     environment.globals.update(number=number, percent=percent)
     return environment

@@ -9,10 +9,11 @@ from arise_jax.model.panel import PanelModel
 from arise_jax.model.recipe import MEASURED, MILLION, VALUE, Card, Reading, Recipe, has_recipe
 from arise_jax.model.scorecard import Scorecard
 from arise_jax.support.formulas import Language, Table, in_full
-from arise_jax.support.messages import short_name
+from arise_jax.support.messages import amount, short_name
 
 # The total count of the worked sample.
 _DEPTH = 2e7
+_GROUPED_FROM = 10_000
 
 
 class _Words(Language):
@@ -28,7 +29,7 @@ class _Words(Language):
         return name
 
     def lookup(self, table: Table, at: str) -> str:
-        return f"{table.headings[1].lower()} at {at}"
+        return f"{table.headings[1].lower()}({at})"
 
     def ladder(self, of: str, cutoffs: list[str], labels: tuple[Any, ...]) -> str:
         steps = [f"“{label}” if {of} > {cutoff}" for cutoff, label in zip(cutoffs, labels[1:], strict=True)]
@@ -93,6 +94,7 @@ class PrintedScorecard(NamedTuple):
             values, measured = rows[0, is_new], None
             if reading.measured_title and reading.inverse is not None and not is_adjusted:
                 measured = reading.inverse.value(typical | {VALUE.name: values})
+                measured[measured < 0] = np.nan  # a line may go on to where nothing can be measured
             lines.append(FeatureLine(name, values, rows[1:, is_new], reading.measured_title, measured))
         return lines
 
@@ -105,15 +107,18 @@ class PrintedScorecard(NamedTuple):
             references |= zip(one.features, given, strict=True)
             known[one.shift] = np.mean(one.logarithm.value(known | {MEASURED.name: given}) - one.levels)
         scorecard = self.card.scorecard
-        values = np.array([_typical(knots, is_high=column % 3 != 1) for column, knots in enumerate(scorecard.knots)])
+        # Three features in four raise the first score.
+        is_high = (scorecard.points[0, :, -1] > scorecard.points[0, :, 0]) ^ (np.arange(len(scorecard.knots)) % 4 == 2)
+        values = np.array([_typical(knots, is_high=one) for knots, one in zip(scorecard.knots, is_high, strict=True)])
         measured = np.full(len(values), np.nan)
         for column, knots in enumerate(scorecard.knots):
             reading = self._reading(column)
             if reading.inverse is not None and not is_adjusted:
-                low, own, high = reading.inverse.value(
-                    known | {VALUE.name: np.array([knots[0], values[column], knots[-1]])}
-                )
-                measured[column] = rounded(own, (high - low) / 30, round) if high > low else own
+                ends = np.array([values[column], knots[len(knots) // 2]])
+                own, middle = reading.inverse.value(known | {VALUE.name: ends})
+                # It is rounded by less than its distance from the middle knot, and so stays on its side.
+                step = min(abs(own - middle) / 2 or np.inf, abs(own) / 10)
+                measured[column] = rounded(own, step, round) if step else own
                 values[column] = reading.value.value(known | {MEASURED.name: measured[column]})
         [points] = scorecard.points_of(values[None])
         return WorkedSample(known | self.card.formula.values(points.sum(axis=0)), references, measured, values, points)
@@ -132,7 +137,13 @@ def _typical(knots: np.ndarray, *, is_high: bool) -> float:
 
 
 def exactly(value: float) -> str:
-    return in_full(value).replace("-", "−")
+    text = f"{value:,.13g}" if abs(value) >= _GROUPED_FROM else in_full(value)
+    return text.replace("-", "−")
+
+
+def briefly(value: float) -> str:
+    """A measured value that is only a guide."""
+    return f"{value:.2g}" if value >= MILLION else amount(value)
 
 
 def roughly(value: Any) -> str:

@@ -48,7 +48,7 @@ def troubles():
     plate, (first, second, *_) = plate.iloc[7:19].astype(object), model.features
     plate.loc["s7", second], plate.loc["s8", "g21"], plate.loc["s9", first] = "Undetermined", "<LOD", "NA"
     plate.loc["s10", first], plate.loc["s11", first], plate.loc["s12", first] = -3, "#N/A", -99
-    plate.loc["s13", model.features] *= 1e5
+    plate.loc["s13", model.features] *= 1e18
     plate.loc["s14", REFERENCES], plate.loc["s15", "g10"], plate.loc["s16", first] = 0, "not needed", 1e9
     of_ratio = {
         **{"s7": f"no call: text in {second}", "s8": "no call: text in g21", "s9": "1 missing"},

@@ -17,7 +17,8 @@ def lines(figure: Any, model: PanelModel) -> Caption | None:
     printed = PrintedScorecard.of(model)
     if printed is None:
         return None
-    card, reach = printed.card.scorecard, 1.15 * np.abs(printed.card.scorecard.points).max() or 1
+    card = printed.card.scorecard
+    room = 0.08 * np.ptp(card.points) or 1
     is_single = len(card.points) == 1
     for ax, line in zip(axes_by_feature(figure, model.features), printed.lines(card), strict=True):
         margin = _MARGIN * (np.ptp(line.values) or 1)
@@ -27,7 +28,7 @@ def lines(figure: Any, model: PanelModel) -> Caption | None:
             look = {"color": colour(number + is_single), "marker": marker(number), "ls": line_style(number)}
             handles += ax.plot(values, [points[0], *points, points[-1]], markevery=slice(1, -1), ms=3, lw=1.2, **look)
         ax.axhline(0, color="0.8", lw=0.6, zorder=0)
-        ax.set(xlim=(values[0], values[-1]), ylim=(-reach, reach))
+        ax.set(xlim=(values[0], values[-1]), ylim=(card.points.min() - room, card.points.max() + room))
         ax.locator_params("x", nbins=3)
         ax.xaxis.get_offset_text().set_size(7)
         ax.tick_params(labelleft=ax.get_subplotspec().is_first_col())

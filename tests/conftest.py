@@ -47,7 +47,8 @@ def _estimate_only(monkeypatch):
 
 @pytest.fixture(scope="module")
 def _one_figure():
-    """For a module that writes many reports. Drawing would be most of its time, and tests/report covers it."""
+    """For a module that writes many reports. Figures and workbooks would be most of its time, and have own tests."""
+    from arise_jax.io.exports import workbook
     from arise_jax.report.figures import catalogue
 
     draw_all = catalogue.draw_all
@@ -57,4 +58,5 @@ def _one_figure():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(catalogue, "draw_all", draw_roc)
+        patch.setattr(workbook, "N_SAMPLES", 2)
         yield

@@ -120,9 +120,8 @@ def show_table(table: "pd.DataFrame") -> None:
         return
     shown = Table(box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True, pad_edge=False)
     for name, column in table.items():
-        shown.add_column(
-            name.replace("_", "\n"), justify="right" if is_numeric_dtype(column) else "left", overflow="fold"
-        )
+        heading = Text(printable(name).replace("_", "\n"))
+        shown.add_column(heading, justify="right" if is_numeric_dtype(column) else "left", overflow="fold")
     for row in table.itertuples(index=False):
         shown.add_row(*(Text(f"{cell:z.3f}" if isinstance(cell, float) else printable(str(cell))) for cell in row))
     Console().print(shown)

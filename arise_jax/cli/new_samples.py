@@ -17,6 +17,7 @@ def predict(
     *,
     outcome: options.OutcomeOptions,
     times: Annotated[list[float] | None, many("TIME", "Give survival at this time too.", "--at")] = None,
+    points: Annotated[bool, Option("--points", help="Show each feature's points too.")] = False,
     use: options.ModelOptions,
     files: options.FileOptions,
 ) -> None:
@@ -35,7 +36,7 @@ def predict(
 
     accepted = accepted_codes(use.accept)
     fitted, data, new = read_new_samples(model, matrix, outcome, files, use)
-    found = assess(fitted, new, use.standardise, times or ())
+    found = assess(fitted, new, use.standardise, times or (), points)
     table, has_call, findings = found.for_user(accepted)
     announce(findings)
     if data.y is not None:

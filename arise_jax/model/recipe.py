@@ -185,6 +185,8 @@ def _notes(model: PanelModel, site_column: str | None) -> list[str]:
             "Samples of any other site or assay get no call, since the study showed that a new site needs "
             "calibrating. `arise-jax calibrate` makes a scorecard, a workbook and a script for it."
         )
+    if model.takes_ct:
+        notes.append("This model takes Ct values.")
     if model.clinical_names:
         notes.append(
             f"This is the panel alone, without {in_words(model.clinical_names)}. `arise-jax predict` can use both."
@@ -200,6 +202,7 @@ class _Readings:
         self.references: list[Reference] = []
         self.readings: list[Reading] = []
         self._step_of, self._taken = step_of, set(step_of)
+        self._takes_ct = model.takes_ct
         self._pool_of: dict[str, Pool] = {}
         required, start = np.array(model.required_features, object), 0
         for step in model.whole_transform.steps_for(len(required)):
@@ -230,7 +233,8 @@ class _Readings:
             pool = self._pool_of[feature]
             value, inverse = log2(MILLION * MEASURED / Name(pool.total) + 1), (2**VALUE - 1) * Name(pool.total)
             return Reading([], value, inverse / MILLION, "the logarithm of the counts per million (CPM)", "CPM", pool)
-        return Reading([], MEASURED, VALUE, "what was measured, in the units of the model's input")
+        meaning = "the measured Ct" if self._takes_ct else "what was measured, in the units of the model's input"
+        return Reading([], MEASURED, VALUE, meaning)
 
     def _normalised(self, part: PanelNormaliser, features: list[str]) -> Reading:
         """A block's features and its references go through one step of the transform."""
@@ -250,6 +254,7 @@ class _Readings:
         self.references.append(Reference(shift.name, features, levels, first.value, first.inverse))
         inverse = VALUE + shift if first.value == MEASURED else None
         meaning = f"{first.meaning}, less the shift of the reference features"
+        meaning = f"ΔCt, which is {meaning}" if self._takes_ct else meaning
         return Reading(columns, first.value - shift, inverse, meaning, pool=first.pool)
 
 

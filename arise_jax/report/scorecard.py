@@ -13,6 +13,8 @@ from arise_jax.support.messages import amount, short_name
 
 # The total count of the worked sample.
 _DEPTH = 2e7
+# Its references' shift. With Ct values the levels add up to 0, so that the shift is the references' mean Ct.
+_SMALL_SHIFT, _USUAL_CT = 0.3, 20.3
 _GROUPED_FROM = 10_000
 
 
@@ -71,6 +73,7 @@ class PrintedScorecard(NamedTuple):
     card: Card
     """The one that the figure, the worked sample and the steps show."""
     others: list[Card]
+    typical_shift: float
 
     @classmethod
     def of(cls, model: PanelModel) -> Self | None:
@@ -78,7 +81,8 @@ class PrintedScorecard(NamedTuple):
             return None
         recipe = Recipe.of(model)
         cards = [*(card for card in recipe.cards if card.site is not None), Card.of(model)]
-        return cls(recipe, cards.pop(0 if model.standardises_sites else -1), cards)
+        shown = cards.pop(0 if model.standardises_sites else -1)
+        return cls(recipe, shown, cards, _USUAL_CT if model.takes_ct else _SMALL_SHIFT)
 
     @property
     def score_titles(self) -> list[str]:
@@ -103,7 +107,7 @@ class PrintedScorecard(NamedTuple):
         known: dict[str, Any] = {pool.total: _DEPTH for pool in self.recipe.pools if pool.centre is None}
         references: dict[str, float] = {}
         for one in self.recipe.references:
-            given = significant(one.inverse.value(known | {VALUE.name: one.levels + 0.3}))
+            given = significant(one.inverse.value(known | {VALUE.name: one.levels + self.typical_shift}))
             references |= zip(one.features, given, strict=True)
             known[one.shift] = np.mean(one.logarithm.value(known | {MEASURED.name: given}) - one.levels)
         scorecard = self.card.scorecard

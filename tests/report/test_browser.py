@@ -36,6 +36,7 @@ def test_a_report_fits_a_phone_a_desk_and_paper(reports, browser, kind):
     page.on("request", lambda request: requested.append(request.url))
     address = (reports[kind].folder / "report.html").as_uri()
     page.goto(address)
+    page.evaluate("document.querySelectorAll('details').forEach(box => box.open = true)")
     for medium, width in WIDTHS.items():
         page.emulate_media(media="print" if medium == "paper" else "screen")
         page.set_viewport_size({"width": width, "height": 800})
@@ -43,5 +44,5 @@ def test_a_report_fits_a_phone_a_desk_and_paper(reports, browser, kind):
         assert min(found.pop("imageWidths")) > 300, medium
         assert found == {"width": width, "overflowing": [], "deadLinks": [], "scripts": 0}, medium
     assert [url for url in requested if not url.startswith("data:")] == [address]
-    assert 3 <= page.pdf(format="A4").count(b"/Type /Page\n") <= 9
+    assert 3 <= page.pdf(format="A4").count(b"/Type /Page\n") <= 11
     page.close()

@@ -11,7 +11,7 @@ from sklearn.feature_selection import SelectKBest
 from sklearn.naive_bayes import GaussianNB
 
 from arise_jax import InputError, run_study, validate_model, write_validation
-from arise_jax.report.figures.catalogue import OF_OUTCOMES, OF_STUDIES, OF_VALIDATIONS, picture_files
+from arise_jax.report.figures.catalogue import OF_MODELS, OF_OUTCOMES, OF_STUDIES, OF_VALIDATIONS, picture_files
 from arise_jax.report.page import report_page
 from arise_jax.support.findings import Action, Code, Finding, findings_table
 from arise_jax.support.messages import number
@@ -19,7 +19,7 @@ from tests.report.data import HOSTILE, KINDS, LINEAGE, QUICK, N, cohort
 
 pytestmark = pytest.mark.xdist_group("report")
 
-OF_EVERY_STUDY = {"markers", "heat_map", "accuracy_by_size", "pca", "gaps"}
+OF_EVERY_STUDY = {"markers", "heat_map", "scorecard", "accuracy_by_size", "pca", "gaps"}
 FIGURES = {
     "classes": {"roc", "calibration", "confusion", "decision_curve", "by_site", "site_effects", "pca_by_site"},
     "survival": {"risk_groups", "calibration"},
@@ -45,7 +45,7 @@ def test_every_figure_is_in_the_page_and_in_both_formats(reports, kind):
 
 
 def test_the_manual_lists_every_figure_and_the_reports_here_have_all_but_one():
-    stems = {Path(picture_files(name)[0]).stem for name in OF_OUTCOMES | OF_STUDIES | OF_VALIDATIONS}
+    stems = {Path(picture_files(name)[0]).stem for name in OF_MODELS | OF_OUTCOMES | OF_STUDIES | OF_VALIDATIONS}
     manual = (Path(__file__).parents[2] / "docs/report.md").read_text("utf-8")
     assert [stem for stem in stems if f"`{stem}`" not in manual] == []
     assert stems - OF_EVERY_STUDY.union(*FIGURES.values(), ["features"]) == {"learning_curve"}

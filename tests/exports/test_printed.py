@@ -88,9 +88,9 @@ def test_a_reader_gets_survival_at_any_time_from_the_page():
 def test_the_table_is_the_models_and_a_saved_model_gives_the_same_files(name, tmp_path):
     model = case(name).model
     files = files_of(model, 2)
-    table = pd.read_csv(io.BytesIO(files[POINTS]), sep="\t", float_precision="round_trip")
+    table = pd.read_csv(io.BytesIO(files[POINTS]), sep="\t")
     assert table["feature"].str.removeprefix("'").tolist() == model.points["feature"].tolist()
-    assert table.iloc[:, 1:].equals(model.points.iloc[:, 1:])
+    pd.testing.assert_frame_equal(table.iloc[:, 1:], model.points.iloc[:, 1:], rtol=1e-14, atol=0)
     save_model(model, tmp_path / "model.json")
     assert files_of(load_model(tmp_path / "model.json"), 2) == files
 

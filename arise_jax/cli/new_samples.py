@@ -59,6 +59,7 @@ def validate(
     *,
     outcome: options.OutcomeOptions,
     group: options.Group = None,
+    prevalence: options.Prevalence = None,
     use: options.ModelOptions,
     files: options.FileOptions,
 ) -> None:
@@ -74,6 +75,7 @@ def validate(
         fitted,
         y=data.y,
         groups=data.groups,
+        prevalence=prevalence,
         standardise=use.standardise,
         accept=use.accept,
         out=out,
@@ -84,6 +86,7 @@ def validate(
         **options.origin(context),
     )
     show_table(result.scores.reset_index())
+    note(*result.lines_on_cutoffs)
     n_again = int((result.features["effect"] > 0).sum())
     note(f"Of the panel's {len(result.features)} features, {n_again} go the same way as in training.")
     note(f"The report is {out / 'report.html'}.")

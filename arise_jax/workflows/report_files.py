@@ -61,8 +61,12 @@ def write_report(folder: Path, result: Result, notes: Sequence[str]) -> None:
     for name, table in (vars(result) | result.outcome_tables).items():
         if isinstance(table, pd.DataFrame | pd.Series) and table.shape != (0, 0) and name not in _NO_PLAIN_TABLES:
             files[f"{name}.tsv"] = to_tsv(_rounded(table.reset_index(allow_duplicates=True), given)).encode()
-    lists = {name: result.findings[name].map(_joined) for name in ("samples", "features")}
-    write_all(folder, files | {FINDINGS: to_tsv(result.findings.assign(**lists)).encode()})
+    write_all(folder, files | {FINDINGS: findings_file(result.findings)})
+
+
+def findings_file(findings: pd.DataFrame) -> bytes:
+    lists = {name: findings[name].map(_joined) for name in ("samples", "features")}
+    return to_tsv(findings.assign(**lists)).encode()
 
 
 def write_scorecard(folder: Path, model: PanelModel) -> dict[str, Picture]:

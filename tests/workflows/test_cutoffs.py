@@ -33,8 +33,9 @@ def test_three_bands_from_the_command_line_to_a_validation(tmp_path):
     options = "--label ill --method auto -k 5 --sensitivity 0.9 --specificity 0.95 --repeats 1 --no-compare"
     study = run("study", tmp_path / "old.csv", *options.split(), "--out", tmp_path / "study")
     new = tmp_path / "study", tmp_path / "new.csv"
+    validation = run("validate", *new, "--label", "ill", "--prevalence", 0.1, "--out", tmp_path / "validation")
 
-    for name, result, prevalence in [("study", study, 1 / 3)]:
+    for name, result, prevalence in [("study", study, 1 / 3), ("validation", validation, 0.1)]:
         assert result.exit_code == 0, result.output
         for text in result.stderr, (tmp_path / name / "report.html").read_text("utf-8"):
             assert "Indeterminate" in text

@@ -67,6 +67,10 @@ class Regression(Form):
         """Samples × groups, as `Predictor.memberships` gives them. Unless a kind knows better, groups are strata."""
         return np.eye(len(outcome.stratum_names))[outcome.strata]
 
+    def is_in_other_units(self, outcome: Any) -> bool:
+        """Whether new samples' outcomes lie so far from those of training that their units seem to differ."""
+        return False
+
     @property
     def prediction_time(self) -> float | None:
         """The horizon, if its predictions are for one."""

@@ -88,6 +88,9 @@ class RankRegression(Regression):
     def memberships(self, outcome: "Quantity") -> np.ndarray:
         return between_ends(np.interp(outcome.y, self.values, self.scores))
 
+    def is_in_other_units(self, outcome: "Quantity") -> bool:
+        return bool(np.mean((outcome.y < self.values[0]) | (outcome.y > self.values[-1])) > 0.5)
+
     def table(self, predictions: np.ndarray) -> pd.DataFrame:
         table = pd.DataFrame(predictions, columns=["score", "predicted", "lower", "upper"])
         return table[["predicted", "lower", "upper", "score"]]

@@ -105,6 +105,11 @@ class CoxRegression(Regression):
         outliving = np.array([self.survival(self.cuts.mean(), time) for time in outcome.time])
         return between_ends(2 * (outcome.event * outliving - (1 - outliving)))
 
+    def is_in_other_units(self, outcome: "Survival") -> bool:
+        """Days, weeks, months and years differ by a factor of 4 or more, and a follow-up seldom does."""
+        end = self.times[-1]
+        return bool(np.quantile(outcome.time, 0.75) > 2 * end or outcome.time.max() < end / 8)
+
     def table(self, predictions: np.ndarray) -> pd.DataFrame:
         risk, survival, group = predictions.T
         groups = np.array(RISK_GROUPS)[group.astype(int)]

@@ -5,9 +5,6 @@ from arise_jax.io.cells.numbers import USUAL_GAPS
 GAPS = sorted({text.upper() for text in USUAL_GAPS})
 """The texts that stand for a missing value, in any letter case. Any other text leaves its sample without a call."""
 
-UNLIKELY_COUNT = 99_999
-"""Outside the panel, a code from here on is no count."""
-
 NO_CALL = "no call: "
 # The reasons, in the order in which they are looked for. A feature's name follows those that end with a space.
 UNKNOWN_SITE = "the site is not named, or needs calibrating"

@@ -10,6 +10,7 @@ import numpy as np
 
 from arise_jax.data.preparation.extremes import CODES, Limits
 from arise_jax.io.exports import rules
+from arise_jax.model.new_samples import UNLIKELY_COUNT
 from arise_jax.model.recipe import Card, Recipe
 from arise_jax.support.formulas import TIE, Expression, Language, Table, in_full
 
@@ -78,7 +79,7 @@ def script_of(recipe: Recipe) -> str:
         "zeros_missing": recipe.zeros_missing,
         "usual": _limits(recipe.usual),
         "codes": _vector(CODES),
-        "unlikely_count": rules.UNLIKELY_COUNT,
+        "unlikely_count": UNLIKELY_COUNT,
         "fewest_unseen": rules.FEWEST_UNSEEN,
         "gaps": _vector(rules.GAPS),
         "tie": TIE,

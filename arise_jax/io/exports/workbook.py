@@ -13,6 +13,7 @@ import numpy as np
 from arise_jax.data.preparation.extremes import CODES, Limits
 from arise_jax.io.exports import rules
 from arise_jax.io.exports.sheets import ROW, Computed, Sheet, across, workbook_file
+from arise_jax.model.new_samples import UNLIKELY_COUNT
 from arise_jax.model.recipe import MEASURED, Pool, Recipe
 from arise_jax.support.formulas import TIE, Expression, Language, Name, Table, in_full
 
@@ -210,7 +211,7 @@ class _Workbook:
             number, is_code = cell, self._is_code(cell)
             # In the panel, other codes are known by the value that they give.
             if name not in recipe.features:
-                is_unlikely = f"AND({cell}>={rules.UNLIKELY_COUNT},{is_code})" if name in recipe.counts else is_code
+                is_unlikely = f"AND({cell}>={UNLIKELY_COUNT},{is_code})" if name in recipe.counts else is_code
                 number = f'IF({is_unlikely},"",{number})'
             if name in recipe.counts:
                 number = f'IF({cell}<0,IF({is_code},"",{_NEGATIVE}),{number})'
@@ -258,7 +259,7 @@ class _Workbook:
             return f"{function}(IF({is_pooled},IF(ISNUMBER({cells}),{of_number},{of_other})))"
 
         is_code = self._is_code(cells)
-        is_unfit = f"IF({cells}<0,1-{is_code},({cells}>={rules.UNLIKELY_COUNT})*{is_code})"
+        is_unfit = f"IF({cells}<0,1-{is_code},({cells}>={UNLIKELY_COUNT})*{is_code})"
         unfit = f"IF({is_needed},{over_pool('SUM', is_unfit, f'--{_is_text(cells)}')},0)"
         n_unfit = self._working.add_column(f"Unfit cells for {pool.total}", unfit, is_array=True)
         self._reasons.append((f"{n_unfit}>0", '"text, a code or a negative value among the counts"'))

@@ -12,7 +12,8 @@ from arise_jax.compute.plans import Plan
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.classes import Classes
 from arise_jax.data.outcomes.scores import auc
-from arise_jax.data.preparation.learned import Standardising
+from arise_jax.data.preparation.extremes import Limits
+from arise_jax.data.preparation.learned import Mending, Standardising
 from arise_jax.data.splits import PreparedPart, Rows
 from arise_jax.ensemble.member import Candidate, Recipe, fit_member
 from arise_jax.kernels.lines import fit_lines
@@ -26,6 +27,7 @@ _EVEN_SIZES = 2 / 3
 _MATCHING_STEPS = 100
 _VALUES_OF_C = 0.1, 1.0, 10.0
 _PRIOR_DIGITS = 3
+_STEPS_IN_RANGE = 4
 
 
 def _auc_if_known(truth: np.ndarray, scores: np.ndarray) -> float:
@@ -75,12 +77,12 @@ def _fold_scores(train: Rows, test: Rows) -> FoldScores:
 def _as_scorecard(
     model: BalancedLogistic, curves: list[Sigmoid], part: PreparedPart, positive: int | None
 ) -> ScorecardClassifier:
-    """Its lines are straight between the limits to which outliers are pulled in. Three knots show the usual values."""
+    """Its lines are straight over the training range. Three more knots show the usual values."""
     values = part.fold.train.values
     standardising = Standardising.learn(values)
     assert standardising.mending is not None
-    assert standardising.mending.limits is not None
-    mended, (lower, upper) = standardising.mending.apply(values), standardising.mending.limits
+    mended = standardising.mending.apply(values)
+    lower, upper = _ends(values)
     usual = fit_lines(mended, np.ones((len(values), 1), bool), is_view=False).knots[:, ::2]  # type: ignore[arg-type]
     knots = np.vstack([lower, np.clip(usual.T, lower, upper), upper])
     inputs = knots if part.holds_views else standardising.apply(knots)
@@ -90,6 +92,15 @@ def _as_scorecard(
     pairs = zip(curves, model.intercept_, strict=True)
     curves = [Sigmoid(slope, sign * (intercept + slope * of_model)) for (slope, intercept), of_model in pairs]
     return ScorecardClassifier(card=converted.card, curves=converted.curves(curves), link="logistic", positive=positive)
+
+
+def _ends(values: np.ndarray) -> Limits:
+    """The range without its outliers, rounded outwards so that neither end is a sample's value."""
+    mended = Mending.learn(values).apply(values)
+    lowest, highest = mended.min(axis=0), mended.max(axis=0)
+    widths = np.where(highest > lowest, highest - lowest, 1)
+    steps = 10 ** np.floor(np.log10(widths / _STEPS_IN_RANGE))
+    return Limits(np.floor(lowest / steps) * steps, np.ceil(highest / steps) * steps)
 
 
 def matched_to_frequencies(curves: list[Sigmoid], scores: np.ndarray, frequencies: np.ndarray) -> list[Sigmoid]:

@@ -212,7 +212,8 @@ class StudyResult(_Scored):
     frequencies : Series
         The share of folds whose panel held each feature.
     predictions : DataFrame
-        Each repeat's fold for each sample, its outcome, and the columns of `PanelModel.predict`.
+        Each repeat's fold for each sample, its outcome, and what `PanelModel.predict` says of it with that fold's
+        model. A scorecard's score for classes is left out, since each fold has its own card.
     panel_values : DataFrame
         The panel's standardised values, with each sample's outcome as further levels of the index.
     findings : DataFrame

@@ -40,7 +40,7 @@ MODEL, DIGESTS, VALUES = "model.json", "model.sample_digests.json", "model.patie
 
 def enough_samples(outcome):
     """With so many, every curve of the model has all the knots that it can get."""
-    return 200 if outcome == "classes" else 1300
+    return 201 if outcome == "classes" else 1301
 
 
 def ensemble(**pool):
@@ -86,7 +86,7 @@ def samples(n, seed=0):
 
 
 @functools.cache
-def fitted(learner, outcome="classes", more="nothing", n=200, seed=0):
+def fitted(learner, outcome="classes", more="nothing", n=201, seed=0):
     """A study's final model of all four features. With `more` than nothing, it has a clinical predictor too."""
     X, outcomes, others = samples(n, seed)
     place = pd.Series(np.arange(n) % 2, name="place").astype(str)
@@ -141,7 +141,7 @@ def test_the_shared_file_does_not_grow_with_the_samples(case, tmp_path):
 
 @pytest.mark.parametrize("case", CASES, ids=" ".join)
 def test_the_shared_file_has_no_samples_value_or_digest(case, tmp_path):
-    """The number of samples is even, so that no median is one of them."""
+    """The number of samples is odd, so that each median is one of them."""
     n = enough_samples(case[1])
     model, (X, _, others) = fitted(*case, n=n), samples(n)
     stored = saved_leaves(model, tmp_path)
@@ -149,7 +149,8 @@ def test_the_shared_file_has_no_samples_value_or_digest(case, tmp_path):
     text = (tmp_path / MODEL).read_text()
     assert not [one for one in model.familiarity.fingerprints if one in text]
 
-    scaled = (X - model.scaling.means) / model.scaling.scales
+    standardising = model.scaling.standardising
+    scaled = X if standardising is None else (X - standardising.means) / standardising.scales
     own = np.concatenate([X[X != 0], scaled[X != 0], others], axis=None)
     numbers = stored[stored["value"].map(type).eq(float)]
     is_own = np.isclose(numbers["value"].to_numpy(float)[:, None], own, rtol=1e-11, atol=0).any(axis=1)
@@ -173,7 +174,7 @@ def test_an_old_model_is_saved_again_with_its_training_values_apart(folder, tmp_
 
 
 def test_a_lone_model_predicts_and_a_validation_says_that_it_could_not_check(tmp_path):
-    model, (X, outcomes, _) = fitted("discriminant"), samples(200)
+    model, (X, outcomes, _) = fitted("discriminant"), samples(201)
     X, y = X[1:], outcomes["classes"][1:]
     save_model(model, tmp_path / MODEL)
     with pytest.warns(UserWarning, match="had the same values in the training set"):

@@ -237,7 +237,7 @@ def test_a_model_describes_itself_and_names_its_papers(name, words, authors):
         (("predictor", "clinical", "terms", 0, "centre"), [0, 0], "centre must hold"),
         (("scaling", "adjustment", "kind"), "none", "no adjustment for them"),
         (("scaling", "adjustment", "regression", "spreads"), [1], "regression.spreads must hold 4 numbers, not 1"),
-        (("scaling", "mending"), None, "lacks 'mending'"),
+        (("scaling", "standardising", "mending"), None, "lacks 'mending'"),
         (("scaling", "usual", "lower", 0), 1e9, "exceeds its upper limit"),
         (("reference_features",), ["g3"], "reference of each normaliser"),
     ],
@@ -304,7 +304,7 @@ def test_a_damaged_model_is_refused(tmp_path, place, value):
 
 def test_a_later_format_asks_for_a_later_release(tmp_path):
     with pytest.raises(InputError, match="later release"):
-        load_model(changed(BY_HAND, tmp_path, ["format_version"], 5))
+        load_model(changed(BY_HAND, tmp_path, ["format_version"], 4))
 
 
 def test_a_look_up_of_format_2_gives_the_same_view_at_between_and_beside_its_values():

@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 
 from arise_jax import load_model
-from arise_jax.learners import LEARNERS, base
+from arise_jax.data.preparation import learned
+from arise_jax.data.values import finite_medians
+from arise_jax.learners import LEARNERS, base, logistic
+from arise_jax.model import scorecard
 from tests.released import cases
 
 HERE = Path(__file__).parent
@@ -29,7 +32,19 @@ def _logistic_by_default(monkeypatch):
     monkeypatch.setattr(base, "LEARNERS", {"logistic": LEARNERS["logistic"]} | LEARNERS)
 
 
-@pytest.mark.usefixtures("_logistic_by_default")
+@pytest.fixture
+def _unrounded(monkeypatch):
+    """The release rounded nothing, let a curve be flat, and drew its lines beyond the training range."""
+    for name in ("POINT_DECIMALS", "_SLOPE_DIGITS", "_INTERCEPT_DECIMALS"):
+        monkeypatch.setattr(scorecard, name, 12)
+    monkeypatch.setattr(scorecard.ScorecardClassifier, "as_printed", lambda _, threshold: threshold)
+    monkeypatch.setattr(logistic, "LEAST_SLOPE", 0)
+    monkeypatch.setattr(logistic, "_PRIOR_DIGITS", 12)
+    monkeypatch.setattr(logistic, "_ends", lambda values: learned.Mending.learn(values).limits)
+    monkeypatch.setattr(learned, "_stand_ins", finite_medians)
+
+
+@pytest.mark.usefixtures("_logistic_by_default", "_unrounded")
 @pytest.mark.parametrize("case", cases.STUDIES, ids=lambda case: case.__name__)
 def test_a_seeded_study_gives_what_the_release_gave(case):
     assert_as_recorded(cases.of_study(case()), case.__name__)

@@ -95,7 +95,7 @@ class DiscriminantClassifier(GapFillingClassifier):
         folds = self._calibration_folds(cohort)
         with Runtime(self.device) as runtime:
             plan = calibrated_discriminant(fill_gaps(values, medians), cohort.labels.y, folds, self.correlation_weight)
-            self._fitted, _ = run_plan(plan, runtime)
+            self._fitted = run_plan(plan, runtime).model
         self.classes_, self.medians_, self.sharpness_ = cohort.labels.classes, medians, self._fitted.sharpness
         self.prior_ = self._fitted.prior
         return self
@@ -149,19 +149,26 @@ class CalibrationFold(NamedTuple):
     test_y: np.ndarray
 
 
+class CalibratedDiscriminant(NamedTuple):
+    model: FittedDiscriminant
+    held_out: np.ndarray
+    """The probabilities of the folds' held-out samples, fold after fold."""
+    of_folds: list[FittedDiscriminant]
+
+
 def calibrated_discriminant(
     X: np.ndarray, y: np.ndarray, folds: Sequence[CalibrationFold], correlation_weight: float, is_view: bool = False
-) -> Plan[tuple[FittedDiscriminant, np.ndarray]]:
-    """The discriminant of X, and the probabilities of the folds' held-out samples, fold after fold."""
+) -> Plan[CalibratedDiscriminant]:
     training_sets = [(X, y), *((fold.train, fold.train_y) for fold in folds)]
     whole, *inner = yield from side_by_side([_fitting(*one, correlation_weight, is_view) for one in training_sets])
     if not folds:
-        return replace(whole, sharpness=_USUAL_SHARPNESS), np.zeros((0, len(whole.prior)))
+        return CalibratedDiscriminant(replace(whole, sharpness=_USUAL_SHARPNESS), np.zeros((0, len(whole.prior))), [])
     pairs = list(zip(inner, folds, strict=True))
     scores = np.vstack([model.linear_scores(fold.test) for model, fold in pairs])
     intercepts = np.vstack([np.tile(model.intercepts, (len(fold.test), 1)) for model, fold in pairs])
     share = float(np.mean([len(fold.train) for fold in folds])) / len(X)
-    return whole.calibrated(scores, intercepts, np.concatenate([fold.test_y for fold in folds]), share)
+    model, held_out = whole.calibrated(scores, intercepts, np.concatenate([fold.test_y for fold in folds]), share)
+    return CalibratedDiscriminant(model, held_out, inner)
 
 
 def _fitting(X: np.ndarray, y: np.ndarray, correlation_weight: float, is_view: bool) -> Plan[FittedDiscriminant]:

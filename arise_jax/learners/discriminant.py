@@ -8,7 +8,7 @@ import numpy as np
 
 from arise_jax.classifiers.calibration import Sigmoid
 from arise_jax.classifiers.discriminant import CORRELATION_WEIGHT, CalibrationFold, calibrated_discriminant
-from arise_jax.classifiers.linear import DiscriminantFit, FittedDiscriminant
+from arise_jax.classifiers.linear import FittedDiscriminant
 from arise_jax.compute.plans import Plan
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.classes import Classes
@@ -29,12 +29,9 @@ class DiscriminantLearner(BriefLearner):
         part = with_each_fold(parts[0], Mending)
         whole, labels = part.fold.train, cohort.labels.take(part.split.train)
         folds = [CalibrationFold(train.values, train.y, test.values, test.y) for train, test in part.inner_sides]
-        model, held_out = yield from calibrated_discriminant(
+        model, held_out, inner = yield from calibrated_discriminant(
             whole.values, whole.y, folds, CORRELATION_WEIGHT, part.holds_views
         )
-        inner = []
-        for fold in folds:
-            inner.append((yield DiscriminantFit(fold.train, fold.train_y, CORRELATION_WEIGHT, part.holds_views)))
         by_fold = [_fold_scores(*pair) for pair in zip(inner, folds, strict=True) if labels.n_classes == 2]
         return Learned(_as_scorecard(model, whole.values, labels), held_out, part.inner_rows, by_fold)
 

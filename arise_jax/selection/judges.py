@@ -82,7 +82,7 @@ class DiscriminantJudge(Judge):
         ]
         fitted = yield from side_by_side(fits)
         threshold = None if labels.positive is None else labels.prior[labels.positive]
-        return np.array([[labels.calls(model.scores(test), threshold, labels.prior)] for model, _ in fitted])
+        return np.array([[labels.calls(one.model.scores(test), threshold, labels.prior)] for one in fitted])
 
 
 @dataclass(frozen=True)

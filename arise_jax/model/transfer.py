@@ -19,7 +19,7 @@ import numpy as np
 from arise_jax.classifiers.discriminant import CORRELATION_WEIGHT
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.outcomes.scores import rank_correlations
-from arise_jax.data.values import Scaling, fill_gaps, finite_medians, mean_of_known, robust_views
+from arise_jax.data.values import Scaling, fill_gaps, finite_medians, mean_of_known, robust_views, standard_scores
 from arise_jax.kernels.lines import N_KNOTS, Lines, fit_lines
 from arise_jax.model.predictor import Predictor
 from arise_jax.model.scorecard import Scorecard
@@ -32,10 +32,10 @@ _FEWEST_VALUES = 3
 _DRIFT = 0.35
 # The known samples choose among these multiples of its variance, of which 1 is the likeliest beforehand.
 _DRIFT_DOUBLINGS = np.arange(-3.0, 3.0)
-# From n samples, a line's squared error is about this many variances over n: 1 for its level, and 1 for its shape.
+# A line from n samples errs by this many variances over n: 1 for its level, the rest for its shape. That of its spread is added.
 _LINE_NOISE = 2.0
-# A feature whose line differs by so many times that error has changed, whatever the other features did.
-_CLEAR_CHANGE = 5.0
+# In multiples of that squared error. Between these, the old lines give way to the new.
+_NO_CHANGE, _CLEAR_CHANGE = 1.5, 4.0
 _LEAST_VARIANCE, _FEW_POINTS = 0.02, 0.2
 # A feature is flat if it was stretched this many times less than the panel, and by so many deviations less.
 _FLAT_RATIO, _FLAT_DEVIATIONS = 10.0, 4.0
@@ -73,6 +73,8 @@ class TrainingSummary(OfPanel):
     """Each group's mean heights."""
     covariance: Annotated[Matrix, "features features"]
     """Of the heights of samples that have the same outcome."""
+    kurtoses: Annotated[Vector, "features"]
+    """Of those heights too. The higher it is, the less a few samples tell of a feature's spread."""
     floors: Annotated[Vector, "features"]
     at_floor: Annotated[Matrix, "groups features"]
     """A floor is the rounded 5% quantile. This share of each group is no higher, which for sparse counts is most."""
@@ -108,10 +110,15 @@ class TrainingSummary(OfPanel):
             spreads=np.where(spreads > 0, spreads, values.std(axis=0)),
             means=means.round(3),
             covariance=(residuals.T @ residuals / max(1, len(values) - len(means))).round(3),
+            kurtoses=(standard_scores(residuals) ** 4).mean(axis=0).round(1),
             floors=lines.knots[:, 0],
             at_floor=np.linalg.lstsq(memberships, values <= lines.knots[:, 0])[0].round(3),
             real_share=round(real_share, 3),
         )
+
+    @property
+    def lines(self) -> Lines:
+        return Lines(self.knots, self.heights)
 
     @property
     def variances(self) -> np.ndarray:
@@ -172,7 +179,8 @@ def transfer(predictor: Predictor, summary: TrainingSummary, values: np.ndarray,
     is_flat, is_absent = known.flat_features()
     is_readable = ~is_flat & ~is_absent
     own, stretches = known.own_lines(is_readable, is_absent)
-    lines, kept = known.blended(own, is_readable)
+    kept = known.shares_to_keep(own, is_readable, weights.slopes)
+    lines = known.blended(own, kept)
 
     is_backwards = is_readable & (known.marker_agreements < _BACKWARDS_MARKER)
     flaw = None
@@ -269,22 +277,32 @@ class _Known(NamedTuple):
             )
         return Lines(knots, heights), np.exp(common + deviations - by_chance)
 
-    def blended(self, own: Lines, is_readable: np.ndarray) -> tuple[Lines, np.ndarray]:
-        """Those lines, drawn towards the old ones by James and Stein's rule; and the share of each that is old."""
-        old, variances = Lines(self.summary.knots, self.summary.heights), self.summary.expected(self.memberships)[1]
-        noise = _LINE_NOISE * variances / np.maximum(self.is_known.sum(axis=0), 1)
-        changes = np.nan_to_num(mean_of_known((own.at(self.values) - old.at(self.values)) ** 2, axis=0)) / noise
-        # One feature in other units should not pull the others from their lines.
+    def shares_to_keep(self, own: Lines, is_readable: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """How much of each old line stays. It is all, if the `own` lines differ from them by no more than chance."""
+        summary, shares = self.summary, self._shares()
+        differences = np.nan_to_num(own.at(self.values) - summary.lines.at(self.values)) * is_readable
+        variances, of_spread = summary.expected(self.memberships)[1], np.maximum(summary.kurtoses - 1, 0) / 4
+        changes = (differences**2).sum(axis=0) / ((_LINE_NOISE + of_spread) * variances)
         is_changed = changes > _CLEAR_CHANGE
+        # One feature in other units should not pull the others from their lines.
         is_counted = is_readable & ~(is_changed & (is_changed.sum() == 1))
-        change = changes[is_counted].mean() if is_counted.any() else np.inf
-        kept = np.where(is_changed | (change > _CLEAR_CHANGE), 0, 1 / max(1, change))
+        of_lines = changes[is_counted].mean() if is_counted.any() else np.inf
 
+        # Small shifts add up if they all move the score one way.
+        shifts = ((shares * differences).sum(axis=0) * is_counted) @ slopes
+        covariance = summary.covariance + np.diag(variances - np.diag(summary.covariance))
+        noise = np.vdot(slopes, (covariance * (shares.T @ shares)) @ slopes)
+        of_scores = shifts @ shifts / (_LINE_NOISE * noise) if noise > 0 else 0
+        return np.interp(max(of_lines, of_scores), [_NO_CHANGE, _CLEAR_CHANGE], [1, 0]) * ~is_changed
+
+    def blended(self, own: Lines, kept: np.ndarray) -> Lines:
+        """Lines that are that share of the old ones, and for the rest these."""
+        old = self.summary.lines
         knots = np.sort(np.hstack([own.knots, np.where(kept[:, None] > 0, old.knots, own.knots)]), axis=1)
         exact = Lines(knots, (kept * old.at(knots.T) + (1 - kept) * own.at(knots.T)).T)
         lines = _with_fewer_knots(exact)
         lost = np.nansum(self._shares() * (exact.at(self.values) - lines.at(self.values)), axis=0)
-        return Lines(lines.knots, lines.heights + lost[:, None]), kept
+        return Lines(lines.knots, lines.heights + lost[:, None])
 
     def score_agreement(self, lines: Lines, slopes: np.ndarray) -> float:
         """How well the scores follow the outcome, in standard errors."""

@@ -70,6 +70,10 @@ class Predictor(ABC):
         """
         return outcome.coding
 
+    def is_in_other_units(self, outcome: Outcome) -> bool:
+        """Whether new samples' outcomes seem to be in other units than those of training. Classes have none."""
+        return False
+
     def formula(self) -> Formula | None:
         """The way from its scorecard's scores to its `table` for the panel alone, if it has one."""
         return None
@@ -156,6 +160,9 @@ class ScorePredictor(Form, OfPanel, Predictor):
 
     def memberships(self, outcome: Outcome) -> np.ndarray:
         return self._regression.memberships(outcome)
+
+    def is_in_other_units(self, outcome: Outcome) -> bool:
+        return self._regression.is_in_other_units(outcome)
 
     def formula(self) -> Formula | None:
         return None if self.scorecard is None else self._regression.formula()

@@ -17,6 +17,8 @@ from arise_jax.support.messages import InputError, option
 from arise_jax.support.schema import Matrix, OfPanel, Vector
 
 FEWEST_SAMPLES, FEWEST_CONTROLS = 10, 5
+LEAST_GAIN = 0.02
+"""In the headline score. A smaller one is not worth calibrating or standardising a new site."""
 # A batch is suspect if its spread is in this lowest part of the way from that of one class to that of the mix.
 _NEAR_ONE_SIDED, _SUSPICIOUS_P = 0.3, 0.01
 # Views of dense values stay within about this.

@@ -32,7 +32,7 @@ _FEWEST_VALUES = 3
 _DRIFT = 0.35
 # The known samples choose among these multiples of its variance, of which 1 is the likeliest beforehand.
 _DRIFT_DOUBLINGS = np.arange(-3.0, 3.0)
-# A line from n samples errs by this many variances over n: 1 for its level, the rest for its shape. That of its spread is added.
+# From n samples, a line's level and shape have a squared error of this many variances over n. Its spread adds to that.
 _LINE_NOISE = 2.0
 # In multiples of that squared error. Between these, the old lines give way to the new.
 _NO_CHANGE, _CLEAR_CHANGE = 1.5, 4.0

@@ -153,7 +153,9 @@ def test_rare_markers_that_no_known_control_has_keep_their_lines():
 
     model = trained(*sparse(0, 60), transform="none")
     values, outcome = panel_of(model, *sparse(1, 400))
-    result = moved(model, values, outcome, np.flatnonzero(~values.any(axis=1) & (outcome.y == 0))[:5])
+    blank = np.flatnonzero(~values.any(axis=1) & (outcome.y == 0))[:5]
+    assert moved(model, values, outcome, blank).flaw is Flaw.FLAT  # nothing shows the assay's scale
+    result = moved(model, values, outcome, np.r_[blank, np.flatnonzero((values > 0).sum(axis=1) == 1)[0]])
     assert result.flaw is None
     assert not result.is_flat.any()
     assert score(result.predictor, values, outcome) > score(model.predictor, values, outcome) - 0.02

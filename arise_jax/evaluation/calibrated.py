@@ -72,10 +72,11 @@ def draws_at(cohort: Cohort, fold: OuterFold) -> dict[str, Draw]:
     return {name: draw for name, draw in draws.items() if len(draw.known) >= fewest_known(outcome)}
 
 
-def calibrated_forecasts(model: PanelModel, values: np.ndarray, cohort: Cohort, fold: OuterFold) -> dict[str, Forecast]:
-    """Of the site that the fold leaves out, whose `values` these are. A calibration that is refused gives none."""
+def calibrated_forecasts(model: PanelModel, panel: np.ndarray, cohort: Cohort, fold: OuterFold) -> dict[str, Forecast]:
+    """Of the site that the fold leaves out. A calibration that is refused gives none."""
     if model.sites is None or model.summary is None:
         return {}
+    values = model.scaling.apply_to_rows(cohort, panel, fold.split.test)
     outcome, forecasts = cohort.outcome.take(fold.split.test), {}
     for name, (known, _) in draws_at(cohort, fold).items():
         moved = transfer(model.transferable, model.summary, values[known], outcome.take(known))

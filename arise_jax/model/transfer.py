@@ -20,7 +20,7 @@ from arise_jax.classifiers.discriminant import CORRELATION_WEIGHT
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.outcomes.scores import rank_correlations
 from arise_jax.data.values import Scaling, fill_gaps, finite_medians, mean_of_known, robust_views, standard_scores
-from arise_jax.kernels.lines import N_KNOTS, Lines, fit_lines
+from arise_jax.kernels import lines as kernel
 from arise_jax.model.predictor import Predictor
 from arise_jax.model.scorecard import Scorecard
 from arise_jax.support.schema import Matrix, OfPanel, Probability, Vector, require_ascending
@@ -44,6 +44,16 @@ _SD_PER_MAD = 1.48
 _RARELY = 0.01
 # In standard errors of the agreement with the outcome. One panel is tested, but many markers.
 _BACKWARDS_PANEL, _BACKWARDS_MARKER, _FORWARDS_MARKER = -1.5, -2.2, 2.0
+
+
+class Lines(NamedTuple):
+    """The kernel's `Lines`, of NumPy's arrays."""
+
+    knots: np.ndarray
+    heights: np.ndarray
+
+    def at(self, values: np.ndarray) -> np.ndarray:
+        return kernel.Lines(*self).at(values)  # type: ignore[arg-type, return-value]
 
 
 class Flaw(Enum):
@@ -401,7 +411,7 @@ def _line_through(
 def _with_fewer_knots(lines: Lines) -> Lines:
     """Each line loses the knot that it misses least, until five are left."""
     knots, heights = lines
-    while knots.shape[1] > N_KNOTS:
+    while knots.shape[1] > kernel.N_KNOTS:
         widths = knots[:, 2:] - knots[:, :-2]
         along = (knots[:, 1:-1] - knots[:, :-2]) / np.where(widths > 0, widths, 1)
         chords = heights[:, :-2] + along * (heights[:, 2:] - heights[:, :-2])
@@ -427,7 +437,7 @@ def _variances(values: np.ndarray) -> np.ndarray:
 
 
 def _fitted_lines(values: np.ndarray) -> Lines:
-    return fit_lines(values, np.ones((len(values), 1), bool), is_view=False)  # type: ignore[arg-type]
+    return Lines(*kernel.fit_lines(values, np.ones((len(values), 1), bool), is_view=False))  # type: ignore[arg-type]
 
 
 def _height_lines(card: Scorecard, inputs: np.ndarray, usual: Lines) -> Lines:

@@ -30,6 +30,7 @@ from arise_jax.workflows.benchmark.result import load_benchmark as load_benchmar
 from arise_jax.workflows.benchmark.result import write_summaries as write_summaries
 from arise_jax.workflows.benchmark.run import paper_selectors as paper_selectors
 from arise_jax.workflows.benchmark.run import run_benchmark as run_benchmark
+from arise_jax.workflows.calibration.run import calibrate_model as calibrate_model
 from arise_jax.workflows.study.output import write_study as write_study
 from arise_jax.workflows.study.run import run_study as run_study
 from arise_jax.workflows.validation import validate_model as validate_model

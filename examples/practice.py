@@ -56,6 +56,20 @@ def protein_groups(sheet: pd.DataFrame) -> pd.DataFrame:
     return intensities.rename_axis("Protein IDs")
 
 
+def qpcr_files(genes: list[str]) -> dict[str, pd.DataFrame]:
+    """A study on three platforms, and a cohort of Ct values of which ten are the known samples."""
+    sheet, new_sheet = sample_sheet("T"), sample_sheet("Q")
+    names = {"case": "active", "control": "not_active"}
+    offsets = sheet["hospital"].map({"north": 0, "south": 2, "west": -3})
+    study = (logarithms(sheet, genes, 8) + offsets).T.round(3)
+    study.insert(0, "status", sheet["status"].map(names))
+    study.insert(0, "cohort", sheet["hospital"])
+    qpcr = (36 - logarithms(new_sheet, genes, 8)).T.round(2)
+    qpcr.insert(0, "status", new_sheet["status"].map(names))
+    known = qpcr.groupby("status").head(5)
+    return {"tb_study.csv": study, "qpcr_known.csv": known, "qpcr_others.csv": qpcr.drop(known.index)}
+
+
 def write_files(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     genes = [f"gene_{number:02}" for number in range(N_FEATURES)]
@@ -73,6 +87,7 @@ def write_files(folder: Path) -> None:
         "new_expression.csv": (logarithms(new_sheet, genes, 8) + 0.7).round(3).rename_axis("gene"),
         "proteinGroups.txt": protein_groups(sheet),
         "taxa.tsv": counts(logarithms(sheet, taxa, 0.5)).rename_axis("taxon"),
+        **qpcr_files(genes),
     }
     for name, table in tables.items():
         table.to_csv(folder / name, sep="," if name.endswith(".csv") else "\t", lineterminator="\n")

@@ -63,6 +63,7 @@ def n_markers(folder):
         ("microbiome", ["taxa"]),
         ("survival", ["relapse"]),
         ("sites", ["hospitals"]),
+        ("qpcr", ["tb"]),
     ],
 )
 def test_a_recipe_finds_the_markers(page, folders):

@@ -11,6 +11,7 @@ import typer
 
 from arise_jax import __version__
 from arise_jax.cli.benchmark import benchmark
+from arise_jax.cli.calibrate import calibrate
 from arise_jax.cli.console import plain_messages
 from arise_jax.cli.inspect import inspect
 from arise_jax.cli.new_samples import predict, validate
@@ -52,6 +53,7 @@ _add(study)
 # A model knows its features, and whether its zeros are missing.
 _add(predict, without=["keep", "zeros_missing"])
 _add(validate, without=["keep", "zeros_missing"])
+_add(calibrate, without=["keep"])
 _add(benchmark)
 
 

@@ -1,13 +1,16 @@
 """From a command's options to what the library takes. This imports the library, so commands import it as they run."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from arise_jax.cli.calibrate import CalibrationOptions
 from arise_jax.cli.console import note
 from arise_jax.cli.options import FileOptions, ModelOptions, OutcomeOptions, PanelOptions, Texts
 from arise_jax.data.outcomes import OUTCOMES
@@ -23,6 +26,8 @@ from arise_jax.selection.base import PathSelector
 from arise_jax.selection.methods import make_selector
 from arise_jax.support.findings import Audit
 from arise_jax.support.messages import InputError, counted, option
+from arise_jax.workflows.calibration.assay import may_take_totals
+from arise_jax.workflows.calibration.run import require_scorecard
 from arise_jax.workflows.study.assay import AssaySettings
 from arise_jax.workflows.study.audit import Audited, OutcomeSettings, SampleColumns, Wishes, audited_cohort
 
@@ -52,6 +57,20 @@ def read_files(
     **columns: Any,
 ) -> tuple[SampleData, pd.Series | None]:
     """The data, and with `blocks` each feature's block. `columns` are those of `read_data` that describe samples."""
+    data, block_of = _read_quietly(matrix, outcome, files, accept, blocks, features, **columns)
+    note(*data.notes)
+    return data, block_of
+
+
+def _read_quietly(
+    matrix: Path,
+    outcome: OutcomeOptions,
+    files: FileOptions,
+    accept: Texts,
+    blocks: Texts,
+    features: Sequence[str],
+    **columns: Any,
+) -> tuple[SampleData, pd.Series | None]:
     block_files = {name: Path(file) for name, file in _assignments("--block", "NAME=FILE", blocks).items()}
     own_features = [name for name in features if name.partition(":")[0] not in block_files]
     data = read_data(matrix, features=own_features, accept=accept or (), **vars(outcome), **vars(files), **columns)
@@ -61,7 +80,6 @@ def read_files(
             missing=names_of(files.missing), zeros_missing=files.zeros_missing, decimal=files.decimal, features=features
         )
         data, block_of = with_blocks(data, matrix.name.partition(".")[0], block_files, settings, Audit(accept))
-    note(*data.notes)
     return data, block_of
 
 
@@ -83,10 +101,7 @@ def read_new_samples(
         covariates=model.covariate_names,
         clinical=[] if use.panel_only else model.clinical_names,
     )
-    read_from = OUTCOMES[model.outcome].read_from
-    if data.y is not None and outcome.read_from != read_from:
-        flags = " and ".join(map(option, read_from))
-        raise InputError(f"The model's outcome is {model.outcome}, so name the new samples' with {flags}.")
+    _require_same_outcome(model, outcome, data)
     names, patterns = data.X.index.tolist(), names_of(use.controls)
     require_matches(names, patterns, "controls")
     controls = matching(names, patterns) if patterns else None
@@ -98,6 +113,32 @@ def read_new_samples(
     elif model.sites is not None and use.standardise:
         note("The samples of each site are standardised together. That assumes a mix of outcomes like the study's.")
     return model, data, NewSamples(data.X, data.batch, data.covariates, data.clinical, data.sites, controls)
+
+
+def read_known_samples(
+    path: Path, matrix: Path, outcome: OutcomeOptions, files: FileOptions, new: CalibrationOptions
+) -> tuple[PanelModel, SampleData]:
+    """The model at `path`, and the samples that are to calibrate it."""
+    model = load_model(path)
+    require_scorecard(model)
+    columns: dict[str, Any] = {"group": new.group, "covariates": model.covariate_names}
+    read = partial(_read_quietly, matrix, outcome, files, new.accept, new.blocks, **columns)
+    data, _ = read(features=list(dict.fromkeys([*model.required_features, *(new.reference or [])])))
+    if not new.reference and may_take_totals(model, data.X, new.transform):
+        # Without the features' names to go by, the file may be read in another way, or not at all.
+        with suppress(InputError):
+            whole, _ = read(features=())
+            data = whole if set(data.X.columns) <= set(whole.X.columns) else data
+    note(*data.notes)
+    _require_same_outcome(model, outcome, data)
+    return model, data
+
+
+def _require_same_outcome(model: PanelModel, outcome: OutcomeOptions, data: SampleData) -> None:
+    read_from = OUTCOMES[model.outcome].read_from
+    if data.y is not None and outcome.read_from != read_from:
+        flags = " and ".join(map(option, read_from))
+        raise InputError(f"The model's outcome is {model.outcome}, so name the new samples' with {flags}.")
 
 
 def selector_for(panel: PanelOptions, outcome: OutcomeOptions) -> PathSelector:

@@ -37,8 +37,8 @@ class Calibration(Stored):
         again, units = " again" * self.is_repeated, ", measured as Ct values" * self.ct
         sentences = [
             f"The model was then calibrated{again} for a new site or assay, on {self.known_in_words}{units}.",
-            "Each feature's line was moved to the new scale, with allowance for those samples' outcomes. The panel, "
-            "and the way from the score to a prediction, stayed the study's.",
+            "Each feature's line was moved to the new scale, with allowance for those samples' outcomes, and its "
+            "weight could follow them a little. The way from the score to a prediction stayed the study's.",
         ]
         if not self.checks_direction:
             sentences.append("Samples of one class cannot show whether each marker runs the study's way.")

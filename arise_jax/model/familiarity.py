@@ -291,6 +291,26 @@ class Familiarity(Levels):
             is_off |= scale.of_features(columns).is_out_of_reach(values[:, columns], is_logged[columns], reach)
         return is_off
 
+    def mirrored(self) -> Self:
+        """With the directions of values that run the other way."""
+        return replace(self, highest_in=self.lowest_in, lowest_in=self.highest_in)
+
+    def on_new_scale(self, scale: TrainingScale, spreads: np.ndarray, known: np.ndarray, **more: Any) -> Self:
+        """For a calibrated model, which also recognises its `known` samples. `more` is as for `learn`."""
+        low, middle, high = scale.landmarks
+        fingerprints = {*(self.fingerprints or []), *_fingerprints(known)[_is_distinctive(known)]}
+        return replace(
+            self,
+            **more,
+            means=middle,
+            spreads=np.where(spreads > 0, spreads, 1),
+            scale=scale,
+            by_site={},
+            usual=np.array([low, high]),
+            narrowest=_COLLAPSED_OF_ALL * spreads,
+            fingerprints=sorted(fingerprints),
+        )
+
     def lacks_much(self, values: np.ndarray) -> np.ndarray:
         n_gaps = np.isnan(values).sum(axis=1)
         return (n_gaps > 1) & (n_gaps > self.most_missing * values.shape[1])

@@ -82,9 +82,9 @@ class NewSamples(NamedTuple):
         """
         given, names = model.whole_transform.with_gaps(self._required_values(model)), self.X.index
         is_code = _is_missing_code(given, model)
-        mended = list(_missing_codes(is_code, given, names, model.required_features))
+        mended = list(missing_codes(is_code, given, names, model.required_features))
         given[is_code] = np.nan
-        values, lacks_reference = _panel_values(given, model)
+        values, lacks_reference = panel_values(given, model)
         return values, [*_logarithms(given, model, familiarity, names), *_empty(values, lacks_reference, names)], mended
 
     def terms(self, model: "PanelModel") -> tuple[pd.DataFrame, pd.DataFrame | None, list[Mark], list[Finding]]:
@@ -162,8 +162,8 @@ def _named(columns: Any, names: list[str]) -> pd.DataFrame:
     return pd.DataFrame(columns).rename(columns=str).filter(names)
 
 
-def _panel_values(given: np.ndarray, model: "PanelModel") -> tuple[np.ndarray, np.ndarray]:
-    """The panel's transformed and normalised values, and which samples have them but lack the reference features."""
+def transformed_values(given: np.ndarray, model: "PanelModel") -> np.ndarray:
+    """Those of the required features. A block without a single count has only gaps."""
     transform, required = model.whole_transform, pd.Index(model.required_features)
     given, is_unknown = np.where(model.step_names == "none", given, np.maximum(given, 0)), np.zeros(given.shape, bool)
     for step, columns, _ in transform.steps_for(len(required)):
@@ -173,6 +173,12 @@ def _panel_values(given: np.ndarray, model: "PanelModel") -> tuple[np.ndarray, n
     of_zeros = Transform(transform.name, steps=transform.steps)
     values = of_zeros.apply(np.where(is_unknown, 1, given), range(len(given)), required)
     values[is_unknown] = np.nan
+    return values
+
+
+def panel_values(given: np.ndarray, model: "PanelModel") -> tuple[np.ndarray, np.ndarray]:
+    """The panel's transformed and normalised values, and which samples have them but lack the reference features."""
+    values, required = transformed_values(given, model), pd.Index(model.required_features)
     own, reference = (values[:, required.get_indexer(names)] for names in (model.features, model.reference_features))
     panel = model.scaling.normalised(own, reference)
     return panel, np.isnan(panel).all(axis=1) & ~np.isnan(own).all(axis=1)
@@ -187,12 +193,12 @@ def _is_missing_code(given: np.ndarray, model: "PanelModel") -> np.ndarray:
     # Outside the panel, a feature that is not a count is a reference on a logarithmic scale.
     is_impossible = np.where(model.step_names == "none", ~is_in_panel, given < 0)
     is_code = could_be & (is_impossible | (~is_in_panel & (given >= UNLIKELY_COUNT)))
-    values, _ = _panel_values(np.where(is_code, np.nan, given), model)
+    values, _ = panel_values(np.where(is_code, np.nan, given), model)
     is_code[:, panel] |= could_be[:, panel] & model.scaling.usual.exceeded_by(values)
     return is_code
 
 
-def _missing_codes(is_code: np.ndarray, given: np.ndarray, names: pd.Index, columns: list[str]) -> Iterator[Finding]:
+def missing_codes(is_code: np.ndarray, given: np.ndarray, names: pd.Index, columns: list[str]) -> Iterator[Finding]:
     if is_code.any():
         found = f"Some values are codes for a missing value: {name_cells(is_code, given, names, columns)}."
         samples, features = names[is_code.any(axis=1)], np.array(columns)[is_code.any(axis=0)]
@@ -242,7 +248,7 @@ def _settle_number(term: Term, table: pd.DataFrame, names: pd.Index) -> Iterator
     numbers = table[term.name].to_numpy(float, copy=True)
     is_code = np.isin(numbers, CODES) & is_in_other_units(term, numbers)
     table[term.name] = np.where(is_code, np.nan, numbers)
-    return _missing_codes(is_code[:, None], numbers[:, None], names, [term.name])
+    return missing_codes(is_code[:, None], numbers[:, None], names, [term.name])
 
 
 def _other_units(term: Term, numbers: np.ndarray, names: pd.Index) -> Iterator[Mark]:

@@ -13,6 +13,7 @@ from arise_jax.data.preparation.transform import Step, Transform
 from arise_jax.model.assessment import assess
 from arise_jax.model.calibration import Calibration
 from arise_jax.model.classes import ClassPredictor
+from arise_jax.model.cutoffs import Bands
 from arise_jax.model.familiarity import Familiarity
 from arise_jax.model.new_samples import NewSamples
 from arise_jax.model.predictor import Predictor, ScorePredictor
@@ -63,6 +64,9 @@ class PanelModel:
         The class that `threshold` is for; None beyond two classes.
     threshold : float or None
         The probability from which a sample is called positive; None beyond two classes.
+    bands : named tuple of two floats, or None
+        If the study had both a sensitivity and a specificity, the probabilities `rule_out`, under which a sample is
+        ruled out, and `rule_in`, from which it is ruled in. The second is the `threshold`.
     horizon : float or None
         For survival, the time at which it is predicted.
     batch_name : str or None
@@ -162,6 +166,10 @@ class PanelModel:
         return self.predictor.threshold
 
     @property
+    def bands(self) -> Bands | None:
+        return self.predictor.bands if isinstance(self.predictor, ClassPredictor) else None
+
+    @property
     def horizon(self) -> float | None:
         return self.predictor.horizon
 
@@ -234,6 +242,9 @@ class PanelModel:
 
             With a scorecard, every outcome has that `score`, which is the sum of the panel's points. Beyond two
             classes there is a `score_CLASS` for each.
+
+            A model with two cutoffs adds the `band`: "rule out", "indeterminate" or "rule in". Only a sample that is
+            ruled in is then predicted as positive.
 
             All these are missing for a sample that gets no call. A model that was trained within sites adds
             `standardised`. If any sample gets no call or is in doubt, a last column, `warning`, says which and why.

@@ -1,0 +1,217 @@
+"""From a model and a few known samples to a frozen model for their site or assay."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from arise_jax.data.inputs import check_groups
+from arise_jax.data.outcomes import outcome_for
+from arise_jax.data.outcomes.base import Outcome
+from arise_jax.model.calibration import Calibration
+from arise_jax.model.panel import PanelModel
+from arise_jax.model.transfer import Flaw, Transfer
+from arise_jax.support.cautions import announce
+from arise_jax.support.findings import Action, Audit, Code, Finding, ranked, require_none_stopped
+from arise_jax.support.messages import InputError, counted, option, some
+from arise_jax.workflows.calibration.assay import AssayWishes, is_on_scale, new_blocks, with_blocks
+from arise_jax.workflows.calibration.covariates import without_batch
+from arise_jax.workflows.calibration.direction import Direction, looks_like_ct
+from arise_jax.workflows.calibration.known import Known, measurements
+from arise_jax.workflows.calibration.moving import Moved, frozen_model, moved
+from arise_jax.workflows.calibration.output import claimed_folder, write_calibration
+from arise_jax.workflows.report_files import origin_of, require_report_extras
+
+
+def calibrate_model(
+    model: PanelModel,
+    X: pd.DataFrame,
+    y: Any,
+    *,
+    ct: bool = False,
+    reference: str | Sequence[str] | None = None,
+    transform: str | None = None,
+    zeros_missing: bool | None = None,
+    groups: Any = None,
+    covariates: Any = None,
+    accept: str | Iterable[str] | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    notes: Sequence[str] = (),
+    findings: Sequence[Finding] = (),
+    input_files: Sequence[str | Path] = (),
+    command: str | None = None,
+) -> PanelModel:
+    """Move a model to a new site or assay, with a few samples of known outcome from there.
+
+    The panel, the cutoffs and the way from the score to a prediction stay the study's. Markers that run backwards or
+    are flat on the new assay are named in warnings.
+
+    Parameters
+    ----------
+    model : PanelModel
+        One that has a scorecard, from a study or an earlier calibration. It is not changed.
+    X : DataFrame
+        The known samples, with the panel and its reference features by name. They may be counts or intensities,
+        logarithms, or Ct values, whatever the study had.
+    y : array of shape (n_samples,)
+        Their outcome, in the study's classes or units. Five samples of each class are enough, or five controls alone.
+    ct : bool, default False
+        Whether the values are Ct or ΔCt, where lower means more. The new scorecard is then in those units.
+    reference : list of str, optional
+        The new assay's reference features, or an empty list for none. By default the study's.
+    transform : {"none", "log", "log-cpm", "clr"}, optional
+        As for `run_study`. By default the study's if the data allow it, and otherwise what suits the values.
+    zeros_missing : bool, optional
+        Whether 0 is a missing value. By default as in the study; and always in Ct values, though not in ΔCt.
+    groups : array of shape (n_samples,), optional
+        Each sample's patient, who then counts once.
+    covariates : DataFrame, optional
+        The study's covariates, by name, if it adjusted for any. Its batch and its clinical predictors are not needed.
+    accept : list of str, optional
+        The codes of findings for which the data are taken as they are.
+    out : str or Path, optional
+        A folder for the model, a report and the exports. Needs the extra 'study'.
+    overwrite : bool, default False
+        Whether `out` may hold other files, or an earlier calibration. It may never be a study's folder.
+    notes, findings, input_files, command : optional
+        For the report, as for `run_study`.
+
+    Returns
+    -------
+    PanelModel
+        A frozen model that predicts each sample by itself, and needs no site or batch.
+
+    Raises
+    ------
+    InputError
+        If the model has no scorecard, the samples are too few or lack what it needs, or the calibration makes no
+        sense: the panel as a whole runs backwards, or most of it is flat.
+    """
+    require_scorecard(model)
+    origin = origin_of(y, input_files, command)
+    if out is not None:
+        require_report_extras()
+    # A folder that cannot be used stops the work before it starts. A new one is made only once there is a result.
+    if out is not None and Path(out).exists():
+        with claimed_folder(Path(out), origin, overwrite):
+            pass
+
+    audit = Audit(accept)
+    named = None if reference is None else list(dict.fromkeys(map(str, np.atleast_1d(reference))))
+    table = measurements(model, X, named or [], audit)
+    outcome, patients = outcome_for(model, y, X), check_groups(groups, X, y)
+    audit.note(_other_units(model, outcome))
+    prepared, ct = _prepared(model, table, AssayWishes(bool(ct), transform, named), zeros_missing, audit)
+    known = Known.of(prepared, table, outcome, patients, covariates, audit)
+
+    @cache
+    def move(is_mirrored: bool) -> Moved:
+        return moved(prepared, known, is_mirrored)
+
+    def is_backwards(is_mirrored: bool) -> bool:
+        return move(is_mirrored).transfer.flaw is Flaw.BACKWARDS
+
+    shows_outcomes = move(ct).transfer.checks_direction
+    direction = Direction(model, table[model.features].to_numpy(), known.values, is_backwards, shows_outcomes)
+    result = move(direction.is_mirrored(ct, audit))
+    _require_enough(result.transfer, known.outcome)
+    require_none_stopped(audit.findings)
+    calibration = _record(model, known.outcome, result, ct)
+    _require_sense(result.transfer, calibration, model)
+    audit.note(*_faulty_markers(calibration))
+
+    calibrated = replace(frozen_model(prepared, known, result), calibration=calibration)
+    announce(audit.findings)
+    if out is not None:
+        write_calibration(calibrated, Path(out), origin, overwrite, ranked([*findings, *audit.findings]), notes)
+    return calibrated
+
+
+def require_scorecard(model: PanelModel) -> None:
+    if not isinstance(model, PanelModel):
+        raise InputError(f"model must be a PanelModel, such as result.model or load_model(file), not {type(model)}.")
+    if model.scorecard is None or model.summary is None:
+        raise InputError(
+            "Only a scorecard can be calibrated, and this model has none: it is an ensemble or your own classifier, or "
+            "an earlier release saved it. Run its study again with this release and a linear classifier, such as the "
+            "default one, and calibrate that model."
+        )
+
+
+def _other_units(model: PanelModel, outcome: Outcome) -> Finding | None:
+    if not model.predictor.is_in_other_units(outcome):
+        return None
+    found = "The known outcomes lie far from the study's, as they would in other units, such as days for months."
+    return Finding(Code.OFF_SCALE, Action.STOPPED, found, "Give them in the study's units.")
+
+
+def _prepared(
+    model: PanelModel, table: pd.DataFrame, wishes: AssayWishes, zeros_missing: bool | None, audit: Audit
+) -> tuple[PanelModel, bool]:
+    """The model with the new assay's preparation and no batch, and whether that assay gives Ct values."""
+    fits, is_like_ct = is_on_scale(model, table), looks_like_ct(table[model.features].to_numpy())
+    had_ct = model.takes_ct
+    wishes = wishes._replace(ct=wishes.ct or (had_ct and (fits or is_like_ct)))
+    if zeros_missing is None:
+        # Some instruments write a Ct of 0 for a well that failed, but a ΔCt of 0 is a measurement.
+        zeros_missing = is_like_ct if wishes.ct else model.zeros_missing and not had_ct
+    blocks = new_blocks(model, table.mask((table == 0) & zeros_missing), wishes, fits, audit)
+    prepared = with_blocks(model, blocks, bool(zeros_missing))
+    scaling = replace(prepared.scaling, adjustment=without_batch(model.scaling.adjustment, model.batch_name))
+    return replace(prepared, batch_name=None, scaling=scaling), wishes.ct
+
+
+def _record(model: PanelModel, outcome: Outcome, result: Moved, ct: bool) -> Calibration:
+    features, transfer = np.array(model.features, object), result.transfer
+    sizes = zip(model.classes, outcome.sizes().tolist(), strict=False)
+    return Calibration(
+        n_samples=len(outcome),
+        class_sizes={str(label): size for label, size in sizes if size},
+        ct=ct,
+        is_mirrored=result.is_mirrored,
+        checks_direction=bool(transfer.checks_direction),
+        backwards=features[transfer.is_backwards].tolist(),
+        flat=features[transfer.is_flat].tolist(),
+        is_repeated=model.calibration is not None,
+    )
+
+
+def _require_enough(transfer: Transfer, outcome: Outcome) -> None:
+    if transfer.flaw is Flaw.TOO_FEW:
+        raise InputError(
+            f"Calibrating this model needs known samples of at least {transfer.n_needed} patients, but there are "
+            f"{len(outcome)}. Measure more."
+        )
+
+
+def _require_sense(transfer: Transfer, calibration: Calibration, model: PanelModel) -> None:
+    of_panel = f"of the panel's {counted(len(model.features), 'feature')}"
+    if transfer.flaw is Flaw.FLAT:
+        raise InputError(
+            f"In the known samples, {len(calibration.flat)} {of_panel} are missing or hardly vary: "
+            f"{some(calibration.flat, 40)}. A calibration would make no sense. Check that the assay measures them."
+        )
+    if transfer.flaw is Flaw.BACKWARDS:
+        named = f", and most clearly {some(calibration.backwards, 40)}" if calibration.backwards else ""
+        way_on = f"If the values are Ct or ΔCt, where lower means more, give {option('ct')}."
+        if calibration.ct:
+            way_on = f"If the values are no Ct values, or if the study's were too, leave out {option('ct')}."
+        raise InputError(
+            f"In the known samples, the panel runs backwards{named}. A calibration would make no sense. {way_on} "
+            "Otherwise check that the outcomes are not swapped."
+        )
+
+
+def _faulty_markers(calibration: Calibration) -> Iterator[Finding]:
+    response = "Such a marker gives no points, so the panel is weaker than in its study. Check its assay."
+    if calibration.backwards:
+        found = f"In the known samples, {some(calibration.backwards, 40)} ran backwards, against the study."
+        yield Finding(Code.BACKWARDS_MARKERS, Action.DOUBTED, found, response, features=tuple(calibration.backwards))
+    if calibration.flat:
+        found = f"In the known samples, {some(calibration.flat, 40)} was flat: missing, or all but constant."
+        yield Finding(Code.FLAT_MARKERS, Action.DOUBTED, found, response, features=tuple(calibration.flat))

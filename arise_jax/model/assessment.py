@@ -15,7 +15,7 @@ from arise_jax.model.new_samples import OFF_SCALE, Gravity, Mark, NewSamples, Ne
 from arise_jax.model.predictor import Forecast
 from arise_jax.model.sites import FEWEST_CONTROLS, FEWEST_SAMPLES, SiteRule, Way
 from arise_jax.support.findings import Code, Finding, ranked
-from arise_jax.support.messages import counted, option, some
+from arise_jax.support.messages import InputError, counted, option, some
 
 if TYPE_CHECKING:
     from arise_jax.model.panel import PanelModel
@@ -60,6 +60,11 @@ def assess(
     times: Sequence[float] = (),
     points: bool = False,
 ) -> Assessment:
+    if points and model.scorecard is None:
+        raise InputError(
+            f"Only a scorecard has points, and an ensemble, your own classifier or a model of format 1 or 2 is "
+            f"none. Leave out {option('points')}, or run the study again with the default classifier."
+        )
     familiarity = model.familiarity
     assert familiarity is not None
     values, marks, mended = samples.panel(model, familiarity)

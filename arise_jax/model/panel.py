@@ -23,7 +23,6 @@ from arise_jax.model.transfer import TrainingSummary
 from arise_jax.support.catalogue import Description
 from arise_jax.support.cautions import announce
 from arise_jax.support.findings import accepted_codes
-from arise_jax.support.messages import InputError, option
 from arise_jax.support.schema import OfPanel, by_kind, parts_in, require_distinct
 
 _AnyPredictor = Annotated[Predictor, by_kind(ClassPredictor, ScorePredictor)]
@@ -255,11 +254,6 @@ class PanelModel:
             If the data lack what the model needs; or if `standardises_sites` is True, and none of `sites`,
             `standardise` and `controls` says how to meet these samples.
         """
-        if points and self.scorecard is None:
-            raise InputError(
-                f"Only a scorecard has points, and an ensemble, your own classifier or a model of format 1 or 2 is "
-                f"none. Leave out {option('points')}, or run the study again with the default classifier."
-            )
         samples, accepted = NewSamples(X, batch, covariates, clinical, sites, controls), accepted_codes(accept)
         table, _, findings = assess(self, samples, standardise, times, points).for_user(accepted)
         announce(findings)

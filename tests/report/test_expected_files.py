@@ -24,6 +24,8 @@ def start(monkeypatch):
 def test_just_the_tables_and_figures_that_a_study_writes_are_in_its_way(reports, start, tmp_path, kind):
     by_kind = {name: {file.name for file in one.folder.glob("[!.]*.*")} for name, one in reports.items()}
     of_any_report = {name for names in by_kind.values() for name in names if not name.startswith("model.")}
+    # Only the fitted model shows whether its sites have scorecards of their own.
+    of_any_report.discard("points_by_site.tsv")
     written = by_kind[kind] & of_any_report
     for name in of_any_report:
         (tmp_path / name).write_text("mine")

@@ -85,9 +85,7 @@ class Card(NamedTuple):
         assert formula is not None
         assert own.familiarity is not None
         scale = own.familiarity.scale
-        low, _, high = scale.landmarks
-        seen = Limits(np.where(low < high, low, -np.inf), np.where(low < high, high, np.inf))
-        return cls(site, scorecard, formula, _scale_of(scale, own.step_names[own.panel_columns]), seen)
+        return cls(site, scorecard, formula, _scale_of(scale, own.step_names[own.panel_columns]), _range_of(scale))
 
 
 class Recipe(NamedTuple):
@@ -261,6 +259,16 @@ class _Readings:
 def _free_name(wanted: str, taken: set[str]) -> str:
     numbered = (f"{wanted}_{number}" for number in range(2, len(taken) + 3))
     return next(name for name in (wanted, *numbered) if name not in taken)
+
+
+def _range_of(scale: TrainingScale) -> Limits:
+    """Each feature's low and high landmark, rounded outwards."""
+    limits = np.tile([-np.inf, np.inf], (scale.landmarks.shape[1], 1))
+    for column, (low, _, high) in enumerate(scale.landmarks.T):
+        if low < high:
+            step = (high - low) / 20
+            limits[column] = rounded(low, step, math.floor), rounded(high, step, math.ceil)
+    return Limits(*limits.T)
 
 
 def _scale_of(scale: TrainingScale, steps: np.ndarray) -> Limits:

@@ -16,9 +16,10 @@ needs_calc = pytest.mark.skipif(not shutil.which("localc"), reason="needs LibreO
 
 
 def files_of(model, n_rows):
-    """The workbook is made only as long as the test needs, since its length is most of the time."""
+    """The workbook is made only as large as the test needs, since its size is most of the time."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(workbook, "N_SAMPLES", n_rows)
+        patch.setattr(workbook, "_N_COLUMNS", 64)
         return export_files(model)
 
 

@@ -63,9 +63,10 @@ predict_scorecard <- local({
     if (is.numeric(column)) return(list(number = as.numeric(column), is_text = logical(length(column))))
     text <- trimws(as.character(column))
     if (has_commas) text <- chartr(",.", ".,", text)
-    is_number <- grepl("^[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?|inf)$", text, ignore.case = TRUE)
-    number <- as.numeric(ifelse(is_number, text, NA))
-    list(number = number, is_text = !is_number & !is.na(text) & !toupper(text) %in% gaps)
+    is_number <- grepl("^(?i)[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?|inf)$", text, perl = TRUE)
+    is_text <- !is_number & !is.na(text)
+    is_text[is_text] <- !toupper(text[is_text]) %in% gaps
+    list(number = as.numeric(replace(text, !is_number, NA)), is_text = is_text)
   }
 
   # ---- The arithmetic ----
@@ -120,7 +121,7 @@ predict_scorecard <- local({
 
   # ---- From samples to results ----
 
-  function(samples, site = NULL, points = FALSE) {
+  predict <- function(samples, site = NULL, points = FALSE) {
     if (is.character(samples) && is.null(dim(samples))) samples <- read_samples(samples)
     if (length(dim(samples)) != 2) fail("Give a data frame, a matrix or the name of a file.")
     has_commas <- isTRUE(attr(samples, "has_commas"))
@@ -170,7 +171,9 @@ predict_scorecard <- local({
     }
 
     read <- c(needed, given_totals)
-    parsed <- lapply(match(trimws(read), headers), function(place) as_numbers(cells_at(place), has_commas))
+    places <- match(trimws(read), headers)
+    pieces <- if (is.data.frame(samples)) as.list(samples)[places] else list(samples[, places])
+    parsed <- lapply(unname(pieces), as_numbers, has_commas)
     gathered <- function(part) matrix(unlist(lapply(parsed, `[[`, part)), n, length(read), dimnames = list(NULL, read))
     x <- gathered("number")
     reasons <- with_cells(reasons, gathered("is_text"), say$text)
@@ -238,6 +241,12 @@ predict_scorecard <- local({
     is_empty <- n_known == 0 & (has_names & is_blank(1)) & rowSums(gathered("is_text")) == 0
     table[!is_empty, , drop = FALSE]
   }
+
+  # ---- The features behind a sample's totals ----
+
+# ...
+
+  predict
 })
 
 # ---- As a command ----

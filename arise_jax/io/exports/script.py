@@ -14,7 +14,7 @@ from arise_jax.model.new_samples import UNLIKELY_COUNT
 from arise_jax.model.recipe import Card, Recipe
 from arise_jax.support.formulas import TIE, Expression, Language, Table, in_full
 
-_WIDTH = 100
+_WIDTH, _WIDTH_OF_POOLS = 100, 3000
 
 
 class _Code(str):
@@ -74,7 +74,6 @@ def script_of(recipe: Recipe) -> str:
             for one in recipe.readings
         ],
         "references": references,
-        "pools": [one._asdict() | {"features": _vector(one.features)} for one in recipe.pools],
         "counts": _vector(recipe.counts),
         "zeros_missing": recipe.zeros_missing,
         "usual": _limits(recipe.usual),
@@ -87,11 +86,14 @@ def script_of(recipe: Recipe) -> str:
         "say": {name.lower(): text for name, text in vars(rules).items() if name.isupper() and isinstance(text, str)},
     }
     model = "\n".join(f"{name} <- {_written(value)}" for name, value in constants.items())
+    # Rscript parses the open block anew at every line, so thousands of names come last, and in long lines.
+    pools = [one._asdict() | {"features": _vector(one.features, _WIDTH_OF_POOLS)} for one in recipe.pools]
     # As quoted strings are, so that no name can end its comment.
     remarks = [_quoted(line)[1:-1] for line in [*rules.SUMMARY, *recipe.notes]]
     comments = "\n".join(textwrap.fill(line, _WIDTH, initial_indent="# ", subsequent_indent="# ") for line in remarks)
-    opening, middle, ending = files(__package__).joinpath("scorecard.R").read_text("utf-8").split("# ...\n")
-    return f"{opening}{comments}\n{middle}{textwrap.indent(model, '  ')}\n{ending}"
+    fixed = files(__package__).joinpath("scorecard.R").read_text("utf-8").split("# ...\n")
+    inserted = [comments, textwrap.indent(model, "  "), textwrap.indent(f"pools <- {_written(pools)}", "  ")]
+    return "".join(f"{before}{text}\n" for before, text in zip(fixed, inserted, strict=False)) + fixed[-1]
 
 
 def _card(card: Card, language: _R) -> dict[str, Any]:
@@ -132,10 +134,10 @@ def _call(function: str, arguments: list[str]) -> _Code:
     return _Code(f"{function}(\n" + textwrap.indent(",\n".join(arguments), "  ") + "\n)")
 
 
-def _vector(values: Iterable[Any]) -> _Code:
+def _vector(values: Iterable[Any], width: int = _WIDTH) -> _Code:
     lines: list[str] = []
     for text in map(_written, values):
-        if lines and len(lines[-1]) + len(text) < _WIDTH:
+        if lines and len(lines[-1]) + len(text) < width:
             lines[-1] += f", {text}"
         else:
             lines.append(text)

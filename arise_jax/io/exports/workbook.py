@@ -132,7 +132,7 @@ class _Workbook:
         recipe, sheet = self._recipe, Sheet("Read me", [110])
         totals = [
             f"Give counts. A column '{pool.total}' must hold each sample's total over the {len(pool.features):,} "
-            f"features that were counted with {next(name for name in recipe.features if name in pool.features)}"
+            f"features of the study{_of_block(recipe, pool)}"
             + (", unless the plate has them all." if len(pool.features) <= _MOST_ADDED_UP else ".")
             for pool in recipe.pools
             if pool.centre is None
@@ -366,6 +366,12 @@ class _Workbook:
             text = texts[0] if len(set(texts)) == 1 else f"CHOOSE({card},{','.join(texts)})"
             sheet = self._results if lines[0].is_result else self._working
             self._excel.cells[lines[0].name] = sheet.add_column(lines[0].name, f'IF({has_call},{text},"")')
+
+
+def _of_block(recipe: Recipe, pool: Pool) -> str:
+    if len(recipe.readings) == 1:
+        return ""
+    return f" that are in the block of {next(name for name in recipe.features if name in pool.features)}"
 
 
 def _is_text(cell: str) -> str:

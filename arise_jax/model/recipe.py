@@ -183,6 +183,8 @@ def _notes(model: PanelModel, site_column: str | None) -> list[str]:
             "Samples of any other site or assay get no call, since the study showed that a new site needs "
             "calibrating. `arise-jax calibrate` makes a scorecard, a workbook and a script for it."
         )
+    elif model.sites is not None:
+        notes.append("The study's sites share this scorecard. Its report says whether a new site needs calibrating.")
     if model.takes_ct:
         notes.append("This model takes Ct values.")
     if model.clinical_names:

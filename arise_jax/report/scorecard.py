@@ -154,4 +154,4 @@ def roughly(value: Any) -> str:
     """A step of the worked sample: a label, or a number with three decimals or four digits."""
     if not isinstance(value, np.floating):
         return str(value)
-    return exactly(round(value, 3) if abs(value) >= 1 else float(f"{value:.4g}"))
+    return exactly(round(float(value), 3) if abs(value) >= 1 else float(f"{value:.4g}"))

@@ -57,8 +57,9 @@ def recalculated(books, folder):
 
 
 def rscript(*arguments, folder):
-    """In the plainest locale, where names that are not ASCII are hardest to match."""
-    command, environment = ["Rscript", "--vanilla", *arguments], os.environ | {"LC_ALL": "C"}
+    """With no package attached, and in the plainest locale, where names that are not ASCII are hardest to match."""
+    command = ["Rscript", "--vanilla", "--default-packages=base", *arguments]
+    environment = os.environ | {"LC_ALL": "C", "R_ENABLE_JIT": "0"}
     return subprocess.run(command, cwd=folder, env=environment, capture_output=True, encoding="utf-8", timeout=600)
 
 

@@ -173,7 +173,7 @@ def test_the_script_can_be_sourced_and_gives_each_features_points(tmp_path):
     (tmp_path / "use.R").write_text("""
         source("scorecard.R")
         stopifnot(identical(ls(), "predict_scorecard"))
-        x <- read.csv("samples.csv", row.names = 1, check.names = FALSE, encoding = "UTF-8")
+        x <- utils::read.csv("samples.csv", row.names = 1, check.names = FALSE, encoding = "UTF-8")
         all <- predict_scorecard(x, points = TRUE)
         one <- predict_scorecard(as.matrix(x[9, names(x) != "site"]), points = TRUE)
         stopifnot(identical(unname(unlist(one)), unname(unlist(all[9, ]))))

@@ -78,6 +78,7 @@ def study(
     finished folds.
     """
     from arise_jax.cli import inputs
+    from arise_jax.io.exports import export_note
     from arise_jax.io.reading import read_costs
     from arise_jax.support.messages import import_extra
     from arise_jax.workflows.study.run import run_study
@@ -113,6 +114,7 @@ def study(
         )
     show_table(result.panel.reset_index())
     note(*_summary(result))
+    note(export_note(result.model))
     note(f"The report is {out / 'report.html'}.")
 
 

@@ -18,9 +18,9 @@ from arise_jax.data.preparation.terms import Term, checked_width, design_of, ter
 from arise_jax.model.cutoffs import BANDS, Aims, Bands
 from arise_jax.model.members import AnyScorer, Linear, TrainingSet, plainest
 from arise_jax.model.predictor import Forecast, Predictor, with_pre_validation
-from arise_jax.model.scorecard import Scorecard
+from arise_jax.model.scorecard import Scorecard, ScorecardClassifier
 from arise_jax.support.catalogue import Description
-from arise_jax.support.formulas import Formula
+from arise_jax.support.formulas import Formula, Ladder, Line, Name
 from arise_jax.support.messages import InputError, number, option, some
 from arise_jax.support.schema import (
     Form,
@@ -201,7 +201,12 @@ class ClassPredictor(Form, OfPanel, Predictor):
         return replace(self, classifier=self.classifier.with_scorecard(card))
 
     def formula(self) -> Formula | None:
-        return self.classifier.formula(self.classes, self.threshold, self.prior)
+        formula = self.classifier.formula(self.classes, self.threshold, self.prior)
+        if formula is None or self.bands is None:
+            return formula
+        assert isinstance(self.classifier, ScorecardClassifier)
+        band = Ladder(Name(formula.scores[0]), tuple(map(self.classifier.cutoff, self.bands)), BANDS)
+        return formula._replace(lines=(Line("band", band, "The result by both cutoffs."), *formula.lines))
 
     @property
     def aims(self) -> Aims:

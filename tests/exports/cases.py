@@ -22,7 +22,7 @@ NAMES = {
 REFERENCES = ["g20", "g21", "g22"]
 BLOCKS = np.where(np.arange(N_FEATURES) % 2, "rna", "protein")
 CASES = {
-    "plain": ("two", "normal", {}),
+    "plain": ("two", "normal", {"sensitivity": 0.95, "specificity": 0.95}),
     "four classes, log": ("four", "counts", {"transform": "log"}),
     "logistic, zeros missing": (
         "four",

@@ -15,6 +15,7 @@ from arise_jax.data.outcomes.base import Occasion
 from arise_jax.evaluation.running.fingerprint import Fingerprint
 from arise_jax.evaluation.running.jobs import FoldRecord, Job
 from arise_jax.evaluation.running.runner import MemoryStore
+from arise_jax.io.exports import SCRIPT, WORKBOOK
 from arise_jax.io.models.storage import DIGESTS, save_model
 from arise_jax.model.cutoffs import Evidence
 from arise_jax.model.predictor import Forecast
@@ -25,7 +26,7 @@ from arise_jax.support.cautions import Caution
 from arise_jax.support.messages import InputError, option
 from arise_jax.support.schema import content_of
 from arise_jax.workflows.folders import FOLDS_ARE_KEPT, OwnedFolder, Results, claimed, contents
-from arise_jax.workflows.report_files import FINDINGS, PAGE, require_report_extras, write_report
+from arise_jax.workflows.report_files import FINDINGS, PAGE, SCORECARD_FILES, require_report_extras, write_report
 from arise_jax.workflows.study.analysis import Analysis
 
 PROGRESS = "progress"
@@ -213,7 +214,7 @@ class FolderStore(MemoryStore):
 
 
 def write_study(result: StudyResult, folder: str | Path, *, overwrite: bool = False, notes: Sequence[str] = ()) -> None:
-    """Write report.html, model.json, the tables as TSV, and the figures as SVG and PDF. Needs the extra 'study'.
+    """Write report.html, model.json, the scorecard's exports, the tables and the figures. Needs the extra 'study'.
 
     If the writing fails, an earlier study in the folder stays whole.
 
@@ -265,7 +266,15 @@ def _expected_files(analysis: Analysis) -> list[str]:
     }
     tables = [f"{name}.tsv" for name in (*_TABLES, *shown.tables) if is_made.get(name, True)]
     figures = [picture_files(name) for name in (*OF_STUDIES, *shown.figures) if is_made.get(name, True)]
-    return [PAGE, *tables, FINDINGS, *chain(*figures), _MODEL, f"model.{DIGESTS}"]
+    return [PAGE, *tables, FINDINGS, *chain(*figures), *_scorecard_files(analysis), _MODEL, f"model.{DIGESTS}"]
+
+
+def _scorecard_files(analysis: Analysis) -> list[str]:
+    cohort, learner = analysis.cohort, analysis.methods.alone.learner
+    if learner is None or not learner.makes_scorecard:
+        return []
+    is_exported = cohort.nuisance.empty and not any(step.depth for step in cohort.transform.steps)
+    return [name for name in SCORECARD_FILES if is_exported or name not in (WORKBOOK, SCRIPT)]
 
 
 def write_files(

@@ -135,10 +135,12 @@ def _summary(result: "StudyResult") -> Iterator[str]:
         yield f"Standardised on their own samples, the sites scored {together:z.3f}, and one by one {alone:z.3f}."
         n_standardised = result.by_site["standardised"].sum()
         yield f"For the estimate, {n_standardised} of {len(result.by_site)} were standardised, as the others advised."
-        if result.model.standardises_sites:
-            yield "A new site needs standardising: give `predict` --standardise or --control."
+        for calibrated in result.site_use["estimate"].filter(["calibrated"]).dropna():
+            yield f"Calibrated on a few known samples, the sites scored {calibrated:z.3f}."
+        if result.needs_calibrating:
+            yield "A new site needs calibrating: run `arise-jax calibrate` on a few of its known samples."
         else:
-            yield "The model takes each sample by itself."
+            yield "A new site like these needs no calibration, and the model takes each sample by itself."
     if result.model.reference_features and "clr" not in result.settings["normalisations"]:
         yield f"The reference features are {', '.join(result.model.reference_features)}."
     if result.settings["budget"] is not None:

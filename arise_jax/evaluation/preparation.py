@@ -22,12 +22,10 @@ from arise_jax.learners.training import Training
 from arise_jax.model.cutoffs import Aims, Evidence
 from arise_jax.model.panel import ForSites
 from arise_jax.model.predictor import Predictor
-from arise_jax.model.sites import SiteLines, SiteRule, Way
+from arise_jax.model.sites import LEAST_GAIN, SiteLines, SiteRule, Way
 from arise_jax.model.transfer import TrainingSummary
 
 _COLUMNS_AT_ONCE = 1024
-# A smaller gain is not worth making one sample's call depend on others.
-_LEAST_GAIN = 0.02
 
 
 class Trained(NamedTuple):
@@ -140,7 +138,7 @@ class WithinSites(SelectedWithinSites):
         single, standardised = yield from side_by_side(fits)
         rows = part.split.train
         # One training site can give no evidence, and more often than not standardising helps.
-        helps = not inner_site_splits(cohort, rows) or _gain(single, standardised, cohort) > _LEAST_GAIN
+        helps = not inner_site_splits(cohort, rows) or _gain(single, standardised, cohort) > LEAST_GAIN
         evidence = _evidence_by_way({Way.SINGLE_SAMPLE: single, Way.STANDARDISED: standardised})
         helps = helps or aims_need_standardising(training.aims, evidence, cohort)
         values, sites = part.fold.train.values, _sites_of(cohort, rows)
@@ -215,7 +213,7 @@ def aims_need_standardising(aims: Aims, evidence: dict[Way, Evidence], cohort: C
         return False
     single, standardised = evidence[Way.SINGLE_SAMPLE], evidence[Way.STANDARDISED]
     by_class = aims.by_class(cohort.labels)
-    return any(_miss(single, *one, cohort) - _miss(standardised, *one, cohort) > _LEAST_GAIN for one in by_class)
+    return any(_miss(single, *one, cohort) - _miss(standardised, *one, cohort) > LEAST_GAIN for one in by_class)
 
 
 def _miss(evidence: Evidence, label: int, aim: float, cohort: Cohort) -> float:

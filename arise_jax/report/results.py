@@ -8,7 +8,9 @@ from typing import ClassVar, TypeAlias, TypedDict
 import pandas as pd
 
 from arise_jax.data.outcomes.base import Occasion, Outcome, Presentation
+from arise_jax.evaluation.calibrated import CALIBRATED
 from arise_jax.model.panel import PanelModel
+from arise_jax.model.sites import LEAST_GAIN, Way
 from arise_jax.selection import ListedSelector
 from arise_jax.support.messages import counted, number, percent, span
 
@@ -256,13 +258,16 @@ class StudyResult(_Scored):
         values, and whether it lies far from the others.
     by_site : DataFrame or None
         With sites, a row for each one left out: a column for each metric, the headline's lower and upper limit, the
-        number of samples, and whether the site was standardised on its own samples.
+        number of samples, and whether the site was standardised on its own samples. With `site_use`, also its headline
+        score for each "single_sample" by itself, and "calibrated", which is missing if the site is too small for that.
     site_effects : DataFrame or None
         Features × sites: the feature's rank correlation with the outcome within the site. It is positive where the
         feature goes the way that `panel` says.
     site_use : DataFrame or None
-        For a model that was trained within sites, the headline score if a new site is always "standardised", and for
-        each "single_sample" by itself.
+        For a model that was trained within sites, the headline score if a new site is "calibrated" on a few known
+        samples, if it is always "standardised", and for each "single_sample" by itself.
+    needs_calibrating : bool
+        With `site_use`, whether the sites that were left out showed that a new site needs calibrating.
     by_block : DataFrame or None
         With blocks, each one's headline score "alone", and its "gain" over the other blocks, with intervals.
     """
@@ -290,6 +295,13 @@ class StudyResult(_Scored):
     @property
     def balanced_accuracy(self) -> float:
         return self.estimate if self.metric == "balanced_accuracy" else math.nan
+
+    @property
+    def needs_calibrating(self) -> bool:
+        if self.site_use is None or self.by_site is None:
+            return False
+        gains = self.by_site[CALIBRATED] - self.by_site[Way.SINGLE_SAMPLE.value]
+        return self.model.standardises_sites or bool(gains.mean() > LEAST_GAIN)
 
     @property
     def expected_false(self) -> float:

@@ -62,7 +62,7 @@ def test_sites_blocks_and_costs(tmp_path):
     assert panel.set_index("feature")["block"].to_dict() == {"g3": "rna", "more:g11": "more", "more:g17": "more"}
     for said in [
         "block 'more' lacks 's0'",
-        "A new site needs standardising",
+        "A new site needs calibrating",
         "costs 6 of the budget's 6",
         "left out in turn: north",
     ]:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from arise_jax.data.cohort import Cohort
+from arise_jax.evaluation.calibrated import DRAWS
 from arise_jax.evaluation.preparation import aims_need_standardising
 from arise_jax.evaluation.running.jobs import BOTH, PANEL, FoldRecord, named_for, possible_way
 from arise_jax.model.cutoffs import Aims
@@ -24,6 +25,7 @@ def aimed(record: FoldRecord, aims: Aims, cohort: Cohort) -> FoldRecord:
         forecasts |= {name: forecasts[named_for(Way.STANDARDISED, name)] for name in {PANEL, BOTH} & set(forecasts)}
 
     ways = {PANEL: record.way} | {way.value: possible_way(way, n_samples) for way in Way if way.value in forecasts}
+    ways |= {name: Way.STANDARDISED for name in DRAWS if name in forecasts}  # they keep that predictor's cutoffs
     for name, way in ways.items():
         forecast, bands = forecasts[name], record.evidence[way].bands(aims, labels)
         of_positive = forecast.predictions[:, labels.positive]

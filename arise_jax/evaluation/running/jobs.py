@@ -12,6 +12,7 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.preparation.learned import Standardising, views_within_sites
 from arise_jax.data.splits import OuterFold
+from arise_jax.evaluation.calibrated import calibrated_forecasts
 from arise_jax.evaluation.procedure import Procedure, required_columns
 from arise_jax.model.cutoffs import Evidence
 from arise_jax.model.familiarity import Familiarity, Levels, LogarithmTest
@@ -59,6 +60,8 @@ class Job:
     """How much of its outer fold's training set the fold has kept, for a learning curve."""
     outcome: Outcome | None = None
     """The cohort's outcome with other settings, such as the user's positive class."""
+    tries_calibration: bool = False
+    """Whether a model that was trained within sites is also calibrated at the site that it leaves out."""
 
     @property
     def place(self) -> Place:
@@ -77,7 +80,7 @@ class FoldRecord:
     path: np.ndarray = field(default_factory=_nothing)
     panel: np.ndarray = field(default_factory=_nothing)
     forecasts: dict[str, Forecast] = field(default_factory=dict)
-    """Of the held-out samples: the `PANEL`'s, and perhaps others by the names above or those of a `Way`."""
+    """Of the held-out samples: the `PANEL`'s, and perhaps others by the names above, a `Way`'s or the `DRAWS`."""
     evidence: dict[Way, Evidence] = field(default_factory=dict)
     """For cutoffs, by the way in which each predictor meets new samples. The forecasts' calls are the learner's own."""
     is_standardised: bool = False
@@ -125,6 +128,8 @@ def _fill(record: FoldRecord, job: Job, cohort: Cohort) -> Plan[None]:
         return
     if model is not None:
         _forecast(record, model, cohort, split.test)
+        if job.tries_calibration:
+            record.forecasts |= calibrated_forecasts(model, record.panel, cohort, job.fold)
     if job.shuffle is None and job.training_share == 1:
         record.evidence = dict(evidence)
     if procedure.judge is not None:

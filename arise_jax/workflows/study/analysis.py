@@ -149,7 +149,7 @@ class Analysis:
             added_value=None if cohort.clinical.empty else tables.added_value_table(chosen),
             by_subgroup=None if cohort.subgroups is None else tables.subgroup_table(chosen, cohort.subgroups),
             learning_curve=learning_curve,
-            by_site=None if cohort.sites is None else tables.site_table(chosen, cohort.sites),
+            by_site=None if cohort.sites is None else tables.site_table(chosen, cohort.sites, ways),
             site_effects=None if cohort.sites is None else tables.site_effect_table(cohort, values, model.features),
             site_use=tables.site_use_table(chosen, ways) if ways else None,
             by_block=tables.block_table(chosen, of_blocks) if of_blocks else None,

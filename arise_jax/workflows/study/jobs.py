@@ -69,7 +69,8 @@ class StudyJobs:
         wants_curve = methods.is_brief if design.learning_curve is None else design.learning_curve
         real = []
         for fold in folds:
-            real += [Job(DATASET, name, one, fold) for name, one in methods.procedures.items()]
+            for name, one in methods.procedures.items():
+                real.append(Job(DATASET, name, one, fold, tries_calibration=name == methods.chosen))
             real += [Job(DATASET, name, one, fold, tolerated=(InputError,)) for name, one in methods.of_blocks.items()]
 
         first_repeat, fold_of = [fold for fold in folds if fold.repeat == 0], None

@@ -12,6 +12,7 @@ from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.base import Occasion
 from arise_jax.data.outcomes.scores import UNKNOWN, Interval, Measured, Metric, Repeat
 from arise_jax.data.splits import OuterFold, site_splits
+from arise_jax.evaluation.calibrated import CALIBRATED, measured_calibrated
 from arise_jax.evaluation.permutation import chances_of_being_false
 from arise_jax.evaluation.running.aiming import IN_BANDS, aimed
 from arise_jax.evaluation.running.jobs import BOTH, CLINICAL, PANEL, FoldRecord, Job, training_values
@@ -76,6 +77,14 @@ class HeldOut:
 
     def interval(self, metric: str, repeats: Sequence[Repeat] | None = None) -> Interval:
         return self._metrics[metric].interval(self.measured(metric, repeats))
+
+    @cached_property
+    def calibrated(self) -> tuple[Interval, np.ndarray]:
+        """The headline score after calibration at each site that was left out; and each site's own."""
+        cohort, by_fold = self.cohort, [record.forecasts for record in self.records]
+        metric, usual = self._metrics[cohort.outcome.metric], self.measured(cohort.outcome.metric)
+        measured, by_site = measured_calibrated(metric.statistic, cohort, self.folds, by_fold, like=usual)
+        return UNKNOWN if np.isnan(measured.estimate) else metric.interval(measured), by_site
 
     def headline_by_budget(self) -> np.ndarray:
         """The headline score of the judge, at each size of panel."""
@@ -255,7 +264,7 @@ def learning_curve_table(by_share: Sequence[HeldOut]) -> pd.DataFrame:
     return interval_table(rows, "training_samples")
 
 
-def site_table(held_out: HeldOut, sites: np.ndarray) -> pd.DataFrame:
+def site_table(held_out: HeldOut, sites: np.ndarray, ways: Sequence[Way]) -> pd.DataFrame:
     cohort, rows = held_out.cohort, {}
     [repeat] = held_out.repeats
     for fold, record in zip(held_out.folds, held_out.records, strict=True):
@@ -264,7 +273,12 @@ def site_table(held_out: HeldOut, sites: np.ndarray) -> pd.DataFrame:
         limits = scores.loc[cohort.outcome.metric, ["lower", "upper"]]
         facts = {"samples": len(own.rows), "standardised": record.is_standardised}
         rows[sites[own.rows[0]]] = {**scores["estimate"], **limits, **facts}
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("site")
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("site")
+    if ways:
+        alone = Way.SINGLE_SAMPLE.value
+        table[alone] = held_out.measured(cohort.outcome.metric, held_out.repeats_named(alone)).by_fold
+        table[CALIBRATED] = held_out.calibrated[1]
+    return table
 
 
 def site_effect_table(cohort: Cohort, values: np.ndarray, features: list[str]) -> pd.DataFrame:
@@ -280,4 +294,4 @@ def site_effect_table(cohort: Cohort, values: np.ndarray, features: list[str]) -
 def site_use_table(held_out: HeldOut, ways: Sequence[Way]) -> pd.DataFrame:
     metric = held_out.cohort.outcome.metric
     rows = {way.value: held_out.interval(metric, held_out.repeats_named(way.value)) for way in ways}
-    return interval_table(rows, "way")
+    return interval_table({CALIBRATED: held_out.calibrated[0]} | rows, "way")

@@ -96,13 +96,15 @@ def assess(
     named_shifts = pd.DataFrame(shifts, names, model.features)
     # A sample whose logarithms were taken for counts lies far off too, and one reason is enough.
     has_reason = marked(marks, Code.OFF_SCALE, len(names))
-    marks += _off_scale(is_off_scale & ~has_reason, named_shifts)
+    can_calibrate = model.summary is not None
+    marks += _off_scale(is_off_scale & ~has_reason, named_shifts, can_calibrate)
     for site in sites:
         marks += _moved(site, site.rows & ~is_off_scale & ~has_reason, values, named_shifts, familiarity)
     marks += _lacking(familiarity.lacks_much(values) & ~np.isnan(values).all(axis=1), names)
     marks += _one_sided(is_one_sided)
     if model.sites is not None and model.standardises_sites and standardise is None:
-        marks += _of_new_sites([site for site in sites if site.way is Way.SINGLE_SAMPLE], model.sites.rule)
+        new = [site for site in sites if site.way is Way.SINGLE_SAMPLE]
+        marks += _of_new_sites(new, model.sites.rule, can_calibrate)
 
     as_given = np.argsort(np.concatenate([np.flatnonzero(site.rows) for site in sites]))
     table = pd.concat(tables).iloc[as_given].set_axis(names)
@@ -141,12 +143,14 @@ def _judged(
     return shifts, TrainingScale.learn(peers).is_out_of_reach(values, is_logged, OF_ONE_PLATE)
 
 
-def _off_scale(applies: np.ndarray, shifts: pd.DataFrame) -> Iterator[Mark]:
+def _off_scale(applies: np.ndarray, shifts: pd.DataFrame, can_calibrate: bool) -> Iterator[Mark]:
     if applies.any():
         found = f"{name_off_scale(applies, shifts.index)} {_largest_shift(shifts[applies])}"
         if 0.5 <= applies.mean() < 1:
             found += " If the other samples were measured alike, their calls cannot be trusted either."
         advice = "Check for counts in place of logarithms, other units, or another platform."
+        if can_calibrate:
+            advice += " For another platform, calibrate the model on a few samples of known outcome."
         yield Mark(Code.OFF_SCALE, Gravity.WITHHELD, OFF_SCALE, applies, found, advice)
 
 
@@ -189,7 +193,7 @@ def _one_sided(applies: np.ndarray) -> Iterator[Mark]:
         yield Mark(Code.ONE_SIDED, Gravity.DOUBTED, "batch may be one-sided", applies, found, advice)
 
 
-def _of_new_sites(new: list[NewSite], rule: SiteRule) -> Iterator[Mark]:
+def _of_new_sites(new: list[NewSite], rule: SiteRule, can_calibrate: bool) -> Iterator[Mark]:
     """The samples that were predicted one by one, although the training sites showed that to fail."""
     if not new:
         return
@@ -199,6 +203,8 @@ def _of_new_sites(new: list[NewSite], rule: SiteRule) -> Iterator[Mark]:
         origin = f"The model does not know the scale of the site {some(site.name for site in new)}."
     found = f"{origin} In its study, a new site was predicted worse if its samples were taken one by one."
     ways = []
+    if can_calibrate:
+        ways.append("With a few samples of known outcome, calibrate the model for that site, once and for all.")
     if rule.by_site:
         ways.append(f"If they are from {some(rule.by_site, 12)}, give each sample's site with {option('sites')}.")
     if len(rule.controls):

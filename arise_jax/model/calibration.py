@@ -13,9 +13,10 @@ _MOST_NAMED = 40
 
 class Calibration(Stored):
     n_samples: PositiveInt
-    """The known samples. Those of one patient count as one."""
+    n_patients: PositiveInt
+    """The known samples, and their patients, each of whom counted once."""
     class_sizes: dict[str, PositiveInt] = field(default_factory=dict)
-    """How many of them were of each class, if the outcome has classes."""
+    """How many patients were of each class, if the outcome has classes."""
     ct: bool = False
     """Whether the model takes Ct values, and so with reference features ΔCt."""
     is_mirrored: bool = False
@@ -30,6 +31,8 @@ class Calibration(Stored):
     @property
     def known_in_words(self) -> str:
         samples = f"{counted(self.n_samples, 'sample')} of known outcome"
+        if self.n_patients < self.n_samples:
+            samples += f", from {counted(self.n_patients, 'patient')}"
         sizes = ", ".join(f"{label}: {size}" for label, size in self.class_sizes.items())
         return f"{samples} ({sizes})" if sizes else samples
 

@@ -211,11 +211,12 @@ def _logarithms(given: np.ndarray, model: "PanelModel", familiarity: Familiarity
     for step, test in zip(model.whole_transform.steps_for(given.shape[1]), familiarity.logarithm_tests, strict=False):
         applies |= test.marks(given[:, step.columns])
     if applies.any():
+        source = "the study" if model.calibration is None else "the calibration"
         found = (
             f"{name_off_scale(applies, names)} They run from {np.nanmin(given[applies]):.3g} to "
-            f"{np.nanmax(given[applies]):.3g} and look like logarithms, but the study had counts or intensities."
+            f"{np.nanmax(given[applies]):.3g} and look like logarithms, but {source} had counts or intensities."
         )
-        advice = "Give the values as the study's input had them: the model applies its own transform."
+        advice = f"Give the values as {source}'s input had them: the model applies its own transform."
         yield Mark(Code.OFF_SCALE, Gravity.WITHHELD, f"{OFF_SCALE}: logarithms", applies, found, advice)
 
 

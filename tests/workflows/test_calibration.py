@@ -231,6 +231,9 @@ def test_repeats_codes_and_empty_samples_change_nothing():
     local, codes = calibrated(model_of("logarithms"), X, Y_NEW, rows)
     assert set(codes) == {"repeats", "missing-codes", "panel-missing"}
     pd.testing.assert_frame_equal(local.points, plain.points)
+    assert "12 samples of known outcome, from 10 patients" in local.describe().sentences
+    as_given, _ = calibrated(model_of("logarithms"), X, Y_NEW, rows, accept="repeats")
+    assert "12 samples of known outcome (case: 6, control: 6)" in as_given.describe().sentences
 
 
 @pytest.mark.parametrize("ct", [False, True])

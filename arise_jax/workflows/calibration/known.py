@@ -98,7 +98,8 @@ class Known(NamedTuple):
         rows = np.flatnonzero(~is_empty)
 
         patients = _patients(given[rows], outcome.take(rows), None if groups is None else groups[rows])
-        audit.note(_repeats(patients, X.index[rows]))
+        if not audit.mends(_repeats(patients, X.index[rows])):
+            patients = np.arange(len(rows))
         firsts = rows[np.unique(patients, return_index=True)[1]]
         means = pd.DataFrame(values[rows]).groupby(patients).mean().to_numpy()
         return cls(means, outcome.take(firsts), nuisance.iloc[firsts], values[rows], transformed[rows])

@@ -16,7 +16,7 @@ from arise_jax.model.calibration import Calibration
 from arise_jax.model.panel import PanelModel
 from arise_jax.model.transfer import Flaw, Transfer
 from arise_jax.support.cautions import announce
-from arise_jax.support.findings import Action, Audit, Code, Finding, ranked, require_none_stopped
+from arise_jax.support.findings import Action, Audit, Code, Finding, accepted_codes, ranked, require_none_stopped
 from arise_jax.support.messages import InputError, counted, option, some
 from arise_jax.workflows.calibration.assay import AssayWishes, is_on_scale, new_blocks, with_blocks
 from arise_jax.workflows.calibration.covariates import without_batch
@@ -25,6 +25,9 @@ from arise_jax.workflows.calibration.known import Known, measurements
 from arise_jax.workflows.calibration.moving import Moved, frozen_model, moved
 from arise_jax.workflows.calibration.output import claimed_folder, write_calibration
 from arise_jax.workflows.report_files import origin_of, require_report_extras
+
+# Any other finding only says what was done, which the user changes by other arguments.
+_ACCEPTABLE = {Code.CT_VALUES, Code.NO_REFERENCE, Code.OFF_SCALE, Code.REPEATS}
 
 
 def calibrate_model(
@@ -101,7 +104,7 @@ def calibrate_model(
         with claimed_folder(Path(out), origin, overwrite):
             pass
 
-    audit = Audit(accept)
+    audit = Audit(accepted_codes(accept) & _ACCEPTABLE)
     named = None if reference is None else list(dict.fromkeys(map(str, np.atleast_1d(reference))))
     table = measurements(model, X, named or [], audit)
     outcome, patients = outcome_for(model, y, X), check_groups(groups, X, y)
@@ -121,14 +124,17 @@ def calibrate_model(
     result = move(direction.is_mirrored(ct, audit))
     _require_enough(result.transfer, known.outcome)
     require_none_stopped(audit.findings)
-    calibration = _record(model, known.outcome, result, ct)
+    calibration = _record(model, known, result, ct)
     _require_sense(result.transfer, calibration, model)
     audit.note(*_faulty_markers(calibration))
 
     calibrated = replace(frozen_model(prepared, known, result), calibration=calibration)
-    announce(audit.findings)
+    # The reader of a file may have told of its patients already.
+    is_told = any(one.code is Code.REPEATS for one in findings)
+    noticed = [one for one in audit.findings if not (is_told and one.code is Code.REPEATS)]
+    announce(noticed)
     if out is not None:
-        write_calibration(calibrated, Path(out), origin, overwrite, ranked([*findings, *audit.findings]), notes)
+        write_calibration(calibrated, Path(out), origin, overwrite, ranked([*findings, *noticed]), notes)
     return calibrated
 
 
@@ -166,11 +172,12 @@ def _prepared(
     return replace(prepared, batch_name=None, scaling=scaling), wishes.ct
 
 
-def _record(model: PanelModel, outcome: Outcome, result: Moved, ct: bool) -> Calibration:
+def _record(model: PanelModel, known: Known, result: Moved, ct: bool) -> Calibration:
     features, transfer = np.array(model.features, object), result.transfer
-    sizes = zip(model.classes, outcome.sizes().tolist(), strict=False)
+    sizes = zip(model.classes, known.outcome.sizes().tolist(), strict=False)
     return Calibration(
-        n_samples=len(outcome),
+        n_samples=len(known.each_sample),
+        n_patients=len(known.outcome),
         class_sizes={str(label): size for label, size in sizes if size},
         ct=ct,
         is_mirrored=result.is_mirrored,

@@ -204,7 +204,10 @@ def _of_new_sites(new: list[NewSite], rule: SiteRule, can_calibrate: bool) -> It
     found = f"{origin} In its study, a new site was predicted worse if its samples were taken one by one."
     ways = []
     if can_calibrate:
-        ways.append("With a few samples of known outcome, calibrate the model for that site, once and for all.")
+        ways.append(
+            "For a new site, calibrate the model once on a few of its samples of known outcome, with `arise-jax "
+            "calibrate` or `calibrate_model`."
+        )
     if rule.by_site:
         ways.append(f"If they are from {some(rule.by_site, 12)}, give each sample's site with {option('sites')}.")
     if len(rule.controls):

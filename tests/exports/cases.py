@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from arise_jax import run_study
+from arise_jax.evaluation import permutation
+from arise_jax.workflows.study import methods
 
 N, N_NEW, N_FEATURES = 90, 24, 24
 QUICK = {"selector": "auto", "n_features": 4, "folds": 2, "repeats": 1, "compare": False, "learning_curve": False}
@@ -83,7 +86,10 @@ def study(outcome, values, **options):
     X, outcomes, sites = samples(values, N, seed=0)
     options |= {"outcome": "continuous"} if outcome == "quantity" else {}
     options |= {"sites": sites} if values == "sites" else {}
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
+    with warnings.catch_warnings(action="ignore", category=UserWarning), pytest.MonkeyPatch.context() as patch:
+        # Only the model is needed.
+        patch.setattr(methods, "_CURVE_SIZES", ())
+        patch.setattr(permutation, "_SHUFFLES", 2)
         return run_study(X, outcomes[outcome], progress=False, **QUICK | options)
 
 

@@ -106,7 +106,7 @@ def validate_model(
         outcome = _outcome(model, y, X, aims, prevalence)
         prevalence = check_share("prevalence", prevalence, outcome)
         seen = _training_samples(found, X.index)
-    noticed = ranked([*_doubts(found), *found.mended, *_overlap(seen, len(X))], accepted_codes(accept))
+    noticed = ranked([*_doubts(found), *found.mended, *_overlap(model, seen, len(X))], accepted_codes(accept))
     announce(noticed)
     findings = ranked([*findings, *noticed])
     pass_on(cautions)
@@ -219,10 +219,11 @@ def _training_samples(found: Assessment, samples: pd.Index) -> pd.Index | None:
     return samples[found.familiarity.was_trained_on(found.values)]
 
 
-def _overlap(seen: pd.Index | None, n_samples: int) -> list[Finding]:
+def _overlap(model: PanelModel, seen: pd.Index | None, n_samples: int) -> list[Finding]:
     if seen is None or seen.empty:
         return []
-    found = f"{counted(len(seen), 'sample')} of {n_samples} had the same values in the training set: {some(seen)}."
+    where = "in the training set" if model.calibration is None else "in the calibration or the training set"
+    found = f"{counted(len(seen), 'sample')} of {n_samples} had the same values {where}: {some(seen)}."
     response = "The scores flatter the model. Leave those samples out."
     return [Finding(Code.TRAINING_SAMPLES, Action.DOUBTED, found, response, samples=tuple(map(str, seen)))]
 
@@ -266,7 +267,7 @@ def _claimed(path: str | Path, input_paths: Sequence[str], overwrite: bool) -> A
     def require_room(folder: OwnedFolder) -> None:
         has_report_of_study = (folder.path / "panel.tsv").exists() and (folder.path / PAGE).exists()
         if has_report_of_study or "model.json" in folder.results(Results.REPORT):
-            raise InputError(f"{path} holds a study, whose report would be lost. Choose another folder.")
+            raise InputError(f"{path} holds a study or a calibration, which would be lost. Choose another folder.")
         if contents(folder.path) and not overwrite:
             way_on = f"Choose another folder, or replace a validation in it with {option('overwrite')}."
             raise InputError(f"{path} is not empty. {way_on}")

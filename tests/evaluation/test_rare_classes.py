@@ -23,7 +23,7 @@ def forecast(learner, sizes, seed):
     cohort = Cohort.of(X, y)
     procedure = Procedure(Selection(PairErrorSelector(10), (10,), AsGiven()), Training(learner), 10)
     with Runtime() as runtime:
-        path, model = run_plan(procedure.fit(cohort, TRAIN, seed), runtime)
+        path, model, _ = run_plan(procedure.fit(cohort, TRAIN, seed), runtime)
     return model.predictor.forecast(model.scaling.apply_to_rows(cohort, path[:10], NEW))
 
 

@@ -28,7 +28,7 @@ def test_the_discriminant_judges_each_prefix_as_the_learner_would(n_classes, pos
     with Runtime() as runtime:
         judged = run_plan(DiscriminantJudge().calls(cohort, FoldPath(split, path, 0), sizes), runtime)
         fitted = run_plan(side_by_side(fits), runtime)
-    for size, [calls], (_, model) in zip(sizes, judged, fitted, strict=True):
+    for size, [calls], (_, model, _) in zip(sizes, judged, fitted, strict=True):
         scaled = model.scaling.apply_to_rows(cohort, path[:size], split.test)
         np.testing.assert_array_equal(calls, model.predictor.forecast(scaled).calls)
     assert len({calls.tobytes() for calls in judged}) == len(sizes)

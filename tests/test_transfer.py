@@ -135,11 +135,19 @@ def test_flat_missing_and_backwards_markers_are_named_and_get_no_points(model, n
     assert result.predictor.scorecard.points.any(axis=(0, 2)).tolist() == [False] * 3 + [True] * 3
 
 
+@pytest.mark.parametrize("factors", [[1, 1, 1, 1e4, 1e4, 1e4], [1e-3, 1e-3, 1e-3, 1e3, 1e3, 1e3], 10.0 ** np.arange(6)])
+def test_features_in_smaller_units_than_the_others_are_not_flat(model, new, factors):
+    values, outcome = new
+    assert not moved(model, values * factors, outcome).is_flat.any()
+
+
 def test_a_calibration_that_makes_no_sense_has_a_flaw(model, new):
     values, outcome = new
     assert moved(model, 30 - values, outcome).flaw is Flaw.BACKWARDS
     assert moved(model, values, replace(outcome, y=1 - outcome.y)).flaw is Flaw.BACKWARDS
     assert moved(model, np.where(np.arange(6) < 4, 40, values), outcome).flaw is Flaw.FLAT
+    dead = np.where(np.arange(6) < 4, 40 + 1e-3 * np.random.default_rng(0).normal(size=values.shape), values)
+    assert moved(model, dead, outcome).flaw is Flaw.FLAT
     assert moved(model, np.zeros(values.shape), outcome).flaw is Flaw.FLAT
     values[4:] = np.nan
     assert moved(model, values, outcome).flaw is Flaw.TOO_FEW

@@ -15,6 +15,7 @@ from enum import Enum, auto
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
+from scipy.spatial.distance import pdist
 
 from arise_jax.classifiers.discriminant import CORRELATION_WEIGHT
 from arise_jax.data.outcomes.base import Outcome
@@ -36,14 +37,16 @@ _DRIFT_DOUBLINGS = np.arange(-3.0, 3.0)
 _LINE_NOISE = 2.0
 # In multiples of that squared error. Between these, the old lines give way to the new.
 _NO_CHANGE, _CLEAR_CHANGE = 1.5, 4.0
-_LEAST_VARIANCE, _FEW_POINTS = 0.02, 0.2
+_LEAST_VARIANCE, _LEAST_SHARE, _FEW_POINTS = 0.02, 0.5, 0.2
 # A feature is flat if it was stretched this many times less than the panel, and by so many deviations less.
 _FLAT_RATIO, _FLAT_DEVIATIONS = 10.0, 4.0
-_SD_PER_MAD = 1.48
+_SD_PER_QN = 2.22
 # Values that are all alike are no surprise if training samples would have been so at least this often.
 _RARELY = 0.01
 # In standard errors of the agreement with the outcome. One panel is tested, but many markers.
-_BACKWARDS_PANEL, _BACKWARDS_MARKER, _FORWARDS_MARKER = -1.5, -2.2, 2.0
+_BACKWARDS_PANEL, _SUSPECT_MARKER, _CLEAR_MARKER = 1.2, 1.5, 2.4
+# A suspect marker is backwards if the known samples are this much likelier with its effect turned round.
+_BACKWARDS_ODDS = 150
 
 
 class Lines(NamedTuple):
@@ -192,11 +195,11 @@ def transfer(predictor: Predictor, summary: TrainingSummary, values: np.ndarray,
     kept = known.shares_to_keep(own, is_readable, weights.slopes)
     lines = known.blended(own, kept)
 
-    is_backwards = is_readable & (known.marker_agreements < _BACKWARDS_MARKER)
+    is_backwards = is_readable & known.backwards_features()
     flaw = None
     if is_flat.mean() > 0.5 or not is_readable.any():
         flaw = Flaw.FLAT
-    elif known.score_agreement(own, weights.slopes * is_readable[:, None]) < _BACKWARDS_PANEL:
+    elif known.score_agreement(own, weights.slopes * is_readable[:, None]) < -_BACKWARDS_PANEL:
         flaw = Flaw.BACKWARDS
 
     drifts = known.drifts(lines, is_readable & ~is_backwards, kept)
@@ -225,6 +228,7 @@ class _Known(NamedTuple):
     spreads: np.ndarray
     """The standard deviations that their heights should have."""
     marker_agreements: np.ndarray
+    """How well each feature follows the outcome, in standard errors."""
 
     @classmethod
     def of(cls, summary: TrainingSummary, values: np.ndarray, memberships: np.ndarray) -> Self:
@@ -250,16 +254,35 @@ class _Known(NamedTuple):
         chances = np.where(self.is_known, (self.memberships @ summary.at_floor).clip(0, 1), 1).prod(axis=0)
         is_floor = ~self.is_known | (self.values == 0) | np.isclose(self.values, summary.floors, atol=0)
         is_absent = is_constant & is_floor.all(axis=0) & (chances >= _RARELY) & self.is_known.any(axis=0)
-        if is_constant.all():
-            return ~is_absent, is_absent
-        # A dead probe still has a little noise, which must not be stretched to a whole line.
-        deviations = self.log_stretches - np.nanmedian(self.log_stretches)
-        limit = max(np.log(_FLAT_RATIO), _FLAT_DEVIATIONS * _SD_PER_MAD * np.nanmedian(np.abs(deviations)))
-        is_faint = (deviations < -limit) & (np.abs(self.marker_agreements) < _FORWARDS_MARKER)
+        is_faint = self._faint_features()
         # A rare feature may be faint because one sample has a trace of it.
-        is_rare = summary.at_floor.max(axis=0) > 0.5
-        is_absent |= is_faint & is_rare & (np.fmin.reduce(self.values) == 0)
+        is_absent |= is_faint & (summary.at_floor.max(axis=0) > 0.5) & (np.fmin.reduce(self.values) == 0)
         return (is_constant | is_faint) & ~is_absent, is_absent
+
+    def _faint_features(self) -> np.ndarray:
+        """A dead probe still has a little noise, which must not be stretched to a whole line."""
+        logs = self.log_stretches
+        known = logs[~np.isnan(logs), None]
+        if len(known) < 2:
+            return np.zeros(len(logs), bool)
+        # Rousseeuw and Croux's Qn and the upper quartile both hold up if half of the panel is dead.
+        deviation = _SD_PER_QN * np.quantile(pdist(known), 0.25) if len(known) > 2 else 0
+        usual = np.quantile(known, 0.75, method="higher")
+        is_faint = logs < usual - max(np.log(_FLAT_RATIO), _FLAT_DEVIATIONS * deviation)
+        # Other features may be in other units. These are alive if they are as in training, or follow the outcome.
+        knots, medians = self.summary.knots, finite_medians(self.values)
+        is_faint &= (np.abs(logs) > np.log(_FLAT_RATIO) / 2) | (medians < knots[:, 0]) | (medians > knots[:, -1])
+        together = self.marker_agreements[is_faint].sum() / np.sqrt(max(1, is_faint.sum()))
+        return is_faint & (np.abs(self.marker_agreements) < _CLEAR_MARKER) & (together < _CLEAR_MARKER)
+
+    def backwards_features(self) -> np.ndarray:
+        """A strong marker needs less evidence than a weak one, which often goes the wrong way by chance."""
+        variances = self.summary.expected(self.memberships)[1]
+        explained = np.maximum(1 - variances / self.spreads**2, 0)
+        expected = np.sqrt(explained * np.maximum(self.is_known.sum(axis=0) - 1, 0))
+        against = -self.marker_agreements
+        is_likelier = 2 * against * expected > np.log(_BACKWARDS_ODDS)
+        return (against > _CLEAR_MARKER) | ((against > _SUSPECT_MARKER) & is_likelier)
 
     def own_lines(self, is_readable: np.ndarray, is_absent: np.ndarray) -> tuple[Lines, np.ndarray]:
         """The lines that these samples alone would give; and by how much each feature's scale was stretched."""
@@ -377,8 +400,9 @@ class _Weights(NamedTuple):
         # Whatever the learner, its slopes are near some mix of the groups' discriminants.
         mix = np.linalg.lstsq(old.T @ old_discriminant, old.T @ self.slopes, rcond=1e-6)[0]
         slopes = self.slopes + (new_discriminant - old_discriminant) @ mix
-        spreads = [np.sqrt(np.vdot(one, covariance @ one)) for one in (self.slopes, slopes)]
-        scale = spreads[0] / spreads[1] if spreads[1] > 0 else 1.0
+        spreads = [np.sqrt(np.vdot(one, weakened @ one)) for one in (self.slopes, slopes)]
+        # The way to a risk allows for inflated effects already. A panel that has lost more gives less extreme scores.
+        scale = spreads[0] / max(spreads[1], max(summary.real_share, _LEAST_SHARE) * spreads[0]) if spreads[0] else 1.0
         # A discriminant's intercept is minus half the squared distance of its group's mean from the centre.
         intercepts = (old * old_discriminant - scale * new * new_discriminant) @ mix / 2
         offsets = self.offsets + intercepts - (scale * slopes - self.slopes) * centre[:, None]

@@ -98,7 +98,7 @@ def test_a_users_own_selector_and_classifier_are_described_as_they_are(reports):
         "The method is SelectKBest with GaussianNB",
     ]
     assert [phrase for phrase in phrases if phrase not in text] == []
-    of_ours = ["linear discriminant", "peer review", "How a new site is treated"]
+    of_ours = ["linear discriminant", "peer review", "need calibrating"]
     assert [phrase for phrase in of_ours if phrase in text] == []
     assert [phrase for phrase in of_ours if phrase not in words(reports["classes"].page)] == []
 

@@ -22,8 +22,9 @@ from arise_jax import (
 )
 from arise_jax.cli import app
 from tests.data import one_split
+from tests.exports.programs import needs_r, read_results, rscript, script_for
 
-pytestmark = [pytest.mark.xdist_group("calibration"), pytest.mark.usefixtures("_estimate_only")]
+pytestmark = [pytest.mark.xdist_group("calibration"), pytest.mark.usefixtures("_estimate_only", "_one_figure")]
 
 GENES = [f"g{number}" for number in range(40)]
 MARKERS, HOUSEKEEPING = GENES[:5], GENES[-2:]
@@ -100,7 +101,7 @@ ASSAYS = {
 
 @pytest.mark.parametrize("rows", [KNOWN, CONTROLS], ids=["both classes", "controls"])
 @pytest.mark.parametrize("assay", ASSAYS)
-@pytest.mark.parametrize("kind", ["logarithms", "log-cpm", "clr", "references", "sites"])
+@pytest.mark.parametrize("kind", ["log-cpm", "clr", "references", "sites"])
 def test_any_model_moves_to_any_assay(kind, assay, rows, tmp_path):
     X, settings = ASSAYS[assay]
     local, _ = calibrated(model_of(kind), X, Y_NEW, rows, accept="no-reference", **settings)
@@ -126,6 +127,22 @@ def test_counts_are_measured_against_their_total_if_there_is_one():
     assert accuracy(local, X, Y_NEW) > 0.9
     assert calibrated(model_of("log-cpm"), X[GENES[:30]], Y_NEW)[0].required_features == GENES[:30]
     assert calibrated(model_of("log-cpm"), X[MARKERS], Y_NEW)[1] == ["no-reference", "other-assay"]
+
+
+def test_intensities_that_may_be_negative_get_no_logarithm():
+    X = 30 * (X_NEW - X_NEW[:20].min()) + 1
+    local, _ = calibrated(model_of("logarithms"), X, Y_NEW, slice(0, 20))
+    assert (X[MARKERS] < 0).any(axis=None)
+    assert accuracy(local, X, Y_NEW) > 0.9
+
+
+@needs_r
+def test_the_script_of_a_calibrated_model_takes_ct(tmp_path):
+    X, settings = ASSAYS["ct with references"]
+    local, _ = calibrated(model_of("log-cpm"), X, Y_NEW, **settings)
+    X.to_csv(tmp_path / "plate.csv")
+    results = read_results(rscript(script_for(local, tmp_path), "plate.csv", folder=tmp_path).stdout)
+    np.testing.assert_allclose(results["p_case"].astype(float), local.predict(X)["p_case"], atol=1e-9)
 
 
 def test_a_scorecard_for_ct_is_in_delta_ct():

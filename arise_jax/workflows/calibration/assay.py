@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.stats import boxcox_llf
 
 from arise_jax.data.audit.counts import are_counts
 from arise_jax.data.preparation.learned import PanelNormaliser
@@ -27,6 +28,7 @@ _HIGHEST_LOGARITHM = 50.0
 _FEWEST_FOR_TOTALS = 20
 # The logarithm of a reference feature does not vary by this factor.
 _WIDEST_LOGARITHMS = 2.0
+_CLEAR_LOG_LIKELIHOOD = 2.0
 
 
 class Form(Enum):
@@ -44,6 +46,15 @@ class Form(Enum):
             return cls.LOGARITHMS
         is_amounts = not 1 < known.max(initial=0) <= _HIGHEST_LOGARITHM or not (known % 1).any()
         return cls.AMOUNTS if is_amounts else cls.SMALL
+
+
+def _are_symmetric(values: np.ndarray) -> bool:
+    """Whether these values are clearly nearer to normal than their logarithms are, so that others may be negative."""
+    varying = values[:, np.fmax.reduce(values) > np.fmin.reduce(values)]
+    if (varying <= 0).any() or not np.nan_to_num(varying % 1).any():
+        return False
+    columns = [column[np.isfinite(column)] for column in varying.T]
+    return bool(sum(boxcox_llf(1, column) - boxcox_llf(0, column) for column in columns) > _CLEAR_LOG_LIKELIHOOD)
 
 
 class AssayWishes(NamedTuple):
@@ -243,6 +254,8 @@ class _Known(NamedTuple):
         if not self._are_amounts(reference):
             return "none"
         if self.old.step == "none" and self.had_amounts and reference == self.old.named_reference:
+            return "none"
+        if self.old.step == "none" and not reference and _are_symmetric(self._values(self.old.features)):
             return "none"
         if wishes.reference is not None or reference or len(self._pool()) < len(self.old.features) + _FEWEST_FOR_TOTALS:
             return "log"

@@ -56,7 +56,7 @@ class Direction(NamedTuple):
         if may_have_had_ct and self._levels_agree() > 0:
             return False
         found = "The study's values may have been Ct values too, and the known samples do not settle it."
-        response = f"If they were, both run the same way: leave out {option('ct')}."
+        response = f"If they were, leave out {option('ct')}, since both run the same way. If not, all is well."
         audit.note(Finding(Code.CT_VALUES, Action.STOPPED, found, response))
         return True
 

@@ -210,7 +210,7 @@ def _require_sense(transfer: Transfer, calibration: Calibration, model: PanelMod
             way_on = f"If the values are no Ct values, or if the study's were too, leave out {option('ct')}."
         raise InputError(
             f"In the known samples, the panel runs backwards{named}. A calibration would make no sense. {way_on} "
-            "Otherwise check that the outcomes are not swapped."
+            "If only the study's were Ct, give minus these values. Otherwise check that the outcomes are not swapped."
         )
 
 

@@ -52,6 +52,8 @@ def recalculated(books, folder):
         options = {"engine": "calamine", "index_col": 0, "dtype": object, "keep_default_na": False, "na_values": [""]}
         sheets = pd.read_excel(folder / "done" / path.name, ["Results", "Points"], **options)
         results, points = (sheet[sheet.index.notna()] for sheet in sheets.values())
+        # Older releases of the reader leave this escape as it is.
+        points = points.rename(columns=lambda heading: heading.replace("_x005F_", "_"))
         tables[name] = pd.concat([results, points], axis=1).fillna({"warning": ""})
     return tables
 

@@ -26,8 +26,9 @@ _TEXT, _NEGATIVE, _CODE = '"text"', '"negative"', '"code"'
 # These references outlast the deleting of rows and columns from the plate.
 _WHOLE_PLATE, _HEADER_ROW = "Plate!$1:$1048576", "INDEX(plate,1,0)"
 _STEPS = (
-    f"1. Clear the sheet Plate, and paste your table at its cell A1: a header, and a row for each of up to {N_SAMPLES} "
-    "samples. The first column names the samples. The features may come in any order, and other columns do no harm.",
+    "1. Save a copy for each plate. Clear its sheet Plate, and paste your table at the cell A1: a header, and a row "
+    f"for each of up to {N_SAMPLES} samples. The first column names the samples. The features may come in any order, "
+    "and other columns do no harm.",
     "2. Read the sheet Results. Its last column says why a sample has no call, or what it lacks.",
     "3. The sheet Points has each feature's points. They come from the sheet Scorecard, along straight lines between "
     "its values, and add up to the score.",

@@ -54,8 +54,8 @@ def test_three_bands_from_the_command_line_to_a_validation(tmp_path):
         assert scores.at["specificity_at_sensitivity", "estimate"] == pytest.approx(1 - alarmed[found >= 0.9].min())
 
     model, printed = load_model(tmp_path / "study"), pd.read_csv(io.StringIO(run("predict", *new).stdout), sep="\t")
-    assert model.predictor.bands.rule_out < model.predictor.bands.rule_in == model.threshold
-    assert (printed["band"] == "rule out").equals(printed["p_1"] < model.predictor.bands.rule_out)
+    assert model.bands.rule_out < model.bands.rule_in == model.threshold
+    assert (printed["band"] == "rule out").equals(printed["p_1"] < model.bands.rule_out)
 
 
 @pytest.mark.filterwarnings("ignore::arise_jax.FindingWarning")
@@ -106,7 +106,7 @@ def test_a_fold_that_is_aimed_afterwards_calls_as_a_model_with_those_aims_does(l
 def test_one_aim_gives_one_cutoff():
     (X, y, _), (new, truth, _) = clinic(0, 0.7), clinic(1, 0.7, n=900)
     result = auto(X, np.where(y, "x", "y"), sensitivity=0.95, positive_class="x")
-    assert result.model.predictor.bands is None
+    assert result.model.bands is None
     assert "band" not in result.predictions
     assert result.bands.at["positive", "of_cases"] == pytest.approx(result.scores.at["sensitivity", "estimate"])
     validation = validate_model(result.model, new, np.where(truth, "x", "y"), prevalence=0.1)

@@ -157,6 +157,8 @@ class _Scored:
     @property
     def lines_on_cutoffs(self) -> Iterator[str]:
         """What the console says of the bands, and of the specificity at the asked sensitivity. Not public."""
+        if self.model.bands is not None:
+            yield "With two cutoffs, those scores count only a sample that is ruled in as positive."
         if self.settings["sensitivity"] is not None:
             title, _, style = self.presentation.metric("specificity_at_sensitivity")
             estimate, *limits = self.scores.loc["specificity_at_sensitivity"]

@@ -45,6 +45,15 @@ def _estimate_only(monkeypatch):
     monkeypatch.setattr(permutation, "_SHUFFLES", 2)
 
 
+@pytest.fixture
+def _unrounded_points(monkeypatch):
+    """For a test that compares a scorecard with the linear model that it was made from."""
+    from arise_jax.model import scorecard
+
+    for name in ("POINT_DECIMALS", "_SLOPE_DIGITS", "_INTERCEPT_DECIMALS"):
+        monkeypatch.setattr(scorecard, name, 12)
+
+
 @pytest.fixture(scope="module")
 def _one_figure():
     """For a module that writes many reports. Figures and workbooks would be most of its time, and have own tests."""

@@ -93,7 +93,7 @@ def test_the_stored_model_predicts_as_it_did(study, folder, clinical, with_clini
     model, (X, _), given = load_model(folder / "model.json"), patients(1), clinical if with_clinical else None
     assert (model.outcome, model.horizon, model.classes) == ("ordinal", None, [])
     predicted = model.predict(X, clinical=given)
-    assert predicted.columns.tolist() == COLUMNS
+    assert predicted.columns.tolist() == [*COLUMNS, "score"]
     pd.testing.assert_frame_equal(predicted, study.model.predict(X, clinical=given), check_exact=True)
 
 

@@ -22,7 +22,7 @@ from arise_jax.compute.plans import Plan, Request, side_by_side
 from arise_jax.compute.runtime import Runtime
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.outcomes.scores import classification_metrics
-from arise_jax.data.preparation.learned import PanelScaling
+from arise_jax.data.preparation.learned import Mending, PanelScaling, Standardising
 from arise_jax.data.splits import Split
 from arise_jax.kernels.ties import TOLERANCE
 from arise_jax.support.foreign import check_classifier
@@ -63,7 +63,7 @@ class ScoreJudge(Judge):
     """The score on the robust view, for survival or a quantity."""
 
     def calls(self, cohort: Cohort, found: FoldPath, budgets: Sequence[int]) -> Plan[np.ndarray]:
-        train, test = _scaled_path(cohort, found.split, found.path)
+        train, test = _prepared_path(cohort, found, Mending)
         outcome = cohort.graded.take(found.split.train)
         models = yield from side_by_side([fitting_score(_blanked(train, size), outcome) for size in budgets])
         return np.array([model.linear_scores(test).T for model in models])
@@ -74,7 +74,7 @@ class DiscriminantJudge(Judge):
     """The discriminant without its calibration, so that each prefix costs one fit."""
 
     def calls(self, cohort: Cohort, found: FoldPath, budgets: Sequence[int]) -> Plan[np.ndarray]:
-        train, test = _scaled_path(cohort, found.split, found.path)
+        train, test = _prepared_path(cohort, found, Mending)
         labels = cohort.labels.take(found.split.train)
         fits = [
             calibrated_discriminant(_blanked(train, size), labels.y, [], CORRELATION_WEIGHT, cohort.holds_views)
@@ -89,16 +89,19 @@ class DiscriminantJudge(Judge):
 class LogisticJudge(Judge):
     def calls(self, cohort: Cohort, found: FoldPath, budgets: Sequence[int]) -> Plan[np.ndarray]:
         yield from ()  # all its work is on the host
-        train, test = _scaled_path(cohort, found.split, found.path)
+        train, test = _prepared_path(cohort, found, Standardising)
         model = BalancedLogistic()
         y = cohort.labels.y[found.split.train]
         return np.array([[model.fit(train[:, :size], y).predict(test[:, :size])] for size in budgets])
 
 
-def _scaled_path(cohort: Cohort, split: Split, path: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The training and the held-out values of the path's features, as a learner would get them."""
-    scaling, train = PanelScaling.learn(cohort, path, split.train)
-    return train, scaling.apply_to_rows(cohort, path, split.test)
+def _prepared_path(
+    cohort: Cohort, found: FoldPath, last_step: type[Mending | Standardising]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The training and the held-out values of the path's features, as a learner would fit them."""
+    scaling, train = PanelScaling.learn(cohort, found.path, found.split.train, standardises=False)
+    step = last_step.learn(train)
+    return step.apply(train), step.apply(scaling.apply_to_rows(cohort, found.path, found.split.test))
 
 
 def _blanked(values: np.ndarray, size: int) -> np.ndarray:

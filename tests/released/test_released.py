@@ -35,8 +35,6 @@ def _logistic_by_default(monkeypatch):
 @pytest.fixture
 def _unrounded(monkeypatch):
     """The release rounded nothing, let a curve be flat, and drew its lines beyond the training range."""
-    for name in ("POINT_DECIMALS", "_SLOPE_DIGITS", "_INTERCEPT_DECIMALS"):
-        monkeypatch.setattr(scorecard, name, 12)
     monkeypatch.setattr(scorecard.ScorecardClassifier, "as_printed", lambda _, threshold: threshold)
     monkeypatch.setattr(logistic, "LEAST_SLOPE", 0)
     monkeypatch.setattr(logistic, "_PRIOR_DIGITS", 12)
@@ -44,7 +42,7 @@ def _unrounded(monkeypatch):
     monkeypatch.setattr(learned, "_stand_ins", finite_medians)
 
 
-@pytest.mark.usefixtures("_logistic_by_default", "_unrounded")
+@pytest.mark.usefixtures("_logistic_by_default", "_unrounded", "_unrounded_points")
 @pytest.mark.parametrize("case", cases.STUDIES, ids=lambda case: case.__name__)
 def test_a_seeded_study_gives_what_the_release_gave(case):
     assert_as_recorded(cases.of_study(case()), case.__name__)

@@ -12,6 +12,7 @@ from arise_jax.learners.training import Training
 from arise_jax.selection.judges import DiscriminantJudge, FoldPath
 
 
+@pytest.mark.usefixtures("_unrounded_points")
 @pytest.mark.parametrize(("n_classes", "positive_class"), [(2, 0), (2, 1), (3, None)])
 def test_the_discriminant_judges_each_prefix_as_the_learner_would(n_classes, positive_class):
     rng = np.random.default_rng(0)

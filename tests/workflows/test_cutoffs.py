@@ -74,7 +74,7 @@ def test_other_cutoffs_prevalence_and_positive_class_reuse_the_folds(tmp_path, m
         return run_jobs(cohort, jobs, runtime)
 
     monkeypatch.setattr(runner, "run_jobs", watched)
-    again = auto(X, y, out=tmp_path, **asked)
+    again = auto(X, y, out=tmp_path, overwrite=classifier == "discriminant", **asked)
     assert [len(job.fold.split.test) for job in jobs_run] == [0]
     for name in ("scores", "bands", "predictions", "comparison", "added_value"):
         pd.testing.assert_frame_equal(getattr(again, name), getattr(fresh, name), check_exact=True)

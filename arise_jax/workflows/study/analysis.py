@@ -53,6 +53,12 @@ class Analysis:
             return self.cohort
         return replace(self.cohort, outcome=self.cohort.outcome.for_folds())
 
+    @property
+    def question(self) -> str:
+        """A digest of the settings that are applied to the finished folds."""
+        asked = {"aims": self.methods.aims, "prevalence": self.prevalence, **self.cohort.outcome.settings}
+        return Fingerprint(asked).digest
+
     def fingerprint(self) -> Fingerprint:
         """All that decides the records. The aims and the prevalence are applied to them afterwards."""
         cohort = self.of_folds

@@ -108,9 +108,12 @@ class Progress:
         if not (self._path / _MANIFEST).exists():
             self.store(_MANIFEST, json.dumps(fingerprint.with_defaults, indent=1, allow_nan=False))
 
-    def finish(self) -> None:
-        if not self.is_finished:
-            self.store(_FINISHED, "")
+    def has_finished_for(self, question: str) -> bool:
+        return self.is_finished and self.read(_FINISHED) == question.encode()
+
+    def finish(self, question: str) -> None:
+        """`question` stands for the settings that its folds do not depend on."""
+        self.store(_FINISHED, question)
 
     def store(self, name: str, text: str) -> None:
         self.folder.store(f"{self._name}/{name}", text.encode())
@@ -146,11 +149,11 @@ def open_folder(path: Path, analysis: Analysis, overwrite: bool) -> Iterator[Pro
 
     with claimed(path, analysis.origin["input_paths"], require_room) as folder:
         own = Progress(folder, fingerprint.digest)
-        if overwrite and own.is_finished:
+        if overwrite and own.has_finished_for(analysis.question):
             own.remove()
         own.start(fingerprint)
         yield own
-        own.finish()
+        own.finish(analysis.question)
         for other in Progress.all_in(folder):
             if other.digest != own.digest and (overwrite or other.is_finished or not other.has_work):
                 other.remove()

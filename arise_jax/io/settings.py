@@ -53,6 +53,7 @@ class ReadSettings:
     label_pattern: str | None = None
     reserved: Collection[str] = field(default_factory=set)
     """The columns that describe the samples, and so are never features."""
+    accept: Sequence[str] = ()
     sheet: Sheet | None = None
     guesses: dict[str, str] | None = None
     """If given, an open orientation or measure is guessed instead of asked for, and entered here as an option."""
@@ -62,7 +63,7 @@ class ReadSettings:
         """From options that are named as the parameters of `read_data`. Those on other matters are passed over."""
         own: dict[str, Any] = {key: given[key] for key in ("samples_in", "zeros_missing", "decimal")}
         own |= {key: name_of(given[key]) for key in ("id", "feature_id", "measure", "rank")}
-        own |= {key: names_of(given[key]) for key in ("columns", "drop", "keep", "missing")}
+        own |= {key: names_of(given[key]) for key in ("columns", "drop", "keep", "missing", "accept")}
         return cls(given["sheet"], given["samples_sheet"], features=given.get("features", ()), **own)
 
     def __post_init__(self) -> None:

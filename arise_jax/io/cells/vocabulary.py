@@ -40,6 +40,8 @@ FEATURE = _any_of(
     r"s?[ _.-]?(id|identification|name|symbol|group|set.?id)?s?",
     r"name|symbol|hugo_symbol|id_ref|accession",
 )
+# These tell apart the measurements of one substance.
+VARIANT = _any_of(r"adduct(.?type)?|(ion(i[sz]ation)?.?)?mode|polarity|panel|platform")
 DESCRIPTION = _any_of(r".*(description|spectrum|taxonomy|lineage|smiles|inchi|formula|comment|note)s?")
 ANNOTATION = _any_of(
     r"chr(om(osome)?)?|start|end|strand|pos(ition)?|mapinfo|width",

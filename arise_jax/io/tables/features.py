@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress
 
 import numpy as np
@@ -20,7 +20,7 @@ from arise_jax.support.messages import InputError, counted, option, some
 UNNAMED = "unnamed"
 # The fly has genes called na and nan, so this list is short.
 _BLANKS = frozenset({"", "NA", "N/A", "#N/A", "---", "-"})
-_ROWS_STUDIED = 2000
+_ROWS_STUDIED, _MOST_IDENTIFIERS = 2000, 4
 _KINDS_BY_NAME = {
     "total or count of unassigned reads": (
         rf"(?i:{vocabulary.TOTAL.pattern})"
@@ -148,6 +148,29 @@ def names_from(table: Table, column: int, candidates: Sequence[int]) -> list[str
                 f"where {table.names[column]!r} is blank."
             )
     return [name or UNNAMED for name in names]
+
+
+def identifiers_among(columns: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    """Those of the columns about the features that hold IDs, the likeliest first."""
+    found = [name for name, cells in columns.items() if could_identify(name, cells)]
+    found.sort(key=lambda name: not _names_ids(name))
+    return {name: ["" if cell in _BLANKS else cell for cell in columns[name]] for name in found[:_MOST_IDENTIFIERS]}
+
+
+def could_identify(name: str, cells: Sequence[str]) -> bool:
+    """Whether a column says which feature a row is, and would say the same in another file. Row numbers would not."""
+    filled = [cell for cell in cells[:_ROWS_STUDIED] if cell not in _BLANKS]
+    if not filled or vocabulary.DESCRIPTION.fullmatch(name):
+        return False
+    if not all(map(str.isdecimal, filled)):
+        is_text = sum(map(is_number, filled)) < len(filled) / 2
+        is_named = _names_ids(name) or bool(vocabulary.VARIANT.fullmatch(name))
+        return is_text and (is_named or _identifies(filled))
+    numbers = np.array(filled, float)
+    if vocabulary.FEATURE.fullmatch(name) or "entrez" in name.lower():
+        return not (numbers[0] <= 1 and (np.diff(numbers) == 1).all())
+    # MaxQuant's id and MZmine's row ID number the rows of one export, of which some may have been filtered out since.
+    return _names_ids(name) and not name.startswith("#") and numbers.min() > max(len(cells), _ROWS_STUDIED)
 
 
 def with_repeats_numbered(names: list[str], notes: list[Note]) -> list[str]:

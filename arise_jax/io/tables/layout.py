@@ -38,7 +38,7 @@ class Table:
     measures: tuple[str, ...] = ()
     """These three name the maker's columns or measures, the best first. Those that the table lacks do not count."""
     feature_key: str | None = None
-    """In a long table, the column that tells features apart where their names repeat."""
+    """The column, or the row `above`, that tells features apart where their names repeat."""
     flags: list[Flag] = field(default_factory=list)
     """Over the columns if the samples are the rows, and otherwise over the rows."""
     controls: set[str] = field(default_factory=set)

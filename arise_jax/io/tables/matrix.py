@@ -53,6 +53,8 @@ class SampleMatrix:
     """The `row` and `column` in `stored`, the `text` and the `place` of each cell that should have been a number."""
     conflicts: dict[int, str] = field(default_factory=dict)
     """A message for each row of `stored` for which the file has contradictory values."""
+    identifiers: dict[str, list[str]] = field(default_factory=dict)
+    """The file's own IDs of the features, by column and the best first. Each has a cell for each column of `stored`."""
     rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     columns: np.ndarray = field(default_factory=lambda: np.empty(0, int))
 

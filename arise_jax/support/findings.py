@@ -31,6 +31,7 @@ class Code(StrEnum):
     CT_VALUES = "ct-values"
     BACKWARDS_MARKERS = "backwards-markers"
     FLAT_MARKERS = "flat-markers"
+    WEAK_PANEL = "weak-panel"
     NO_REFERENCE = "no-reference"
     OTHER_ASSAY = "other-assay"
     UNEVEN_LOSS = "uneven-loss"

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from arise_jax.io.cells.numbers import decimal_mark, doubts_of_thousands, is_word, parse_numbers
+from arise_jax.io.cells.limits import findings_on_limits
+from arise_jax.io.cells.numbers import beyond_limit, decimal_mark, doubts_of_thousands, is_value, is_word, parse_numbers
 from arise_jax.io.cells.vocabulary import composed
 from arise_jax.support.findings import Finding
 
@@ -36,7 +38,10 @@ class Cells(NamedTuple):
 
 
 class Numbers(NamedTuple):
-    """`values` is NaN for gaps and for words. `words` has the `row`, `column` and `text` of each word."""
+    """`values` is NaN for gaps and for words. `words` has the `row`, `column` and `text` of each word.
+
+    A value beyond a limit is no word. `doubts` has the findings on those, and on the decimal mark.
+    """
 
     values: np.ndarray
     words: pd.DataFrame
@@ -121,15 +126,16 @@ class Grid:
         return empty
 
     def kinds(self, missing: Collection[str] = ()) -> tuple[np.ndarray, np.ndarray]:
-        """Which cells are numbers, with either decimal mark, and which are words."""
+        """Which cells are numbers, with either decimal mark or beyond a limit; and which are words."""
         content, is_text = self._blocks()
         codes, texts = self._distinct_texts(content[is_text])
-        are_words = np.array([text not in missing and is_word(text) for text in texts], bool)
-        with_digits = np.array([text[-1].isdigit() for text in texts], bool)
+        are_values = np.array([is_value(text) for text in texts], bool)
+        are_words = ~are_values
+        are_words[are_words] = [text not in missing and is_word(text) for text in compress(texts, are_words)]
         words = np.zeros(content.shape, bool)
         words[is_text] = are_words[codes]
         numbers = ~np.isnan(content)
-        numbers[is_text] = (with_digits & ~are_words)[codes]
+        numbers[is_text] = are_values[codes]
         return numbers, words
 
     def text_columns(self, missing: Collection[str] = ()) -> np.ndarray:
@@ -146,6 +152,12 @@ class Grid:
         codes, texts = self._distinct_texts(content[rows, columns])
         mark = decimal_mark(texts, self.delimiter, decimal or self.mark)
         parsed, are_words = parse_numbers(texts, mark, missing)
+        limits = np.full(len(texts), np.nan)
+        limits[np.isnan(parsed)] = [beyond_limit(text, mark) for text in compress(texts, np.isnan(parsed))]
+        names_limit = ~np.isnan(limits)
+        is_read_as_limit = (names_limit & are_words)[codes]
+        are_words &= ~names_limit
+
         is_shared = np.may_share_memory(content, self.cells.content)
         in_place = is_shared and last_use and content.size > MANY_CELLS and not are_words.any()
         values = content.copy() if is_shared and not in_place else content
@@ -153,9 +165,13 @@ class Grid:
             is_text[rows, columns] = False
         values[rows, columns] = parsed[codes]
         blank_codes(values, missing, mark)
+        values[rows[is_read_as_limit], columns[is_read_as_limit]] = limits[codes[is_read_as_limit]]
+
         found = are_words[codes]
         words = {"row": rows[found], "column": columns[found], "text": np.array(texts, object)[codes[found]]}
-        warnings = doubts_of_thousands(texts) if mark == "." and decimal is None else []
+        warnings = doubts_of_thousands(texts, codes, (rows, columns)) if mark == "." and decimal is None else []
+        n_cells = np.bincount(codes, minlength=len(texts))[names_limit].tolist()
+        warnings += findings_on_limits(list(compress(texts, names_limit)), n_cells, values, missing)
         return Numbers(values, pd.DataFrame(words), warnings)
 
     def _blocks(self) -> tuple[np.ndarray, np.ndarray]:

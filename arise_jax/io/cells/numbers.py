@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from itertools import compress
 
 import numpy as np
 
+from arise_jax.data.preparation.extremes import CODES
+from arise_jax.io.cells.limits import Beyond, limit_in
+from arise_jax.io.cells.vocabulary import are
 from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.messages import InputError, option
 
@@ -22,6 +26,8 @@ _MISSING_NUMBER = re.compile(
     re.IGNORECASE,
 )
 _FEWEST_DOUBTFUL, _LARGEST_LOGARITHM = 5, 30
+_THREE_AFTER_POINT = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+_FEWEST_WHOLE = 3
 
 
 def _grammar(mark: str, grouping: str) -> re.Pattern[str]:
@@ -37,14 +43,38 @@ def is_number(text: str) -> bool:
     return bool(_GRAMMARS["."].fullmatch(text) or _GRAMMARS[","].fullmatch(text))
 
 
+def is_value(text: str) -> bool:
+    """Whether the text is a finite number with either decimal mark, or a value beyond a limit."""
+    if text.replace(".", "", 1).isdecimal():
+        return True
+    return (text[-1].isdigit() and is_number(text)) or beyond_limit(text, ".") is not None
+
+
 def is_word(text: str) -> bool:
-    """Whether the text is neither a number nor a spelling of a missing value."""
-    is_plain = text.replace(".", "", 1).isdecimal()
-    return not is_plain and not is_number(text) and not _MISSING_NUMBER.fullmatch(text)
+    """Whether the text is no number, no value beyond a limit, and no spelling of a missing value."""
+    return not (_MISSING_NUMBER.fullmatch(text) or is_value(text) or is_number(text))
+
+
+def beyond_limit(text: str, mark: str) -> float | None:
+    """The number for a value beyond a limit: the limit, or a stand-in if there is none. None for any other text.
+
+    >>> beyond_limit("< 0,5", ","), beyond_limit("*27.1", "."), round(beyond_limit("Undetermined", "."))
+    (0.5, 27.1, 40)
+    """
+    limit = limit_in(text)
+    if limit is None:
+        return None
+    if limit.kind is not Beyond.NUMBER:
+        return limit.stand_in
+    # A limit is often typed by hand, with another mark than the instrument's.
+    readings = (_number(limit.number, one) for one in (mark, *_GRAMMARS))
+    number = next((one for one in readings if one is not None), None)
+    # The limit in >999 must not pass for a code of a missing value.
+    return float(np.nextafter(number, np.inf)) if number is not None and number in CODES else number
 
 
 def parse_numbers(texts: Sequence[str], mark: str, missing: Collection[str] = ()) -> tuple[np.ndarray, np.ndarray]:
-    """The values, which are NaN for gaps and for words; and which texts are words."""
+    """The values, which are NaN for gaps and for words; and which texts are words. A limit is a word here."""
     parsed = [np.nan if text in missing else _number(text, mark) for text in texts]
     words = np.array([number is None for number in parsed], bool)
     return np.array(parsed, np.float64), words
@@ -70,7 +100,7 @@ def decimal_mark(texts: Iterable[str], delimiter: str, given: str | None) -> str
             raise InputError(f"The decimal mark must be '.' or ',', not {given!r}.")
         return given
     point_is_usual = delimiter != ";"
-    marked = [text for text in texts if "," in text or "." in text]
+    marked = [_without_sign(text) for text in texts if "," in text or "." in text]
     has_comma = any("," in text and is_number(text) for text in marked)
     if point_is_usual and not has_comma and any(map(_has_decimal_point, marked)):
         return "."
@@ -90,18 +120,45 @@ def decimal_mark(texts: Iterable[str], delimiter: str, given: str | None) -> str
     return max(votes, key=votes.__getitem__)
 
 
+def _without_sign(text: str) -> str:
+    """The number in a cell such as <0,5."""
+    limit = None if text[0].isdigit() else limit_in(text)
+    return text if limit is None else limit.number
+
+
 def _has_decimal_point(text: str) -> bool:
     return bool(_GRAMMARS["."].fullmatch(text) and not _GRAMMARS[","].fullmatch(text))
 
 
-def doubts_of_thousands(texts: Sequence[str]) -> list[Finding]:
-    """For text that was read with a decimal point by default. Small values would be logarithms, not thousands."""
+def doubts_of_thousands(texts: Sequence[str], codes: np.ndarray, places: Sequence[np.ndarray]) -> list[Finding]:
+    """For text that was read with a decimal point by default, where every point could as well separate thousands.
+
+    `texts` are distinct. For each cell, `codes` has its place among them, and `places` its row and its column.
+
+    A program that writes 16.923 as a decimal writes 950 as 950.000. So if both forms share rows and columns, as they
+    would in a table of counts, only the user can tell. In a table of several quantities, each keeps to one form.
+    """
     if any(_has_decimal_point(text) for text in texts if "." in text):
         return []
-    doubtful = [text for text in texts if re.fullmatch(r"\d{1,3}\.\d{3}", text)]
-    largest = max(doubtful, key=float, default="0")
-    if len(doubtful) < _FEWEST_DOUBTFUL or float(largest) < _LARGEST_LOGARITHM:
+    is_pointed = are(_THREE_AFTER_POINT, texts)
+    if not is_pointed.any():
+        return []
+    wholes = np.array([int(text) if text.isdecimal() and len(text) < 10 else 0 for text in texts])
+    largest = max(compress(texts, is_pointed), key=float)
+    # A whole number such as 1200 would have had a point too.
+    is_whole = (wholes > 0) & (wholes.max() < 1000)
+    beside = [np.isin(place, place[is_pointed[codes]]) for place in places]
+    mixed = np.unique(wholes[codes[is_whole[codes] & np.all(beside, axis=0)]])
+    ways = f"If the point separates thousands, give {option('decimal', ',')}."
+    if len(mixed) >= _FEWEST_WHOLE and mixed[-1] >= 100:
+        raise InputError(
+            f"Numbers such as {largest} stand among whole ones such as {mixed[-1]}, and every point has three digits "
+            f"after it. {ways} If it is the decimal mark, give {option('decimal', '.')}."
+        )
+    # Small values alone would be logarithms.
+    are_large = is_pointed.sum() >= _FEWEST_DOUBTFUL and float(largest) >= _LARGEST_LOGARITHM
+    has_hundreds = (is_whole & (wholes >= 100))[codes[np.any(beside, axis=0)]].any()
+    if not are_large and not has_hundreds:
         return []
     found = f"Every number with a point has three digits after it, as in {largest}. They were read as decimals."
-    ways = f"If the point separates thousands, give {option('decimal', ',')}."
     return [Finding(Code.DECIMAL_MARK, Action.DOUBTED, found, ways)]

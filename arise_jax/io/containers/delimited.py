@@ -19,6 +19,7 @@ import numpy as np
 
 from arise_jax.io.cells import vocabulary
 from arise_jax.io.cells.grid import Cells, Grid, Row, cells_of, padded
+from arise_jax.io.cells.limits import limit_in
 from arise_jax.io.cells.numbers import USUAL_GAPS, decimal_mark, parse_numbers
 from arise_jax.io.cells.text import MOST_BYTES, check_size, decode, unpacked, with_the_rest
 from arise_jax.io.settings import ReadSettings
@@ -274,7 +275,9 @@ def _types_from(piece: Grid, settings: ReadSettings) -> _ColumnTypes | None:
     except InputError:
         return None
     is_settled = settings.decimal or _has_marks(written)
-    types = _ColumnTypes(is_numeric, mark if is_settled else None, frozenset([*USUAL_GAPS, *settings.missing]))
+    # A limit stays text even where the user calls it missing, so that a finding can count such cells.
+    gaps = frozenset([*USUAL_GAPS, *(text for text in settings.missing if not limit_in(text))])
+    types = _ColumnTypes(is_numeric, mark if is_settled else None, gaps)
     return types if numbers[:, is_numeric].any() else None
 
 

@@ -1,0 +1,95 @@
+"""Values that lie beyond an assay's limit, where the limit is not known: "<LOD", ">ULOQ" or qPCR's "Undetermined".
+
+Such a value is only low or high. In a matrix it has a stand-in: a round number whose last bits mark its side, much as
+R marks NA in the bits of a NaN. To other programs it is that number, and the mark outlasts any slicing or joining of
+tables. Each training set moves the stand-ins just beyond its own measurements, and a model remembers where. So no
+result depends on the number that a stand-in had in its file.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from arise_jax.support.schema import Vector
+
+LOW, HIGH = -1, 1
+# A stand-in has 9 significant bits. The other 44 are its mark, which adds less than 1e-10 of its size.
+_SIGNIFICANT_BITS, _MARK_BITS = 9, 44
+_LOW_MARK, _HIGH_MARK = 0x2B6D8, 0x4D358
+# The last 4 bits are not compared, since a mean or a parser may change them. One measurement in 5e11 looks marked.
+_COMPARED = 2**_MARK_BITS - 2**4
+# It stands for 0, which has no bits to mark, and which may be a missing value.
+_NEARLY_ZERO = 2.0**-100
+_CELLS_AT_ONCE = 2**16
+
+
+def marked(values: np.ndarray | float, sides: np.ndarray | int) -> np.ndarray:
+    """The values, with stand-ins of about their size wherever `sides` is `LOW` or `HIGH`. A gap stays one."""
+    is_marked = np.not_equal(sides, 0) & np.isfinite(values)
+    if not is_marked.any():
+        return np.asarray(values)
+    fractions, exponents = np.frexp(np.where(is_marked, values, 0.0))
+    rounded = np.ldexp(np.round(np.ldexp(fractions, _SIGNIFICANT_BITS)), exponents - _SIGNIFICANT_BITS)
+    bits = np.where(rounded == 0, _NEARLY_ZERO, rounded).view(np.int64)
+    stand_ins = np.asarray(bits | np.where(np.equal(sides, LOW), _LOW_MARK, _HIGH_MARK)).view(np.float64)
+    return np.where(is_marked, stand_ins, values)
+
+
+def sides_of(values: np.ndarray) -> np.ndarray:
+    """`LOW` or `HIGH` for each stand-in, and 0 for any other value."""
+    marks = np.asarray(values, np.float64).view(np.int64) & _COMPARED
+    return (marks == _HIGH_MARK & _COMPARED).astype(np.int8) - (marks == _LOW_MARK & _COMPARED)
+
+
+def has_stand_ins(values: np.ndarray) -> bool:
+    """It looks at a few rows at a time, since the matrix may fill most of the memory."""
+    if not isinstance(values, np.ndarray) or values.dtype != np.float64:
+        return False
+    rows = values.T if values.strides[0] < values.strides[-1] else values
+    step = 1 + _CELLS_AT_ONCE * len(rows) // max(1, rows.size)
+    return any(sides_of(rows[start : start + step]).any() for start in range(0, len(rows), step))
+
+
+def measured(values: np.ndarray) -> np.ndarray:
+    """The values with gaps in the place of stand-ins."""
+    return np.where(sides_of(values) == 0, values, np.nan) if has_stand_ins(values) else values
+
+
+class StandIns(NamedTuple):
+    """The number that a low value of each feature counts as, and that of a high one."""
+
+    low: Vector
+    high: Vector
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> Self:
+        """One or two standard deviations beyond the measurements. They are round, and so show no sample's value."""
+        known = np.ma.masked_invalid(measured(values))
+        lowest, highest = known.min(axis=0).filled(0), known.max(axis=0).filled(0)
+        without_spread = np.where(highest != 0, np.abs(highest) / 2, 1)
+        spreads = np.where(highest > lowest, known.std(axis=0).filled(0), without_spread)
+        # A finer step would be lost when the number is marked.
+        finest = np.maximum(-lowest, highest) * 2.0 ** (2 - _SIGNIFICANT_BITS)
+        steps = 2 ** np.round(np.log2(np.maximum(spreads, finest)))
+        low, high = (np.floor(lowest / steps) - 1) * steps, (np.ceil(highest / steps) + 1) * steps
+        # An amount cannot be negative.
+        return cls(np.where(lowest >= 0, np.maximum(low, 0), low), high)
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        """The values with these stand-ins in the place of their own."""
+        sides = sides_of(values)
+        return marked(np.select([sides == LOW, sides == HIGH], [self.low, self.high], values), sides)
+
+
+def placed(values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """The matrix with the stand-ins that those rows teach. It is copied only if it has any."""
+    return StandIns.of(values[rows]).apply(values) if has_stand_ins(values) else values
+
+
+def in_order(values: np.ndarray) -> np.ndarray:
+    """As `placed`, but a stand-in that already lies beyond its feature's measurements stays, as a Ct of 40 does."""
+    if not has_stand_ins(values):
+        return values
+    sides, known = sides_of(values), measured(values)
+    is_among = np.where(sides == LOW, values > np.fmin.reduce(known) + 2 * _NEARLY_ZERO, values < np.fmax.reduce(known))
+    return np.where(is_among, placed(values), values)

@@ -1,0 +1,135 @@
+"""Cells that say that a value lies beyond a limit of the assay. Such a value is low or high, and not missing."""
+
+import re
+from collections.abc import Collection, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+import numpy as np
+
+from arise_jax.data.beyond import HIGH, LOW, marked, measured
+from arise_jax.support.findings import Action, Code, Finding
+from arise_jax.support.messages import counted, option, some
+
+CYCLES = 40
+_LESS, _MORE = r"<=?|=<|≤|＜", r">=?|=>|≥|＞"
+_NAME = (
+    r"(the )?([lu]?lo[dq]|lor|[lmu]?[dqr]l|lld|min|max|(standard |std\.? |fit )?curve( range)?|range"
+    r"|((lower|upper) )?((detection|quanti(fic|t)ation) )?limit( of (detection|quanti(fic|t)ation))?|detection( range)?)"
+)
+_AMOUNT = r"(?P<number>[-+−]?[.,]?\d([\d.,'’\s]*\d)?(e[-+]?\d+)?)"
+_UNIT = r"(\s*(%|[a-zµμ]+/[a-zµμ]+|[munpfµμ]m|[↓↑]))?"
+_IN_BRACKETS = r"(\s*\([^()]*\))?"
+# Bio-Plex puts a star before a value that it has extrapolated beyond its standards.
+WITH_NUMBER = rf"({_LESS}|{_MORE}|\*)\s*{_AMOUNT}{_UNIT}"
+
+
+class Beyond(Enum):
+    """What a cell says."""
+
+    NUMBER = auto()
+    """It gives the limit, or an estimate beyond it."""
+    BELOW = auto()
+    ABOVE = auto()
+    NO_CT = auto()
+    """There is too little for qPCR to detect, which is a high Ct."""
+    UNDETECTED = auto()
+    """It is low, unless the table holds Ct values."""
+
+
+PATTERNS = {
+    Beyond.NUMBER: WITH_NUMBER,
+    Beyond.BELOW: rf"(({_LESS})\s*|below[ _]){_NAME}{_IN_BRACKETS}|oor\s*<|<\s*oor|bl?l[dq]|bl?lo[dq]|b[dq]l",
+    Beyond.ABOVE: rf"(({_MORE})\s*|above[ _]){_NAME}{_IN_BRACKETS}|oor\s*>|>\s*oor|alq|aloq|aql",
+    Beyond.NO_CT: r"undetermined|undet\.?|no[ _]?(c[tqp]|amp(lification)?)",
+    Beyond.UNDETECTED: r"nd|n\.\s?d\.?|not[ _]detect(ed|able)|undetect(ed|able)|non-?detect(s?|ed|able)",
+}
+"""For whole cells, in any letter case. The scorecard's R script uses them too."""
+SIDES = {Beyond.BELOW: LOW, Beyond.UNDETECTED: LOW, Beyond.ABOVE: HIGH, Beyond.NO_CT: HIGH}
+_ANY = re.compile("|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in PATTERNS.items()), re.IGNORECASE)
+_STAND_INS = {
+    kind: float(marked(CYCLES if kind is Beyond.NO_CT else max(0, side), side)) for kind, side in SIDES.items()
+}
+_USUAL_CT, _HIGHEST_CT = (10, 45), 60
+_CELLS_STUDIED, _FEWEST_TO_STOP = 10_000, 20
+
+
+class Limit(NamedTuple):
+    kind: Beyond
+    number: str = ""
+    """As it is written."""
+
+    @property
+    def stand_in(self) -> float:
+        """For a cell without a number. It may yet have to be moved beyond its feature's measurements."""
+        return _STAND_INS[self.kind]
+
+
+def limit_in(text: str) -> Limit | None:
+    """What the cell says of a limit, if anything.
+
+    >>> limit_in("< 0,5").number, limit_in("OOR >").kind.name, limit_in("LOD")
+    ('0,5', 'ABOVE', None)
+    """
+    found = _ANY.fullmatch(text)
+    return found and Limit(Beyond[str(found.lastgroup)], found["number"] or "")
+
+
+def findings_on_limits(
+    texts: Sequence[str], counts: Sequence[int], values: np.ndarray, missing: Collection[str] = ()
+) -> list[Finding]:
+    """`texts` are the distinct cells that name a limit, and `counts` their numbers among all these `values`."""
+    by_kind: dict[Beyond, list[str]] = {}
+    for text in texts:
+        if text not in missing and (limit := limit_in(text)):
+            by_kind.setdefault(limit.kind, []).append(text)
+    n_cells = dict(zip(texts, counts, strict=True))
+
+    def cells(spellings: list[str]) -> str:
+        return f"{counted(int(sum(n_cells[text] for text in spellings)), 'cell')} ({some(spellings, 4)})"
+
+    findings = []
+    if blanked := [text for text in texts if text in missing]:
+        found = (
+            f"{option('missing')} blanks {cells(blanked)} that lie beyond a limit of the assay. They then count as "
+            "typical values, and a marker that is undetected in one class is lost."
+        )
+        findings.append(Finding(Code.BEYOND_LIMIT, Action.DOUBTED, found, "Without it they are read as low or high."))
+    if by_kind:
+        readings = "; ".join(f"{cells(spellings)} as {_READINGS[kind]}" for kind, spellings in by_kind.items())
+        found = "Some values lie beyond a limit of the assay, and so are low or high, not missing."
+        findings.append(Finding(Code.BEYOND_LIMIT, Action.MENDED, found, f"Read {readings}."))
+        findings += _doubts_of_side(by_kind, values)
+    return findings
+
+
+_READINGS = {
+    Beyond.NUMBER: "the number in the cell",
+    Beyond.BELOW: "lower than every measurement",
+    Beyond.UNDETECTED: "undetected, and so lower than every measurement",
+    Beyond.ABOVE: "higher than every measurement",
+    Beyond.NO_CT: "a Ct higher than every measured one",
+}
+
+
+def _doubts_of_side(by_kind: dict[Beyond, list[str]], values: np.ndarray) -> list[Finding]:
+    """Too little to detect is a high Ct but a low amount, so the word must suit the table's numbers."""
+    studied = measured(values.flat[:: 1 + values.size // _CELLS_STUDIED])
+    known = studied[np.isfinite(studied)]
+    if not len(known):
+        return []
+    are_like_ct = np.mean((known > _USUAL_CT[0]) & (known < _USUAL_CT[1])) > 0.9
+    if Beyond.NO_CT in by_kind and not are_like_ct:
+        found = (
+            f"{some(by_kind[Beyond.NO_CT])} was read as a high Ct or ΔCt, but the numbers run from {known.min():.3g} "
+            f"to {known.max():.3g}, as Ct values do not."
+        )
+        ways = "If a higher number means more here, as for relative quantities, write <LOD in those cells."
+        are_amounts = np.mean(known > _HIGHEST_CT) > 0.1
+        return [Finding(Code.LIMIT_SIDE, Action.STOPPED if are_amounts else Action.DOUBTED, found, ways)]
+    if Beyond.UNDETECTED in by_kind and are_like_ct:
+        found = f"{some(by_kind[Beyond.UNDETECTED])} is low among amounts, but these numbers could be Ct values."
+        ways = "If they are, write Undetermined in those cells, which is read as high."
+        action = Action.STOPPED if len(known) >= _FEWEST_TO_STOP else Action.DOUBTED
+        return [Finding(Code.LIMIT_SIDE, action, found, ways)]
+    return []

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from arise_jax.data.beyond import in_order
 from arise_jax.io.cells.numbers import is_number
 from arise_jax.io.cells.vocabulary import composed
 from arise_jax.io.matrices import open_matrix, open_sheet
@@ -18,7 +19,7 @@ from arise_jax.io.samples.joining import check_distinct, join
 from arise_jax.io.settings import ReadSettings, Sheet, name_of, names_of
 from arise_jax.io.tables.features import chosen_features, with_repeats_numbered, without_sheet_columns
 from arise_jax.io.tables.matrix import SampleMatrix
-from arise_jax.support.findings import Audit, Finding, Note
+from arise_jax.support.findings import Audit, Finding, Note, require_none_stopped
 from arise_jax.support.messages import InputError, blamed_on_input, counted, option, some
 
 _COST = re.compile(r"cost|price", re.IGNORECASE)
@@ -161,6 +162,7 @@ def read_data(
     groups = _categories(found, group, "group")
     batches, sites = _categories(found, batch, "batch"), _categories(found, site, "site")
     remarks = audit.remarks_among(found.notes)
+    require_none_stopped(audit.findings)
     if group is None and (y is not None or not features):
         sources = [one.to_numpy(str) for one in (sites, batches) if one is not None]
         groups = sampling.found_patients(found, settings, X, y, sources, audit)
@@ -203,7 +205,7 @@ def frame_of(matrix: SampleMatrix, path: Path, settings: ReadSettings) -> pd.Dat
     if settings.features:
         as_asked = {composed(name): name for name in settings.features}
         names = [as_asked.get(name, name) for name in names]
-    return pd.DataFrame(values, matrix.index, names, copy=False)
+    return pd.DataFrame(in_order(values), matrix.index, names, copy=False)
 
 
 def _checked_labels(labels: pd.Series, matrix: SampleMatrix, by_pattern: bool) -> pd.Series:

@@ -43,6 +43,8 @@ class Code(StrEnum):
     REPEATS = "repeats"
     DEPTH = "depth"
     COUNTS = "counts"
+    LIMIT_SIDE = "limit-side"
+    BEYOND_LIMIT = "beyond-limit"
     MISSING_CODES = "missing-codes"
     QUALITY_FLAGS = "quality-flags"
     QC_SAMPLES = "qc-samples"

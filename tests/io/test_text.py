@@ -88,7 +88,7 @@ def test_gzip(read):
         (CLEAN.replace(",b", ",class"), "2 columns are named"),
         (CLEAN.replace(",y,", ",,"), "missing for 1 sample, first on line 3"),
         (CLEAN.replace(",y,", ",X,"), "differ only in spelling: 'x', 'X'"),
-        (CLEAN.replace("1200", "<LOD"), r"'b' must hold numbers, but has '<LOD' on line 2.*missing='<LOD'"),
+        (CLEAN.replace("1200", "clot"), r"'b' must hold numbers, but has 'clot' on line 2.*missing='clot'"),
         (CLEAN.replace("1200", '"1,2"'), "'1,2' on line 2"),
         (CLEAN.replace(",7", ""), "Line 4 has 3 cells"),
         (CLEAN.replace(",7", ",7,8"), "Line 4 has 5 cells"),
@@ -106,7 +106,7 @@ def test_mistakes_are_named(read, content, message):
 def test_options_settle_what_the_file_leaves_open(read):
     assert read("class;a\nx;1,200\ny;17\n", decimal=",").X["a"].tolist() == [1.2, 17]
     assert read("class;a\nx;1,200\ny;17\n", decimal=".").X["a"].tolist() == [1200, 17]
-    assert read(CLEAN.replace("1200", "<LOD"), missing=["<LOD"]).X["b"].isna().tolist() == [True, True, False]
+    assert read(CLEAN.replace("1200", "clot"), missing=["clot"]).X["b"].isna().tolist() == [True, True, False]
     assert read(CLEAN, drop=["M*"]).X.columns.tolist() == ["b"]
     with pytest.raises(ValueError, match="matches no column"):
         read(CLEAN, drop=["c"])

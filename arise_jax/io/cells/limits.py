@@ -15,7 +15,8 @@ CYCLES = 40
 _LESS, _MORE = r"<=?|=<|≤|＜", r">=?|=>|≥|＞"
 _NAME = (
     r"(the )?([lu]?lo[dq]|lor|[lmu]?[dqr]l|lld|min|max|(standard |std\.? |fit )?curve( range)?|range"
-    r"|((lower|upper) )?((detection|quanti(fic|t)ation) )?limit( of (detection|quanti(fic|t)ation))?|detection( range)?)"
+    r"|((lower|upper) )?((detection|quanti(fic|t)ation) )?limit( of (detection|quanti(fic|t)ation))?"
+    r"|detection( range)?)"
 )
 _AMOUNT = r"(?P<number>[-+−]?[.,]?\d([\d.,'’\s]*\d)?(e[-+]?\d+)?)"
 _UNIT = r"(\s*(%|[a-zµμ]+/[a-zµμ]+|[munpfµμ]m|[↓↑]))?"

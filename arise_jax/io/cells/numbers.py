@@ -144,9 +144,10 @@ def doubts_of_thousands(texts: Sequence[str], codes: np.ndarray, places: Sequenc
     if not is_pointed.any():
         return []
     wholes = np.array([int(text) if text.isdecimal() and len(text) < 10 else 0 for text in texts])
-    largest = max(compress(texts, is_pointed), key=float)
-    # A whole number such as 1200 would have had a point too.
-    is_whole = (wholes > 0) & (wholes.max() < 1000)
+    pointed = list(compress(texts, is_pointed))
+    smallest, largest = min(pointed, key=float), max(pointed, key=float)
+    # Beside 1.200, a whole number such as 1500 would have had a point too.
+    is_whole = (wholes > 0) & (wholes.max() < 1000 * float(smallest))
     beside = [np.isin(place, place[is_pointed[codes]]) for place in places]
     mixed = np.unique(wholes[codes[is_whole[codes] & np.all(beside, axis=0)]])
     ways = f"If the point separates thousands, give {option('decimal', ',')}."

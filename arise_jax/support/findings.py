@@ -63,6 +63,8 @@ class Code(StrEnum):
     UNKNOWN_CATEGORY = "unknown-category"
     UNEVEN_SITES = "uneven-sites"
     UNEVEN_FILES = "uneven-files"
+    UNEVEN_WELLS = "uneven-wells"
+    ABSENT_AS_ZERO = "absent-as-zero"
     NO_COUNTS = "no-counts"
     QUALITY_WARNINGS = "quality-warnings"
     OUTLIERS = "outliers"

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arise_jax.data.beyond import in_order
+from arise_jax.data.identity import Identity, identities_of, with_identities
 from arise_jax.io.cells.numbers import is_number
-from arise_jax.io.cells.vocabulary import composed
 from arise_jax.io.matrices import open_matrix, open_sheet
 from arise_jax.io.samples import sampling
 from arise_jax.io.samples.columns import OutcomeColumns, categories, covariate, is_cls, text_column
 from arise_jax.io.samples.joining import check_distinct, join
 from arise_jax.io.settings import ReadSettings, Sheet, name_of, names_of
-from arise_jax.io.tables.features import chosen_features, with_repeats_numbered, without_sheet_columns
+from arise_jax.io.tables.features import chosen_features, without_sheet_columns
 from arise_jax.io.tables.matrix import SampleMatrix
+from arise_jax.io.tables.naming import named_frame
 from arise_jax.support.findings import Audit, Finding, Note, require_none_stopped
 from arise_jax.support.messages import InputError, blamed_on_input, counted, option, some
 
@@ -201,11 +201,7 @@ def frame_of(matrix: SampleMatrix, path: Path, settings: ReadSettings) -> pd.Dat
     values = matrix.values()
     if settings.zeros_missing:
         values[values == 0] = np.nan
-    names = with_repeats_numbered(matrix.features, matrix.notes)
-    if settings.features:
-        as_asked = {composed(name): name for name in settings.features}
-        names = [as_asked.get(name, name) for name in names]
-    return pd.DataFrame(in_order(values), matrix.index, names, copy=False)
+    return named_frame(matrix, values, settings.features)
 
 
 def _checked_labels(labels: pd.Series, matrix: SampleMatrix, by_pattern: bool) -> pd.Series:
@@ -253,6 +249,7 @@ def with_blocks(
     check_distinct(ids, places, "the first matrix", "Blocks are joined by sample ID.")
     sheet = Sheet(pd.DataFrame({"sample": ids}, dtype=object), places, {}, is_first_matrix=True)
     matrices, notes = {own_name: data.X}, list(data.notes)
+    identities = identities_of(data.X)
     for name, path in files.items():
         wanted = [one.removeprefix(f"{name}:") for one in settings.features if one.startswith(f"{name}:")]
         if settings.features and not wanted:
@@ -263,11 +260,13 @@ def with_blocks(
             X = frame_of(matrix, path, own)
         remarks = audit.remarks_among([_of_block(name, note) for note in matrix.notes])
         matrices[name] = X.reindex(data.X.index).add_prefix(f"{name}:")
+        for column, identity in identities_of(X).items():
+            identities[f"{name}:{column}"] = Identity(f"{name}:{identity.name}", identity.ids)
         notes.append(f"Read {counted(X.shape[1], 'feature')} of the block {name!r}, for {counted(len(X), 'sample')}.")
         notes += remarks
         if len(X) < len(ids):
             notes.append(f"The block {name!r} lacks {some(data.X.index.difference(X.index, sort=False), 30)}.")
-    joined = pd.concat(matrices.values(), axis=1)
+    joined = with_identities(pd.concat(matrices.values(), axis=1), identities)
     blocks = np.repeat(list(matrices), [X.shape[1] for X in matrices.values()])
     findings = [*data.findings, *audit.findings]
     notes += map(str, audit.findings)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from arise_jax.data.identity import names_in_file, unversioned
 from arise_jax.io.cells.vocabulary import are, composed
 from arise_jax.support.messages import InputError, option, some
 
@@ -74,13 +75,12 @@ class ReadSettings:
         return np.fromiter((name in self.reserved for name in names), bool)
 
     def wanted(self, names: Sequence[str]) -> np.ndarray:
-        """Which names are among `features`, as they are or as repeats that were numbered."""
-        return np.fromiter((name in self._wanted_names for name in names), bool)
+        """Which names are among `features`, as they are, as repeats, or in another Ensembl version."""
+        return np.fromiter((unversioned(name) in self._wanted_names for name in names), bool)
 
     @cached_property
     def _wanted_names(self) -> set[str]:
-        names = {composed(name) for name in self.features}
-        return names | {re.sub(r" \(\d+\)$", "", name) for name in names}
+        return {name for feature in self.features for name in names_in_file(composed(feature))}
 
     def chosen(self, names: Sequence[str]) -> np.ndarray:
         """Which columns `columns` and `drop` leave."""

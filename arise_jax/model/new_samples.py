@@ -14,6 +14,7 @@ from arise_jax.data.preparation.terms import Term
 from arise_jax.data.preparation.transform import Transform
 from arise_jax.data.values import dense
 from arise_jax.model.familiarity import Familiarity, is_in_other_units
+from arise_jax.model.matching import under_model_names
 from arise_jax.model.sites import Way
 from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.messages import InputError, counted, option, some
@@ -80,12 +81,15 @@ class NewSamples(NamedTuple):
 
         An unfit sample gets values that can be computed with, so that it does not stop the others.
         """
-        given, names = model.whole_transform.with_gaps(self._required_values(model)), self.X.index
+        X, noticed = under_model_names(model, self.X, model.required_features)
+        given, names = model.whole_transform.with_gaps(_required_values(model, X)), X.index
         is_code = _is_missing_code(given, model)
-        mended = list(missing_codes(is_code, given, names, model.required_features))
+        mended = [finding for finding in noticed if finding.action is not Action.STOPPED]
+        mended += missing_codes(is_code, given, names, model.required_features)
         given[is_code] = np.nan
         values, lacks_reference = panel_values(given, model)
-        return values, [*_logarithms(given, model, familiarity, names), *_empty(values, lacks_reference, names)], mended
+        marks = [*_logarithms(given, model, familiarity, names), *_empty(values, lacks_reference, names)]
+        return values, [*_unidentified(noticed, len(X)), *marks], mended
 
     def terms(self, model: "PanelModel") -> tuple[pd.DataFrame, pd.DataFrame | None, list[Mark], list[Finding]]:
         """As `panel`, for the table of the batch and the covariates, and for that of the clinical predictors."""
@@ -134,23 +138,16 @@ class NewSamples(NamedTuple):
             raise InputError(f"{option('controls')} names {some(unknown)}, which is not among the samples.")
         return self.X.index.isin(np.atleast_1d(self.controls))
 
-    def _required_values(self, model: "PanelModel") -> np.ndarray:
-        if not isinstance(self.X, pd.DataFrame):
-            raise InputError("X must be a DataFrame, since features are matched by name.")
-        names = pd.Index(list(map(str, self.X.columns)), dtype=object)
-        absent = pd.Index(model.required_features, dtype=object).difference(names, sort=False).tolist()
-        if absent:
-            needs_totals = len(model.required_features) > len({*model.features, *model.reference_features})
-            why = " After log-CPM it needs all features, for each sample's total." * needs_totals
-            raise InputError(
-                f"The data lack {counted(len(absent), 'feature')} that the model needs: {some(absent, 40)}.{why}"
-            )
-        needed = self.X.set_axis(names, axis=1)[model.required_features]
-        if needed.columns.has_duplicates:
-            raise InputError(
-                f"Feature {some(needed.columns[needed.columns.duplicated()])} is repeated. Keep one column."
-            )
-        return dense(check_matrix(needed))
+
+def _required_values(model: "PanelModel", X: pd.DataFrame) -> np.ndarray:
+    absent = pd.Index(model.required_features, dtype=object).difference(X.columns, sort=False).tolist()
+    if absent:
+        needs_totals = len(model.required_features) > len({*model.features, *model.reference_features})
+        why = " After log-CPM it needs all features, for each sample's total." * needs_totals
+        raise InputError(
+            f"The data lack {counted(len(absent), 'feature')} that the model needs: {some(absent, 40)}.{why}"
+        )
+    return dense(check_matrix(X[model.required_features]))
 
 
 def name_off_scale(applies: np.ndarray, names: pd.Index, what: str = "values", verb: str = "lie") -> str:
@@ -204,6 +201,13 @@ def missing_codes(is_code: np.ndarray, given: np.ndarray, names: pd.Index, colum
         samples, features = names[is_code.any(axis=1)], np.array(columns)[is_code.any(axis=0)]
         about = tuple(map(str, samples)), tuple(map(str, features))
         yield Finding(Code.MISSING_CODES, Action.MENDED, found, "They count as missing.", *about)
+
+
+def _unidentified(noticed: list[Finding], n_samples: int) -> Iterator[Mark]:
+    for one in noticed:
+        if one.action is Action.STOPPED:
+            everyone = np.ones(n_samples, bool)
+            yield Mark(one.code, Gravity.WITHHELD, "repeated names taken in order", everyone, one.found, one.response)
 
 
 def _logarithms(given: np.ndarray, model: "PanelModel", familiarity: Familiarity, names: pd.Index) -> Iterator[Mark]:

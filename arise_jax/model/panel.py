@@ -95,6 +95,11 @@ class PanelModel:
     """What calibrating the `transferable` predictor needs. Only a scorecard has one."""
     calibration: Calibration | None = None
     """How it was moved to a new site or assay, if it was. Not public."""
+    feature_ids: dict[str, list[str]] | None = None
+    """The IDs that the study's file gave its features, by which they are found where another file repeats their names.
+
+    With None, as in models that were saved without it, repeats of a name are taken in their order. Not public.
+    """
     from_format_2: bool = False
     """Whether it was first saved in that format, in which any fitted part may be a look-up among training values."""
 

@@ -26,6 +26,8 @@ class Code(StrEnum):
     """The kinds of finding, with the gravest first. Users type these names, so they never change."""
 
     OFF_SCALE = "off-scale"
+    REPEATED_NAMES = "repeated-names"
+    OTHER_IDS = "other-ids"
     NEW_SITE = "new-site"
     TRAINING_SAMPLES = "training-samples"
     CT_VALUES = "ct-values"
@@ -69,6 +71,7 @@ class Code(StrEnum):
     QUALITY_WARNINGS = "quality-warnings"
     OUTLIERS = "outliers"
     FEW_SAMPLES = "few-samples"
+    ENSEMBL_VERSIONS = "ensembl-versions"
     DATE_NAMES = "date-names"
     TINY_VARIANCE = "tiny-variance"
 

@@ -1,19 +1,20 @@
 """A matrix's features: which column or row names them, and which of them are used, whatever file they came from."""
 
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import compress
 
 import numpy as np
 import pandas as pd
 
+from arise_jax.data.identity import numbered
 from arise_jax.io.cells import vocabulary
 from arise_jax.io.cells.numbers import is_number
 from arise_jax.io.makers.microbiome import nested_rows
 from arise_jax.io.settings import ReadSettings, matching, require_matches
 from arise_jax.io.tables.layout import Table
 from arise_jax.io.tables.matrix import Flag, SampleMatrix, left_out
+from arise_jax.io.tables.naming import distinct_names
 from arise_jax.support.findings import Action, Code, Finding, Note
 from arise_jax.support.messages import InputError, counted, option, some
 
@@ -150,11 +151,18 @@ def names_from(table: Table, column: int, candidates: Sequence[int]) -> list[str
     return [name or UNNAMED for name in names]
 
 
-def identifiers_among(columns: Mapping[str, list[str]]) -> dict[str, list[str]]:
-    """Those of the columns about the features that hold IDs, the likeliest first."""
-    found = [name for name, cells in columns.items() if could_identify(name, cells)]
-    found.sort(key=lambda name: not _names_ids(name))
+def identifiers_among(columns: Mapping[str, list[str]], key: str | None = None) -> dict[str, list[str]]:
+    """Those of the columns about the features that hold IDs, the likeliest first. `key` is the maker's own."""
+    makers = [name for name in columns if key and vocabulary.letters(name) == vocabulary.letters(key)]
+    others = [name for name, cells in columns.items() if name not in makers and could_identify(name, cells)]
+    found = [*makers, *sorted(others, key=lambda name: _doubt_as_id(name, columns[name]))]
     return {name: ["" if cell in _BLANKS else cell for cell in columns[name]] for name in found[:_MOST_IDENTIFIERS]}
+
+
+def _doubt_as_id(name: str, cells: list[str]) -> tuple[bool, float]:
+    """A probe's ID comes before its gene's, which other probes share."""
+    top = cells[:_ROWS_STUDIED]
+    return not _names_ids(name), -round(len(set(top) - _BLANKS) / len(top), 2)
 
 
 def could_identify(name: str, cells: Sequence[str]) -> bool:
@@ -163,7 +171,8 @@ def could_identify(name: str, cells: Sequence[str]) -> bool:
     if not filled or vocabulary.DESCRIPTION.fullmatch(name):
         return False
     if not all(map(str.isdecimal, filled)):
-        is_text = sum(map(is_number, filled)) < len(filled) / 2
+        # MaxQuant lists the row numbers of its other tables, as in 4;5;9.
+        is_text = sum(is_number(cell.partition(";")[0]) for cell in filled) < len(filled) / 2
         is_named = _names_ids(name) or bool(vocabulary.VARIANT.fullmatch(name))
         return is_text and (is_named or _identifies(filled))
     numbers = np.array(filled, float)
@@ -173,31 +182,20 @@ def could_identify(name: str, cells: Sequence[str]) -> bool:
     return _names_ids(name) and not name.startswith("#") and numbers.min() > max(len(cells), _ROWS_STUDIED)
 
 
-def with_repeats_numbered(names: list[str], notes: list[Note]) -> list[str]:
-    """Number the repeats of a name, since gene symbols often repeat."""
-    taken = set(names)
-    if len(taken) == len(names):
-        return names
-    counts = Counter(names)
-    numbers: Counter[str] = Counter()
-    renamed = []
-    for name in names:
-        new = name
-        while counts[name] > 1 and new in taken:
-            numbers[name] += 1
-            new = f"{name} ({numbers[name]})"
-        taken.add(new)
-        renamed.append(new)
-    notes.append(f"Numbered the features of {counted(len(numbers), 'repeated name')} in order: {some(numbers)}.")
-    return renamed
+def with_repeats_numbered(names: list[str], _: list[Note]) -> list[str]:
+    return numbered(names)
 
 
 def chosen_features(matrix: SampleMatrix, settings: ReadSettings) -> SampleMatrix:
     """The matrix without what the user leaves out, and without what is no feature."""
     samples = matrix.sample_names if matrix.samples_in == "columns" else []
-    known = [*samples, *matrix.other_names, *matrix.features]
+    # One of the repeats of a name is left out by the name that it would get.
+    in_full = distinct_names(matrix) if settings.drop else []
+    known = [*samples, *matrix.other_names, *matrix.features, *in_full]
     for parameter in ("columns", "drop", "keep"):
         require_matches(known, getattr(settings, parameter), parameter)
+    if in_full:
+        matrix = matrix.of_features(~np.isin(in_full, list(set(settings.drop) - set(matrix.features))))
     if settings.features:
         matrix = matrix.of_features(settings.wanted(matrix.features))
     elif matrix.samples_in == "columns":

@@ -15,7 +15,15 @@ from arise_jax.io.cells import vocabulary
 from arise_jax.io.cells.grid import Numbers
 from arise_jax.io.samples.joining import best_match
 from arise_jax.io.settings import ReadSettings, compile_pattern, matching
-from arise_jax.io.tables.features import UNNAMED, is_bookkeeping, names_from, names_of_columns, naming_column
+from arise_jax.io.tables.features import (
+    UNNAMED,
+    could_identify,
+    identifiers_among,
+    is_bookkeeping,
+    names_from,
+    names_of_columns,
+    naming_column,
+)
 from arise_jax.io.tables.layout import Table
 from arise_jax.io.tables.matrix import Flag, SampleMatrix, left_out, text_frame
 from arise_jax.io.tables.measures import one_measure
@@ -60,7 +68,17 @@ def samples_as_rows(table: Table, settings: ReadSettings, ids: int | None) -> Sa
     )
     annotations = filter(None, compress(table.names, roles == Role.ANNOTATION))
     table.notes += left_out(annotations, "column", " about the samples", f" {option('keep')} makes one a feature.")
-    return _matrix(table, settings, names, roles, None if ids is None else table.body.column(ids))
+    matrix = _matrix(table, settings, names, roles, None if ids is None else table.body.column(ids))
+    offered = {"header": table.names, **table.above} if table.above else {}
+    matrix.identifiers = _identifiers(table, offered, roles)
+    return matrix
+
+
+def _identifiers(table: Table, offered: dict[str, list[str]], roles: np.ndarray) -> dict[str, list[str]]:
+    """The IDs of the features that are read, from among the `offered` rows or columns."""
+    is_read = (roles == Role.VALUES).tolist()
+    of_read = {name: list(compress(cells, is_read)) for name, cells in offered.items()}
+    return identifiers_among(of_read, table.feature_key)
 
 
 def _may_describe(table: Table) -> np.ndarray:
@@ -83,13 +101,22 @@ def samples_as_columns(table: Table, settings: ReadSettings) -> SampleMatrix:
         (Role.UNUSED, ~settings.wanted(names) if settings.features else matching(names, settings.drop)),
     )
     table.flags = [*table.flags, _flagged_rows(table)]
+    identifiers = _identifiers(table, _about_features(table, describing, naming), roles)
     table.body = table.body.part(columns=is_sample)
     matrix = _matrix(table, settings, names, roles, list(compress(table.names, is_sample)))
+    matrix.identifiers = identifiers
     for name, cells in table.above.items():
         if name not in matrix.annotations:
             matrix.annotations[name] = pd.Series(list(compress(cells, is_sample)), dtype=object)
     matrix.other_names[:0] = compress(table.names, ~is_sample)
     return matrix
+
+
+def _about_features(table: Table, describing: list[int], naming: int) -> dict[str, list[str]]:
+    """The columns that may hold IDs. Writing out the others would be slow."""
+    top = table.body.top(_ROWS_STUDIED)
+    found = [column for column in describing if could_identify(table.names[column], top.column(column))]
+    return {table.names[column]: table.body.column(column) for column in found if column != naming}
 
 
 def _roles_at_first_sight(table: Table, settings: ReadSettings) -> np.ndarray:

@@ -135,6 +135,8 @@ def _in_order_of_trust(table: Table, columns: Sequence[int]) -> list[int]:
 def names_from(table: Table, column: int, candidates: Sequence[int]) -> list[str]:
     """The column's cells. Where one is blank, another column names the feature."""
     names = table.body.column(column)
+    if table.row_ids is not None:
+        return [own if name in _BLANKS else name for name, own in zip(names, table.row_ids, strict=True)]
     blank = [row for row, name in enumerate(names) if name in _BLANKS]
     for other in _in_order_of_trust(table, candidates):
         if not blank or other == column or not _identifies(_filled(table, other)):

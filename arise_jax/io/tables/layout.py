@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from arise_jax.io.cells import vocabulary
 from arise_jax.io.cells.grid import Grid
 from arise_jax.io.cells.vocabulary import letters
+from arise_jax.io.tables.checks import Check
 from arise_jax.io.tables.matrix import Flag
 from arise_jax.support.findings import Note
 from arise_jax.support.messages import InputError, counted
@@ -39,8 +41,12 @@ class Table:
     """These three name the maker's columns or measures, the best first. Those that the table lacks do not count."""
     feature_key: str | None = None
     """The column, or the row `above`, that tells features apart where their names repeat."""
+    row_ids: list[str] | None = None
+    """Where the features are the rows and no one column is their key, an ID for each, such as its mass and time."""
     flags: list[Flag] = field(default_factory=list)
     """Over the columns if the samples are the rows, and otherwise over the rows."""
+    checks: list[Check] = field(default_factory=list)
+    """The maker's quality control, unless the samples are the columns."""
     controls: set[str] = field(default_factory=set)
     missing: tuple[str, ...] = ()
     """Further spellings of a missing value: the maker's, to which the user's are added."""
@@ -78,6 +84,8 @@ class Table:
         if marked.any():
             self.notes.append(f"Left out {spans(self.body.lines[marked], self.body.unit)}, {reason}.")
             self.body = self.body.part(rows=~marked)
+            self.checks = [check.of_rows(~marked) for check in self.checks]
+            self.row_ids = self.row_ids and list(compress(self.row_ids, ~marked))
             if self.samples_in != "rows":
                 self.flags = [flag.of(~marked) for flag in self.flags]
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.io.cells.grid import block
+from arise_jax.io.tables.checks import Check
 from arise_jax.support.findings import Note
 from arise_jax.support.messages import InputError, counted, option, some
 
@@ -43,6 +44,8 @@ class SampleMatrix:
     """As for a `Table`. None where the file is no table."""
     notes: list[Note] = field(default_factory=list)
     flags: list[Flag] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    """The maker's quality control, over `stored`."""
     aliases: dict[str, str] = field(default_factory=dict)
     """Other names by which annotations go."""
     other_names: list[str] = field(default_factory=list)

@@ -79,9 +79,7 @@ def _notes_on_repeats(identities: dict[str, Identity]) -> list[str]:
     by_id = [column for column, name in renamed.items() if not is_numbered(column, name)]
     notes = []
     if by_id:
-        notes.append(
-            f"Added the file's own ID to {counted(len(by_id), 'feature')} whose name repeats: {some(by_id, 4)}."
-        )
+        notes.append(f"Told apart {counted(len(by_id), 'feature')} with repeated names by their IDs: {some(by_id, 4)}.")
     if in_order:
         notes.append(
             f"Numbered the features of {counted(len(in_order), 'repeated name')} in order: {some(in_order)}. "

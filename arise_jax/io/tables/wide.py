@@ -102,6 +102,8 @@ def samples_as_columns(table: Table, settings: ReadSettings) -> SampleMatrix:
     )
     table.flags = [*table.flags, _flagged_rows(table)]
     identifiers = _identifiers(table, _about_features(table, describing, naming), roles)
+    if table.row_ids is not None:
+        identifiers = {"the maker's": list(compress(table.row_ids, roles == Role.VALUES)), **identifiers}
     table.body = table.body.part(columns=is_sample)
     matrix = _matrix(table, settings, names, roles, list(compress(table.names, is_sample)))
     matrix.identifiers = identifiers
@@ -115,7 +117,8 @@ def samples_as_columns(table: Table, settings: ReadSettings) -> SampleMatrix:
 def _about_features(table: Table, describing: list[int], naming: int) -> dict[str, list[str]]:
     """The columns that may hold IDs. Writing out the others would be slow."""
     top = table.body.top(_ROWS_STUDIED)
-    found = [column for column in describing if could_identify(table.names[column], top.column(column))]
+    key = table.find(table.feature_key) if table.feature_key else None
+    found = [one for one in describing if one == key or could_identify(table.names[one], top.column(one))]
     return {table.names[column]: table.body.column(column) for column in found if column != naming}
 
 
@@ -232,6 +235,7 @@ def _matrix(
     matrix = SampleMatrix.of(numbers.values, features, ids, annotations, places, table.format, table.samples_in)
     matrix.notes = [*table.notes, *numbers.doubts, *_blank_gap_code(numbers.values, table.gap_code)]
     matrix.flags = [*flags, *(flag.of(is_read) for flag in table.flags)]
+    matrix.checks = [check.of_columns(is_read) for check in table.checks]
     matrix.words = numbers.words.assign(place=np.array(places, object)[numbers.words["row"]])
     matrix.aliases, matrix.controls = table.aliases, table.controls
     matrix.other_names = list(compress(names, ~is_read))

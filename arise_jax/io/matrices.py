@@ -1,6 +1,7 @@
 """Opening any matrix or sample sheet: first its container, then its maker's format, then the general rules."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from arise_jax.io import makers
 from arise_jax.io.cells.grid import Grid
 from arise_jax.io.cells.text import kind_of
 from arise_jax.io.containers import annotated, delimited, folder, typed
+from arise_jax.io.containers.other import as_a_table, refuse_other_kinds
 from arise_jax.io.makers.repositories import is_series_matrix, series_as_sheet
 from arise_jax.io.settings import ReadSettings, Sheet
 from arise_jax.io.tables import long
@@ -37,9 +39,9 @@ def open_matrix(path: Path, settings: ReadSettings) -> SampleMatrix:
     if kind_of(path) in _MATRIX_READERS:
         return _MATRIX_READERS[kind_of(path)](path, settings)
     page, notes = _open_grid(path, settings, None if settings.sheet else settings.outcome)
-    table = makers.cut_out(page, path) or makers.recognise(find_table(page, path), settings)
+    table = makers.cut_out(page, path) or makers.recognise(_found_table(page, path), settings)
     table.notes[:0] = notes
-    require_whole_rows(table)
+    _require_whole_rows(table, path)
     return _interpret(table, settings)
 
 
@@ -47,19 +49,33 @@ def open_sheet(path: Path, settings: ReadSettings) -> Sheet:
     page, _ = _open_grid(path, replace(settings, worksheet=settings.samples_worksheet), settings.outcome)
     if is_series_matrix(page):
         return series_as_sheet(page)
-    table = makers.cut_out(page, path) or find_table(page, path, settings.outcome)
-    require_whole_rows(table)
+    table = makers.cut_out(page, path) or _found_table(page, path, settings.outcome)
+    _require_whole_rows(table, path)
     places = [table.body.place(row) for row in range(len(table.body))]
     return Sheet(text_frame(table.body.text(), table.names), places, table.aliases, path)
 
 
 def _open_grid(path: Path, settings: ReadSettings, wanted: str | None) -> tuple[Grid, list[str]]:
+    refuse_other_kinds(path)
     kind = kind_of(path)
     if kind in _WORKBOOKS:
         return typed.read_workbook(path, settings.worksheet, wanted)
     if settings.worksheet is not None:
         raise InputError(f"{path.name} is not a workbook, and so has no worksheet {settings.worksheet!r}.")
-    return _GRID_READERS.get(kind, delimited.read_delimited)(path, settings), []
+    if kind in _GRID_READERS:
+        return _GRID_READERS[kind](path, settings), []
+    with as_a_table(path):
+        return delimited.read_delimited(path, settings), []
+
+
+def _found_table(page: Grid, path: Path, wanted: str | None = None) -> Table:
+    with as_a_table(path) if page.delimiter else nullcontext():
+        return find_table(page, path, wanted)
+
+
+def _require_whole_rows(table: Table, path: Path) -> None:
+    with as_a_table(path) if table.body.delimiter and table.format == Table.format else nullcontext():
+        require_whole_rows(table)
 
 
 def _interpret(table: Table, settings: ReadSettings) -> SampleMatrix:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 # R, and the programs' own "R-friendly" export, put points or spaces in the place of all punctuation.
 _PROTEOME = re.compile(
     r"(?P<measure>Abundances?(?:[\W_]+(?:Normali[sz]ed|Scaled))?)[\W_]+"
-    r"(?P<rest>(?P<id>(?P<file>F\d+)(?:[\W_]+(?P<channel>1[1-3]\d[NC]?D?|Light|Medium|Heavy))?)(?:[\W_].*)?)",
+    r"(?P<rest>(?P<id>F\d+(?:[\W_]+(?:1[1-3]\d[NC]?D?|Light|Medium|Heavy))?)(?:[\W_].*)?)",
     re.IGNORECASE,
 )
 _COMPOUND = re.compile(
@@ -27,15 +27,14 @@ def heading_of(name: str) -> Heading | None:
     >>> heading_of("Norm. Area: urine_7.raw (F3)")
     Heading(measure='Norm. Area', spellings=['F3', 'urine_7', 'urine_7.raw (F3)'])
     >>> heading_of("Abundance: F1: 127N, Sample, P07").spellings
-    ['F1: 127N', 'F1_127N', 'F1: 127N, Sample, P07', '127N', 'Sample', 'P07']
+    ['F1: 127N', 'F1: 127N, Sample, P07', '127N', 'Sample', 'P07']
     """
     if found := _COMPOUND.fullmatch(name):
         return Heading(found["measure"], [found["id"], found["raw"], found["rest"]])
     if found := _PROTEOME.fullmatch(name):
-        joined = "_".join(filter(None, found.group("file", "channel")))
         measure = found["measure"] + ")" * ("(" in found["measure"])
         # After the file's ID come the channel, the type of sample and the user's study factors.
-        return Heading(measure, [found["id"], joined, found["rest"], *re.split("[:,] ", found["rest"])[1:]])
+        return Heading(measure, [found["id"], found["rest"], *re.split("[:,] ", found["rest"])[1:]])
     return None
 
 

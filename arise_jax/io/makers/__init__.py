@@ -8,7 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from arise_jax.io.cells.grid import Grid
-from arise_jax.io.makers import expression, metabolomics, microbiome, proteomics, repositories
+from arise_jax.io.makers import (
+    affinity,
+    discoverer,
+    expression,
+    metabolomics,
+    microbiome,
+    proteomics,
+    repositories,
+    sections,
+)
 from arise_jax.io.settings import ReadSettings
 from arise_jax.io.tables.layout import Table
 
@@ -16,10 +25,13 @@ from arise_jax.io.tables.layout import Table
 _LAYOUTS: list[Callable[[Grid, Path], Table | None]] = [
     repositories.geo,
     expression.gct,
-    proteomics.somascan,
+    affinity.somascan,
     repositories.cbioportal,
-    proteomics.olink_wide,
+    affinity.olink_wide,
     metabolomics.msdial,
+    sections.mwtab,
+    sections.mztab,
+    sections.xponent,
 ]
 # These have an ordinary header. Each fills in the table's `format` and other fields, or leaves another maker's alone.
 _TABLES: list[Callable[[Table, ReadSettings], None]] = [
@@ -27,7 +39,9 @@ _TABLES: list[Callable[[Table, ReadSettings], None]] = [
     proteomics.fragpipe,
     proteomics.diann,
     proteomics.spectronaut,
-    proteomics.olink_long,
+    affinity.olink_long,
+    discoverer.discoverer,
+    sections.xponent_block,
     metabolomics.biocrates,
     expression.nanostring,
     expression.illumina,

@@ -22,7 +22,7 @@ class Verdict(Enum):
 class Check(NamedTuple):
     """`marked` has the rows and columns of a table's body or of a stored matrix. In a long table it has one column.
 
-    `reason` names the maker and the flag, and completes "marked by".
+    `reason` names the maker and the flag, as the subject of "marks 2 samples".
     """
 
     marked: np.ndarray

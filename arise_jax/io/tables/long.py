@@ -9,10 +9,12 @@ from arise_jax.io.cells import vocabulary
 from arise_jax.io.cells.text import MOST_CELLS
 from arise_jax.io.samples.joining import best_match
 from arise_jax.io.settings import ReadSettings
+from arise_jax.io.tables.checks import Check, Verdict
 from arise_jax.io.tables.features import UNNAMED, column_named
 from arise_jax.io.tables.layout import Table
 from arise_jax.io.tables.matrix import SampleMatrix, text_frame
 from arise_jax.io.tables.measures import names_a_measure
+from arise_jax.support.findings import Code
 from arise_jax.support.messages import InputError, counted, option, some
 
 _ROWS_STUDIED, _MOST_COLUMNS = 200, 150
@@ -147,12 +149,13 @@ def pivot(table: Table, roles: LongColumns, settings: ReadSettings) -> SampleMat
     table.leave_out_rows(_without_sample(table, roles), "which name no sample")
     body = table.body
     rows, samples = _levels(table, roles.sample)
-    columns, features = _features(table, roles)
+    columns, features, identifiers = _features(table, roles)
     if len(samples) * len(features) > MOST_CELLS:
         raise InputError(f"The matrix would be past the limit of {MOST_CELLS:,} cells. Filter it first.")
     numbers = body.part(columns=[roles.measure]).numbers(settings.decimal, table.missing)
     values = numbers.values[:, 0]
-    known = np.flatnonzero(~np.isnan(values))
+    checks, is_unused = _checks_by_cell(table, rows, columns, (len(samples), len(features)), settings)
+    known = np.flatnonzero(~np.isnan(values) & ~is_unused)
     stored = np.full((len(samples), len(features)), np.nan)
     stored[rows[known], columns[known]] = values[known]
 
@@ -162,7 +165,8 @@ def pivot(table: Table, roles: LongColumns, settings: ReadSettings) -> SampleMat
     annotations = text_frame(body.part(first_rows, describing).text(), [table.names[one] for one in describing])
     matrix = SampleMatrix.of(stored, features, samples, annotations, places, table.format, "long")
     at = numbers.words["row"].to_numpy()
-    matrix.words = numbers.words.assign(row=rows[at], column=columns[at], place=[body.place(row) for row in at])
+    words = numbers.words.assign(row=rows[at], column=columns[at], place=[body.place(row) for row in at])
+    matrix.words = words[~is_unused[at]]
     contradicted = known[stored[rows[known], columns[known]] != values[known]]
     for row in contradicted[np.unique(rows[contradicted], return_index=True)[1]]:
         matrix.conflicts[rows[row]] = (
@@ -182,8 +186,36 @@ def pivot(table: Table, roles: LongColumns, settings: ReadSettings) -> SampleMat
         f"{feature!r} and the values in {measure!r}. {option('id')}, {option('feature_id')} and {option('measure')} "
         "name others.",
     ]
+    matrix.checks, matrix.identifiers = checks, identifiers
     matrix.controls, matrix.other_names = table.controls, list(table.names)
     return matrix
+
+
+def _checks_by_cell(
+    table: Table, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int], settings: ReadSettings
+) -> tuple[list[Check], np.ndarray]:
+    """The maker's checks over the matrix, and the table's rows whose values are not used.
+
+    A cell fails only if all its rows do. So a sample that was run again has the values of its good run, and a protein
+    those of its good precursors.
+    """
+    if not table.checks:
+        return [], np.zeros(len(rows), bool)
+    failed = np.any([check.marked[:, 0] & (check.verdict is Verdict.FAILED) for check in table.checks], axis=0)
+    has_passed = np.zeros(shape, bool)
+    has_passed[rows[~failed], columns[~failed]] = True
+    is_replaced = failed & has_passed[rows, columns]
+    if is_replaced.any():
+        n_rows = counted(int(is_replaced.sum()), "row")
+        table.notes.append(f"Left out {n_rows} that failed the maker's checks, where another row gives the value.")
+    checks = []
+    for check in table.checks:
+        counts = check.marked[:, 0] & ~is_replaced
+        if counts.any():
+            marked = np.zeros(shape, bool)
+            marked[rows[counts], columns[counts]] = True
+            checks.append(check._replace(marked=marked))
+    return checks, is_replaced if Code.QUALITY_FLAGS in settings.accept else failed
 
 
 def _without_sample(table: Table, roles: LongColumns) -> np.ndarray:
@@ -195,15 +227,17 @@ def _without_sample(table: Table, roles: LongColumns) -> np.ndarray:
     return found
 
 
-def _features(table: Table, roles: LongColumns) -> tuple[np.ndarray, list[str]]:
-    """Each row's feature, and the features' names. The maker's key tells apart those of one name."""
+def _features(table: Table, roles: LongColumns) -> tuple[np.ndarray, list[str], dict[str, list[str]]]:
+    """Each row's feature, the features' names, and the maker's IDs, which tell apart those of one name."""
     codes, names = _levels(table, roles.feature)
     key = table.find(table.feature_key) if table.feature_key else None
     if key is None:
-        return codes, [name or UNNAMED for name in names]
+        return codes, [name or UNNAMED for name in names], {}
     key_codes, keys = _levels(table, key)
     columns, pairs = pd.factorize(codes * len(keys) + key_codes)
-    return columns, [names[pair // len(keys)] or keys[pair % len(keys)] or UNNAMED for pair in pairs]
+    ids = [keys[pair % len(keys)] for pair in pairs]
+    features = [names[pair // len(keys)] or one or UNNAMED for pair, one in zip(pairs, ids, strict=True)]
+    return columns, features, {table.names[key]: ids}
 
 
 def _describing(table: Table, roles: LongColumns, rows: np.ndarray, settings: ReadSettings) -> list[int]:

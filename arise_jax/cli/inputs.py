@@ -1,6 +1,6 @@
 """From a command's options to what the library takes. This imports the library, so commands import it as they run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -12,7 +12,7 @@ import pandas as pd
 
 from arise_jax.cli.calibrate import CalibrationOptions
 from arise_jax.cli.console import note
-from arise_jax.cli.options import FileOptions, ModelOptions, OutcomeOptions, PanelOptions, Texts
+from arise_jax.cli.options import AssayOptions, FileOptions, ModelOptions, OutcomeOptions, PanelOptions, Texts
 from arise_jax.data.outcomes import OUTCOMES
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.io.models.storage import load_model
@@ -25,7 +25,7 @@ from arise_jax.selection import AUTO
 from arise_jax.selection.base import PathSelector
 from arise_jax.selection.methods import make_selector
 from arise_jax.support.findings import Audit
-from arise_jax.support.messages import InputError, counted, option
+from arise_jax.support.messages import InputError, blamed_on_input, counted, option
 from arise_jax.workflows.calibration.assay import may_take_totals
 from arise_jax.workflows.calibration.run import require_scorecard
 from arise_jax.workflows.study.assay import AssaySettings
@@ -162,12 +162,18 @@ def selector_for(panel: PanelOptions, outcome: OutcomeOptions) -> PathSelector:
 
 
 def audited(
-    data: SampleData, outcome: OutcomeOptions, files: FileOptions, accept: Texts, selector: PathSelector | None = None
+    data: SampleData,
+    outcome: OutcomeOptions,
+    files: FileOptions,
+    accept: Texts,
+    selector: PathSelector | None = None,
+    assay: AssayOptions | None = None,
 ) -> Audited:
     """The audit that a study with no other options would make. With a selector, it is for that selector alone."""
     wishes = Wishes(accept, asked_for(files, data.X.columns), selector, fits_model=selector is None)
-    assay, kind = AssaySettings(zeros_missing=files.zeros_missing), outcome_given(outcome).kind
-    return audited_cohort(data.X, data.y, SampleColumns(data.groups), assay, OutcomeSettings(kind), wishes)
+    settings = AssaySettings(zeros_missing=files.zeros_missing, **assay_settings(assay or AssayOptions()))
+    kind = outcome_given(outcome).kind
+    return audited_cohort(data.X, data.y, SampleColumns(data.groups), settings, OutcomeSettings(kind), wishes)
 
 
 def asked_for(files: FileOptions, features: Iterable[str]) -> list[str]:
@@ -181,13 +187,26 @@ def label_written(text: str | None, y: pd.Series | pd.DataFrame) -> object:
     return next((label for label in y.to_numpy().ravel().tolist() if str(label) == text), text)
 
 
-def transforms_of(given: list[str], block_of: pd.Series | None) -> str | dict[str, str] | None:
-    """A transform without a block's name is for all the blocks that have none of their own."""
-    usual = next((one for one in reversed(given) if "=" not in one), None)
-    named = _assignments("--transform", "BLOCK=NAME", [one for one in given if "=" in one])
+def by_block(flag: str, given: Texts, block_of: pd.Series | None, read: Callable[[str], Any] = str) -> Any:
+    """One value, or a dict of them. One without a block's name is for all the blocks that have none of their own."""
+    usual = next((read(one) for one in reversed(given or []) if "=" not in one), None)
+    texts = _assignments(flag, "BLOCK=VALUE", [one for one in given or [] if "=" in one])
+    named = {block: read(text) for block, text in texts.items()}
     if not named:
         return usual
     return named if usual is None or block_of is None else dict.fromkeys(block_of.unique(), usual) | named
+
+
+def assay_settings(assay: AssayOptions, block_of: pd.Series | None = None) -> dict[str, Any]:
+    """As `run_study` takes them."""
+    with blamed_on_input("--min-level must be a number: "):
+        min_level = by_block("--min-level", assay.min_level, block_of, float)
+    return {
+        "normalise": by_block("--normalise", assay.normalise, block_of),
+        "min_prevalence": assay.min_prevalence,
+        "min_level": min_level,
+        "max_qc_cv": assay.max_qc_cv,
+    }
 
 
 def _assignments(flag: str, form: str, given: Sequence[str] | None) -> dict[str, str]:

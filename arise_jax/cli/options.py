@@ -98,6 +98,22 @@ class PanelOptions:
 
 
 @dataclass(frozen=True)
+class AssayOptions:
+    """How the samples are normalised, and which features may be chosen."""
+
+    normalise: Annotated[
+        Texts, one("median|pqn", "Remove each sample's dilution. With blocks also BLOCK=NAME, repeatable.")
+    ] = None
+    min_prevalence: Annotated[float | None, one("F", "Use only features that this share of samples has.")] = None
+    min_level: Annotated[
+        Texts, one("X", "Use only features that reach this value, or with log-cpm this CPM. With blocks also BLOCK=X.")
+    ] = None
+    max_qc_cv: Annotated[
+        float | None, one("F", "Use only features whose CV (RSD) among the QC samples is at most this, such as 0.2.")
+    ] = None
+
+
+@dataclass(frozen=True)
 class ModelOptions:
     """How a study's model is applied to new samples."""
 

@@ -17,6 +17,7 @@ def select(
     group: options.Group = None,
     accept: options.Accept = None,
     panel: options.PanelOptions,
+    assay: options.AssayOptions,
     stand_ins: Annotated[int, Option(metavar="N", min=0, help="Show up to N stand-ins for each feature.")] = 0,
     files: options.FileOptions,
 ) -> None:
@@ -26,17 +27,20 @@ def select(
     """
     from arise_jax.cli import inputs
     from arise_jax.data.outcomes.base import Occasion
+    from arise_jax.report.results import lines_on_filters
     from arise_jax.support.cautions import announce
+    from arise_jax.workflows.study.filters import as_chosen_from, preparation_of
 
     with phases_shown("Reading"):
         selector = inputs.selector_for(panel, outcome)
         inputs.require_outcome(outcome)
         data, _ = inputs.read_files(matrix, outcome, files, accept=accept, group=group)
         prepare_jax(panel.device)
-        audited = inputs.audited(data, outcome, files, accept, selector)
+        audited = inputs.audited(data, outcome, files, accept, selector, assay)
         require_none_stopped(audited.findings)
         announce(audited.findings)
-        cohort = audited.cohort
+        note(*lines_on_filters(preparation_of(audited.cohort)))
+        cohort = as_chosen_from(audited.cohort, audited.selector)
         selector = audited.selector.fit_cohort(cohort)
     if (weights := getattr(selector, "profile_weights_", None)) is not None:
         note("Consensus of profiles: " + ", ".join(f"{name} {weight:.2f}" for name, weight in weights.items()) + ".")

@@ -60,7 +60,7 @@ def study(
         ),
     ] = None,
     reference: Annotated[Texts, many("NAME|auto", "A stable feature to normalise to.")] = None,
-    min_prevalence: Annotated[float | None, one("F", "Use only features that this share of samples has.")] = None,
+    assay: options.AssayOptions,
     blocks: options.Blocks = None,
     costs: Annotated[Path | None, one("FILE", "A cost for each feature, and for blocks.")] = None,
     budget: Annotated[float | None, one("N", "The most that the panel may cost.")] = None,
@@ -97,9 +97,9 @@ def study(
             outcome=inputs.outcome_given(outcome).kind,
             horizon=horizon,
             selector=selector,
-            transform=inputs.transforms_of(transform or [], block_of),
+            transform=inputs.by_block("--transform", transform, block_of),
             reference="auto" if reference == ["auto"] else reference or None,
-            min_prevalence=min_prevalence,
+            **inputs.assay_settings(assay, block_of),
             blocks=block_of,
             costs=None if costs is None else read_costs(costs, files.decimal),
             budget=budget,
@@ -119,6 +119,8 @@ def study(
 
 
 def _summary(result: "StudyResult") -> Iterator[str]:
+    from arise_jax.model.recipe import named_references
+
     lower, upper = result.interval
     title = result.presentation.metric(result.metric).title
     chance = f"chance {result.chance:.3f}"
@@ -141,8 +143,9 @@ def _summary(result: "StudyResult") -> Iterator[str]:
             yield "A new site needs calibrating: run `arise-jax calibrate` on a few of its known samples."
         else:
             yield "A new site like these needs no calibration, and the model takes each sample by itself."
-    if result.model.reference_features and "clr" not in result.settings["normalisations"]:
-        yield f"The reference features are {', '.join(result.model.reference_features)}."
+    yield from result.lines_on_filters
+    if references := named_references(result.model):
+        yield f"The reference features are {', '.join(references)}."
     if result.settings["budget"] is not None:
         yield f"The assay costs {result.settings['cost']:g} of the budget's {result.settings['budget']:g}."
     yield f"About {result.expected_false:.1f} of the {len(result.panel)} features are expected to be false markers."

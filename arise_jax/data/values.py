@@ -14,6 +14,7 @@ from arise_jax.kernels.components import EPSILON
 from arise_jax.kernels.effects import count_clipped
 
 COLUMNS_AT_ONCE = 4096
+_FEWEST_AT_FLOOR = 3
 
 DenseOrSparse = Any
 """A two-dimensional NumPy array or a SciPy CSC matrix, of any real type."""
@@ -40,6 +41,24 @@ def mean_of_known(values: np.ndarray, axis: int) -> np.ndarray:
     """NumPy's `nanmean`, without its warning where all are NaN."""
     counts = (~np.isnan(values)).sum(axis=axis)
     return np.nansum(values, axis=axis) / np.where(counts > 0, counts, np.nan)
+
+
+def median_of_known(values: np.ndarray, axis: int) -> np.ndarray:
+    """NumPy's `nanmedian` of a matrix, without its warning where all are NaN."""
+    columns = values if axis == 0 else values.T
+    return np.where(np.isnan(columns).all(axis=0), np.nan, finite_medians(columns))
+
+
+def is_at_floor(values: np.ndarray) -> np.ndarray:
+    """Which cells share their column's lowest value with several others, as those below a limit of detection do."""
+    is_lowest = values == np.fmin.reduce(values, axis=0)
+    return is_lowest & (is_lowest.sum(axis=0) >= _FEWEST_AT_FLOOR)
+
+
+def per_million(counts: np.ndarray) -> np.ndarray:
+    """A sample without any count gets only gaps."""
+    totals = np.nansum(counts, axis=1, keepdims=True)
+    return 1e6 * counts / np.where(totals > 0, totals, np.nan)
 
 
 def fill_gaps(X: np.ndarray, medians: np.ndarray) -> np.ndarray:

@@ -46,8 +46,8 @@ class Selection:
         return [found[key] for key in keys]
 
     def _path(self, cohort: Cohort, rows: np.ndarray, seed: int) -> Plan[np.ndarray]:
-        # A preparation knows no outcome, so all selectors and all shuffles of one training set share it.
-        key = self.preparation, cohort.values_key, rows.tobytes()
+        # A preparation knows no sample's outcome, so all selectors and all shuffles of one training set share it.
+        key = self.preparation, cohort.values_key, rows.tobytes(), cohort.assay.share_to_reach(cohort.outcome, rows)
         [prepared] = yield from shared({key: self._prepared(cohort, rows)})
         if prepared.outcome is not cohort.outcome:
             prepared = replace(prepared, outcome=cohort.outcome)

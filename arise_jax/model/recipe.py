@@ -4,6 +4,7 @@ The report's scorecard, the workbook and the R script are each made from this on
 """
 
 import math
+from itertools import compress
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from arise_jax.data.outcomes.graded import rounded
 from arise_jax.data.preparation.extremes import Limits
 from arise_jax.data.preparation.learned import PanelNormaliser
+from arise_jax.data.preparation.normalising import BY_MEDIAN
 from arise_jax.model.familiarity import TrainingScale
 from arise_jax.model.panel import PanelModel
 from arise_jax.model.scorecard import Scorecard
@@ -22,6 +24,8 @@ MEASURED, VALUE = Name("measured"), Name("value")
 MILLION = 1e6
 # A worksheet has 16,384 columns.
 _MOST_POOLED = 16_000
+# The workbook has two formulas for each sample and reference feature.
+MOST_IN_MEDIAN = 0
 # Where a feature's training scale may end, in multiples of the width of its training values.
 _REACHES = np.geomspace(0.1, 1e4, 300)
 
@@ -49,6 +53,8 @@ class Reference(NamedTuple):
     """From `MEASURED` to the scale of the levels. Where it is not finite, the feature is missing."""
     inverse: Expression
     """From a level, as `VALUE`, back to `MEASURED`."""
+    by_median: bool = False
+    """Whether that average is the median, over all common features, and not the mean over a few."""
 
 
 class Reading(NamedTuple):
@@ -142,6 +148,14 @@ def has_recipe(model: PanelModel) -> bool:
     return model.scorecard is not None and model.predictor.formula() is not None
 
 
+def named_references(model: PanelModel) -> list[str]:
+    """The reference features that are a chosen few, unlike the common features of the CLR or of a median."""
+    are_few = [
+        not one.normaliser.uses_whole_sample for one in model.scaling.normalisers for _ in one.normaliser.reference
+    ]
+    return list(compress(model.reference_features, are_few))
+
+
 def why_not_exported(model: PanelModel) -> str | None:
     """Why the model gets no workbook and no script, and what to do; or None if it gets them."""
     found = _obstacle(model)
@@ -168,6 +182,12 @@ def _obstacle(model: PanelModel) -> str | None:
         return (
             "a new site needs calibrating, and no training site is large enough for a scorecard of its own. "
             "`arise-jax calibrate` writes them for your site."
+        )
+    normalisers = [one.normaliser for one in model.scaling.normalisers]
+    if (n_in_median := sum(len(one.reference) for one in normalisers if one.method in BY_MEDIAN)) > MOST_IN_MEDIAN:
+        return (
+            f"each sample's dilution is a median over {n_in_median:,} features, and they take {MOST_IN_MEDIAN} at "
+            f"most. {again} with a few reference features, or calibrate the model for a small assay."
         )
     if len(model.reference_features) > _MOST_POOLED:
         return f"the model is normalised to more features than a worksheet holds. {again} with fewer features."
@@ -238,7 +258,7 @@ class _Readings:
 
     def _normalised(self, part: PanelNormaliser, features: list[str]) -> Reading:
         """A block's features and its references go through one step of the transform."""
-        (kind, _, levels), columns = part.normaliser, np.flatnonzero(part.applies).tolist()
+        (kind, _, levels, method), columns = part.normaliser, np.flatnonzero(part.applies).tolist()
         first = self._transformed(features[0])
         assert first.inverse is not None
         if kind == "clr":
@@ -246,14 +266,23 @@ class _Readings:
             self.pools.append(pool)
             value = log2(most(MEASURED / Name(pool.total), pool.least_share)) - Name(str(pool.centre))
             return Reading(columns, value, None, "the centred log ratio (CLR)", pool=pool)
-        shift = Name(self._name("shift"))
-        if kind == "ratio":
-            self.references.append(Reference(shift.name, features, levels, log2(MEASURED), 2**VALUE))
-            meaning = "the logarithm of what would have been measured with the reference features at their levels"
-            return Reading(columns, log2(MEASURED / 2**shift + 1), (2**VALUE - 1) * 2**shift, meaning, "Normalised")
-        self.references.append(Reference(shift.name, features, levels, first.value, first.inverse))
+        shift, by_median = Name(self._name("shift")), method in BY_MEDIAN
+        if kind != "difference":
+            is_logged = kind == "logged ratio"
+            amount, scaled = 2**MEASURED - 1 if is_logged else MEASURED, (2**VALUE - 1) * 2**shift
+            at_level = log2(2**VALUE + 1) if is_logged else 2**VALUE
+            self.references.append(Reference(shift.name, features, levels, log2(amount), at_level, by_median))
+            usual = "at the training samples' dilution" if by_median else "with the reference features at their levels"
+            meaning = f"what would have been measured {usual}"
+            if kind == "quotient":
+                return Reading(columns, MEASURED / 2**shift, VALUE * 2**shift, meaning)
+            value = log2(amount / 2**shift + 1)
+            if is_logged:
+                return Reading(columns, value, log2(scaled + 1), meaning)
+            return Reading(columns, value, scaled, f"the logarithm of {meaning}", "Normalised")
+        self.references.append(Reference(shift.name, features, levels, first.value, first.inverse, by_median))
         inverse = VALUE + shift if first.value == MEASURED else None
-        meaning = f"{first.meaning}, less the shift of the reference features"
+        meaning = f"{first.meaning}, less the shift of {'the whole sample' if by_median else 'the reference features'}"
         meaning = f"ΔCt, which is {meaning}" if self._takes_ct else meaning
         return Reading(columns, first.value - shift, inverse, meaning, pool=first.pool)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from arise_jax.model.recipe import why_not_exported
+from arise_jax.model.recipe import MOST_IN_MEDIAN, named_references, why_not_exported
 from arise_jax.report.figures.catalogue import Picture
 from arise_jax.report.opening import opening_of
 from arise_jax.report.results import Result, StudyResult
@@ -60,6 +60,7 @@ def _environment() -> "Environment":
     environment.filters.update({function.__name__: function for function in filters})
     environment.filters.update(briefly=briefly, exactly=exactly, roughly=roughly, spelled=spelled, with_code=with_code)
     environment.globals.update(printed_scorecard=PrintedScorecard.of, why_not_exported=why_not_exported)
+    environment.globals.update(named_references=named_references, most_in_median=MOST_IN_MEDIAN)
     environment.globals.update(number=number, percent=percent)
     return environment
 

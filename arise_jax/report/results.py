@@ -53,7 +53,40 @@ class Settings(Origin):
     versions: dict[str, str]
 
 
-class StudySettings(Settings):
+class PreparationSettings(TypedDict):
+    """A study's normalisation by a median, and its filters. The dicts go by block, and a lone block's name is empty."""
+
+    normalise: dict[str, str]
+    normalised_as: dict[str, str]
+    """The kind of each normaliser."""
+    n_censored: int
+    min_prevalence: float | None
+    min_level: dict[str, float]
+    n_faint: int
+    """In all samples. Each fold has its own."""
+    max_qc_cv: float | None
+    n_qc_samples: int
+    n_imprecise: int
+    n_without_cv: int
+    qc_of_logarithms: bool
+
+
+def lines_on_filters(settings: PreparationSettings) -> Iterator[str]:
+    """How many features the filters left out, for the console and the report."""
+    if settings["max_qc_cv"] is not None:
+        yield (
+            f"We left out {counted(settings['n_imprecise'], 'feature')} with a coefficient of variation above "
+            f"{100 * settings['max_qc_cv']:g}% among the {settings['n_qc_samples']} QC samples."
+        )
+    if settings["qc_of_logarithms"]:
+        yield "For that, logarithms were taken to be to base 2, and were undone."
+    if settings["n_without_cv"]:
+        yield f"We kept {counted(settings['n_without_cv'], 'feature')} that had too few values there to judge."
+    if settings["min_level"]:
+        yield f"On all samples, the least level left out {counted(settings['n_faint'], 'feature')} as too faint."
+
+
+class StudySettings(Settings, PreparationSettings):
     n_features: int
     selector: object
     listed_selector: ListedSelector
@@ -73,7 +106,6 @@ class StudySettings(Settings):
     """The numbers of reads to which counts were rarefied."""
     normalisations: list[str]
     automatic_reference: bool
-    min_prevalence: float | None
     budget: float | None
     cost: float | None
     explained_variance: list[float]
@@ -272,6 +304,9 @@ class StudyResult(_Scored):
         With `site_use`, whether the sites that were left out showed that a new site needs calibrating.
     by_block : DataFrame or None
         With blocks, each one's headline score "alone", and its "gain" over the other blocks, with intervals.
+    filtered : DataFrame or None
+        With `max_qc_cv`, each feature's `qc_cv` and whether it was left out as `imprecise`; and with `min_level`,
+        whether it was too `faint` for the final model.
     """
 
     is_study: ClassVar = True
@@ -293,6 +328,12 @@ class StudyResult(_Scored):
     site_effects: pd.DataFrame | None
     site_use: pd.DataFrame | None
     by_block: pd.DataFrame | None
+    filtered: pd.DataFrame | None = None
+
+    @property
+    def lines_on_filters(self) -> list[str]:
+        """Not public."""
+        return list(lines_on_filters(self.settings))
 
     @property
     def balanced_accuracy(self) -> float:

@@ -107,6 +107,9 @@ class PrintedScorecard(NamedTuple):
         known: dict[str, Any] = {pool.total: _DEPTH for pool in self.recipe.pools if pool.centre is None}
         references: dict[str, float] = {}
         for one in self.recipe.references:
+            if one.by_median:  # its features are too many to make up
+                known[one.shift] = np.float64(self.typical_shift)
+                continue
             given = significant(one.inverse.value(known | {VALUE.name: one.levels + self.typical_shift}))
             references |= zip(one.features, given, strict=True)
             known[one.shift] = np.mean(one.logarithm.value(known | {MEASURED.name: given}) - one.levels)

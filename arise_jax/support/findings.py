@@ -45,6 +45,7 @@ class Code(StrEnum):
     REPEATS = "repeats"
     DEPTH = "depth"
     COUNTS = "counts"
+    AMOUNTS = "amounts"
     LIMIT_SIDE = "limit-side"
     BEYOND_LIMIT = "beyond-limit"
     MISSING_CODES = "missing-codes"

@@ -85,9 +85,9 @@ def with_empty_samples_missing(cohort: Cohort, columns: np.ndarray, audit: Audit
     return replace(cohort, X=values)
 
 
-def counts_finding(block: str, has_reference: bool) -> Finding:
+def counts_finding(block: str, is_normalised: bool) -> Finding:
     subject = f"The values of the block {block!r}" if block else "The values"
-    measure = "against the reference features" if has_reference else "per million (log-CPM)"
+    measure = "with the normalisation that was asked for" if is_normalised else "per million (log-CPM)"
     found = f"{subject} look like counts, which all rise with the depth at which a sample was sequenced."
     way_out = option("accept", Code.COUNTS.value)
     response = f"They were taken as log2 counts {measure}. If they are something else, give {way_out}."

@@ -8,11 +8,13 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 from scipy import stats
 
+from arise_jax.data.audit.counts import are_counts
 from arise_jax.data.audit.likeness import centred_ranks
+from arise_jax.data.beyond import LOW, sides_of
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.values import mean_of_known
+from arise_jax.data.values import is_at_floor, mean_of_known
 from arise_jax.support.findings import Action, Code, Finding
-from arise_jax.support.messages import option
+from arise_jax.support.messages import counted, option, some
 
 _SUSPICIOUS_P = 0.01
 _FEWEST_FOR_LEVEL = 10
@@ -21,6 +23,8 @@ _LEAST_MISSING = 0.005
 _MOST_FEATURES = 0.7
 # A smaller ratio of depths moves too few zeros to be worth the reads that rarefying costs.
 _DEEPER = 1.15
+# Unmeasured values in no more than this share of the samples tell too little to be worth a feature.
+_HARMLESS_SHARE = 0.02
 
 
 class Association(NamedTuple):
@@ -155,6 +159,40 @@ def depth_in_zeros(counts: np.ndarray, cohort: Cohort, block: str, *, can_rarefy
         return Finding(Code.DEPTH, Action.STOPPED, found, ways)
     response = f"Each sample was rarefied to {common_depth(counts):,.0f} reads, and the model does so to new ones."
     return Finding(Code.DEPTH, Action.MENDED, found, response)
+
+
+def censored_by_dilution(
+    values: np.ndarray, dilutions: np.ndarray, cohort: Cohort, columns: np.ndarray, block: str
+) -> tuple[np.ndarray, Finding | None]:
+    """The columns that would show the dilution even after normalising, if that goes with the outcome.
+
+    No division brings back what a dilute sample has lost below the limit of detection. `values` are those of the
+    `columns`, and `dilutions` the samples' levels in doublings.
+    """
+    link = _association_of(dilutions, cohort)
+    if link is None:
+        return columns[:0], None
+    is_known = ~np.isnan(dilutions)
+    values, dilutions = values[is_known], dilutions[is_known]
+    # Counts are tied at their lowest value by nature. Any other floor is a limit, which normalising would move.
+    is_censored = is_at_floor(values) & (values != 0) & (sides_of(values) == 0) & (not are_counts(values))
+    for is_absent in (np.isnan(values), values == 0, sides_of(values) == LOW):
+        n_absent = is_absent.sum(axis=1)
+        if np.ptp(n_absent) and stats.spearmanr(n_absent, dilutions, alternative="less").pvalue < _SUSPICIOUS_P:
+            is_censored |= is_absent
+    censored = columns[is_censored.mean(axis=0) > _HARMLESS_SHARE]
+    if not len(censored):
+        return censored, None
+    found = (
+        f"The dilution{_within(block)} goes with the outcome: the samples are stronger {link.at_highest} than "
+        f"{link.at_lowest} (P = {link.p_value:.1g}). The dilute ones have values that are 0, missing or at a limit in "
+        f"{counted(len(censored), 'feature')}, and no normalising undoes that: {some(cohort.features[censored])}."
+    )
+    names = tuple(map(str, cohort.features[censored]))
+    if len(censored) == len(columns):
+        ways = "No other feature is left, so no analysis can tell a marker from the dilution."
+        return censored, Finding(Code.DEPTH, Action.STOPPED, found, ways, features=names)
+    return censored, Finding(Code.DEPTH, Action.MENDED, found, "Those could not be chosen.", features=names)
 
 
 def common_depth(counts: np.ndarray) -> float:

@@ -17,7 +17,7 @@ from arise_jax.data.preparation.adjustment import (
     adjusted_in_training,
 )
 from arise_jax.data.preparation.extremes import Limits
-from arise_jax.data.preparation.normalising import Normaliser
+from arise_jax.data.preparation.normalising import BY_MEDIAN, Normaliser
 from arise_jax.data.preparation.terms import curved_terms_of
 from arise_jax.data.values import fill_gaps, finite_medians, robust_views, usable_spread
 from arise_jax.kernels.components import EPSILON
@@ -49,28 +49,46 @@ def views_within_sites(values: np.ndarray, sites: np.ndarray) -> np.ndarray:
 def normalised(cohort: Cohort, train: np.ndarray) -> tuple[np.ndarray, list[Normaliser]]:
     """A copy of the values in which the rows `train` are normalised, and what did that."""
     training, values = cohort.X[train], cohort.X.copy()
-    normalisers = cohort.assay.normalisers(training)
+    normalisers = _normalisers(cohort, train)
     for normalising, normaliser in zip(cohort.assay.normalisings, normalisers, strict=True):
         own = normaliser.apply(training[:, normalising.columns], training[:, normaliser.reference])
         values[np.ix_(train, normalising.columns)] = own
     return values, normalisers
 
 
+def _normalisers(cohort: Cohort, train: np.ndarray) -> list[Normaliser]:
+    return cohort.assay.normalisers(cohort.X[train], cohort.assay.share_to_reach(cohort.outcome, train))
+
+
+def too_faint(cohort: Cohort, train: np.ndarray) -> np.ndarray:
+    """Which features too few of the rows `train` have at the level that the user asks for."""
+    return cohort.assay.is_faint(cohort.X[train], cohort.assay.share_to_reach(cohort.outcome, train))
+
+
 def _as_assayed(cohort: Cohort, train: np.ndarray) -> Cohort:
     """Normalised, and with 0 throughout in the columns that may not be chosen."""
     assay, (values, normalisers) = cohort.assay, normalised(cohort, train)
-    is_allowed, prices = assay.is_common(cohort.X[train]), assay.prices
+    training, prices = cohort.X[train], assay.prices
+    is_allowed = assay.is_common(training) & ~too_faint(cohort, train)
+    is_allowed[list(assay.censored)] = False
+    if any(one.method in BY_MEDIAN for one in normalisers):
+        # Once it is normalised, a constant would measure nothing but the dilution.
+        is_allowed &= np.fmax.reduce(training, axis=0) > np.fmin.reduce(training, axis=0)
     for normaliser in normalisers:
-        if normaliser.kind != "clr":
+        if not normaliser.uses_whole_sample:
             is_allowed[normaliser.reference] = False
             prices = None if prices is None else prices.after_buying(normaliser.reference)
     if prices is not None:
         is_allowed &= prices.is_affordable
     if not is_allowed.any():
-        raise InputError(
-            f"No feature is left to choose from in a training set. Lower {option('min_prevalence')}, or raise "
-            f"{option('budget')}, which must also pay for the reference features."
-        )
+        ways = {
+            f"lower {option('min_prevalence')}": assay.min_prevalence,
+            f"lower {option('min_level')}": assay.least_levels,
+            f"raise {option('max_qc_cv')}": assay.precision,
+            f"raise {option('budget')}, which must also pay for the reference features": prices,
+        }
+        advice = ", or ".join(way for way, setting in ways.items() if setting) or "check the data"
+        raise InputError(f"No feature is left to choose from in a training set. To go on, {advice}.")
     values[:, ~is_allowed] = 0
     return replace(cohort, X=values, assay=Assay(assay.blocks, prices=prices))
 
@@ -104,7 +122,7 @@ class PanelNormaliser(OfPanel):
 
     def check(self, n_features: int, n_classes: int) -> None:
         super().check(n_features, n_classes)
-        kind, reference, levels = self.normaliser
+        kind, reference, levels, _ = self.normaliser
         if not len(reference) or len(levels) != (1 if kind == "clr" else len(reference)):
             raise ValueError("a normaliser needs reference features, and a level for each or one for the CLR")
 
@@ -232,7 +250,7 @@ def _panel_normalisers(cohort: Cohort, panel: np.ndarray, train: np.ndarray) -> 
     assay = cohort.assay
     if not assay.normalisings:
         return ()
-    normalisers = assay.normalisers(cohort.X[train])
+    normalisers = _normalisers(cohort, train)
     masks = [np.isin(panel, normalising.columns) for normalising in assay.normalisings]
     pairs = zip(normalisers, masks, strict=True)
     return tuple(PanelNormaliser(normaliser=one, applies=applies) for one, applies in pairs if applies.any())

@@ -111,9 +111,12 @@ def _mark_groups(figure: Any, ax: Any, sizes: pd.Series, n_features: int) -> Non
 
 def pca_by_outcome(figure: Any, result: StudyResult) -> Caption:
     _components(figure, result, _outcome_groups(result))
+    methods = {"pqn": "probabilistic quotient normalisation", "median": "median normalisation"}
+    done = " and ".join(dict.fromkeys(methods[one] for one in result.settings["normalise"].values()))
+    after = f"after {done} but " if done else ""
     text = (
-        "The first two principal components of the standardised features, before any adjustment or selection. Samples "
-        "that are alike lie close together."
+        f"The first two principal components of the standardised features, {after}before any adjustment or selection. "
+        "Samples that are alike lie close together."
     )
     return Caption("The samples, by outcome", text)
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.overview import overview_of
+from arise_jax.data.preparation.normalising import BY_MEDIAN
 from arise_jax.data.splits import OuterFold
 from arise_jax.evaluation.bands import Predictions
 from arise_jax.evaluation.permutation import permutation_p
@@ -25,6 +26,7 @@ from arise_jax.support.findings import Action, Finding, findings_table
 from arise_jax.support.messages import InputError, MissingExtraError, counted, option, some
 from arise_jax.support.progress import counting_folds
 from arise_jax.workflows.study import tables
+from arise_jax.workflows.study.filters import filtered_table, preparation_of
 from arise_jax.workflows.study.jobs import Design, StudyJobs
 from arise_jax.workflows.study.methods import Methods
 from arise_jax.workflows.study.tables import HeldOut
@@ -71,7 +73,7 @@ class Analysis:
                 "learning curve": bool(self.jobs.by_share),
                 "sites": cohort.sites,
                 "transform": cohort.transform._asdict(),
-                "blocks, reference features, prevalence filter or costs": cohort.assay,
+                "blocks, normalisation, filters or costs": cohort.assay,
                 **{name.replace("_", " "): value for name, value in cohort.outcome.settings.items()},
                 "kind of outcome": cohort.outcome.kind,
                 "selector": self.methods.identity,
@@ -159,6 +161,7 @@ class Analysis:
             site_effects=None if cohort.sites is None else tables.site_effect_table(cohort, values, model.features),
             site_use=tables.site_use_table(chosen, ways) if ways else None,
             by_block=tables.block_table(chosen, of_blocks) if of_blocks else None,
+            filtered=filtered_table(cohort),
             outcome_tables=cohort.outcome.tables(chosen.repeats, self.prevalence),
         )
 
@@ -167,7 +170,7 @@ class Analysis:
         if len(flat):
             raise InputError(
                 f"{option('include')} names {some(self.cohort.features[flat])}, which is constant or missing; or too "
-                "rare, or a reference feature. Take it out."
+                "rare, too faint or too imprecise, or a reference feature. Take it out."
             )
 
     def _check_size(self, panel: np.ndarray) -> None:
@@ -181,7 +184,7 @@ class Analysis:
         cohort, constraints = self.cohort, self.methods.constraints
         assay, prices = cohort.assay, cohort.assay.prices
         normalisers = [one.normaliser for one in model.scaling.normalisers]
-        measured = np.concatenate([panel, *(one.reference for one in normalisers if one.kind != "clr")])
+        measured = np.concatenate([panel, *(one.reference for one in normalisers if not one.uses_whole_sample)])
         return {
             **self.origin,
             "selector": self.methods.selector,
@@ -204,9 +207,9 @@ class Analysis:
             "blocks": {name: len(columns) for name, columns in assay.blocks.items()},
             "block_transforms": dict(zip(assay.blocks, cohort.transform.of_blocks, strict=False)),
             "depths": [step.depth for step in cohort.transform.steps if step.depth],
-            "normalisations": [one.kind for one in assay.normalisings],
-            "automatic_reference": any(one.kind != "clr" and one.named is None for one in assay.normalisings),
-            "min_prevalence": assay.min_prevalence,
+            "normalisations": [one.kind for one in assay.normalisings if one.method not in BY_MEDIAN],
+            "automatic_reference": any(not one.uses_whole_sample and one.named is None for one in assay.normalisings),
+            **preparation_of(cohort),
             "budget": None if prices is None else prices.budget,
             "cost": None if prices is None else prices.total(measured),
             "explained_variance": explained,

@@ -1,21 +1,27 @@
 """From a study's arguments about its features to their `Transform` and their `Assay`."""
 
+import math
 from collections.abc import Mapping
+from functools import cache
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from arise_jax.data.assay import Assay, Prices
+from arise_jax.data.assay import Assay, LeastLevel, Prices
+from arise_jax.data.audit.amounts import are_amounts
 from arise_jax.data.audit.counts import are_counts, counts_finding
+from arise_jax.data.beyond import measured
 from arise_jax.data.cohort import Cohort
-from arise_jax.data.preparation.normalising import Kind, Normalising
+from arise_jax.data.preparation.normalising import BY_MEDIAN, Kind, Normalising
 from arise_jax.data.preparation.transform import BY_BLOCK, COUNTS, TRANSFORMS, Step, Transform
 from arise_jax.selection.constraints import positions_of
 from arise_jax.support.cautions import caution
 from arise_jax.support.findings import Audit
 from arise_jax.support.messages import InputError, blamed_on_input, counted, option, some
 from arise_jax.support.parameters import check_number
+from arise_jax.workflows.study.quality import precision_of
 
 _AUTO = "auto"
 
@@ -30,6 +36,10 @@ class AssaySettings(NamedTuple):
     min_prevalence: float | None = None
     costs: Any = None
     budget: float | None = None
+    normalise: str | Mapping[str, str] | None = None
+    min_level: float | Mapping[str, float] | None = None
+    max_qc_cv: float | None = None
+    qc_samples: Any = None
 
     @property
     def finds_references(self) -> bool:
@@ -48,29 +58,82 @@ class AssaySettings(NamedTuple):
         return self._replace(reference=list(named) or self.reference, blocks=blocks, costs=costs)
 
 
-def assay_of(settings: AssaySettings, cohort: Cohort, audit: Audit) -> tuple[Transform, Assay]:
-    """Counts for which the user has named no transform get log-CPM."""
+def assay_of(settings: AssaySettings, cohort: Cohort, qc: np.ndarray | None, audit: Audit) -> tuple[Transform, Assay]:
+    """Counts for which the user has named no transform get log-CPM. `qc` has the QC samples' values, if needed."""
     blocks = _blocks(settings.blocks, cohort.features)
     parts = blocks or {"": np.arange(cohort.n_features)}
-    transforms = _named_transforms(settings.transform, list(parts))
+    named = _choice_by_block("transform", settings.transform, list(parts), TRANSFORMS)
+    methods = _choice_by_block("normalise", settings.normalise, list(parts), ("none", *BY_MEDIAN))
+    methods = {block: method for block, method in methods.items() if method != "none"}
+    transforms = dict(named)
     for block, columns in parts.items():
         if block not in transforms:
             is_counts = not settings.zeros_missing and are_counts(cohort.of_columns(columns))
-            finding = counts_finding(block, settings.reference is not None) if is_counts else None
+            finding = counts_finding(block, settings.reference is not None or block in methods) if is_counts else None
             transforms[block] = "log-cpm" if audit.mends(finding) else "none"
     transforms = {block: transforms[block] for block in parts}
+
+    @cache
+    def has_amounts(block: str) -> bool:
+        values = measured(cohort.of_columns(parts[block]))
+        return transforms[block] != "none" or are_amounts(
+            values, block, is_said_untransformed=block in named, audit=audit
+        )
+
     normalisings = _normalisings(settings, parts, transforms, cohort.features)
+    for block, method in methods.items():
+        if block in normalisings:
+            other = "the CLR" if normalisings[block].kind == "clr" else option("reference")
+            raise InputError(f"{option('normalise')} cannot go with {other}, which normalises too. Leave one out.")
+        kind = _kind_for_median(measured(cohort.of_columns(parts[block])), transforms[block], has_amounts(block))
+        normalisings[block] = Normalising(kind, parts[block], method=method)
     if settings.min_prevalence is not None:
         check_number(option("min_prevalence"), settings.min_prevalence, most=1, zero=True)
 
-    takes_logarithms = [name for name, one in normalisings.items() if one.kind != "difference"]
-    steps = tuple(Step(COUNTS if name in takes_logarithms else transforms[name], parts[name]) for name in parts)
+    raw = [block for block, one in normalisings.items() if _takes_counts(one, cohort)]
+    steps = {block: Step(COUNTS if block in raw else transforms[block], parts[block]) for block in parts}
     names = set(transforms.values())
     transform = Transform(names.pop() if len(names) == 1 else BY_BLOCK, bool(settings.zeros_missing))
-    if blocks or takes_logarithms:
-        transform = transform._replace(steps=steps, of_blocks=tuple(transforms.values()))
-    prices = _prices(settings.costs, settings.budget, cohort.features, blocks)
-    return transform, Assay(blocks, tuple(normalisings.values()), settings.min_prevalence, prices)
+    if blocks or raw:
+        transform = transform._replace(steps=tuple(steps.values()), of_blocks=tuple(transforms.values()))
+    levels = _by_block("min_level", settings.min_level, list(parts))
+    precision = None
+    if qc is not None:
+        precision = precision_of(
+            qc, settings.max_qc_cv, [(parts[one], transforms[one], has_amounts(one)) for one in parts]
+        )
+    return transform, Assay(
+        blocks,
+        tuple(normalisings.values()),
+        settings.min_prevalence,
+        _prices(settings.costs, settings.budget, cohort.features, blocks),
+        tuple(_least_level(level, steps[block], transforms[block]) for block, level in levels.items()),
+        precision,
+    )
+
+
+def _kind_for_median(values: np.ndarray, transform: str, has_amounts: bool) -> Kind:
+    if has_amounts:
+        return "quotient" if transform == "none" else "ratio"
+    # Logarithms that end at 0 have it for "not detected", and a shift would turn it into the sample's dilution.
+    return "logged ratio" if np.fmin.reduce(values, axis=None) == 0 else "difference"
+
+
+def _takes_counts(normalising: Normalising, cohort: Cohort) -> bool:
+    """Whether its values are only checked, as amounts of 0 or more. A quotient allows for a negative baseline."""
+    if normalising.kind == "quotient":
+        return not (measured(cohort.of_columns(normalising.columns)) < 0).any()
+    return normalising.kind in ("ratio", "clr")
+
+
+def _least_level(level: Any, step: Step, transform: str) -> LeastLevel:
+    """The user's level, on the scale that the step leaves."""
+    if transform != "none":
+        check_number(option("min_level"), level, zero=True)
+    elif not isinstance(level, Real) or not math.isfinite(level):  # a logarithm may be negative
+        raise InputError(f"{option('min_level')} must be a number, not {level!r}.")
+    scaled = math.log2(level + 1) if step.name in ("log", "log-cpm") else float(level)
+    return LeastLevel(step.columns, float(level), scaled, per_million=step.name == COUNTS and transform == "log-cpm")
 
 
 def name_lacking_blocks(cohort: Cohort) -> None:
@@ -112,18 +175,24 @@ def _by_feature(argument: str, given: Any, features: pd.Index) -> pd.Series:
     return found
 
 
-def _named_transforms(given: str | Mapping[str, str] | None, blocks: list[str]) -> dict[str, str]:
+def _by_block(argument: str, given: Any, blocks: list[str]) -> dict[str, Any]:
+    """A setting that is given once for all blocks, or as a dict for some."""
     if given is None:
         return {}
     named = given if isinstance(given, Mapping) else dict.fromkeys(blocks, given)
     unknown = [name for name in named if name not in blocks]
     if unknown:
-        known = f"Use one of {some(blocks)}." if any(blocks) else "Without blocks, give one transform."
-        raise InputError(f"{option('transform')} names {some(unknown)}, which is no block. {known}")
+        known = f"Use one of {some(blocks)}." if any(blocks) else "Without blocks, give one for all features."
+        raise InputError(f"{option(argument)} names {some(unknown)}, which is no block. {known}")
+    return {block: named[block] for block in blocks if block in named}
+
+
+def _choice_by_block(argument: str, given: Any, blocks: list[str], choices: tuple[str, ...]) -> dict[str, Any]:
+    named = _by_block(argument, given, blocks)
     for name in named.values():
-        if name not in TRANSFORMS:
-            raise InputError(f"{option('transform')} must be one of {some(TRANSFORMS)}, not {name!r}.")
-    return dict(named)
+        if name not in choices:
+            raise InputError(f"{option(argument)} must be one of {some(choices)}, not {name!r}.")
+    return named
 
 
 def _normalisings(

@@ -20,6 +20,7 @@ from arise_jax.data.inputs import (
     nuisance_table,
     term_table,
 )
+from arise_jax.data.preparation.normalising import BY_MEDIAN, Normalising
 from arise_jax.data.preparation.transform import Step, Transform
 from arise_jax.data.splits import Folds, site_splits
 from arise_jax.data.values import dense
@@ -28,6 +29,7 @@ from arise_jax.support.cautions import caution
 from arise_jax.support.findings import Action, Audit, Code, Finding
 from arise_jax.support.messages import InputError, blamed_on_input, option, some
 from arise_jax.workflows.study.assay import AssaySettings, assay_of, name_lacking_blocks
+from arise_jax.workflows.study.quality import marked_qc, qc_table, qc_values
 
 
 class SampleColumns(NamedTuple):
@@ -196,6 +198,11 @@ def audited_cohort(
     audit, selector = Audit(wishes.accept), wishes.selector
     # These go before the other checks, since they seldom have a patient or an age.
     is_kept = ~technical.qc_samples(X, y, [*wishes.keep, settings.positive_class], audit)
+    is_marked, qc = marked_qc(assay_settings.qc_samples, X, y), None
+    if is_marked is not None:
+        is_kept &= ~is_marked
+    if assay_settings.max_qc_cv is not None:
+        qc = qc_table(assay_settings.qc_samples, X, y, is_marked, is_kept)
     if not is_kept.all():
         X, y, columns = of_rows(X, y, columns, is_kept)
     descriptions = pd.DataFrame()
@@ -211,8 +218,11 @@ def audited_cohort(
     as_given = checked_cohort(X, y, columns, settings)
     if as_given.sample_names is None and not is_kept.all():
         as_given = replace(as_given, sample_names=pd.Index(np.flatnonzero(is_kept)))
-    as_given = _with_missing_marked(as_given, assay_settings.zeros_missing, audit)
-    transform, assay = assay_of(assay_settings, as_given, audit)
+    with_codes, as_given = as_given.X, _with_missing_marked(as_given, assay_settings.zeros_missing, audit)
+    if qc is not None:
+        codes = np.append(np.unique(with_codes[np.isnan(as_given.X)]), [0] * assay_settings.zeros_missing)
+        qc = qc_values(qc, as_given.feature_names, as_given.n_features, codes)
+    transform, assay = assay_of(assay_settings, as_given, qc, audit)
     as_given = replace(as_given, assay=assay)
     for step in transform.steps_for(as_given.n_features):
         # A transform that the user did not ask for must not be what stops their study.
@@ -224,7 +234,7 @@ def audited_cohort(
     if any(step.depth for step in steps):
         transform = transform._replace(steps=steps)
         values = _transformed(as_given, transform)
-    transformed = replace(as_given, X=values, transform=transform)
+    transformed = _without_censored(replace(as_given, X=values, transform=transform), audit)
 
     name_lacking_blocks(as_given)
     excluded = as_given.features.get_indexer(_named(selector, "exclude", as_given.features))
@@ -294,9 +304,25 @@ def _by_block(cohort: Cohort, transform: Transform) -> Iterator[tuple[str, Step]
     return zip(cohort.assay.blocks or [""], transform.steps_for(cohort.n_features), strict=True)
 
 
-def _normalising_of(step: Step, cohort: Cohort) -> str | None:
-    """The kind of normalisation that the step's columns get inside the folds."""
-    return next((one.kind for one in cohort.assay.normalisings if one.columns[0] == step.columns[0]), None)
+def _normalising_of(step: Step, cohort: Cohort) -> Normalising | None:
+    """What the step's columns get inside the folds."""
+    return next((one for one in cohort.assay.normalisings if one.columns[0] == step.columns[0]), None)
+
+
+def _without_censored(cohort: Cohort, audit: Audit) -> Cohort:
+    """Keep from the panel the features that would show a dilution which goes with the outcome."""
+    censored: list[int] = []
+    for block, step in _by_block(cohort, cohort.transform):
+        normalising = _normalising_of(step, cohort)
+        if normalising is None or normalising.method not in BY_MEDIAN:
+            continue
+        normaliser = normalising.learn(cohort.X, cohort.assay.is_common(cohort.X))
+        dilutions = normaliser.excess(cohort.X[:, normaliser.reference])
+        values = cohort.of_columns(step.columns)
+        columns, finding = links.censored_by_dilution(values, dilutions, cohort, step.columns, block)
+        if audit.mends(finding):
+            censored += columns.tolist()
+    return replace(cohort, assay=replace(cohort.assay, censored=tuple(censored)))
 
 
 def _for_depth(step: Step, block: str, as_given: Cohort, transform: Transform, audit: Audit) -> Step:
@@ -304,13 +330,16 @@ def _for_depth(step: Step, block: str, as_given: Cohort, transform: Transform, a
     counts, normalising = as_given.of_columns(step.columns), _normalising_of(step, as_given)
     if transform.zeros_missing or not are_counts(counts):
         return step
+    if normalising is not None and normalising.method in BY_MEDIAN and normalising.kind != "ratio":
+        return step
     if step.name in ("none", "log"):
         finding = links.uneven_depth(counts, as_given, block)
         # Who takes counts as they are has been told that they rise with the depth.
         audit.note(finding.overruled() if finding and Code.COUNTS in audit.accepted else finding)
         return step
     # Rarefying needs every feature of a new sample, which is what reference features are meant to spare.
-    finding = links.depth_in_zeros(counts, as_given, block, can_rarefy=normalising != "ratio")
+    can_rarefy = normalising is None or normalising.uses_whole_sample
+    finding = links.depth_in_zeros(counts, as_given, block, can_rarefy=can_rarefy)
     return step._replace(depth=links.common_depth(counts)) if audit.mends(finding) else step
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from pydantic import BaseModel, FiniteFloat, JsonValue, NonNegativeInt, TypeAdapter, ValidationError
 
 from arise_jax.data.outcomes.base import Occasion
+from arise_jax.data.preparation.normalising import BY_MEDIAN
 from arise_jax.evaluation.running.fingerprint import Fingerprint
 from arise_jax.evaluation.running.jobs import FoldRecord, Job
 from arise_jax.evaluation.running.runner import MemoryStore
@@ -19,6 +20,7 @@ from arise_jax.io.exports import SCRIPT, WORKBOOK
 from arise_jax.io.models.storage import DIGESTS, save_model
 from arise_jax.model.cutoffs import Evidence
 from arise_jax.model.predictor import Forecast
+from arise_jax.model.recipe import MOST_IN_MEDIAN
 from arise_jax.model.sites import Way
 from arise_jax.report.figures.catalogue import OF_STUDIES, picture_files
 from arise_jax.report.results import StudyResult
@@ -36,7 +38,7 @@ _MODEL = "model.json"
 _TABLES = (
     *("panel", "scores", "comparison", "differences", "by_size", "frequencies", "predictions", "permutations"),
     *("overview", "by_site", "site_effects", "site_use", "added_value", "by_subgroup", "by_block", "learning_curve"),
-    "bands",
+    *("bands", "filtered"),
 )
 
 
@@ -262,6 +264,7 @@ def _expected_files(analysis: Analysis) -> list[str]:
         "added_value": not cohort.clinical.empty,
         "by_subgroup": cohort.subgroups is not None,
         "by_block": bool(cohort.assay.blocks),
+        "filtered": cohort.assay.precision is not None or bool(cohort.assay.least_levels),
         "learning_curve": bool(analysis.jobs.by_share),
         "pca_by_batch": cohort.batches is not None,
         # A minimum is NaN if any value is, and needs no copy of the matrix.
@@ -277,6 +280,9 @@ def _scorecard_files(analysis: Analysis) -> list[str]:
     if learner is None or not learner.makes_scorecard:
         return []
     is_exported = cohort.nuisance.empty and not any(step.depth for step in cohort.transform.steps)
+    is_exported &= (
+        sum(len(one.columns) for one in cohort.assay.normalisings if one.method in BY_MEDIAN) <= MOST_IN_MEDIAN
+    )
     return [name for name in SCORECARD_FILES if is_exported or name not in (WORKBOOK, SCRIPT)]
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from arise_jax.data.annotated import Given
 from arise_jax.data.splits import Folds
 from arise_jax.evaluation.running.runner import MemoryStore, Placement, Scheduler, check_placement, open_executor
 from arise_jax.model.cutoffs import Aims
@@ -29,6 +30,7 @@ def run_study(
     X: Any,
     y: Any,
     *,
+    layer: str | None = None,
     outcome: str | None = None,
     horizon: float | None = None,
     groups: Any = None,
@@ -43,7 +45,11 @@ def run_study(
     transform: str | Mapping[str, str] | None = None,
     zeros_missing: bool = False,
     reference: Any = None,
+    normalise: str | Mapping[str, str] | None = None,
     min_prevalence: float | None = None,
+    min_level: float | Mapping[str, float] | None = None,
+    max_qc_cv: float | None = None,
+    qc_samples: Any = None,
     blocks: Any = None,
     costs: Any = None,
     budget: float | None = None,
@@ -75,11 +81,14 @@ def run_study(
 
     Parameters
     ----------
-    X : DataFrame or array of shape (n_samples, n_features)
-        As for a selector's `fit`. NaN and infinity are missing values.
+    X : DataFrame, AnnData or array of shape (n_samples, n_features)
+        As for a selector's `fit`. NaN and infinity are missing values. With AnnData, `y` and all else that describes
+        the samples may be names of columns of `obs`, and `blocks` and `costs` names of columns of `var`.
     y : array of shape (n_samples,)
         Each sample's class, or its value. For survival, a structured array or DataFrame with two fields: True or
         False for the event, and a number for the time, as in scikit-survival.
+    layer : str, optional
+        The layer of an AnnData to take instead of its X.
     outcome : "continuous", optional
         Needed if y is a quantity. Otherwise y says what it is.
     horizon : float, optional
@@ -116,8 +125,20 @@ def run_study(
     reference : list of names, or "auto", optional
         Stable features to normalise to, in place of each sample's total, so that the model needs only the panel and
         these. "auto" chooses five inside the folds.
+    normalise : "median" or "pqn", or a dict of them by block, optional
+        Remove each sample's dilution: by its median, or by the median of its quotients to the training set's profile
+        (probabilistic quotient normalisation). Amounts are divided, and logarithms shifted.
     min_prevalence : float, optional
         The least share of a training set in which a feature must be neither 0 nor missing.
+    min_level : float, or a dict of them by block, optional
+        What a feature must reach in half as many training samples as the smallest class has. It is in the units of X,
+        or with "log-cpm" in counts per million.
+    max_qc_cv : float, optional
+        The highest coefficient of variation (CV, or RSD) that a feature may have among the QC samples, such as 0.2.
+        Logarithms are taken to be to base 2.
+    qc_samples : DataFrame, list of names, or array of bool, optional
+        The QC samples: a table of their values, such as the `qc_samples` of `read_data`; or some of X's samples or
+        classes, which then leave the study. By default a class that is named like QC or pool.
     blocks : array of shape (n_features,) or Series, optional
         Each feature's kind of omics. The result then says what each block gives alone, and what it adds.
     costs : Series or array of shape (n_features,), optional
@@ -189,11 +210,22 @@ def run_study(
     check_count("permutations", permutations, 0)
     check_count("seed", seed, 0)
 
+    given = Given(X, layer)
+    X, y, blocks, costs = given.values(), given.outcome(y), given.of_features(blocks), given.of_features(costs)
+
     cautions: list[Caution] = []
     with collecting(cautions):
-        columns = SampleColumns(groups, batch, covariates, clinical, subgroup, sites)
+        columns = SampleColumns(
+            given.column(groups),
+            given.column(batch),
+            given.table(covariates),
+            given.table(clinical),
+            given.column(subgroup),
+            given.column(sites),
+        )
         settings = OutcomeSettings(outcome, positive_class, horizon)
         assay = AssaySettings(transform, zeros_missing, blocks, reference, min_prevalence, costs, budget)
+        assay = assay._replace(normalise=normalise, min_level=min_level, max_qc_cv=max_qc_cv, qc_samples=qc_samples)
         audited = audited_cohort(X, y, columns, assay, settings, Wishes(accept, keep, selector))
     require_none_stopped(audited.findings)
 

@@ -4,9 +4,10 @@ import sys
 from typing import Any
 
 import pandas as pd
-from pandas.api.types import is_bool_dtype, is_numeric_dtype
+from pandas.api.types import infer_dtype, is_bool_dtype, is_numeric_dtype
 from scipy import sparse
 
+from arise_jax.data.identity import Identity, told_apart, with_identities
 from arise_jax.support.messages import InputError, option, some
 
 
@@ -33,7 +34,9 @@ class Given:
             )
             raise InputError(f"The AnnData has {lack}. {way_on}")
         stored = stored[:] if data.isbacked else stored
-        return pd.DataFrame(stored.toarray() if sparse.issparse(stored) else stored, data.obs_names, data.var_names)
+        columns, identities = _named_features(data.var)
+        X = pd.DataFrame(stored.toarray() if sparse.issparse(stored) else stored, data.obs_names, columns)
+        return with_identities(X, identities)
 
     def column(self, given: Any) -> Any:
         return _column(self._X.obs, "obs", given) if self._is_annotated and isinstance(given, str) else given
@@ -59,7 +62,20 @@ class Given:
         return table.astype({events[0]: bool}) if len(events) == 1 else table
 
     def of_features(self, given: Any) -> Any:
-        return _column(self._X.var, "var", given) if self._is_annotated and isinstance(given, str) else given
+        if not (self._is_annotated and isinstance(given, str)):
+            return given
+        return _column(self._X.var, "var", given).to_numpy()
+
+
+def _named_features(var: pd.DataFrame) -> tuple[list[str], dict[str, Identity]]:
+    """Repeated names are told apart by IDs, which are any columns of text that differ for every feature."""
+    names = list(map(str, var.index))
+    ids = [
+        cells.tolist() for _, cells in var.items() if infer_dtype(cells, skipna=False) == "string" and cells.is_unique
+    ]
+    columns = told_apart(names, ids)
+    described = zip(columns, names, *ids, strict=True)
+    return columns, {column: Identity(name, tuple(own)) for column, name, *own in described if own or column != name}
 
 
 def _column(table: pd.DataFrame, title: str, name: str) -> pd.Series:

@@ -14,7 +14,7 @@ from scipy import sparse
 from arise_jax.io.cells.grid import blank_codes, cell_text
 from arise_jax.io.cells.text import check_archive, check_size, decode, read_bytes
 from arise_jax.io.settings import ReadSettings
-from arise_jax.io.tables.features import UNNAMED, column_named
+from arise_jax.io.tables.features import UNNAMED, column_named, identifiers_among
 from arise_jax.io.tables.matrix import SampleMatrix, text_frame
 from arise_jax.support.messages import InputError, blamed_on_input, import_extra, option, some
 
@@ -138,7 +138,10 @@ def _annotated_matrix(
         ids = annotations[settings.id].tolist()
     places = [f"row {row + 1}" for row in range(len(ids))]
     names = _feature_names(features, settings)
-    return SampleMatrix.of(values, names, ids, annotations, places, format, other_names=list(annotations))
+    matrix = SampleMatrix.of(values, names, ids, annotations, places, format, other_names=list(annotations))
+    described = [("index", features.index), *features.select_dtypes(exclude=["float", "bool"]).items()]
+    matrix.identifiers = identifiers_among({str(name): list(map(cell_text, cells)) for name, cells in described})
+    return matrix
 
 
 def _feature_names(features: pd.DataFrame, settings: ReadSettings) -> list[str]:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from arise_jax.data.annotated import Given
+from arise_jax.data.identity import ids_of
 from arise_jax.data.splits import Folds
 from arise_jax.evaluation.running.runner import MemoryStore, Placement, Scheduler, check_placement, open_executor
 from arise_jax.model.cutoffs import Aims
@@ -256,7 +258,8 @@ def run_study(
     def complete(store: MemoryStore, digest: str | None) -> StudyResult:
         with open_executor({DATASET: analysis.of_folds}, placement, n_jobs, scheduler) as executor:
             final = analysis.run(store, executor, progress=progress, will_save=out is not None)
-        return analysis.result(final, store, digest)
+        result = analysis.result(final, store, digest)
+        return replace(result, model=replace(result.model, feature_ids=ids_of(X, result.model.required_features)))
 
     if out is None:
         return complete(MemoryStore(), digest=None)

@@ -20,6 +20,27 @@ _SPECTRONAUT_ANNOTATION = re.compile(r"(PG|PEP|EG|FG|F)\..*", re.IGNORECASE)
 _SPECTRONAUT_PROTEINS = ("PG.ProteinGroups", "PG.ProteinAccessions", "PG.Genes")
 # The most that the section "Filtering the main report" of DIA-NN's manual allows.
 _DIANN_LIMITS = {"Q.Value": 0.05, "Global.Q.Value": 0.01, "PG.Q.Value": 0.05, "Global.PG.Q.Value": 0.01}
+# For each long report, columns that mark it and a pattern for its bulk. A user's own columns match none of them.
+_BULK = {
+    ("Run", "Protein.Group"): r".*\..*|PEP|i?RT|i?IM|FWHM|Evidence|CScore|Averagine|Proteotypic",
+    ("R.FileName", "PG.ProteinGroups"): _SPECTRONAUT_ANNOTATION.pattern,
+    ("SampleID", "OlinkID"): r"Count|ExtNPX|PCNormalized.*|.*LOD|MissingFreq|In(tra|ter)CV|.*QC(Warn|Fail)|.*Version",
+}
+_NEEDED = {
+    *_DIANN_MEASURES,
+    *_DIANN_LIMITS,
+    *_SPECTRONAUT_PROTEINS,
+    *("File.Name", "Protein.Group", "Protein.Ids", "Protein.Names", "Precursor.Id", "PG.MS2Quantity"),
+}
+
+
+def columns_in_use(names: list[str], settings: ReadSettings) -> list[str] | None:
+    """Those of a long report's columns that are worth reading, or None for any other table."""
+    bulk = next((pattern for marks, pattern in _BULK.items() if set(marks) <= set(names)), None)
+    if bulk is None:
+        return None
+    needed = {*_NEEDED, *settings.reserved, settings.id, settings.feature_id, settings.measure}
+    return [name for name in names if name in needed or not re.fullmatch(bulk, name)]
 
 
 def maxquant(table: Table, settings: ReadSettings) -> None:

@@ -139,8 +139,13 @@ def cuts_of(samples: pd.Index) -> Iterator[Stems]:
 def _in_one_spelling(cells: pd.Series) -> pd.Series:
     """Mouse M1 and mouse m1 are one mouse. The first spelling stands for all."""
     first_spellings: dict[object, object] = {}
-    keys = ("".join(cell.split()).casefold() if isinstance(cell, str) else cell for cell in cells)
+    keys = (_key(cell) if isinstance(cell, str) else cell for cell in cells)
     return pd.Series(list(map(first_spellings.setdefault, keys, cells)), dtype=object)
+
+
+def _key(name: str) -> str:
+    """The GDC repeats a patient for each of the aliquots that were pooled, as in C1, C1."""
+    return ",".join(dict.fromkeys("".join(part.split()).casefold() for part in name.split(", ")))
 
 
 def _names_patients(name: str, cells: pd.Series) -> bool:

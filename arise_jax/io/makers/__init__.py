@@ -49,6 +49,7 @@ _TABLES: list[Callable[[Table, ReadSettings], None]] = [
     expression.featurecounts,
     microbiome.biobakery,
     microbiome.qiime,
+    microbiome.combined,
 ]
 
 

@@ -1,6 +1,7 @@
 """Gene expression and methylation: featureCounts, NanoString, Illumina's arrays, and GCT with its CLS."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +10,15 @@ from arise_jax.io.cells.grid import Grid
 from arise_jax.io.cells.text import read_text
 from arise_jax.io.cells.vocabulary import are, letters
 from arise_jax.io.settings import ReadSettings
-from arise_jax.io.tables.layout import Table
+from arise_jax.io.tables.layout import Table, table_at
 from arise_jax.io.tables.matrix import Flag
 from arise_jax.support.messages import InputError, some
 
 # Housekeeping probes are real genes, and stay.
 _CONTROL_CLASS = re.compile(r"positive\d?|negative|ligation|spike.?in|binding|purification", re.IGNORECASE)
+RCC = "NanoString RCC file"
+CLASS_COLUMNS = ("Code Class", "Class Name")
+_PLEXSET_CLASS = re.compile(r"([A-Za-z]+)([1-8])s")
 _ILLUMINA_MEASURES = ("AVG_Beta", "AVG_Signal")
 # cmapPy writes this for a gap, among the values and among the annotations.
 _GCT_GAP = "-666"
@@ -28,10 +32,43 @@ def featurecounts(table: Table, _: ReadSettings) -> None:
 
 def nanostring(table: Table, _: ReadSettings) -> None:
     """NanoString's nCounter counts, in which each probe has a code class."""
-    classes = table.cells_of("Code Class", "Class Name") if table.find("Name", "Probe Name") is not None else []
+    classes = table.cells_of(*CLASS_COLUMNS) if table.find("Name", "Probe Name") is not None else []
     if any(kind.lower().startswith("endogenous") for kind in classes):
         table.format, table.samples_in, table.feature_ids = "NanoString counts", "columns", ("Name", "Probe Name")
-        table.flags = [Flag(are(_CONTROL_CLASS, classes), "control probe")]
+        table.flags = [control_probes(classes)]
+
+
+def control_probes(classes: Sequence[str]) -> Flag:
+    return Flag(are(_CONTROL_CLASS, classes), "control probe")
+
+
+def rcc(page: Grid, path: Path) -> Table | None:
+    """The counts of one lane of an nCounter cartridge, in the last of several sections between tags."""
+    if page.part(columns=[0]).row(0) != ["<Header>"]:
+        return None
+    starts = page.column(0)
+    if "</Code_Summary>" not in starts or "<Code_Summary>" not in starts:
+        raise InputError(f"{path.name} stops before the end of its counts, </Code_Summary>. Copy it again.")
+    header = starts.index("<Code_Summary>") + 1
+    table = table_at(page.top(starts.index("</Code_Summary>")), header)
+    table.format, table.feature_ids, table.measures = RCC, ("Name",), ("Count",)
+    # The sample's ID comes before the lane's.
+    for field, name in [("ID", "Sample ID"), ("CartridgeID", "CartridgeID")]:
+        if field in starts[:header]:
+            table.above[name] = [page.row(starts.index(field))[1]]
+    return table
+
+
+def probe_name(written: str) -> str:
+    """In an RCC file, a miRNA's name ends in a factor for its background, as in hsa-miR-1|0.014."""
+    return re.sub(r"\|[\d.]+$", "", written)
+
+
+def plexset_samples(classes: Sequence[str]) -> tuple[np.ndarray, list[str]]:
+    """Each probe's sample and plain class. A PlexSet lane has up to eight samples, and other probes get 0."""
+    found = [_PLEXSET_CLASS.fullmatch(kind) for kind in classes]
+    numbers = np.array([int(one[2]) if one else 0 for one in found], int)
+    return numbers, [one[1] if one else kind for one, kind in zip(found, classes, strict=True)]
 
 
 def illumina(table: Table, _: ReadSettings) -> None:

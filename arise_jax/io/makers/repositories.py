@@ -1,4 +1,4 @@
-"""Downloads from public repositories: cBioPortal and GEO."""
+"""Downloads from public repositories: cBioPortal, GEO and the GDC."""
 
 import re
 from collections import Counter, defaultdict
@@ -12,6 +12,7 @@ from arise_jax.io.settings import Sheet
 from arise_jax.io.tables.layout import Table, find_table, table_at
 from arise_jax.support.messages import InputError, option
 
+GDC_ISOFORMS = "GDC file of isoforms"
 _CBIOPORTAL_TYPES = {"STRING", "NUMBER", "BOOLEAN"}
 _CHARACTERISTICS = re.compile(r"characteristics(?:_(ch\d))?", re.IGNORECASE)
 _TABLE_END = "!series_matrix_table_end"
@@ -32,6 +33,20 @@ def cbioportal(page: Grid, _: Path) -> Table | None:
         if display_name not in table.names:
             table.aliases[display_name] = table.aliases[display_name.removeprefix("#")] = name
     return table
+
+
+def gdc_counts(page: Grid, _: Path) -> Table | None:
+    """One sample's file from the GDC: STAR's counts of genes, or the counts of miRNAs or of their isoforms."""
+    for row, cells in enumerate(page.top(3).text().tolist() if len(page.columns) <= 20 else []):
+        if {"gene_id", "unstranded", "stranded_first"} <= set(cells) or {"miRNA_ID", "read_count"} <= set(cells):
+            table = table_at(page, row)
+            # STAR's rows of unassigned reads have no TPM. The GDC takes all libraries as unstranded.
+            table.measures, table.may_be_ragged = ("unstranded", "read_count"), True
+            table.feature_ids = ("gene_id", "isoform_coords", "miRNA_ID")
+            table.format = GDC_ISOFORMS if table.has("isoform_coords") else "GDC file"
+            table.feature_key = table.names[table.find(*table.feature_ids) or 0]
+            return table
+    return None
 
 
 class _Field(NamedTuple):

@@ -47,7 +47,7 @@ def _add(command: Callable[..., None], without: Collection[str] = ()) -> None:
     app.command()(run)
 
 
-_add(inspect, without=["drop_unknown", "drop_samples"])
+_add(inspect)
 _add(select)
 _add(study)
 # A model knows its features, and whether its zeros are missing.

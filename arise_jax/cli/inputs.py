@@ -17,7 +17,7 @@ from arise_jax.data.outcomes import OUTCOMES
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.io.models.storage import load_model
 from arise_jax.io.reading import SampleData, read_data, with_blocks
-from arise_jax.io.samples.columns import is_cls
+from arise_jax.io.samples.outcomes import is_cls
 from arise_jax.io.settings import ReadSettings, matching, names_of, require_matches
 from arise_jax.model.new_samples import NewSamples
 from arise_jax.model.panel import PanelModel
@@ -178,8 +178,9 @@ def audited(
 
 def asked_for(files: FileOptions, features: Iterable[str]) -> list[str]:
     """The classes and features that the user has named, and that the audit therefore leaves in."""
-    names = list(features)
-    return [*names_of(files.classes), *compress(names, matching(names, names_of(files.keep)))]
+    names, classes = list(features), names_of(files.classes)
+    merged = [text.partition("=")[0].strip() for text in classes]
+    return [*dict.fromkeys([*classes, *merged]), *compress(names, matching(names, names_of(files.keep)))]
 
 
 def label_written(text: str | None, y: pd.Series | pd.DataFrame) -> object:

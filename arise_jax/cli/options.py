@@ -48,7 +48,9 @@ class OutcomeOptions:
     samples: Annotated[Path | None, one("SHEET", "A sample sheet, joined by sample ID; or a CLS file.")] = None
     label: Annotated[Text, one("NAME", "The column of class labels.")] = None
     label_pattern: Annotated[Text, one("REGEX", "Take the labels from the samples' names, as in '(ko|wt)'.")] = None
-    time: Annotated[Text, one("NAME", "For survival, the column of times to the event or to censoring.")] = None
+    time: Annotated[Texts, many("NAME", "For survival, the column of times. The first with a value counts.")] = None
+    start: Annotated[Text, one("NAME", "The column of the dates at which follow-up began, if --time has dates.")] = None
+    date_order: Annotated[Text, one("day-first|month-first", "How 03/04/2020 is meant, if that is open.")] = None
     event: Annotated[Text, one("NAME", "For survival, the column that says whether the event was seen.")] = None
     event_values: Annotated[Texts, many("TEXT", "A value that means the event.", "--event-value")] = None
     value: Annotated[Text, one("NAME", "The column of a quantity to predict.")] = None
@@ -66,7 +68,8 @@ class OutcomeOptions:
 class FileOptions:
     """How the files are read. Each is a parameter of `read_data`."""
 
-    classes: Annotated[Texts, many("LABEL", "Keep only this class.", "--class")] = None
+    classes: Annotated[Texts, many("LABEL", "Keep this class; or merge some, as in other=BN,HE.", "--class")] = None
+    where: Annotated[Texts, many("CONDITION", "Keep the samples with, say, 'tissue=liver' or 'age>=50'.")] = None
     drop_samples: Annotated[Texts, many("PATTERN", "Samples to leave out.", "--drop-sample")] = None
     id: Annotated[Text, one("NAME", "The column of sample IDs.")] = None
     samples_in: Annotated[Text, one("rows|columns", "Where the samples are, if the files leave it open.")] = None

@@ -12,9 +12,9 @@ import pandas as pd
 from arise_jax.data.audit.counts import are_counts
 from arise_jax.io.cells import vocabulary
 from arise_jax.io.reading import SampleData, frame_of, open_files
-from arise_jax.io.samples.columns import OutcomeColumns, is_unknown, text_column
-from arise_jax.io.samples.sampling import found_patients
-from arise_jax.io.settings import ReadSettings, name_of, names_of
+from arise_jax.io.samples.columns import is_unknown, text_column
+from arise_jax.io.samples.sampling import SampleChoice, found_patients, with_known_outcome
+from arise_jax.io.settings import ReadSettings, name_of
 from arise_jax.io.tables.matrix import SampleMatrix
 from arise_jax.support.findings import Audit
 
@@ -69,38 +69,45 @@ class Inspection:
 
 def inspect_files(path: Path, **given: Any) -> Inspection:
     """Read as `read_data` does with these options, but guess where it would ask, and accept missing outcomes."""
-    outcome = OutcomeColumns.of(given)
     group, samples, audit = name_of(given["group"]), given["samples"], Audit(given["accept"])
+    choice = SampleChoice.of(given, group)
+    outcome = choice.outcome
     guesses: dict[str, str] = {}
-    settings = outcome.added_to(replace(ReadSettings.of(given), guesses=guesses), group)
-    matrix = open_files(path, samples, settings)
-    labels = outcome.labels(matrix, samples)
+    settings = choice.added_to(replace(ReadSettings.of(given), guesses=guesses))
+    chosen = open_files(path, samples, choice, settings)
+    is_named = chosen.labels is not None or bool(outcome.columns)
+    if is_named:
+        chosen = choice.of_classes(chosen)
+    if is_named and given["drop_unknown"]:
+        chosen = with_known_outcome(chosen, drop_unknown=True)
+    matrix = chosen.matrix
     X = frame_of(matrix, path, settings)
-    if labels is None:
+    if chosen.labels is None:
         sources = _sources(matrix, X)
     elif outcome.label_pattern:
-        sources = [_source("label_pattern", outcome.label_pattern, labels, matrix)]
+        sources = [_source("label_pattern", outcome.label_pattern, chosen.labels, matrix)]
     else:
-        sources = [_source("label" if outcome.label else "samples", outcome.label or str(samples), labels, matrix)]
-    is_usable = sources and not (outcome.time or outcome.value) and (outcome.label or not sources[0].is_technical)
+        name = outcome.label or str(samples)
+        sources = [_source("label" if outcome.label else "samples", name, chosen.labels, matrix)]
+    is_usable = sources and (chosen.labels is not None or not (is_named or sources[0].is_technical))
     best = sources[0] if is_usable else None
+    if best is not None and not is_named:
+        chosen = choice.of_classes(chosen._replace(labels=best.cells.reset_index(drop=True)))
     notes = audit.remarks_among(matrix.notes)
 
     # The rest is as a study would read the samples whose outcome is known.
-    cells = outcome.cells(matrix) if best is None else [best.cells]
-    is_known = ~np.any([np.zeros(len(X), bool), *map(is_unknown, cells)], axis=0)
-    if best is not None and given["classes"]:
-        is_known &= best.cells.isin(names_of(given["classes"])).to_numpy()
-    known, studied = matrix.of_samples(is_known), X if is_known.all() else X[is_known]
-    if best is None:
-        y = outcome.numbers(known, settings.decimal)
-    else:
-        y = best.cells[is_known].set_axis(known.index)
-        settings = outcome.added_to(settings, group, best.name)
-        studied = studied.drop(columns=best.name) if best.name in X else studied
-    groups = text_column(known, group, "group").set_axis(known.index) if group else None
+    known = with_known_outcome(chosen, drop_unknown=True)
+    is_known = np.isin(matrix.rows, known.matrix.rows)
+    studied = X if is_known.all() else X[is_known]
+    if best is not None and best.name in X:
+        studied = studied.drop(columns=best.name)
+    audit.remarks_among(matrix.notes)
+    matrix.notes.clear()
+    y = known.y() if known.labels is None else known.labels.set_axis(studied.index)
+    notes += audit.remarks_among(matrix.notes)
+    groups = text_column(known.matrix, group, "group").set_axis(studied.index) if group else None
     if groups is None and len(studied):
-        groups = found_patients(known, settings, studied, y, [], audit)
+        groups = found_patients(known.matrix, [*choice.used, *([best.name] if best else [])], studied, y, [], audit)
     data = SampleData(studied, y, groups, None, None, [], findings=audit.findings)
     layout = f", with {_LAYOUTS[matrix.samples_in]}" if matrix.samples_in else ""
     return Inspection(matrix.format + layout, X, notes, sources, _scale(X.to_numpy()), guesses, best, data)

@@ -13,14 +13,16 @@ from arise_jax.data.identity import Identity, identities_of, with_identities
 from arise_jax.io.cells.numbers import is_number
 from arise_jax.io.matrices import open_matrix, open_sheet
 from arise_jax.io.samples import sampling
-from arise_jax.io.samples.columns import OutcomeColumns, categories, covariate, is_cls, text_column
+from arise_jax.io.samples.columns import quantity
 from arise_jax.io.samples.joining import check_distinct, join
+from arise_jax.io.samples.outcomes import is_cls
+from arise_jax.io.samples.sampling import SampleChoice, Samples
 from arise_jax.io.settings import ReadSettings, Sheet, name_of, names_of
 from arise_jax.io.tables.features import chosen_features, without_sheet_columns
 from arise_jax.io.tables.matrix import SampleMatrix
 from arise_jax.io.tables.naming import named_frame
 from arise_jax.support.findings import Audit, Finding, Note, require_none_stopped
-from arise_jax.support.messages import InputError, blamed_on_input, counted, option, some
+from arise_jax.support.messages import InputError, blamed_on_input, counted, some
 
 _COST = re.compile(r"cost|price", re.IGNORECASE)
 
@@ -52,7 +54,9 @@ def read_data(
     *,
     samples: str | Path | None = None,
     label_pattern: str | None = None,
-    time: str | None = None,
+    time: str | Sequence[str] | None = None,
+    start: str | None = None,
+    date_order: str | None = None,
     event: str | None = None,
     event_values: Sequence[str] = (),
     value: str | None = None,
@@ -63,7 +67,8 @@ def read_data(
     covariates: Sequence[str] = (),
     clinical: Sequence[str] = (),
     subgroup: str | None = None,
-    classes: Sequence[str] = (),
+    classes: Sequence[str] | Mapping[str, str | Sequence[str]] = (),
+    where: str | Sequence[str] = (),
     drop_samples: Sequence[str] = (),
     id: str | None = None,
     samples_in: str | None = None,
@@ -93,21 +98,30 @@ def read_data(
         A sample sheet, joined by sample ID; or a CLS file, joined by position.
     label_pattern : str, optional
         Instead of `label`, a regular expression whose first group finds the class in a sample's name.
-    time, event : str, optional
-        Instead of `label`, the columns of a survival time, and of whether the event happened then.
+    time : str or list of str, optional
+        Instead of `label`, the column of a survival time. Of several columns, the first with a value counts.
+    start : str, optional
+        The column of the dates at which follow-up began. `time` then holds dates too, and the times are in days.
+    date_order : {"day-first", "month-first"}, optional
+        How dates such as 03/04/2020 are written, where the file leaves it open.
+    event : str, optional
+        With `time`, the column that says whether the event happened then.
     event_values : list of str
         The values of `event` that mean that it happened. Needed only where its spelling is unclear.
     value : str, optional
         Instead of `label`, the column of a quantity.
     drop_unknown : bool
-        Leave out the samples whose outcome is missing.
+        Leave out the samples whose outcome is missing. It is an error if that would fall unevenly on the outcome.
     site, group, batch, subgroup : str, optional
         The columns of sites, patients, batches and subgroups. Without `group`, the other columns and the samples'
         names are searched for patients.
     covariates, clinical : list of str
         The columns to adjust for, and those of known predictors.
-    classes : list of str
-        The classes to keep.
+    classes : list of str or dict
+        The classes to keep. "other=BN,HE" merges two labels into one class. A dict gives each class its label or
+        labels, as in ``{"cancer": "GC", "other": ["BN", "HE"]}``.
+    where : str or list of str
+        Conditions that a sample must all meet, such as "tissue=liver", "stage!=III,IV" or "age>=50".
     drop_samples : list of str
         Samples to leave out, as names or shell patterns.
     id : str, optional
@@ -121,7 +135,7 @@ def read_data(
     drop, keep : list of str
         Names or patterns of columns or features to leave out; and of features that would be left out otherwise.
     missing : list of str
-        More spellings of a missing value.
+        More spellings of a missing value, in the features and in every column that describes the samples.
     zeros_missing : bool
         Whether 0 is a missing value.
     decimal : {".", ","}, optional
@@ -145,52 +159,47 @@ def read_data(
     path, audit = Path(matrix), Audit(accept)
     group, batch, subgroup, site = name_of(group), name_of(batch), name_of(subgroup), name_of(site)
     covariates, clinical = names_of(covariates), names_of(clinical)
-    outcome = OutcomeColumns.of(given)
-    settings = outcome.added_to(ReadSettings.of(given), group, batch, subgroup, site, *covariates, *clinical)
-    found = open_files(path, samples, settings)
-
-    labels, cells = outcome.labels(found, samples), outcome.cells(found)
-    kept = sampling.chosen_samples(found, labels, names_of(classes), names_of(drop_samples))
-    kept = sampling.with_known_outcome(found, kept, cells if labels is None else [labels], drop_unknown)
-    found = found.of_samples(kept)
-    if labels is not None:
-        labels = _checked_labels(labels[kept], found, by_pattern=bool(label_pattern))
+    choice = SampleChoice.of(given, group, batch, subgroup, site, *covariates, *clinical)
+    settings = choice.added_to(ReadSettings.of(given))
+    chosen = choice.of_classes(open_files(path, samples, choice, settings))
+    chosen = sampling.with_known_outcome(chosen, drop_unknown, choice.is_for_model)
+    found = chosen.matrix
     sampling.require_distinct_ids(found, group)
-    y = outcome.numbers(found, decimal) if labels is None else labels
+    y = chosen.y()
     X = frame_of(found, path, settings)
 
-    groups = _categories(found, group, "group")
-    batches, sites = _categories(found, batch, "batch"), _categories(found, site, "site")
+    groups = chosen.categories(group, "group")
+    batches, sites = chosen.categories(batch, "batch"), chosen.categories(site, "site")
+    adjusted_for, predictors = chosen.terms(covariates, "covariates"), chosen.terms(clinical, "clinical")
     remarks = audit.remarks_among(found.notes)
     require_none_stopped(audit.findings)
     if group is None and (y is not None or not features):
         sources = [one.to_numpy(str) for one in (sites, batches) if one is not None]
-        groups = sampling.found_patients(found, settings, X, y, sources, audit)
+        groups = sampling.found_patients(found, choice.used, X, y, sources, audit)
     return SampleData(
         X,
         y,
         groups,
         batches,
-        _terms(found, covariates, "covariates", decimal),
-        [_description(X, labels, y, outcome), *remarks, *map(str, audit.findings)],
-        _terms(found, clinical, "clinical", decimal),
-        _categories(found, subgroup, "subgroup"),
+        adjusted_for,
+        [_description(X, y, chosen), *remarks, *map(str, audit.findings)],
+        predictors,
+        chosen.categories(subgroup, "subgroup"),
         sites,
         audit.findings,
     )
 
 
-def open_files(path: Path, samples: str | Path | None, settings: ReadSettings) -> SampleMatrix:
-    """The matrix with its features chosen, and joined to the sample sheet if there is one."""
+def open_files(path: Path, samples: str | Path | None, choice: SampleChoice, settings: ReadSettings) -> Samples:
+    """The matrix with its features and samples chosen, and joined to the sample sheet if there is one."""
     if is_cls(samples):
         settings = replace(settings, samples_in=settings.samples_in or "columns")
     elif samples is not None:
         settings = replace(settings, sheet=open_sheet(Path(samples), settings))
-    matrix = chosen_features(open_matrix(path, settings), settings)
-    matrix = sampling.without_repeated_controls(matrix)
+    chosen = choice.among(chosen_features(open_matrix(path, settings), settings), settings)
     if settings.sheet is None:
-        return matrix
-    return without_sheet_columns(join(matrix, settings.sheet, settings.id), settings.sheet.cells.columns, settings)
+        return chosen
+    return chosen._replace(matrix=without_sheet_columns(chosen.matrix, settings.sheet.cells.columns, settings))
 
 
 def frame_of(matrix: SampleMatrix, path: Path, settings: ReadSettings) -> pd.DataFrame:
@@ -204,33 +213,14 @@ def frame_of(matrix: SampleMatrix, path: Path, settings: ReadSettings) -> pd.Dat
     return named_frame(matrix, values, settings.features)
 
 
-def _checked_labels(labels: pd.Series, matrix: SampleMatrix, by_pattern: bool) -> pd.Series:
-    places = matrix.places
-    if by_pattern:
-        places = [f"{place}, {name!r}" for place, name in zip(places, matrix.sample_names, strict=True)]
-    ways_out = f", {option('classes')} or {option('drop_unknown')}"
-    return categories(labels, places, ways_out).set_axis(matrix.index)
-
-
-def _categories(matrix: SampleMatrix, name: str | None, parameter: str) -> pd.Series | None:
-    if name is None:
-        return None
-    return categories(text_column(matrix, name, parameter), matrix.places).set_axis(matrix.index)
-
-
-def _terms(matrix: SampleMatrix, names: Sequence[str], parameter: str, decimal: str | None) -> pd.DataFrame | None:
-    read = {name: covariate(text_column(matrix, name, parameter), matrix.places, decimal) for name in names}
-    return pd.DataFrame(read).set_axis(matrix.index) if names else None
-
-
-def _description(X: pd.DataFrame, labels: pd.Series | None, y: Any, columns: OutcomeColumns) -> str:
-    of_outcome = ""
-    if labels is not None:
-        sizes = labels.value_counts().sort_index()
+def _description(X: pd.DataFrame, y: Any, chosen: Samples) -> str:
+    of_outcome, follow_up = "", chosen.outcome.follow_up
+    if chosen.labels is not None:
+        sizes = y.value_counts().sort_index()
         first = ", ".join(f"{label}: {size}" for label, size in sizes.head(12).items()) + ", …" * (len(sizes) > 12)
         of_outcome = f", {counted(len(sizes), 'class')} ({first})"
-    elif columns.event:
-        of_outcome = f", {counted(int(y[columns.event].sum()), 'event')}"
+    elif follow_up:
+        of_outcome = f", {counted(int(y[follow_up.event].sum()), 'event')}"
     gaps = counted(X.size - np.count_nonzero(np.isfinite(X.to_numpy())), "missing cell")
     return f"Read {counted(len(X), 'sample')}, {counted(X.shape[1], 'feature')}{of_outcome} and {gaps}."
 
@@ -295,4 +285,6 @@ def read_costs(path: Path, decimal: str | None = None) -> pd.Series:
     for text, place in zip(texts, places, strict=True):
         if not is_number(text):
             raise InputError(f"{path.name} must hold a plain number for each cost, but has {text!r} on {place}.")
-    return covariate(pd.Series(texts, name="cost", dtype=object), places, decimal).set_axis(names)
+    return pd.Series(
+        quantity(pd.Series(texts, name="cost", dtype=object), places, decimal, "costs"), names, name="cost"
+    )

@@ -131,7 +131,7 @@ def test_the_help_offers_the_tables_selectors_and_learners():
 @pytest.mark.parametrize(
     ("command", "lacks"),
     [
-        ("inspect", {"drop_unknown", "drop_samples"}),
+        ("inspect", set()),
         ("select", set()),
         ("study", set()),
         ("predict", {"keep", "zeros_missing"}),

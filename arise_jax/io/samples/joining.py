@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.io.cells import vocabulary
+from arise_jax.io.cells.headings import parts_that_name_samples
 from arise_jax.io.settings import Sheet
 from arise_jax.io.tables.matrix import SampleMatrix, left_out
 from arise_jax.support.findings import Action, Code, Finding, Note
@@ -26,6 +27,8 @@ _SEQUENCER_SUFFIX = re.compile(r"_S\d+(_L\d{3}(_R[12])?|_R[12])(_001)?$")
 _ACCESSION = re.compile(r"(GSM|[SED]RR)\d+(?=[\W_]|$)")
 _BARCODE = re.compile(r"(TCGA[-._]\w\w[-._]\w{4})(?:[-._](\d\d)([A-Z])?(?:[-._].*)?)?", re.IGNORECASE)
 _SEPARATOR = re.compile(r"[\W_]+")
+_MOST_CLASSES = 20
+SHEET = "sample sheet"
 
 Key = Callable[[str], str]
 
@@ -70,7 +73,9 @@ def _could_be_ids(name: str, cells: list[str]) -> bool:
     """Classes and row numbers would match parts of the samples' names by chance."""
     filled = [cell for cell in cells if cell]
     counts_rows = any(cells == [str(start + row) for row in range(len(cells))] for start in (0, 1))
-    return len(set(filled)) > len(filled) / 2 and not (counts_rows and vocabulary.ROW_NUMBER.fullmatch(name))
+    # A sheet may have several rows for each sample.
+    are_many = len(set(filled)) > min(len(filled) / 2, _MOST_CLASSES) or bool(vocabulary.ID.fullmatch(name))
+    return are_many and not (counts_rows and vocabulary.ROW_NUMBER.fullmatch(name))
 
 
 def no_match(found: str, sheet: Sheet, id_name: str | None) -> InputError:
@@ -83,6 +88,11 @@ def no_match(found: str, sheet: Sheet, id_name: str | None) -> InputError:
 
 def join(matrix: SampleMatrix, sheet: Sheet, id_name: str | None) -> SampleMatrix:
     """Keep the samples that are on both sides, in the matrix's order, and name the others."""
+    return joined(matrix, sheet, *matched(matrix, sheet, id_name))
+
+
+def matched(matrix: SampleMatrix, sheet: Sheet, id_name: str | None) -> tuple[SampleMatrix, Pairing]:
+    """The sheet's rows as samples without features, and how the matrix's samples pair with them."""
     names = matrix.samples or []
     pairings = _pairings(names, sheet, id_name)
     column, *rivals = sorted(pairings, key=lambda column: -pairings[column].merit)
@@ -90,9 +100,9 @@ def join(matrix: SampleMatrix, sheet: Sheet, id_name: str | None) -> SampleMatri
     if not pairing.merit:
         raise no_match(some(names), sheet, id_name)
     if pairing.clashes:
-        own, listed = pairing.clashes[0]
+        own, alike = pairing.clashes[0]
         raise InputError(
-            f"The matrix's {some(own)} and the sheet's {some(listed)} do not match one to one "
+            f"The matrix's {some(own)} and the sheet's {some(alike)} do not match one to one "
             f"({counted(len(pairing.clashes), 'such case')} in all). Give the sheet one row for each sample, with "
             f"the matrix's spelling, or choose among the matrix's columns with {option('columns')} or {option('drop')}."
         )
@@ -104,24 +114,29 @@ def join(matrix: SampleMatrix, sheet: Sheet, id_name: str | None) -> SampleMatri
                 f"The sheet's columns {first!r} and {second!r} both hold the samples' IDs. "
                 f"Name one with {option('id')}."
             )
-    ids, paired = sheet.cells.iloc[:, column].tolist(), set(pairing.ids.values())
-    check_distinct(
-        [one if one in paired else "" for one in ids], sheet.places, "the sample sheet", "Keep one row for each sample."
-    )
-    joined = matrix.of_samples(np.array([name in row_of for name in names], bool))
-    way_out = f"Give each sample its own ID. {long_table_hint()}"
-    check_distinct(joined.sample_names, joined.places, "the matrix", way_out)
+    ids = sheet.cells.iloc[:, column].tolist()
+    listed = SampleMatrix.of(np.empty((len(ids), 0)), [], ids, sheet.cells, sheet.places, SHEET)
+    listed.aliases, listed.notes = sheet.aliases, matrix.notes
+    return listed, pairing
+
+
+def joined(matrix: SampleMatrix, sheet: Sheet, listed: SampleMatrix, pairing: Pairing) -> SampleMatrix:
+    """From what `matched` gives, once `listed` has one row for each sample."""
+    names, ids, paired = matrix.samples or [], listed.sample_names, set(pairing.ids.values())
+    both = matrix.of_samples(np.array([name in pairing.ids for name in names], bool))
+    check_distinct(both.sample_names, both.places, "the matrix", f"Give each sample its own ID. {long_table_hint()}")
     matrix.notes += _notes_on_spelling(pairing, sheet)
-    in_matrix, in_sheet = [name for name in names if name not in row_of], [one for one in ids if one not in paired]
-    matrix.notes += _notes_on_leftovers(in_matrix, in_sheet, len(row_of), sheet)
-    rows = [row_of[name] for name in joined.sample_names]
-    own = joined.annotations.drop(columns=sheet.cells.columns, errors="ignore")
+    in_matrix, in_sheet = [name for name in names if name not in pairing.ids], [one for one in ids if one not in paired]
+    matrix.notes += _notes_on_leftovers(in_matrix, in_sheet, len(pairing.ids), sheet)
+    row_of = {one: row for row, one in enumerate(ids)}
+    rows = [row_of[pairing.ids[name]] for name in both.sample_names]
+    own = both.annotations.drop(columns=listed.annotations.columns, errors="ignore")
     return replace(
-        joined,
+        both,
         samples=[ids[row] for row in rows],
-        annotations=pd.concat([sheet.cells.iloc[rows].reset_index(drop=True), own], axis=1),
-        aliases={**matrix.aliases, **sheet.aliases},
-        places=[f"{sheet.places[row]} of the sample sheet" for row in rows],
+        annotations=pd.concat([listed.annotations.iloc[rows].reset_index(drop=True), own], axis=1),
+        aliases={**matrix.aliases, **listed.aliases},
+        places=[f"{listed.places[row]} of the {SHEET}" for row in rows],
     )
 
 
@@ -180,6 +195,7 @@ class _Spellings:
     def __init__(self, names: Sequence[str]) -> None:
         self.names = [name for name in dict.fromkeys(names) if name]
         self.stems = [{name: _bare(_cut(name, *ends)) for name in self.names} for ends in _shared_ends(self.names)]
+        self.stems += parts_that_name_samples(self.names)
         self.outlines = [set(map(_outline, stems.values())) for stems in self.stems]
 
     def exactly(self, ids: Sequence[str]) -> Pairing:

@@ -39,6 +39,9 @@ def open_matrix(path: Path, settings: ReadSettings) -> SampleMatrix:
     if kind_of(path) in _MATRIX_READERS:
         return _MATRIX_READERS[kind_of(path)](path, settings)
     page, notes = _open_grid(path, settings, None if settings.sheet else settings.outcome)
+    if (alone := folder.read_alone(page, path, settings)) is not None:
+        alone.notes[:0] = notes
+        return alone
     table = makers.cut_out(page, path) or makers.recognise(_found_table(page, path), settings)
     table.notes[:0] = notes
     _require_whole_rows(table, path)

@@ -16,7 +16,7 @@ from arise_jax.data.preparation.normalising import BY_MEDIAN
 from arise_jax.model.familiarity import TrainingScale
 from arise_jax.model.panel import PanelModel
 from arise_jax.model.scorecard import Scorecard
-from arise_jax.support.formulas import Expression, Formula, Name, log2, most
+from arise_jax.support.formulas import Expression, Formula, Name, least, log2, most
 from arise_jax.support.messages import in_words
 
 MEASURED, VALUE = Name("measured"), Name("value")
@@ -269,7 +269,7 @@ class _Readings:
         shift, by_median = Name(self._name("shift")), method in BY_MEDIAN
         if kind != "difference":
             is_logged = kind == "logged ratio"
-            amount, scaled = 2**MEASURED - 1 if is_logged else MEASURED, (2**VALUE - 1) * 2**shift
+            amount, scaled = 2 ** most(MEASURED, 0) - 1 if is_logged else MEASURED, (2**VALUE - 1) * 2**shift
             at_level = log2(2**VALUE + 1) if is_logged else 2**VALUE
             self.references.append(Reference(shift.name, features, levels, log2(amount), at_level, by_median))
             usual = "at the training samples' dilution" if by_median else "with the reference features at their levels"
@@ -278,7 +278,7 @@ class _Readings:
                 return Reading(columns, MEASURED / 2**shift, VALUE * 2**shift, meaning)
             value = log2(amount / 2**shift + 1)
             if is_logged:
-                return Reading(columns, value, log2(scaled + 1), meaning)
+                return Reading(columns, value + least(MEASURED, 0), log2(scaled + 1), meaning)
             return Reading(columns, value, scaled, f"the logarithm of {meaning}", "Normalised")
         self.references.append(Reference(shift.name, features, levels, first.value, first.inverse, by_median))
         inverse = VALUE + shift if first.value == MEASURED else None

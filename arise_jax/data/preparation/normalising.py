@@ -128,11 +128,18 @@ class Normaliser(NamedTuple):
             centre = mean_of_known(np.log2(np.maximum(all_common, self.levels[0])), axis=1)
             return np.log2(np.maximum(own, self.levels[0])) - centre[:, None]
         excess = self.excess(reference_values)[:, None]
+        return marked(self._without(excess, values), sides_of(values))
+
+    def _without(self, excess: np.ndarray, values: np.ndarray) -> np.ndarray:
         if self.kind == "difference":
-            return marked(values - excess, sides_of(values))
+            return values - excess
         quotients = _amounts(self.kind, values) / 2**excess
+        if self.kind == "quotient":
+            return quotients
         # The 1 is added at the training set's depth, so that zeros stay 0 and a sample's own depth cancels.
-        return marked(quotients if self.kind == "quotient" else np.log2(quotients + 1), sides_of(values))
+        logarithms = np.log2(quotients + 1)
+        # No log2(x + 1) is negative. Such a value stays, so that a code such as −999 is still known for one.
+        return logarithms + np.minimum(values, 0) if self.kind == "logged ratio" else logarithms
 
 
 def _amounts(kind: Kind, values: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ from arise_jax.learners.base import learner_for
 from arise_jax.learners.training import Training
 from arise_jax.model.panel import PanelModel
 from arise_jax.model.predictor import Predictor
-from arise_jax.model.transfer import Flaw, Transfer, transfer
+from arise_jax.model.transfer import Transfer, transfer
 from arise_jax.workflows.study.methods import chosen_selector
 from bench.rivals import SIZE, STUDY
 
@@ -50,7 +50,7 @@ def fitted(
 
 
 def calibrated(model: PanelModel, values: np.ndarray, outcome: Outcome, known: np.ndarray) -> Transfer:
-    return transfer(model.transferable, model.summary, values[known], outcome.take(known))
+    return transfer(model.transferable, model.summary, values[known], outcome.take(known), model.standardises_sites)
 
 
 def usable(model: PanelModel, moved: Transfer) -> Predictor:
@@ -59,18 +59,22 @@ def usable(model: PanelModel, moved: Transfer) -> Predictor:
 
 def at_site(model: PanelModel, values: np.ndarray, outcome: Outcome) -> Iterator[dict[str, float]]:
     """For each draw, the scores; and what the checks say of the true values, and of values that were spoilt."""
-    rng = np.random.default_rng(0)
+    rng, shuffling = np.random.default_rng(0), np.random.default_rng(1)
     for _ in range(DRAWS):
         known, scored = draw_known(outcome, np.arange(len(outcome)), rng)
         moved, headline = calibrated(model, values, outcome, known), outcome.take(scored).headline
+        shuffled = calibrated(model, shuffling.permutation(values), outcome, known)
         is_first = np.arange(values.shape[1]) == 0
         yield {
             "uncalibrated": headline(model.predictor.forecast(values[scored]).calls),
             "calibrated": headline(usable(model, moved).forecast(values[scored]).calls),
             "refused": moved.flaw is not None,
+            "doubted": moved.flaw is None and (moved.is_weak or bool(moved.swapped)),
             "markers named backwards": moved.is_backwards.mean(),
             "markers named flat": moved.is_flat.mean(),
-            "all reversed: refused": calibrated(model, -values, outcome, known).flaw is Flaw.BACKWARDS,
+            "all reversed: refused": calibrated(model, -values, outcome, known).flaw is not None,
+            "shuffled: refused": shuffled.flaw is not None,
+            "shuffled: doubted": shuffled.flaw is None and (shuffled.is_weak or bool(shuffled.swapped)),
             "first reversed: named": calibrated(model, values * (1 - 2 * is_first), outcome, known).is_backwards[0],
         }
 

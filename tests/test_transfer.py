@@ -38,7 +38,7 @@ def panel_of(model, X, y):
 
 
 def moved(model, values, outcome, known=TEN):
-    return transfer(model.transferable, model.summary, values[known], outcome.take(known))
+    return transfer(model.transferable, model.summary, values[known], outcome.take(known), model.standardises_sites)
 
 
 def score(predictor, values, outcome):
@@ -106,6 +106,9 @@ def test_three_classes_of_which_one_may_be_absent(classifier):
     for known in np.arange(15), np.flatnonzero(outcome.y[:30] < 2):
         result = moved(model, stretched(values), outcome, known)
         assert score(result.predictor, stretched(values), outcome) > score(model.predictor, values, outcome) - 0.06
+    assert moved(model, values, outcome, np.arange(15)).flaw is None
+    result = moved(model, values, replace(outcome, y=np.array([0, 2, 1])[outcome.y]), np.arange(15))
+    assert (result.flaw, result.swapped) == (Flaw.SWAPPED, (1, 2))
 
 
 @pytest.mark.parametrize("kind", ["survival", "continuous"])
@@ -119,6 +122,7 @@ def test_known_samples_with_a_worse_outcome_than_usual_do_not_shift_the_scores(k
     assert before[known].mean() > before.mean() + 0.6
     assert after.mean() == pytest.approx(before.mean(), abs=0.25)
     assert np.corrcoef(before, after)[0, 1] > 0.95
+    assert moved(model, values[::-1], outcome, np.arange(100)).flaw is Flaw.UNRELATED
     too_few = moved(model, values, outcome, np.arange(9))
     assert (too_few.flaw, too_few.n_needed) == (Flaw.TOO_FEW, 10)
 
@@ -151,6 +155,30 @@ def test_a_calibration_that_makes_no_sense_has_a_flaw(model, new):
     assert moved(model, np.zeros(values.shape), outcome).flaw is Flaw.FLAT
     values[4:] = np.nan
     assert moved(model, values, outcome).flaw is Flaw.TOO_FEW
+
+
+def test_shuffled_samples_are_refused_and_turn_no_marker_round(model, new):
+    values, outcome = new
+    for seed in range(5):
+        shuffled = stretched(np.random.default_rng(seed).permutation(values))
+        result = moved(model, shuffled, outcome, np.arange(200))
+        assert result.flaw is Flaw.UNRELATED
+        rises = [np.diff(one.scorecard.points[..., [0, -1]]) for one in (model, result.predictor)]
+        assert (rises[0] * rises[1] >= 0).all()
+
+
+def test_a_panel_that_is_weaker_than_in_its_study_but_real_is_only_doubted(model, new):
+    result = moved(model, *panel_of(model, *cohort(1, shift=0.35)), np.arange(200))
+    assert (result.flaw, result.is_weak) == (None, True)
+    assert not moved(model, *new, np.arange(200)).is_weak
+
+
+def test_ten_samples_mostly_name_a_reversed_marker_and_no_other(model, new):
+    values, outcome = new
+    values[:, 0] *= -1
+    named = np.mean([moved(model, values, outcome, TEN + start).is_backwards for start in range(0, 400, 10)], axis=0)
+    assert named[0] > 0.75
+    assert named[1:].mean() < 0.01
 
 
 def test_rare_markers_that_no_known_control_has_keep_their_lines():

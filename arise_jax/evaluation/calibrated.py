@@ -79,7 +79,9 @@ def calibrated_forecasts(model: PanelModel, panel: np.ndarray, cohort: Cohort, f
     values = model.scaling.apply_to_rows(cohort, panel, fold.split.test)
     outcome, forecasts = cohort.outcome.take(fold.split.test), {}
     for name, (known, _) in draws_at(cohort, fold).items():
-        moved = transfer(model.transferable, model.summary, values[known], outcome.take(known))
+        moved = transfer(
+            model.transferable, model.summary, values[known], outcome.take(known), model.standardises_sites
+        )
         if moved.flaw is None:
             forecasts[name] = moved.predictor.forecast(values)
     return forecasts

@@ -23,6 +23,11 @@ class Calibration(Stored):
     """Whether its values run against the study's, as Ct values do against amounts."""
     checks_direction: bool = True
     """False if the known samples were of one class, and so could not show which way a marker runs."""
+    keeps_lines: bool = False
+    """Whether the known samples showed no change of scale, so that the scorecard's lines stayed as they were."""
+    forwards: list[str] = field(default_factory=list)
+    suspect: list[str] = field(default_factory=list)
+    """The features that clearly ran the study's way, and those that leant against it."""
     backwards: list[str] = field(default_factory=list)
     flat: list[str] = field(default_factory=list)
     is_repeated: bool = False
@@ -38,11 +43,14 @@ class Calibration(Stored):
 
     def describe(self) -> Description:
         again, units = " again" * self.is_repeated, ", measured as Ct values" * self.ct
-        sentences = [
-            f"The model was then calibrated{again} for a new site or assay, on {self.known_in_words}{units}.",
-            "Each feature's line was moved to the new scale, with allowance for those samples' outcomes, and its "
-            "weight could follow them a little. The way from the score to a prediction stayed the study's.",
-        ]
+        sentences = [f"The model was calibrated{again} for a new site or assay, on {self.known_in_words}{units}."]
+        if self.keeps_lines:
+            sentences.append("They showed no clear change of scale, so no feature's line was moved.")
+        else:
+            sentences.append(
+                "Each feature's line was moved to the new scale, with allowance for those samples' outcomes, and its "
+                "weight could follow them a little. The way from the score to a prediction stayed the study's."
+            )
         if not self.checks_direction:
             sentences.append("Samples of one class cannot show whether each marker runs the study's way.")
         for names, fault in [(self.backwards, "ran backwards"), (self.flat, "hardly varied")]:

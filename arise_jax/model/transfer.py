@@ -4,14 +4,17 @@ A feature's points are proportional to its height: its place among the training 
 Heights mean the same on every assay, so a calibration finds which new values have which heights:
 
 1. Each feature gets the line that gives the known samples the heights that such samples had in training.
-2. So few samples give noisy lines. As far as they agree with the training lines, those are kept.
-3. As far as they do not, each feature's weight follows how well it goes with the outcome on the new assay.
+2. So few samples give noisy lines. As far as they agree with the training lines, those are kept, unless the study
+   has shown that sites differ.
+3. As far as they do not, each feature's weight follows how well it goes with the outcome on the new assay. It
+   never changes its sign.
 
 The score keeps its centre and its spread, so the cutoffs and the way from a score to a risk stay as they are.
 """
 
 from dataclasses import replace
 from enum import Enum, auto
+from itertools import combinations
 from typing import Annotated, NamedTuple, Self
 
 import numpy as np
@@ -22,6 +25,7 @@ from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.outcomes.scores import rank_correlations
 from arise_jax.data.values import Scaling, fill_gaps, finite_medians, mean_of_known, robust_views, standard_scores
 from arise_jax.kernels import lines as kernel
+from arise_jax.model.agreement import Agreement
 from arise_jax.model.predictor import Predictor
 from arise_jax.model.scorecard import Scorecard
 from arise_jax.support.schema import Matrix, OfPanel, Probability, Vector, require_ascending
@@ -43,10 +47,10 @@ _FLAT_RATIO, _FLAT_DEVIATIONS = 10.0, 4.0
 _SD_PER_QN = 2.22
 # Values that are all alike are no surprise if training samples would have been so at least this often.
 _RARELY = 0.01
-# In standard errors of the agreement with the outcome. One panel is tested, but many markers.
-_BACKWARDS_PANEL, _SUSPECT_MARKER, _CLEAR_MARKER = 1.2, 1.5, 2.4
-# A suspect marker is backwards if the known samples are this much likelier with its effect turned round.
-_BACKWARDS_ODDS = 150
+CLEAR_PANEL, _CLEAR_MARKER = 1.2, 2.4
+"""The agreement with the outcome that shows a direction, in standard errors. One panel is tested, but many markers."""
+# A marker is backwards only if it leans so far against the outcome, since a reversed neighbour could make it seem so.
+_LEANING = 0.5
 
 
 class Lines(NamedTuple):
@@ -65,6 +69,10 @@ class Flaw(Enum):
     TOO_FEW = auto()
     BACKWARDS = auto()
     """The panel as a whole runs against the outcome, as with Ct values or swapped labels."""
+    SWAPPED = auto()
+    """Two of several classes lie the wrong way round."""
+    UNRELATED = auto()
+    """The panel does not follow the outcome, though by its study it clearly should."""
     FLAT = auto()
     """Most of the panel is flat."""
 
@@ -156,14 +164,22 @@ class Transfer(NamedTuple):
     predictor: Predictor
     """Its scorecard has knots in the new assay's units."""
     summary: TrainingSummary
+    is_forwards: np.ndarray
     is_backwards: np.ndarray
-    """Which features clearly run against the outcome. They get no points."""
+    is_suspect: np.ndarray
+    """Which features clearly run the study's way; which against it, and so get no points; and which lean against it."""
     is_flat: np.ndarray
     """Which features hardly vary, or are missing. They get no points."""
-    checks_direction: bool
-    """False if the known samples all have one outcome, so that nothing can be seen to run backwards."""
     flaw: Flaw | None
     n_needed: int
+    checks_direction: bool = False
+    """False if the known samples all have one outcome, so that nothing can be seen to run backwards."""
+    agreement: float = 0.0
+    """How well the scores follow the outcome, in standard errors."""
+    is_weak: bool = False
+    """Whether that is suspiciously less than the study lets one expect."""
+    swapped: tuple[int, ...] = ()
+    """The two classes, of more than two, that most likely lie the wrong way round, if any do."""
 
 
 def share_that_is_real(fitted: np.ndarray, outcome: Outcome, held_out: np.ndarray, truth: Outcome) -> float:
@@ -179,28 +195,39 @@ def fewest_known(outcome: Outcome) -> int:
     return FEWEST_KNOWN if outcome.n_classes else FEWEST_GRADED
 
 
-def transfer(predictor: Predictor, summary: TrainingSummary, values: np.ndarray, outcome: Outcome) -> Transfer:
-    """Calibrate a predictor on the panel's `values` of known samples, in which higher is more and NaN is missing."""
+def transfer(
+    predictor: Predictor, summary: TrainingSummary, values: np.ndarray, outcome: Outcome, sites_differ: bool = False
+) -> Transfer:
+    """Calibrate a predictor on the panel's `values` of known samples, in which higher is more and NaN is missing.
+
+    If the study has shown that `sites_differ`, its pooled lines serve no site, and nothing of them is kept.
+    """
     n_needed, nothing = fewest_known(outcome), np.zeros(values.shape[1], bool)
     values = np.where(np.isfinite(values), values, np.nan)
     is_measured = ~np.isnan(values).all(axis=1)
     if is_measured.sum() < n_needed:
-        return Transfer(predictor, summary, nothing, nothing, False, Flaw.TOO_FEW, n_needed)
+        return Transfer(predictor, summary, nothing, nothing, nothing, nothing, Flaw.TOO_FEW, n_needed)
     known = _Known.of(summary, values[is_measured], predictor.memberships(outcome)[is_measured])
     weights = _Weights.of(_card_of(predictor), summary)
 
     is_flat, is_absent = known.flat_features()
     is_readable = ~is_flat & ~is_absent
     own, stretches = known.own_lines(is_readable, is_absent)
-    kept = known.shares_to_keep(own, is_readable, weights.slopes)
+    kept = np.zeros(len(is_flat)) if sites_differ else known.shares_to_keep(own, is_readable, weights.slopes)
     lines = known.blended(own, kept)
 
-    is_backwards = is_readable & known.backwards_features()
-    flaw = None
-    if is_flat.mean() > 0.5 or not is_readable.any():
-        flaw = Flaw.FLAT
-    elif known.score_agreement(own, weights.slopes * is_readable[:, None]) < -_BACKWARDS_PANEL:
-        flaw = Flaw.BACKWARDS
+    is_suspect = is_readable & (known.markers.observed < -_LEANING)
+    is_backwards = is_suspect & known.with_others(is_readable).is_backwards
+    slopes = weights.slopes * is_readable[:, None]
+    panel = known.score_agreement(own, slopes)
+    pairs = known.backwards_pairs(own, slopes) if outcome.n_classes > 2 else {}
+    flaws = {
+        Flaw.FLAT: is_flat.mean() > 0.5 or not is_readable.any(),
+        # Among many samples, noise that happens to lean backwards is still plainly noise.
+        Flaw.BACKWARDS: panel.observed < -CLEAR_PANEL and not panel._replace(observed=-panel.observed).is_lost,
+        Flaw.SWAPPED: any(pair.is_clearly_backwards for pair in pairs.values()),
+        Flaw.UNRELATED: panel.is_lost,
+    }
 
     drifts = known.drifts(lines, is_readable & ~is_backwards, kept)
     card = weights.after(drifts, summary).card(lines, is_flat | is_backwards)
@@ -213,7 +240,20 @@ def transfer(predictor: Predictor, summary: TrainingSummary, values: np.ndarray,
         floors=card.knots[:, 0],
         means=(summary.means + drifts).round(3),
     )
-    return Transfer(predictor.with_scorecard(card), summary, is_backwards, is_flat, known.varies, flaw, n_needed)
+    return Transfer(
+        predictor.with_scorecard(card),
+        summary,
+        is_forwards=is_readable & known.markers.is_forwards,
+        is_backwards=is_backwards,
+        is_suspect=is_suspect,
+        is_flat=is_flat,
+        flaw=next((flaw for flaw, is_found in flaws.items() if is_found), None),
+        n_needed=n_needed,
+        checks_direction=known.varies,
+        agreement=float(panel.observed),
+        is_weak=bool(panel.is_weak),
+        swapped=min(pairs, key=lambda pair: pairs[pair].observed, default=()),
+    )
 
 
 class _Known(NamedTuple):
@@ -227,8 +267,10 @@ class _Known(NamedTuple):
     """Of each feature's spread, against that of such samples in training; NaN if it has none."""
     spreads: np.ndarray
     """The standard deviations that their heights should have."""
-    marker_agreements: np.ndarray
-    """How well each feature follows the outcome, in standard errors."""
+    views: np.ndarray
+    """Their `robust_views` among themselves."""
+    markers: Agreement
+    """How well each feature follows the outcome."""
 
     @classmethod
     def of(cls, summary: TrainingSummary, values: np.ndarray, memberships: np.ndarray) -> Self:
@@ -241,8 +283,9 @@ class _Known(NamedTuple):
         views = np.full(values.shape, np.nan)
         for feature, rows in enumerate(is_known.T):
             views[rows, feature] = robust_views(values[rows, feature])
-        agreements = _agreements(views[:, :, None], (memberships @ summary.means)[:, :, None])
-        return cls(summary, values, memberships, is_known, np.log(stretches), spreads, agreements)
+        pattern = memberships @ summary.means
+        markers = Agreement.of(views[:, :, None], pattern[:, :, None], summary.real_share, variances[:, None, None])
+        return cls(summary, values, memberships, is_known, np.log(stretches), spreads, views, markers)
 
     @property
     def varies(self) -> bool:
@@ -272,17 +315,18 @@ class _Known(NamedTuple):
         # Other features may be in other units. These are alive if they are as in training, or follow the outcome.
         knots, medians = self.summary.knots, finite_medians(self.values)
         is_faint &= (np.abs(logs) > np.log(_FLAT_RATIO) / 2) | (medians < knots[:, 0]) | (medians > knots[:, -1])
-        together = self.marker_agreements[is_faint].sum() / np.sqrt(max(1, is_faint.sum()))
-        return is_faint & (np.abs(self.marker_agreements) < _CLEAR_MARKER) & (together < _CLEAR_MARKER)
+        together = self.markers.observed[is_faint].sum() / np.sqrt(max(1, is_faint.sum()))
+        return is_faint & (np.abs(self.markers.observed) < _CLEAR_MARKER) & (together < _CLEAR_MARKER)
 
-    def backwards_features(self) -> np.ndarray:
-        """A strong marker needs less evidence than a weak one, which often goes the wrong way by chance."""
-        variances = self.summary.expected(self.memberships)[1]
-        explained = np.maximum(1 - variances / self.spreads**2, 0)
-        expected = np.sqrt(explained * np.maximum(self.is_known.sum(axis=0) - 1, 0))
-        against = -self.marker_agreements
-        is_likelier = 2 * against * expected > np.log(_BACKWARDS_ODDS)
-        return (against > _CLEAR_MARKER) | ((against > _SUSPECT_MARKER) & is_likelier)
+    def with_others(self, is_readable: np.ndarray) -> Agreement:
+        """How well each feature follows what the outcome and the other features together let one expect of it."""
+        heights, expected = self.views * self.spreads, self.summary.expected(self.memberships)[0]
+        residuals = np.nan_to_num(heights - expected + expected.mean(axis=0)) * is_readable
+        is_linked = np.outer(is_readable, is_readable) | np.eye(len(is_readable), dtype=bool)
+        precision = np.linalg.inv(_weakened(self._covariance * is_linked))
+        variances = 1 / np.diag(precision)
+        pattern = expected + residuals - residuals @ precision * variances
+        return Agreement.of(heights[:, :, None], pattern[:, :, None], 1.0, variances[:, None, None])
 
     def own_lines(self, is_readable: np.ndarray, is_absent: np.ndarray) -> tuple[Lines, np.ndarray]:
         """The lines that these samples alone would give; and by how much each feature's scale was stretched."""
@@ -323,8 +367,7 @@ class _Known(NamedTuple):
 
         # Small shifts add up if they all move the score one way.
         shifts = ((shares * differences).sum(axis=0) * is_counted) @ slopes
-        covariance = summary.covariance + np.diag(variances - np.diag(summary.covariance))
-        noise = np.vdot(slopes, (covariance * (shares.T @ shares)) @ slopes)
+        noise = np.vdot(slopes, (self._covariance * (shares.T @ shares)) @ slopes)
         of_scores = shifts @ shifts / (_LINE_NOISE * noise) if noise > 0 else 0
         return np.interp(max(of_lines, of_scores), [_NO_CHANGE, _CLEAR_CHANGE], [1, 0]) * ~is_changed
 
@@ -337,11 +380,19 @@ class _Known(NamedTuple):
         lost = np.nansum(self._shares() * (exact.at(self.values) - lines.at(self.values)), axis=0)
         return Lines(lines.knots, lines.heights + lost[:, None])
 
-    def score_agreement(self, lines: Lines, slopes: np.ndarray) -> float:
-        """How well the scores follow the outcome, in standard errors."""
-        heights = lines.at(self.values)
+    def score_agreement(self, lines: Lines, slopes: np.ndarray, rows: np.ndarray | slice = slice(None)) -> Agreement:
+        """How well the scores of those samples follow their outcomes."""
+        summary, heights = self.summary, lines.at(self.values[rows])
         scores = np.nan_to_num(heights - mean_of_known(heights, axis=0)) @ slopes
-        return float(_agreements(scores[:, None], (self.memberships @ self.summary.means @ slopes)[:, None])[0])
+        pattern, noise = self.memberships[rows] @ summary.means @ slopes, slopes.T @ self._covariance @ slopes
+        [observed], [expected] = Agreement.of(scores[:, None], pattern[:, None], summary.real_share, noise[None])
+        return Agreement(observed, expected)
+
+    def backwards_pairs(self, lines: Lines, slopes: np.ndarray) -> dict[tuple[int, ...], Agreement]:
+        """Of classes. The others may lie so well that the panel as a whole still follows the outcome."""
+        pairs = combinations(np.flatnonzero(self.memberships.any(axis=0)).tolist(), 2)
+        found = {pair: self.score_agreement(lines, slopes, self.memberships[:, pair].any(axis=1)) for pair in pairs}
+        return {pair: agreement for pair, agreement in found.items() if agreement.is_backwards}
 
     def drifts(self, lines: Lines, is_used: np.ndarray, kept: np.ndarray) -> np.ndarray:
         """How far each group's mean heights have likely moved from those of training, as groups × features."""
@@ -357,6 +408,12 @@ class _Known(NamedTuple):
             drifts.append(effects[:, 1:].T)
         chances = np.exp(log_chances - log_chances.max())
         return np.average(drifts, axis=0, weights=chances) * (1 - kept) * is_used
+
+    @property
+    def _covariance(self) -> np.ndarray:
+        """Of the heights of new samples that have the same outcome."""
+        covariance, variances = self.summary.covariance, self.summary.expected(self.memberships)[1]
+        return covariance + np.diag(variances - np.diag(covariance))
 
     @property
     def _design(self) -> np.ndarray:
@@ -392,19 +449,21 @@ class _Weights(NamedTuple):
 
     def after(self, drifts: np.ndarray, summary: TrainingSummary) -> Self:
         """The weights change as a discriminant's would if the groups' means moved so, but the scores' spread stays."""
-        covariance = summary.covariance + _LEAST_VARIANCE * np.eye(len(self.slopes))
-        weakened = CORRELATION_WEIGHT * covariance + (1 - CORRELATION_WEIGHT) * np.diag(summary.variances)
+        weakened = _weakened(summary.covariance + _LEAST_VARIANCE * np.eye(len(self.slopes)))
         centre = summary.means.mean(axis=0)
         old, new = (summary.means - centre).T, (summary.means - centre + drifts).T
         old_discriminant, new_discriminant = np.linalg.solve(weakened, old), np.linalg.solve(weakened, new)
         # Whatever the learner, its slopes are near some mix of the groups' discriminants.
         mix = np.linalg.lstsq(old.T @ old_discriminant, old.T @ self.slopes, rcond=1e-6)[0]
-        slopes = self.slopes + (new_discriminant - old_discriminant) @ mix
+        free = self.slopes + (new_discriminant - old_discriminant) @ mix
+        # A marker may lose its weight, but a few samples never overrule the study on which way it points.
+        slopes = np.where(free * self.slopes > 0, free, 0)
         spreads = [np.sqrt(np.vdot(one, weakened @ one)) for one in (self.slopes, slopes)]
         # The way to a risk allows for inflated effects already. A panel that has lost more gives less extreme scores.
         scale = spreads[0] / max(spreads[1], max(summary.real_share, _LEAST_SHARE) * spreads[0]) if spreads[0] else 1.0
         # A discriminant's intercept is minus half the squared distance of its group's mean from the centre.
         intercepts = (old * old_discriminant - scale * new * new_discriminant) @ mix / 2
+        intercepts += scale * (free - slopes) * drifts.mean(axis=0)[:, None]
         offsets = self.offsets + intercepts - (scale * slopes - self.slopes) * centre[:, None]
         return self._replace(slopes=scale * slopes, offsets=offsets)
 
@@ -445,13 +504,8 @@ def _with_fewer_knots(lines: Lines) -> Lines:
     return Lines(knots, heights)
 
 
-def _agreements(observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    """For each item of samples × items × columns, the sum of products, in standard errors of shuffled samples."""
-    expected = np.where(np.isnan(observed), np.nan, expected - expected[:1])
-    freedom = np.maximum((~np.isnan(observed[:, :, 0])).sum(axis=0) - 1, 1)
-    first, second = (np.nan_to_num(one - mean_of_known(one, axis=0)) for one in (observed, expected))
-    variances = np.einsum("sia,sib,tia,tib->i", first, first, second, second, optimize=True) / freedom
-    return (first * second).sum(axis=(0, 2)) / np.sqrt(np.where(variances > 1e-20, variances, np.inf))
+def _weakened(covariance: np.ndarray) -> np.ndarray:
+    return CORRELATION_WEIGHT * covariance + (1 - CORRELATION_WEIGHT) * np.diag(np.diag(covariance))
 
 
 def _variances(values: np.ndarray) -> np.ndarray:

@@ -48,7 +48,7 @@ def test_no_patient_who_calibrated_is_scored(monkeypatch):
     class Memory:
         flaw = None
 
-        def __init__(self, predictor, summary, values, outcome):
+        def __init__(self, predictor, summary, values, outcome, sites_differ):
             self.predictor, self.known = self, values
 
         def forecast(self, values):

@@ -21,6 +21,7 @@ from arise_jax import (
     validate_model,
 )
 from arise_jax.cli import app
+from arise_jax.workflows.calibration.output import marker_table
 from tests.data import one_split
 from tests.exports.programs import needs_r, read_results, rscript, script_for
 
@@ -165,6 +166,22 @@ def test_high_logarithms_that_run_the_studys_way_are_no_ct_values():
     assert accuracy(calibrated(model_of("logarithms"), X_NEW + 15, Y_NEW)[0], X_NEW + 15, Y_NEW) > 0.9
 
 
+def test_values_of_unknown_direction_stop_only_if_they_are_plainly_like_ct():
+    X = X_NEW[MARKERS] - X_NEW[MARKERS].iloc[CONTROLS].mean() + [1, -1, 0, -1, 1]
+    assert calibrated(model_of("logarithms"), X + 19, Y_NEW, CONTROLS)[1] == ["ct-values"]
+    assert calibrated(model_of("logarithms"), X + 28, Y_NEW)[1] == []
+    assert calibrated(model_of("logarithms"), X_NEW + 18, Y_NEW, CONTROLS)[1] == []
+    with pytest.raises(InputError, match="look like Ct values"):
+        calibrated(model_of("logarithms"), X + 28, Y_NEW, CONTROLS)
+
+
+def test_outcomes_that_lean_forwards_are_enough_to_go_on():
+    X = X_NEW[MARKERS].iloc[KNOWN]
+    X = 28 + X - X.groupby(Y_NEW).transform("mean") + 0.08 * np.outer(Y_NEW[KNOWN] == "case", [1, 1, 1, -1, -1])
+    X += [1, -1, 0, -1, 1]
+    assert {"ct-values", "weak-panel"} <= set(calibrated(model_of("logarithms"), X, Y_NEW)[1])
+
+
 @pytest.mark.parametrize("ct", [False, True])
 @pytest.mark.parametrize("rows", [KNOWN, CONTROLS])
 def test_a_study_of_ct_values_is_not_mirrored(rows, ct):
@@ -204,12 +221,40 @@ def test_faulty_markers_are_named():
     named = {one.message.args[0].code: one.message.args[0].features for one in heard}
     assert named == {"backwards-markers": ("g1",), "flat-markers": ("g0",)}
     assert not local.points.query("feature == 'g0'")["points"].any()
+    states = marker_table(local).set_index("feature")["state"]
+    assert states[["g0", "g1", "g2"]].tolist() == ["flat", "backwards", "runs as in the study"]
+
+
+@pytest.mark.parametrize("jitter", [0, 0.02])
+def test_dead_wells_are_flat_although_the_references_vary(jitter):
+    X, settings = ASSAYS["ct with references"]
+    dead = 40 + jitter * np.random.default_rng(0).normal(size=len(X))
+    assert calibrated(model_of("logarithms"), X.assign(g0=dead), Y_NEW, **settings)[0].calibration.flat == ["g0"]
+    with pytest.raises(InputError, match="5 of the panel's 5 features are missing or hardly vary"):
+        calibrated(model_of("logarithms"), X.assign(**dict.fromkeys(MARKERS, dead)), Y_NEW, **settings)
+
+
+@pytest.mark.parametrize(("kind", "count", "flat"), [("log-cpm", 1, ["g0"]), ("clr", 1, ["g0"]), ("clr", 0, [])])
+def test_a_constant_count_is_flat_although_the_depth_varies(kind, count, flat):
+    assert calibrated(model_of(kind), as_counts(X_NEW).assign(g0=count), Y_NEW)[0].calibration.flat == flat
+
+
+def test_lines_stay_only_where_the_study_found_no_sites_to_differ_and_the_report_says_so(tmp_path):
+    local, _ = calibrated(model_of("logarithms"), *cohort(1), slice(0, 80), out=tmp_path)
+    assert "no feature's line was moved" in local.describe().sentences
+    assert "The scorecard was not moved" in (tmp_path / "report.html").read_text("utf-8")
+    assert model_of("sites").standardises_sites
+    for start in range(0, 40, 10):
+        local, _ = calibrated(model_of("sites"), X_NEW + 1, Y_NEW, slice(start, start + 10, 2))
+        assert "line was moved to the new scale" in local.describe().sentences
+        assert accuracy(local, X_NEW + 1, Y_NEW) > 0.9
 
 
 @pytest.mark.parametrize(
     ("X", "y", "settings", "message"),
     [
         (X_NEW, Y_NEW.map({"case": "control", "control": "case"}), {}, "runs backwards.*swapped"),
+        (X_NEW, Y_NEW.sort_values().set_axis(Y_NEW.index), {"rows": slice(None)}, "does not follow the outcome"),
         (X_NEW, Y_NEW, {"ct": True}, "leave out `ct`"),
         (X_NEW.assign(g0=1.5, g1=np.nan, g2=0.0, g3=2.0), Y_NEW, {}, "hardly vary"),
         (X_NEW, Y_NEW, {"rows": slice(0, 3)}, "at least 5 patients, but there are 3"),

@@ -11,7 +11,7 @@ from pandas.api.types import is_numeric_dtype
 from arise_jax.data.inputs import check_matrix
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.preparation.extremes import CODES, Limits
-from arise_jax.data.values import dense
+from arise_jax.data.values import dense, mean_of_known
 from arise_jax.model.new_samples import Gravity, NewSamples, missing_codes, panel_values, transformed_values
 from arise_jax.model.panel import PanelModel
 from arise_jax.support.findings import Action, Audit, Code, Finding
@@ -19,6 +19,8 @@ from arise_jax.support.messages import InputError, counted, option, some
 
 # Two patients may well share a row of fewer distinct values, as in sparse counts.
 _FEWEST_TO_TELL_COPIES = 4
+# A marker is dead if, as measured, it has under this share of the spread that it has once it is normalised.
+_LEAST_OWN_SPREAD = 0.1
 
 
 def measurements(model: PanelModel, X: Any, reference: Sequence[str], audit: Audit) -> pd.DataFrame:
@@ -62,7 +64,7 @@ class Known(NamedTuple):
     """The known samples. All but the last two fields have a row for each patient."""
 
     values: np.ndarray
-    """The panel's, as transformed and normalised."""
+    """The panel's, as transformed and normalised. A marker that is dead as measured has one value."""
     outcome: Outcome
     covariates: pd.DataFrame
     each_sample: np.ndarray
@@ -102,7 +104,18 @@ class Known(NamedTuple):
             patients = np.arange(len(rows))
         firsts = rows[np.unique(patients, return_index=True)[1]]
         means = pd.DataFrame(values[rows]).groupby(patients).mean().to_numpy()
+        is_dead = _is_dead(model, given[rows][:, model.panel_columns], values[rows])
+        means = np.where(is_dead & ~np.isnan(means), mean_of_known(means, axis=0), means)
         return cls(means, outcome.take(firsts), nuisance.iloc[firsts], values[rows], transformed[rows])
+
+
+def _is_dead(model: PanelModel, measured: np.ndarray, prepared: np.ndarray) -> np.ndarray:
+    """Which markers vary only because the references or the depth do, as wells that are all at Ct 40 would."""
+    table, is_amount = pd.DataFrame(measured), model.step_names[model.panel_columns] != "none"
+    # This is about the spread of an amount's log2. It is NaN for one that is 0 throughout, as a rare one may be.
+    spreads = np.where(is_amount, table.std() / table.mean() / np.log(2), table.std())
+    is_blank = not np.nan_to_num(measured).any()
+    return is_blank | (spreads < _LEAST_OWN_SPREAD * pd.DataFrame(prepared).std().to_numpy())
 
 
 def _covariates(model: PanelModel, X: pd.DataFrame, covariates: Any, audit: Audit) -> pd.DataFrame:

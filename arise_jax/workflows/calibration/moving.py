@@ -12,7 +12,7 @@ from arise_jax.model.familiarity import Familiarity, LogarithmTest, TrainingScal
 from arise_jax.model.panel import PanelModel
 from arise_jax.model.predictor import Predictor
 from arise_jax.model.scorecard import Scorecard
-from arise_jax.model.transfer import Transfer, transfer
+from arise_jax.model.transfer import Flaw, Transfer, transfer
 from arise_jax.workflows.calibration.covariates import mirrored_adjustment, with_moved_knots
 from arise_jax.workflows.calibration.known import Known
 
@@ -20,6 +20,8 @@ from arise_jax.workflows.calibration.known import Known
 _OUTER_KNOTS = 1.645
 # A few samples may understate a feature's spread, and controls say nothing of how far this assay's cases lie.
 _WIDENING = 1.5
+# In points, of which a score has a standard deviation of 1.
+_LEAST_CHANGE = 0.025
 
 
 class Moved(NamedTuple):
@@ -37,17 +39,28 @@ def moved(model: PanelModel, known: Known, is_mirrored: bool) -> Moved:
     if _was_mirrored(model):
         predictor, adjustment = _mirrored(predictor, adjustment)
     values = -known.values if is_mirrored else known.values
-    found = transfer(predictor, model.summary, values, known.outcome)
-    if isinstance(adjustment, Adjustment):
+    found = transfer(predictor, model.summary, values, known.outcome, model.standardises_sites)
+    if isinstance(adjustment, Adjustment) and found.flaw is not Flaw.FLAT:
         expected = model.summary.expected(predictor.memberships(known.outcome))
         adjustment = with_moved_knots(adjustment, values, known.covariates, *expected)
         # The covariates alone would make a flat or missing value vary.
         adjusted = np.where(np.isnan(values) | found.is_flat, np.nan, adjustment.apply(values, known.covariates))
-        found = transfer(predictor, model.summary, adjusted, known.outcome)
+        found = transfer(predictor, model.summary, adjusted, known.outcome, model.standardises_sites)
     if is_mirrored:
         predictor, adjustment = _mirrored(found.predictor, adjustment)
         found = found._replace(predictor=predictor)
     return Moved(found, adjustment, is_mirrored)
+
+
+def keeps_lines(model: PanelModel, result: Moved) -> bool:
+    """Whether each feature that still gives points gives those that it gave before, but for rounding."""
+    old, new = model.scorecard, result.transfer.predictor.scorecard
+    assert old is not None
+    assert new is not None
+    values = np.vstack([old.knots.T, new.knots.T])
+    is_used = ~result.transfer.is_flat & ~result.transfer.is_backwards
+    changes = np.abs(new.points_of(values) - old.points_of(values))[:, is_used]
+    return not isinstance(result.adjustment, Adjustment) and bool(changes.max(initial=0) < _LEAST_CHANGE)
 
 
 def _was_mirrored(model: PanelModel) -> bool:

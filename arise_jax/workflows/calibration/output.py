@@ -33,7 +33,9 @@ def marker_table(model: PanelModel) -> pd.DataFrame:
     """What the known samples showed of each feature of a calibrated model."""
     calibration = model.calibration
     assert calibration is not None
-    states = dict.fromkeys(model.features, "no fault seen" if calibration.checks_direction else "direction not checked")
+    unsettled = "direction uncertain" if calibration.checks_direction else "direction not checked"
+    states = dict.fromkeys(model.features, unsettled) | dict.fromkeys(calibration.suspect, "may run backwards")
+    states |= dict.fromkeys(calibration.forwards, "runs as in the study")
     states |= dict.fromkeys(calibration.backwards, "backwards") | dict.fromkeys(calibration.flat, "flat")
     return pd.DataFrame(states.items(), columns=["feature", "state"])
 

@@ -22,12 +22,13 @@ from arise_jax.workflows.calibration.assay import AssayWishes, is_on_scale, new_
 from arise_jax.workflows.calibration.covariates import without_batch
 from arise_jax.workflows.calibration.direction import Direction, looks_like_ct
 from arise_jax.workflows.calibration.known import Known, measurements
-from arise_jax.workflows.calibration.moving import Moved, frozen_model, moved
+from arise_jax.workflows.calibration.moving import Moved, frozen_model, keeps_lines, moved
 from arise_jax.workflows.calibration.output import claimed_folder, write_calibration
 from arise_jax.workflows.report_files import origin_of, require_report_extras
 
 # Any other finding only says what was done, which the user changes by other arguments.
 _ACCEPTABLE = {Code.CT_VALUES, Code.NO_REFERENCE, Code.OFF_SCALE, Code.REPEATS}
+_CHECK_SAMPLES = "Check that each sample has its own outcome, and that the assay measures these features."
 
 
 def calibrate_model(
@@ -93,7 +94,8 @@ def calibrate_model(
     ------
     InputError
         If the model has no scorecard, the samples are too few or lack what it needs, or the calibration makes no
-        sense: the panel as a whole runs backwards, or most of it is flat.
+        sense: the panel runs backwards, for all classes or for two; it does not follow the outcome, though by its study
+        it clearly should; or most of it is flat.
     """
     require_scorecard(model)
     origin = origin_of(y, input_files, command)
@@ -116,17 +118,18 @@ def calibrate_model(
     def move(is_mirrored: bool) -> Moved:
         return moved(prepared, known, is_mirrored)
 
-    def is_backwards(is_mirrored: bool) -> bool:
-        return move(is_mirrored).transfer.flaw is Flaw.BACKWARDS
+    def agreement(is_mirrored: bool) -> float:
+        return move(is_mirrored).transfer.agreement
 
+    _require_enough(move(ct).transfer, known.outcome)
+    _require_variation(move(ct).transfer, model)
     shows_outcomes = move(ct).transfer.checks_direction
-    direction = Direction(model, table[model.features].to_numpy(), known.values, is_backwards, shows_outcomes)
+    direction = Direction(model, table[model.features].to_numpy(), known.values, agreement, shows_outcomes)
     result = move(direction.is_mirrored(ct, audit))
-    _require_enough(result.transfer, known.outcome)
     require_none_stopped(audit.findings)
     calibration = _record(model, known, result, ct)
     _require_sense(result.transfer, calibration, model)
-    audit.note(*_faulty_markers(calibration))
+    audit.note(_weak_panel(result.transfer, model), *_faulty_markers(calibration))
 
     calibrated = replace(frozen_model(prepared, known, result), calibration=calibration)
     # The reader of a file may have told of its patients already.
@@ -182,6 +185,9 @@ def _record(model: PanelModel, known: Known, result: Moved, ct: bool) -> Calibra
         ct=ct,
         is_mirrored=result.is_mirrored,
         checks_direction=bool(transfer.checks_direction),
+        keeps_lines=keeps_lines(model, result),
+        forwards=features[transfer.is_forwards].tolist(),
+        suspect=features[transfer.is_suspect & ~transfer.is_backwards].tolist(),
         backwards=features[transfer.is_backwards].tolist(),
         flat=features[transfer.is_flat].tolist(),
         is_repeated=model.calibration is not None,
@@ -196,12 +202,26 @@ def _require_enough(transfer: Transfer, outcome: Outcome) -> None:
         )
 
 
-def _require_sense(transfer: Transfer, calibration: Calibration, model: PanelModel) -> None:
-    of_panel = f"of the panel's {counted(len(model.features), 'feature')}"
+def _require_variation(transfer: Transfer, model: PanelModel) -> None:
     if transfer.flaw is Flaw.FLAT:
+        flat = np.array(model.features, object)[transfer.is_flat]
         raise InputError(
-            f"In the known samples, {len(calibration.flat)} {of_panel} are missing or hardly vary: "
-            f"{some(calibration.flat, 40)}. A calibration would make no sense. Check that the assay measures them."
+            f"In the known samples, {len(flat)} of the panel's {counted(len(model.features), 'feature')} are missing "
+            f"or hardly vary: {some(flat, 40)}. A calibration would make no sense. Check that the assay measures them."
+        )
+
+
+def _require_sense(transfer: Transfer, calibration: Calibration, model: PanelModel) -> None:
+    _require_variation(transfer, model)
+    if transfer.flaw is Flaw.SWAPPED:
+        raise InputError(
+            f"In the known samples, {_swapped_classes(transfer, model)} clearly lie the wrong way round. A calibration "
+            "would make no sense. Check that their labels are not swapped."
+        )
+    if transfer.flaw is Flaw.UNRELATED:
+        raise InputError(
+            "In the known samples, the panel does not follow the outcome, though by its study it clearly should. A "
+            f"calibration would make no sense. {_CHECK_SAMPLES}"
         )
     if transfer.flaw is Flaw.BACKWARDS:
         named = f", and most clearly {some(calibration.backwards, 40)}" if calibration.backwards else ""
@@ -214,11 +234,29 @@ def _require_sense(transfer: Transfer, calibration: Calibration, model: PanelMod
         )
 
 
+def _swapped_classes(transfer: Transfer, model: PanelModel) -> str:
+    first, second = (str(model.classes[place]) for place in transfer.swapped)
+    return f"the classes {first!r} and {second!r}"
+
+
+def _weak_panel(transfer: Transfer, model: PanelModel) -> Finding | None:
+    if transfer.swapped:
+        found = f"In the known samples, {_swapped_classes(transfer, model)} seem to lie the wrong way round."
+        return Finding(Code.WEAK_PANEL, Action.DOUBTED, found, "Check that their labels are not swapped.")
+    if transfer.is_weak:
+        found = "In the known samples, the panel follows the outcome much less than its study lets one expect."
+        return Finding(
+            Code.WEAK_PANEL, Action.DOUBTED, found, f"{_CHECK_SAMPLES} Validate the model before you use it."
+        )
+    return None
+
+
 def _faulty_markers(calibration: Calibration) -> Iterator[Finding]:
     response = "Such a marker gives no points, so the panel is weaker than in its study. Check its assay."
     if calibration.backwards:
         found = f"In the known samples, {some(calibration.backwards, 40)} ran backwards, against the study."
-        yield Finding(Code.BACKWARDS_MARKERS, Action.DOUBTED, found, response, features=tuple(calibration.backwards))
+        advice = f"{response} If several do so, check the samples' labels too."
+        yield Finding(Code.BACKWARDS_MARKERS, Action.DOUBTED, found, advice, features=tuple(calibration.backwards))
     if calibration.flat:
         found = f"In the known samples, {some(calibration.flat, 40)} was flat: missing, or all but constant."
         yield Finding(Code.FLAT_MARKERS, Action.DOUBTED, found, response, features=tuple(calibration.flat))

@@ -12,7 +12,7 @@ import pandas as pd
 from arise_jax.data.identity import Identity, identities_of, with_identities
 from arise_jax.io.cells.numbers import is_number
 from arise_jax.io.matrices import open_matrix, open_sheet
-from arise_jax.io.samples import sampling
+from arise_jax.io.samples import quality, sampling
 from arise_jax.io.samples.columns import quantity
 from arise_jax.io.samples.joining import check_distinct, join
 from arise_jax.io.samples.outcomes import is_cls
@@ -162,6 +162,7 @@ def read_data(
     choice = SampleChoice.of(given, group, batch, subgroup, site, *covariates, *clinical)
     settings = choice.added_to(ReadSettings.of(given))
     chosen = choice.of_classes(open_files(path, samples, choice, settings))
+    chosen = quality.passing(chosen, settings)
     chosen = sampling.with_known_outcome(chosen, drop_unknown, choice.is_for_model)
     found = chosen.matrix
     sampling.require_distinct_ids(found, group)
@@ -245,9 +246,10 @@ def with_blocks(
         if settings.features and not wanted:
             continue
         with blamed_on_input(f"In the block {name!r}: "):
-            own = replace(settings, sheet=sheet, features=wanted)
+            own = replace(settings, sheet=sheet, features=wanted, accept=list(audit.accepted))
             matrix = join(chosen_features(open_matrix(path, own), own), sheet, None)
-            X = frame_of(matrix, path, own)
+            matrix, passes = quality.with_checks_applied(matrix, own)
+            X = frame_of(matrix.of_samples(passes), path, own)
         remarks = audit.remarks_among([_of_block(name, note) for note in matrix.notes])
         matrices[name] = X.reindex(data.X.index).add_prefix(f"{name}:")
         for column, identity in identities_of(X).items():

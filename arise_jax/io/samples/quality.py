@@ -4,6 +4,8 @@ from itertools import compress
 
 import numpy as np
 
+from arise_jax.io.samples.losses import uneven_loss
+from arise_jax.io.samples.sampling import Samples
 from arise_jax.io.settings import ReadSettings, matching
 from arise_jax.io.tables.checks import Check, Verdict
 from arise_jax.io.tables.matrix import SampleMatrix
@@ -11,14 +13,27 @@ from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.messages import InputError, counted, option, some
 
 
-def with_checks_applied(
-    matrix: SampleMatrix, kept: np.ndarray, settings: ReadSettings
-) -> tuple[SampleMatrix, np.ndarray]:
-    """The matrix without the features and values that the maker rejects, and which of the `kept` samples stay.
+def passing(samples: Samples, settings: ReadSettings) -> Samples:
+    """The samples without what the maker rejects. A finding says so if their loss goes with the outcome."""
+    if not samples.matrix.checks:
+        return samples
+    matrix, kept = with_checks_applied(samples.matrix, settings)
+    is_studied = np.array([name not in matrix.controls for name in matrix.sample_names], bool)
+    is_lost = ~kept[is_studied]
+    if is_lost.any() and (uneven := uneven_loss(is_lost, samples.only(is_studied).bands())):
+        found = f"The samples that failed the maker's checks, and were left out, are {uneven}."
+        ways = "The others may not stand for the cohort. Check whether the samples were handled differently."
+        matrix.notes.append(Finding(Code.UNEVEN_LOSS, Action.DOUBTED, found, ways))
+    return samples._replace(matrix=matrix).only(kept)
+
+
+def with_checks_applied(matrix: SampleMatrix, settings: ReadSettings) -> tuple[SampleMatrix, np.ndarray]:
+    """The matrix without the features and values that the maker rejects, and which of its samples stay.
 
     A model's features all stay. So does a failed sample that is only to be predicted, which then gets no call.
     """
     is_predicted = bool(settings.features) and not (settings.outcome or settings.label_pattern)
+    kept = np.ones(len(matrix.rows), bool)
     for check in sorted(matrix.checks, key=lambda check: check.verdict.value):
         if check.verdict is Verdict.UNFIT_FEATURE and settings.features:
             continue

@@ -7,7 +7,7 @@ import numpy as np
 
 
 class Verdict(Enum):
-    """What the maker's manual says of the values that a check marks."""
+    """What the maker's manual says of the values that a check marks. They are applied in this order."""
 
     CONTROL = auto()
     """Their samples are no part of the study."""

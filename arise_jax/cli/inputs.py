@@ -77,7 +77,11 @@ def _read_quietly(
     block_of = None
     if block_files:
         settings = ReadSettings(
-            missing=names_of(files.missing), zeros_missing=files.zeros_missing, decimal=files.decimal, features=features
+            missing=names_of(files.missing),
+            zeros_missing=files.zeros_missing,
+            decimal=files.decimal,
+            features=features,
+            accept=accept or (),
         )
         data, block_of = with_blocks(data, matrix.name.partition(".")[0], block_files, settings, Audit(accept))
     return data, block_of

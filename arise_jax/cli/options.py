@@ -30,7 +30,7 @@ def many(metavar: str, meaning: str, *flags: str) -> Any:
 Text = str | None
 Texts = list[str] | None
 
-MatrixFile = Annotated[Path, Argument(help="Text, Excel, Parquet, .h5ad, BIOM, .qza, ARFF, or a folder of counts.")]
+MatrixFile = Annotated[Path, Argument(help="Text, Excel, Parquet, .h5ad, BIOM, .qza, ARFF, or a folder of files.")]
 ModelFile = Annotated[Path, Argument(help="The model.json of a study, or its folder.")]
 Site = Annotated[Text, one("NAME", "The column of hospitals or platforms.")]
 Blocks = Annotated[Texts, many("NAME=FILE", "More omics of the same samples.", "--block")]
@@ -83,7 +83,7 @@ class FileOptions:
     decimal: Annotated[Text, one("MARK", "'.' or ',', if the file leaves it open.")] = None
     feature_id: Annotated[Text, one("NAME", "The column that names the features.")] = None
     measure: Annotated[Text, one("NAME", "Which measure to read: in columns' names, a column, or a layer.")] = None
-    rank: Annotated[Text, one("NAME", "The taxonomic rank to read from MetaPhlAn; by default species.")] = None
+    rank: Annotated[Text, one("NAME", "The taxonomic rank to read; by default species.")] = None
 
 
 @dataclass(frozen=True)

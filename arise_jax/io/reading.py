@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from arise_jax.data.absent import with_absent_as_zero
 from arise_jax.data.identity import Identity, identities_of, with_identities
 from arise_jax.io.cells.numbers import is_number
+from arise_jax.io.makers.microbiome import PROFILES
 from arise_jax.io.matrices import open_matrix, open_sheet
 from arise_jax.io.samples import quality, sampling
 from arise_jax.io.samples.columns import quantity
@@ -147,9 +149,10 @@ def read_data(
     measure : str, optional
         Which of several measures to read: a part of the columns' names, a long table's column, or AnnData's layer.
     rank : str, optional
-        The taxonomic rank to read from a MetaPhlAn table, such as "genus". The default is the species.
+        The taxonomic rank to read from a table of several, such as "genus". The default is the species.
     accept : list of str
         The codes of findings for which the data are taken as they are. With "repeats", no patients are looked for.
+        With "absent-as-zero", one of `features` that the file lacks is 0, as it is anyway in a profile of taxa.
 
     Returns
     -------
@@ -211,7 +214,12 @@ def frame_of(matrix: SampleMatrix, path: Path, settings: ReadSettings) -> pd.Dat
     values = matrix.values()
     if settings.zeros_missing:
         values[values == 0] = np.nan
-    return named_frame(matrix, values, settings.features)
+    X = named_frame(matrix, values, settings.features)
+    X, mended = with_absent_as_zero(
+        X, settings.features, settings.accept, matrix.format in PROFILES, matrix.other_names
+    )
+    matrix.notes += mended
+    return X
 
 
 def _description(X: pd.DataFrame, y: Any, chosen: Samples) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from arise_jax.data.absent import with_absent_as_zero
 from arise_jax.data.preparation.learned import PanelScaling
 from arise_jax.data.preparation.transform import Step, Transform
 from arise_jax.model.assessment import assess
@@ -233,6 +234,7 @@ class PanelModel:
             then depends on those alone.
         accept : list of str, optional
             With "off-scale", samples that lie off the training scale get their calls all the same.
+            With "absent-as-zero", a feature that X lacks is 0.
         points : bool, default False
             Whether to add a column `points_FEATURE` for each feature; or beyond two classes, `points_FEATURE_CLASS`.
 
@@ -259,9 +261,11 @@ class PanelModel:
             If the data lack what the model needs; or if `standardises_sites` is True, and none of `sites`,
             `standardise` and `controls` says how to meet these samples.
         """
-        samples, accepted = NewSamples(X, batch, covariates, clinical, sites, controls), accepted_codes(accept)
+        accepted = accepted_codes(accept)
+        X, mended = with_absent_as_zero(X, self.required_features, accepted)
+        samples = NewSamples(X, batch, covariates, clinical, sites, controls)
         table, _, findings = assess(self, samples, standardise, times, points).for_user(accepted)
-        announce(findings)
+        announce([*mended, *findings])
         return table
 
     def describe(self) -> Description:

@@ -159,9 +159,13 @@ def merged(
     if not is_listed.all():
         notes.append(_fill_unlisted(values, is_listed, is_profile, settings))
 
-    format = "folder of samples" if first.format == PLAIN else first.format
+    format = first.format
+    if format == PLAIN:
+        format = microbiome.LINEAGES if has_lineages else "folder of samples"
     matrix = SampleMatrix.of(values, features["name"].tolist(), ids, annotations, annotations["file"].tolist(), format)
     matrix.notes, matrix.identifiers = notes, {first.id_column: features["id"].tolist()}
+    # A model's taxon may be among those that are not read, in another lineage.
+    matrix.other_names = list(matrix.features) if has_lineages and settings.features else []
     matrix.flags = [expression.control_probes(features["kind"].tolist())]
     return matrix
 

@@ -15,7 +15,8 @@ from arise_jax.io.tables.matrix import Flag
 from arise_jax.support.messages import InputError, counted, option
 
 KRAKEN, BRACKEN, METAPHLAN = "Kraken report", "Bracken table", "MetaPhlAn table"
-PROFILES = {KRAKEN, BRACKEN, METAPHLAN, "HUMAnN table", "BIOM table"} | {
+LINEAGES = "folder of profiles of taxa"
+PROFILES = {KRAKEN, BRACKEN, METAPHLAN, LINEAGES, "HUMAnN table", "BIOM table"} | {
     f"QIIME {kind} table" for kind in ("feature", "2 feature", "2 bar plot")
 }
 """The formats that list only what was found, so that a feature which they lack is 0."""

@@ -175,7 +175,8 @@ def audited(
 ) -> Audited:
     """The audit that a study with no other options would make. With a selector, it is for that selector alone."""
     wishes = Wishes(accept, asked_for(files, data.X.columns), selector, fits_model=selector is None)
-    settings = AssaySettings(zeros_missing=files.zeros_missing, **assay_settings(assay or AssayOptions()))
+    settings = AssaySettings(zeros_missing=files.zeros_missing, qc_samples=data.qc_samples)
+    settings = settings._replace(**assay_settings(assay or AssayOptions()))
     kind = outcome_given(outcome).kind
     return audited_cohort(data.X, data.y, SampleColumns(data.groups), settings, OutcomeSettings(kind), wishes)
 

@@ -114,6 +114,9 @@ class AssayOptions:
     max_qc_cv: Annotated[
         float | None, one("F", "Use only features whose CV (RSD) among the QC samples is at most this, such as 0.2.")
     ] = None
+    qc_samples: Annotated[
+        Texts, many("PATTERN", "The QC samples' names or class, if not QC or pool.", "--qc-sample")
+    ] = None
 
 
 @dataclass(frozen=True)

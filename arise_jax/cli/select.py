@@ -34,7 +34,9 @@ def select(
     with phases_shown("Reading"):
         selector = inputs.selector_for(panel, outcome)
         inputs.require_outcome(outcome)
-        data, _ = inputs.read_files(matrix, outcome, files, accept=accept, group=group)
+        data, _ = inputs.read_files(
+            matrix, outcome, files, accept=accept, group=group, qc_samples=assay.qc_samples or ()
+        )
         prepare_jax(panel.device)
         audited = inputs.audited(data, outcome, files, accept, selector, assay)
         require_none_stopped(audited.findings)

@@ -88,7 +88,15 @@ def study(
     inputs.require_outcome(outcome)
     columns: dict[str, Any] = {"batch": batch, "covariates": covariates, "clinical": clinical, "subgroup": subgroup}
     data, block_of = inputs.read_files(
-        matrix, outcome, files, accept=accept, blocks=blocks, group=group, site=site, **columns
+        matrix,
+        outcome,
+        files,
+        accept=accept,
+        blocks=blocks,
+        group=group,
+        site=site,
+        qc_samples=assay.qc_samples or (),
+        **columns,
     )
     prepare_jax(panel.device)
     with resumable():

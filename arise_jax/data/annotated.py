@@ -41,6 +41,10 @@ class Given:
     def column(self, given: Any) -> Any:
         return _column(self._X.obs, "obs", given) if self._is_annotated and isinstance(given, str) else given
 
+    def column_or_text(self, given: Any) -> Any:
+        """A text that names no column stays, as the value of all samples."""
+        return self.column(given) if self._is_annotated and isinstance(given, str) and given in self._X.obs else given
+
     def table(self, given: Any) -> Any:
         """From one name, or a list of them."""
         names = [given] if isinstance(given, str) else given

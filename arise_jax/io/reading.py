@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.absent import with_absent_as_zero
+from arise_jax.data.audit.technical import is_qc_label
 from arise_jax.data.identity import Identity, identities_of, with_identities
 from arise_jax.io.cells.numbers import is_number
 from arise_jax.io.makers.microbiome import PROFILES
@@ -18,10 +20,11 @@ from arise_jax.io.samples import quality, sampling
 from arise_jax.io.samples.columns import quantity
 from arise_jax.io.samples.joining import check_distinct, join
 from arise_jax.io.samples.outcomes import is_cls
+from arise_jax.io.samples.qc import called_qc, found_qc, qc_frame
 from arise_jax.io.samples.sampling import SampleChoice, Samples
 from arise_jax.io.settings import ReadSettings, Sheet, name_of, names_of
 from arise_jax.io.tables.features import chosen_features, without_sheet_columns
-from arise_jax.io.tables.matrix import SampleMatrix
+from arise_jax.io.tables.matrix import SampleMatrix, left_out
 from arise_jax.io.tables.naming import named_frame
 from arise_jax.support.findings import Audit, Finding, Note, require_none_stopped
 from arise_jax.support.messages import InputError, blamed_on_input, counted, some
@@ -35,7 +38,8 @@ class SampleData:
 
     `y` holds the labels or the quantity. For survival it is a DataFrame with the columns of the event and the time.
     `groups` are the patients, as you named them or as they were found. `notes` say what was read and what was left
-    out. `findings` are those of the notes that a study's report should open with.
+    out. `findings` are those of the notes that a study's report should open with. `qc_samples` has the values
+    of any QC samples, even of those that were left out, for a study's `max_qc_cv`.
     """
 
     X: pd.DataFrame
@@ -48,6 +52,7 @@ class SampleData:
     subgroup: pd.Series | None = None
     sites: pd.Series | None = None
     findings: list[Finding] = field(default_factory=list)
+    qc_samples: pd.DataFrame | None = None
 
 
 def read_data(
@@ -72,6 +77,7 @@ def read_data(
     classes: Sequence[str] | Mapping[str, str | Sequence[str]] = (),
     where: str | Sequence[str] = (),
     drop_samples: Sequence[str] = (),
+    qc_samples: Sequence[str] = (),
     id: str | None = None,
     samples_in: str | None = None,
     sheet: str | None = None,
@@ -126,6 +132,8 @@ def read_data(
         Conditions that a sample must all meet, such as "tissue=liver", "stage!=III,IV" or "age>=50".
     drop_samples : list of str
         Samples to leave out, as names or shell patterns.
+    qc_samples : list of str
+        Names, classes or types of the QC samples, or shell patterns, if they are not called QC or pool.
     id : str, optional
         The column of sample IDs, where the files leave it open.
     samples_in : {"rows", "columns"}, optional
@@ -164,13 +172,22 @@ def read_data(
     covariates, clinical = names_of(covariates), names_of(clinical)
     choice = SampleChoice.of(given, group, batch, subgroup, site, *covariates, *clinical)
     settings = choice.added_to(ReadSettings.of(given))
-    chosen = choice.of_classes(open_files(path, samples, choice, settings))
+    whole, settings = _opened(path, samples, settings)
+    chosen = _chosen(whole, choice, settings)
+    is_qc = called_qc(whole, settings, names_of(qc_samples))
+    if is_qc.any():
+        whole.notes += left_out(compress(whole.sample_names, is_qc), "QC sample")
+        chosen = chosen.only(~np.isin(chosen.matrix.rows, whole.rows[is_qc]))
+    chosen = choice.of_classes(chosen)
     chosen = quality.passing(chosen, settings)
     chosen = sampling.with_known_outcome(chosen, drop_unknown, choice.is_for_model)
     found = chosen.matrix
     sampling.require_distinct_ids(found, group)
     y = chosen.y()
     X = frame_of(found, path, settings)
+    if not is_qc.any():
+        is_check = np.zeros(len(X), bool) if chosen.labels is None else chosen.labels.map(is_qc_label).to_numpy(bool)
+        is_qc = found_qc(whole, settings, found.rows[~is_check])
 
     groups = chosen.categories(group, "group")
     batches, sites = chosen.categories(batch, "batch"), chosen.categories(site, "site")
@@ -191,16 +208,27 @@ def read_data(
         chosen.categories(subgroup, "subgroup"),
         sites,
         audit.findings,
+        qc_frame(whole, is_qc, settings, choice.dropped),
     )
 
 
 def open_files(path: Path, samples: str | Path | None, choice: SampleChoice, settings: ReadSettings) -> Samples:
     """The matrix with its features and samples chosen, and joined to the sample sheet if there is one."""
+    whole, settings = _opened(path, samples, settings)
+    return _chosen(whole, choice, settings)
+
+
+def _opened(path: Path, samples: str | Path | None, settings: ReadSettings) -> tuple[SampleMatrix, ReadSettings]:
+    """The matrix with all its samples, and the settings with the sample sheet."""
     if is_cls(samples):
         settings = replace(settings, samples_in=settings.samples_in or "columns")
     elif samples is not None:
         settings = replace(settings, sheet=open_sheet(Path(samples), settings))
-    chosen = choice.among(chosen_features(open_matrix(path, settings), settings), settings)
+    return chosen_features(open_matrix(path, settings), settings), settings
+
+
+def _chosen(whole: SampleMatrix, choice: SampleChoice, settings: ReadSettings) -> Samples:
+    chosen = choice.among(whole, settings)
     if settings.sheet is None:
         return chosen
     return chosen._replace(matrix=without_sheet_columns(chosen.matrix, settings.sheet.cells.columns, settings))
@@ -249,17 +277,23 @@ def with_blocks(
     sheet = Sheet(pd.DataFrame({"sample": ids}, dtype=object), places, {}, is_first_matrix=True)
     matrices, notes = {own_name: data.X}, list(data.notes)
     identities = identities_of(data.X)
+    qc_of_blocks = [] if data.qc_samples is None else [data.qc_samples]
+    qc_names = [name for qc in qc_of_blocks for name in qc.index]
     for name, path in files.items():
         wanted = [one.removeprefix(f"{name}:") for one in settings.features if one.startswith(f"{name}:")]
         if settings.features and not wanted:
             continue
         with blamed_on_input(f"In the block {name!r}: "):
             own = replace(settings, sheet=sheet, features=wanted, accept=list(audit.accepted))
-            matrix = join(chosen_features(open_matrix(path, own), own), sheet, None)
+            whole = chosen_features(open_matrix(path, own), own)
+            matrix = join(whole, sheet, None)
             matrix, passes = quality.with_checks_applied(matrix, own)
             X = frame_of(matrix.of_samples(passes), path, own)
         remarks = audit.remarks_among([_of_block(name, note) for note in matrix.notes])
         matrices[name] = X.reindex(data.X.index).add_prefix(f"{name}:")
+        is_qc = np.isin(whole.sample_names, qc_names) | found_qc(whole, replace(own, sheet=None), matrix.rows)
+        if (qc := qc_frame(whole, is_qc, own)) is not None:
+            qc_of_blocks.append(qc.add_prefix(f"{name}:"))
         for column, identity in identities_of(X).items():
             identities[f"{name}:{column}"] = Identity(f"{name}:{identity.name}", identity.ids)
         notes.append(f"Read {counted(X.shape[1], 'feature')} of the block {name!r}, for {counted(len(X), 'sample')}.")
@@ -270,7 +304,8 @@ def with_blocks(
     blocks = np.repeat(list(matrices), [X.shape[1] for X in matrices.values()])
     findings = [*data.findings, *audit.findings]
     notes += map(str, audit.findings)
-    return replace(data, X=joined, notes=notes, findings=findings), pd.Series(blocks, joined.columns)
+    qc = pd.concat(qc_of_blocks) if qc_of_blocks else None
+    return replace(data, X=joined, notes=notes, findings=findings, qc_samples=qc), pd.Series(blocks, joined.columns)
 
 
 def _of_block(name: str, note: Note) -> Note:

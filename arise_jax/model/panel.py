@@ -9,6 +9,7 @@ import pandas as pd
 from pydantic import Field
 
 from arise_jax.data.absent import with_absent_as_zero
+from arise_jax.data.annotated import Given
 from arise_jax.data.preparation.learned import PanelScaling
 from arise_jax.data.preparation.transform import Step, Transform
 from arise_jax.model.assessment import assess
@@ -192,8 +193,9 @@ class PanelModel:
 
     def predict(
         self,
-        X: pd.DataFrame,
+        X: Any,
         *,
+        layer: str | None = None,
         batch: Any = None,
         covariates: Any = None,
         clinical: Any = None,
@@ -211,8 +213,10 @@ class PanelModel:
 
         Parameters
         ----------
-        X : DataFrame
+        X : DataFrame or AnnData
             A row for each sample, on the scale of the study's X. Features are matched by name, and others ignored.
+        layer : str, optional
+            The layer of an AnnData to take. With an AnnData, the next three and `sites` may name columns of `obs`.
         batch : array of shape (n_samples,), optional
             Each sample's batch, if the study had batches.
         covariates : DataFrame, optional
@@ -261,6 +265,9 @@ class PanelModel:
             If the data lack what the model needs; or if `standardises_sites` is True, and none of `sites`,
             `standardise` and `controls` says how to meet these samples.
         """
+        given = Given(X, layer)
+        X, batch, sites = given.values(), given.column(batch), given.column_or_text(sites)
+        covariates, clinical = given.table(covariates), given.table(clinical)
         accepted = accepted_codes(accept)
         X, mended = with_absent_as_zero(X, self.required_features, accepted)
         samples = NewSamples(X, batch, covariates, clinical, sites, controls)

@@ -77,7 +77,8 @@ def precision_of(qc: np.ndarray, most: Any, blocks: Iterable[tuple[np.ndarray, s
         elif transform in ("log-cpm", "clr"):
             values = per_million(values)  # the depth is no fault of a feature
         cvs[columns] = coefficients_of_variation(values)
-    precision = Precision(len(qc), cvs, float(most), of_logarithms)
+    # Each block may have QC samples of its own.
+    precision = Precision(int((~np.isnan(qc)).sum(axis=0).max()), cvs, float(most), of_logarithms)
     if np.isnan(cvs).all():
         raise InputError(
             f"No feature has {FEWEST_QC} values in the {counted(len(qc), 'QC sample')}. Check that they have the "

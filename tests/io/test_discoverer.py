@@ -83,4 +83,5 @@ def test_compounds_are_told_apart_by_mass_and_time(saved):
     rows = [("Leucine¦131.09¦2.1¦False", ALB), ("Leucine¦131.09¦2.4¦False", CRP), ("¦204.1¦5¦False", OTHER)]
     X = read_data(saved(compounds(*rows))).X
     assert X.columns.tolist() == ["Leucine [131.09@2.1]", "Leucine [131.09@2.4]", "204.1@5"]
-    assert read_data(saved(compounds(*rows[::-1])), features=X.columns.tolist()).X[X.columns].equals(X)
+    again = compounds(*rows[::-1]).replace("131.09¦2.1", "131,090001¦2,100")
+    assert read_data(saved(again), features=X.columns.tolist()).X[X.columns].equals(X)

@@ -99,7 +99,7 @@ EXPORTS = {
     "nanostring_counts.txt": ({"samples": "nanostring_strain.txt", "label": "strain1"}, (25, 54), "Ahrr", 10),
     "olink_long.csv.gz": ({"label": "Treatment"}, (156, 184), "CHL1", 12.956143),
     "olink_wide.xlsx": ({"samples": "olink_meta.csv", "label": "Treatment"}, (156, 184), "CHL1", 12.956143),
-    "somascan.adat": ({"label": "Sex"}, (9, 5207), "10000-28", 476.5),
+    "somascan.adat": ({"label": "Sex"}, (9, 4979), "10000-28", 476.5),
     "spectronaut_pivot.tsv": ({"label_pattern": "_(A|B)_0"}, (6, 200), "P38738", 496.65643),
     "table.qza": (
         {"samples": "q2_metadata.tsv", "label": "donor_status"},

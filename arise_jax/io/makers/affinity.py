@@ -143,7 +143,7 @@ def _somascan_checks(table: Table, reagents: dict[str, list[str]]) -> list[Check
 def _are_controls(table: Table, column: str) -> np.ndarray:
     """The rows whose type is not Sample. Where none is, the column is the user's own, with types such as plasma."""
     types = table.cells_of(column)
-    is_sample = _hold("^sample$", types)
+    is_sample = _hold(r"^sample\W*$", types)
     return (~is_sample & _hold("^(?!na$).", types) & is_sample.any())[:, None]
 
 

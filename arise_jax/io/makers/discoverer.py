@@ -3,7 +3,9 @@
 import re
 
 import numpy as np
+import pandas as pd
 
+from arise_jax.io.cells.grid import cell_text
 from arise_jax.io.cells.headings import heading_of
 from arise_jax.io.cells.vocabulary import are, letters
 from arise_jax.io.settings import ReadSettings
@@ -48,9 +50,15 @@ def discoverer(table: Table, settings: ReadSettings) -> None:
         table.flags = [Flag(is_background, "compound", " marked as background")]
     if is_of_compounds and table.find(*_MASSES) is not None:
         # Many compounds have no name, and isomers share one. The program's own numbers hold for one analysis only.
-        table.row_ids = _joined(table.cells_of(*_MASSES), table.cells_of(*_TIME), "@")
+        table.row_ids = _joined(_rounded(table, _MASSES, 5), _rounded(table, _TIME, 3), "@")
     elif table.has("Modifications") and not table.has("Accession"):
         table.row_ids = _joined(table.cells_of(*_PROTEIN_IDS), table.cells_of("Modifications"), " ")
+
+
+def _rounded(table: Table, names: tuple[str, ...], decimals: int) -> list[str]:
+    """As the program shows them, so that text in any language and a workbook give one ID."""
+    cells = pd.Series(table.cells_of(*names), dtype=object).str.replace(",", ".")
+    return [cell_text(number) for number in pd.to_numeric(cells, errors="coerce").round(decimals).astype(float)]
 
 
 def _joined(first: list[str], second: list[str], separator: str) -> list[str]:

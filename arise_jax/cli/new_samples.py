@@ -31,8 +31,8 @@ def predict(
     from arise_jax.data.outcomes import outcome_for
     from arise_jax.model.assessment import assess
     from arise_jax.support.cautions import announce
-    from arise_jax.support.findings import accepted_codes
-    from arise_jax.workflows.validation import score_lines
+    from arise_jax.support.findings import Action, accepted_codes, ranked
+    from arise_jax.workflows.validation import other_units, score_lines
 
     accepted = accepted_codes(use.accept)
     fitted, data, new = read_new_samples(model, matrix, outcome, files, use)
@@ -43,7 +43,9 @@ def predict(
         truth, called = outcome_for(fitted, data.y, data.X), np.flatnonzero(has_call)
         if not has_call.all():
             note(f"Only {len(called)} of the {len(truth)} samples have a call. `validate` scores them all.")
-        if has_call.any():
+        stops = [one for one in ranked(other_units(fitted, truth), accepted) if one.action is Action.STOPPED]
+        note(*(f"The predictions are not scored. {one.message}" for one in stops))
+        if has_call.any() and not stops:
             note(*score_lines(truth, found, called))
         for name, column in reversed(truth.columns.items()):
             table.insert(0, name, column)

@@ -23,7 +23,15 @@ from arise_jax.model.new_samples import Gravity, NewSamples
 from arise_jax.model.panel import PanelModel
 from arise_jax.report.results import ValidationResult
 from arise_jax.support.cautions import Caution, announce, caution, collecting, pass_on
-from arise_jax.support.findings import Action, Code, Finding, accepted_codes, findings_table, ranked
+from arise_jax.support.findings import (
+    Action,
+    Code,
+    Finding,
+    accepted_codes,
+    findings_table,
+    ranked,
+    require_none_stopped,
+)
 from arise_jax.support.messages import InputError, counted, option, percent, some
 from arise_jax.workflows.aims import check_share
 from arise_jax.workflows.folders import OwnedFolder, Results, claimed, contents
@@ -71,7 +79,8 @@ def validate_model(
     prevalence : float, optional
         With two classes, the positive class's share where the test will be used, for PPV, NPV and the bands' risks.
     accept : list of str, optional
-        The codes of findings that the report is to show as accepted. The scores are the same.
+        The codes of findings for which the data are taken as they are, such as "off-scale" for outcomes that only
+        seem to be in other units. The report shows them as accepted.
     out : str or Path, optional
         A folder for a report and the tables. Needs the extra 'study'.
     overwrite : bool, default False
@@ -87,7 +96,8 @@ def validate_model(
     Raises
     ------
     InputError
-        If the data lack what the model needs, their outcome is not the model's, or `out` cannot be used.
+        If the data lack what the model needs, their outcome is not the model's or seems to be in other units, or
+        `out` cannot be used.
     """
     if not isinstance(model, PanelModel):
         raise InputError(f"model must be a PanelModel, such as result.model or load_model(file), not {type(model)}.")
@@ -106,7 +116,10 @@ def validate_model(
         outcome = _outcome(model, y, X, aims, prevalence)
         prevalence = check_share("prevalence", prevalence, outcome)
         seen = _training_samples(found, X.index)
-    noticed = ranked([*_doubts(found), *found.mended, *_overlap(model, seen, len(X))], accepted_codes(accept))
+    accepted = accepted_codes(accept)
+    about_cohort = [*other_units(model, outcome), *_overlap(model, seen, len(X))]
+    noticed = ranked([*_doubts(found, accepted), *found.mended, *about_cohort], accepted)
+    require_none_stopped(noticed)
     announce(noticed)
     findings = ranked([*findings, *noticed])
     pass_on(cautions)
@@ -157,6 +170,14 @@ def validate_model(
     return result
 
 
+def other_units(model: PanelModel, outcome: Outcome) -> list[Finding]:
+    """A finding if new samples' outcomes seem to be in other units than the study's."""
+    if not model.predictor.is_in_other_units(outcome):
+        return []
+    found = "The known outcomes lie far from the study's, as they would in other units, such as days for months."
+    return [Finding(Code.OFF_SCALE, Action.STOPPED, found, "Give them in the study's units.")]
+
+
 def score_lines(truth: Outcome, found: Assessment, rows: np.ndarray) -> list[str]:
     """A validation's scores of those rows as text, and each class's share of right calls, which needs no others."""
     tested, repeat = truth.take(rows), _frozen_repeat(found, rows)
@@ -194,11 +215,11 @@ def _band_positions(model: PanelModel, found: Assessment) -> np.ndarray:
     return np.where(found.table["predicted"] == model.positive_class, len(BANDS) - 1, 0)
 
 
-def _doubts(found: Assessment) -> list[Finding]:
+def _doubts(found: Assessment, accepted: frozenset[Code]) -> list[Finding]:
     """A finding for each mark. To leave samples out would flatter the model, so one that cannot be scored stops it."""
     findings = []
     for mark in found.marks:
-        if mark.gravity is Gravity.IMPOSSIBLE:
+        if mark.gravity is Gravity.IMPOSSIBLE or (mark.code is Code.REPEATED_NAMES and mark.code not in accepted):
             raise mark.error()
         consequence = "Such samples are scored here, but `predict` gives them no call."
         findings.append(mark.finding(found.table.index, consequence if mark.gravity is Gravity.WITHHELD else ""))

@@ -46,6 +46,15 @@ def test_select_study_predict_and_validate(kind, tmp_path):
     assert (tmp_path / "check/report.html").exists()
     assert "name the new samples' with" in run("predict", tmp_path / "study", file(1), "--label", "g0").stderr
 
+    in_days = pd.read_csv(file(1), index_col=0)
+    in_days[outcome[1]] *= 30
+    new = tmp_path / "study", saved(in_days, tmp_path / "days.csv"), *outcome
+    assert "in other units" in run("validate", *new, "--out", tmp_path / "days").stderr
+    assert not (tmp_path / "days").exists()
+    _, notes = succeeded("predict", *new)
+    assert "are not scored" in notes
+    assert "95% interval" not in notes
+
 
 def test_sites_blocks_and_costs(tmp_path):
     def files(name, X, **known):

@@ -35,6 +35,8 @@ _MOST_NEWTON_STEPS, _TOLERANCE = 100, 1e-12
 # Uno's C leaves out events after this share is reached, which would weigh over 25 times as much as the first.
 _LEAST_UNCENSORED = 0.2
 _DIGITS_OF_HAZARDS = 4
+# Days, weeks, months and years differ by a factor of 4 or more.
+_REACH, _PACE, _FAR_REACH = 2, 2, 20
 _SAMPLES_IN_BIN, _FEWEST_BINS, _MOST_BINS = 30, 3, 10
 _PAPERS = (
     "Kaplan EL, Meier P. J Am Stat Assoc 1958;53:457–481. For the survival curves.",
@@ -106,9 +108,22 @@ class CoxRegression(Regression):
         return between_ends(2 * (outcome.event * outliving - (1 - outliving)))
 
     def is_in_other_units(self, outcome: "Survival") -> bool:
-        """Days, weeks, months and years differ by a factor of 4 or more, and a follow-up seldom does."""
+        """Other units change both the length of follow-up and the pace of events.
+
+        A cohort that is followed for longer differs in the first alone, and one at higher risk in the second.
+        """
         end = self.times[-1]
-        return bool(np.quantile(outcome.time, 0.75) > 2 * end or outcome.time.max() < end / 8)
+        if not end:
+            return False
+        reach = outcome.time.max() / end
+        # The usual risk of each third of the study's patients, were the risks normally distributed.
+        risks = self.cuts.mean() + 1.27 * np.ptp(self.cuts) * np.array([-1, 0, 1])
+        surviving = np.array([self.survival(risks, time).mean() for time in outcome.time.clip(max=end)])
+        n_expected = -np.log(surviving.clip(_LEAST_SURVIVORS)).sum()
+        pace = ((outcome.event & (outcome.time <= end)).sum() + 1) / (n_expected + 1)
+        is_far = not 1 / _FAR_REACH < reach < _FAR_REACH
+        is_slower, is_faster = reach > _REACH and pace < 1 / _PACE, reach < 1 / _REACH and pace > _PACE
+        return bool(is_far or is_slower or is_faster)
 
     def table(self, predictions: np.ndarray) -> pd.DataFrame:
         risk, survival, group = predictions.T

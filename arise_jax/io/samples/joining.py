@@ -272,7 +272,7 @@ def _bare_file(one: str) -> str:
 
 def _plain(name: str) -> str:
     """In one letter case, and with one separator between its parts."""
-    return re.sub(r"(?<=[^\W_])[-_. ](?=[^\W_])", "-", name.casefold())
+    return re.sub(r"(?<=[^\W_])([-_. ]|: )(?=[^\W_])", "-", name.casefold())
 
 
 def _accession(name: str) -> str:

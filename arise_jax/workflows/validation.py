@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from arise_jax.data.absent import with_absent_as_zero
 from arise_jax.data.inputs import check_groups
 from arise_jax.data.outcomes import outcome_for
 from arise_jax.data.outcomes.base import Occasion, Outcome
@@ -81,6 +82,7 @@ def validate_model(
     accept : list of str, optional
         The codes of findings for which the data are taken as they are, such as "off-scale" for outcomes that only
         seem to be in other units. The report shows them as accepted.
+        With "absent-as-zero", a feature that X lacks is 0.
     out : str or Path, optional
         A folder for a report and the tables. Needs the extra 'study'.
     overwrite : bool, default False
@@ -109,6 +111,8 @@ def validate_model(
         with _claimed(out, origin["input_paths"], overwrite):
             pass
 
+    accepted = accepted_codes(accept)
+    X, mended = with_absent_as_zero(X, model.required_features, accepted)
     samples, cautions = NewSamples(X, batch, covariates, clinical, sites, controls), list[Caution]()
     aims = model.predictor.aims if isinstance(model.predictor, ClassPredictor) else NO_AIMS
     with collecting(cautions):
@@ -116,9 +120,8 @@ def validate_model(
         outcome = _outcome(model, y, X, aims, prevalence)
         prevalence = check_share("prevalence", prevalence, outcome)
         seen = _training_samples(found, X.index)
-    accepted = accepted_codes(accept)
     about_cohort = [*other_units(model, outcome), *_overlap(model, seen, len(X))]
-    noticed = ranked([*_doubts(found, accepted), *found.mended, *about_cohort], accepted)
+    noticed = ranked([*_doubts(found, accepted), *mended, *found.mended, *about_cohort], accepted)
     require_none_stopped(noticed)
     announce(noticed)
     findings = ranked([*findings, *noticed])

@@ -13,6 +13,7 @@ import pandas as pd
 
 from arise_jax.data.identity import names_in_file, unversioned
 from arise_jax.io.cells.vocabulary import are, composed
+from arise_jax.support.findings import Note
 from arise_jax.support.messages import InputError, option, some
 
 
@@ -25,6 +26,7 @@ class Sheet(NamedTuple):
     path: Path | None = None
     is_first_matrix: bool = False
     """Whether it only lists the samples of the matrix to which a block is joined."""
+    notes: Sequence[Note] = ()
 
     @property
     def title(self) -> str:

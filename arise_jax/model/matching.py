@@ -8,7 +8,7 @@ import pandas as pd
 
 from arise_jax.data.identity import Y_COPY, Identity, Match, identities_of, match, names_in_file, unversioned
 from arise_jax.support.findings import Action, Code, Finding
-from arise_jax.support.messages import InputError, counted, option, some
+from arise_jax.support.messages import InputError, counted, some
 
 if TYPE_CHECKING:
     from arise_jax.model.panel import PanelModel
@@ -74,9 +74,8 @@ def _by_order(model: "PanelModel", found: Match) -> Iterator[Finding]:
         yield Finding(Code.REPEATED_NAMES, Action.DOUBTED, problem, response, features=tuple(features))
         return
     ways = (
-        f"Name the right ones so in the file, as in {features[0]!r}; or add a column of IDs, such as the probes', to "
-        f"both files and run the study again. Only if both have the same order, give "
-        f"{option('accept', Code.REPEATED_NAMES.value)}."
+        f"If you know which is which, write the names so in the file, as in {features[0]!r}. Otherwise add a column of "
+        "IDs to both files, and run the study again. The order will do only if it is that of the study's file."
     )
     yield Finding(Code.REPEATED_NAMES, Action.STOPPED, problem, ways, features=tuple(features))
 

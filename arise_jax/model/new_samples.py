@@ -207,7 +207,8 @@ def _unidentified(noticed: list[Finding], n_samples: int) -> Iterator[Mark]:
     for one in noticed:
         if one.action is Action.STOPPED:
             everyone = np.ones(n_samples, bool)
-            yield Mark(one.code, Gravity.WITHHELD, "repeated names taken in order", everyone, one.found, one.response)
+            advice = f"{one.response} In that case, give {option('accept', one.code.value)}."
+            yield Mark(one.code, Gravity.WITHHELD, "repeated names taken in order", everyone, one.found, advice)
 
 
 def _logarithms(given: np.ndarray, model: "PanelModel", familiarity: Familiarity, names: pd.Index) -> Iterator[Mark]:

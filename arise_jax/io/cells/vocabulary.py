@@ -26,6 +26,20 @@ BOOKKEEPING = _any_of(
     RUN.pattern,
     CLASS.pattern,
     r"unnamed: \d+|index|idx|batch|plate|replicate|(run|injection)?.?order|qc.deviation.*",
+    r"(plate|batch|well|run|injection|rack|box|lane|slide|vial|tube).?(no\.?|nr\.?|number|position)|well|barcode",
+    r"(acquisition|analysis|analytical|measurement).?(order|sequence)|dilution.?factor",
+    # How much was sequenced, as mothur, edgeR, DESeq2, Seurat and Scanpy write it.
+    r"num(otu|asv|phylo(type)?|rareotu)s|lib(rary)?.?sizes?|(size|norm(ali[sz]ation)?).?factors?",
+    r"(read|seq(uencing)?).?depth|(n|num|(un)?mapped).reads|n(count|feature)_(rna|sct|adt|spatial)",
+    r"(log1p_)?(n_genes(_by_counts)?|n_counts|total_counts(_\w+)?)|pct_counts_\w+|percent.(mt|mito|ribo)",
+)
+# These are bookkeeping where they hold only 0 and 1. All but the first line are Nightingale's tags of quality.
+QUALITY_TAG = _any_of(
+    r"(.*[\W_])?(qc|flag(ged)?|outlier|excluded?|ha?emoly[sz](is|ed))([\W_].*)?",
+    r"(edta|citrate).plasma|(plasma|serum).sample|(low|medium|high).ethanol|isopropyl.alcohol|polysaccharides",
+    r"[1n].methyl.2.pyrrolidone|aminocaproic.acid|gluconolactone|low.(glucose|protein(.content)?)",
+    r"high.(lactate|pyruvate)|low.glutamine.{1,5}high.glutamate|unexpected.amino.acid.signals",
+    r"unidentified.(macromolecules?|small.molecule.*)|below.limit.of.quantification",
 )
 OUTCOME = _any_of(
     r"(.*[\W_])?(sample)?(label|class|group|condition|diagnosis|disease|status|outcome|phenotype|treatment|response"
@@ -33,6 +47,12 @@ OUTCOME = _any_of(
 )
 TOTAL = _any_of(r"(grand )?totals?:?", r"sum")
 SUMMARY = _any_of(TOTAL.pattern, r"mean|average|median|st\.?dev", r"(lod|[lu]?loq)( [(\[].*)?")
+# In the place of a sample's ID, these head a row about the features.
+ABOUT_FEATURES = _any_of(
+    SUMMARY.pattern,
+    r"[(\[]?units?[)\]]?:?|[-–—]+",
+    r"% ?(success|missing|detected)|(success|missing|detected) ?\(?%\)?",
+)
 
 FEATURE = _any_of(
     r"#? ?(gene|protein|peptide|feature|analyte|assay|metabolite|compound|lipid|molecule|(bio)?marker|target|probe"

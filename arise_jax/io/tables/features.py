@@ -9,12 +9,14 @@ import pandas as pd
 
 from arise_jax.data.identity import numbered
 from arise_jax.io.cells import vocabulary
+from arise_jax.io.cells.grid import block
 from arise_jax.io.cells.numbers import is_number
 from arise_jax.io.makers.microbiome import nested_rows
 from arise_jax.io.settings import ReadSettings, matching, require_matches
 from arise_jax.io.tables.layout import Table
 from arise_jax.io.tables.matrix import Flag, SampleMatrix, left_out
 from arise_jax.io.tables.naming import distinct_names
+from arise_jax.io.tables.summaries import notes_on_summaries, spread_over, summary_features, summary_samples, unclaimed
 from arise_jax.support.findings import Action, Code, Finding, Note
 from arise_jax.support.messages import InputError, counted, option, some
 
@@ -23,10 +25,9 @@ UNNAMED = "unnamed"
 _BLANKS = frozenset({"", "NA", "N/A", "#N/A", "---", "-"})
 _ROWS_STUDIED, _MOST_IDENTIFIERS = 2000, 4
 _KINDS_BY_NAME = {
-    "total or count of unassigned reads": (
-        rf"(?i:{vocabulary.TOTAL.pattern})"
+    "count of unassigned reads": (
         # HTSeq, STAR and HUMAnN
-        r"|(?i:__(no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique))"
+        r"(?i:__(no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique))"
         r"|(?i:n_(unmapped|multimapping|nofeature|ambiguous))"
         r"|(UNMAPPED|UNINTEGRATED|UNGROUPED|READS_UNMAPPED)(\|.*)?"
     ),
@@ -190,6 +191,9 @@ def with_repeats_numbered(names: list[str], _: list[Note]) -> list[str]:
 
 def chosen_features(matrix: SampleMatrix, settings: ReadSettings) -> SampleMatrix:
     """The matrix without what the user leaves out, and without what is no feature."""
+    matrix.notes += settings.sheet.notes if settings.sheet else ()
+    if matrix.samples_in in ("long", None):
+        matrix = _without_summary_samples(matrix, settings)
     samples = matrix.sample_names if matrix.samples_in == "columns" else []
     # One of the repeats of a name is left out by the name that it would get.
     in_full = distinct_names(matrix) if settings.drop else []
@@ -207,7 +211,7 @@ def chosen_features(matrix: SampleMatrix, settings: ReadSettings) -> SampleMatri
     names = matrix.features
     flags = [*matrix.flags, *_flags_by_name(names)]
     if not settings.features:
-        flags += nested_rows(names, settings.rank)
+        flags += [_summaries(matrix, flags), *nested_rows(names, settings.rank, matrix.format)]
     protected = _protected(names, flags, settings)
     kept = np.ones(len(names), bool)
     for flag in flags:
@@ -218,6 +222,29 @@ def chosen_features(matrix: SampleMatrix, settings: ReadSettings) -> SampleMatri
     matrix = matrix.of_features(kept)
     matrix.notes += _doubts_of_dates(matrix.features)
     return matrix
+
+
+def _without_summary_samples(matrix: SampleMatrix, settings: ReadSettings) -> SampleMatrix:
+    """A wide table has lost its own by now, before they could be mistaken for measures."""
+    names, annotations = matrix.sample_names, matrix.annotations
+    has_labels = list(annotations.columns).count(settings.outcome) == 1
+    labels = annotations[settings.outcome].tolist() if has_labels else None
+    found = summary_samples(names, lambda: block(matrix.stored, matrix.rows, spread_over(matrix.columns)), labels)
+    found = unclaimed(found, names, settings)
+    matrix.notes += notes_on_summaries(names, found, "name")
+    return matrix.of_samples(~found) if found.any() else matrix
+
+
+def _summaries(matrix: SampleMatrix, flags: list[Flag]) -> Flag:
+    """A total may be of all the features, or only of those that no flag marks."""
+    found = summary_features(matrix.features, lambda: block(matrix.stored, spread_over(matrix.rows), matrix.columns))
+    is_plain = ~np.any([flag.marked for flag in flags], axis=0)
+    if not is_plain.all():
+        plain = matrix.of_features(is_plain)
+        found[is_plain] |= summary_features(
+            plain.features, lambda: block(plain.stored, spread_over(plain.rows), plain.columns)
+        )
+    return Flag(found, "name", " of a total or another summary of the features")
 
 
 def _protected(names: list[str], flags: list[Flag], settings: ReadSettings) -> np.ndarray:
@@ -272,7 +299,15 @@ def is_bookkeeping(names: Sequence[str], values: np.ndarray) -> np.ndarray:
     found = counts_up(values)
     for column in np.flatnonzero(vocabulary.are(vocabulary.BOOKKEEPING, names)).tolist():
         found[column] |= _is_as_named(names[column], values[:, column])
+    tags = np.flatnonzero(vocabulary.are(vocabulary.QUALITY_TAG, names))
+    # In a table of what is present, a substance of such a name is a feature like the others.
+    if len(tags) and not _are_binary(values[:, -_ROWS_STUDIED:]).all():
+        found[tags] |= _are_binary(values[:, tags])
     return found
+
+
+def _are_binary(values: np.ndarray) -> np.ndarray:
+    return ((values == 0) | (values == 1) | np.isnan(values)).all(axis=0)
 
 
 def _is_as_named(name: str, values: np.ndarray) -> bool:
@@ -284,7 +319,9 @@ def _is_as_named(name: str, values: np.ndarray) -> bool:
         are_neighbours = (distinct >= 1).all() and (np.diff(distinct) == 1).all()
         return are_whole and bool(is_sorted or are_neighbours)
     if vocabulary.CLASS.fullmatch(name):
-        return are_whole and len(distinct) < len(values) and np.abs(distinct).max() <= len(values)
+        # mothur's label is the distance at which it clustered, such as 0.03.
+        is_constant = len(distinct) == 1
+        return is_constant or (are_whole and len(distinct) < len(values) and np.abs(distinct).max() <= len(values))
     return True
 
 

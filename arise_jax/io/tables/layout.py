@@ -83,11 +83,14 @@ class Table:
     def leave_out_rows(self, marked: np.ndarray, reason: str) -> None:
         if marked.any():
             self.notes.append(f"Left out {spans(self.body.lines[marked], self.body.unit)}, {reason}.")
-            self.body = self.body.part(rows=~marked)
-            self.checks = [check.of_rows(~marked) for check in self.checks]
-            self.row_ids = self.row_ids and list(compress(self.row_ids, ~marked))
-            if self.samples_in != "rows":
-                self.flags = [flag.of(~marked) for flag in self.flags]
+            self.keep_rows(~marked)
+
+    def keep_rows(self, kept: np.ndarray) -> None:
+        self.body = self.body.part(rows=kept)
+        self.checks = [check.of_rows(kept) for check in self.checks]
+        self.row_ids = self.row_ids and list(compress(self.row_ids, kept))
+        if self.samples_in != "rows":
+            self.flags = [flag.of(kept) for flag in self.flags]
 
 
 def spans(lines: Iterable[int], unit: str) -> str:

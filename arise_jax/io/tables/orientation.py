@@ -12,6 +12,8 @@ from arise_jax.io.settings import ReadSettings, Sheet, compile_pattern, matching
 from arise_jax.io.tables.features import column_named, counts_up
 from arise_jax.io.tables.layout import Table
 from arise_jax.io.tables.measures import find_measures, one_measure
+from arise_jax.io.tables.summaries import names_a_summary, notes_on_summaries, some_numbers, summary_samples, unclaimed
+from arise_jax.support.findings import Note
 from arise_jax.support.messages import InputError, option, some
 
 _ID_COLUMNS_TRIED, _NAMES_COMPARED = 10, 2000
@@ -52,6 +54,8 @@ def orientation(table: Table, ids: int | None, settings: ReadSettings) -> str:
     elif settings.label_pattern:
         search = compile_pattern(settings.label_pattern).search
         named = np.flatnonzero(vocabulary.are(vocabulary.SAMPLE, table.names)).tolist() if ids is None else []
+        if ids is None and len(set(side)) == 1:
+            named.append(1)  # mothur's first column is alike for all
         sides = [side, *map(table.body.column, named)]
         rows = max(np.mean([bool(search(name)) for name in names]) for names in sides)
         columns = np.mean([bool(search(name)) for name in header])
@@ -142,25 +146,66 @@ def _are_distinct(table: Table, column: int) -> bool:
     return len(set(filled)) == len(filled) > len(table.body) / 2
 
 
-def leave_out_other_rows(table: Table, settings: ReadSettings, ids: int | None) -> None:
-    """Leave out the rows that hold units, limits of detection, totals or other measures."""
+def leave_out_other_rows(table: Table, settings: ReadSettings, ids: int | None) -> list[str]:
+    """Leave out the rows of units, limits of detection, summaries and other measures. Return the summaries' names."""
     table.leave_out_rows(_rows_of_words(table, settings), "with words but no numbers")
-    labels = _outcome_cells(table, settings)
-    unlabelled = np.ones(len(table.body), bool) if labels is None else is_unknown(labels)
-    is_no_sample = vocabulary.are(vocabulary.SUMMARY, table.body.column(ids or 0))
-    is_no_sample |= vocabulary.are(vocabulary.TOTAL, table.body.column(0))
-    if labels is not None:
-        unlabelled |= vocabulary.are(vocabulary.TOTAL, labels)
-    nameless = np.array(table.body.column(ids or 0), object) == ""
-    if ids is not None and nameless.mean() <= 0.5:
-        is_no_sample |= nameless
-    table.leave_out_rows(unlabelled & is_no_sample, "with neither a sample's ID nor a label")
-
+    summaries = _leave_out_summaries(table, settings, ids, only_proven=True) if settings.measure is None else []
+    _leave_out_unlabelled(table, settings, ids)
     # A table that was turned over has the measures of a sample as rows.
     names = table.body.column(ids) if ids is not None and table.measured is None else []
     measures = find_measures(names)
     if names and (settings.measure or (measures is not None and len(measures.affixes) > 1)):
-        table.body = table.body.part(rows=one_measure(names, settings, (), table.notes))
+        table.keep_rows(one_measure(names, settings, (), table.notes))
+    return summaries + _leave_out_summaries(table, settings, ids, only_proven=False)
+
+
+def leave_out_other_rows_of_sheet(table: Table, settings: ReadSettings) -> list[Note]:
+    """Leave out a sample sheet's row of units and its summaries, and return the notes on them."""
+    if settings.outcome not in table.names:
+        return []
+    first_note = len(table.notes)
+    ids = table.find(*table.sample_ids) or likely_ids(table, settings) or 0
+    numbers, words = table.body.top(_ROWS_STUDIED).kinds()
+    first_id = table.body.top(1).column(ids)[0]
+    # A row with an ID is a sample, whatever else it lacks.
+    if (not first_id or vocabulary.ABOUT_FEATURES.fullmatch(first_id)) and numbers.any() and not numbers[0].any():
+        is_units = words[0, numbers[1:].mean(axis=0) > 0.5].any()
+        table.leave_out_rows((np.arange(len(table.body)) == 0) & is_units, "a row of units")
+    _leave_out_summaries(table, settings, ids, only_proven=False)
+    _leave_out_unlabelled(table, settings, ids)
+    return [f"Sample sheet: {note}" for note in table.notes[first_note:]]
+
+
+def _leave_out_summaries(table: Table, settings: ReadSettings, ids: int | None, *, only_proven: bool) -> list[str]:
+    names = table.body.column(ids or 0)
+    # The word Mean may stand in another column than the samples' IDs.
+    nameless = [row for row, name in enumerate(names) if not name]
+    for row in nameless if len(nameless) <= len(names) / 2 else []:
+        names[row] = " ".join(filter(names_a_summary, table.body.part(columns=slice(_ID_COLUMNS_TRIED)).row(row)))
+    labels = _outcome_cells(table, settings)
+    body = table.body.part(columns=np.arange(len(table.names)) != (ids or 0))
+    found = summary_samples(
+        names, lambda: some_numbers(body, "rows", settings.decimal), labels, only_proven=only_proven
+    )
+    found = unclaimed(found, names, settings)
+    table.notes += notes_on_summaries(names, found, "row")
+    table.keep_rows(~found)
+    return list(compress(names, found))
+
+
+def _leave_out_unlabelled(table: Table, settings: ReadSettings, ids: int | None) -> None:
+    """A row with neither a sample's ID nor an outcome is about the features."""
+    labels, names = _outcome_cells(table, settings), table.body.column(ids or 0)
+    unlabelled = np.ones(len(table.body), bool)
+    if labels is not None:
+        unlabelled = is_unknown(labels) | vocabulary.are(vocabulary.ABOUT_FEATURES, labels)
+    is_no_sample = vocabulary.are(vocabulary.ABOUT_FEATURES, names)
+    is_no_sample |= vocabulary.are(vocabulary.TOTAL, table.body.column(0))
+    nameless = np.array(names, object) == ""
+    if ids is not None and nameless.mean() <= 0.5:
+        is_no_sample |= nameless
+    found = unclaimed(unlabelled & is_no_sample, names, settings)
+    table.leave_out_rows(found, "with neither a sample's ID nor a label")
 
 
 def _outcome_cells(table: Table, settings: ReadSettings) -> list[str] | None:

@@ -28,6 +28,7 @@ from arise_jax.io.tables.layout import Table
 from arise_jax.io.tables.matrix import Flag, SampleMatrix, left_out, text_frame
 from arise_jax.io.tables.measures import one_measure
 from arise_jax.io.tables.orientation import leave_out_other_rows, likely_ids
+from arise_jax.io.tables.summaries import notes_on_summaries, some_numbers, summary_samples, unclaimed
 from arise_jax.support.messages import InputError, counted, option, some
 
 _ROWS_STUDIED = 200
@@ -54,7 +55,7 @@ def samples_as_rows(table: Table, settings: ReadSettings, ids: int | None) -> Sa
     """`ids` is the column of sample IDs, if the user, the sheet or the maker has settled it."""
     if ids is None:
         ids = likely_ids(table, settings)
-    leave_out_other_rows(table, settings, ids)
+    summaries = leave_out_other_rows(table, settings, ids)
     names = names_of_columns(table, settings)
     is_asked_for = settings.wanted(names) if settings.features else settings.chosen(names)
     is_passed_over = ~is_asked_for | (np.arange(len(names)) == ids)
@@ -69,6 +70,7 @@ def samples_as_rows(table: Table, settings: ReadSettings, ids: int | None) -> Sa
     annotations = filter(None, compress(table.names, roles == Role.ANNOTATION))
     table.notes += left_out(annotations, "column", " about the samples", f" {option('keep')} makes one a feature.")
     matrix = _matrix(table, settings, names, roles, None if ids is None else table.body.column(ids))
+    matrix.other_names += summaries
     offered = {"header": table.names, **table.above} if table.above else {}
     matrix.identifiers = _identifiers(table, offered, roles)
     return matrix
@@ -152,10 +154,38 @@ def _sample_columns(table: Table, settings: ReadSettings, could_be_sample: np.nd
     if naming != 0:
         table.notes.append(f"The features are named by {table.names[naming]!r}. {option('feature_id')} names another.")
     is_sample = roles == Role.VALUES
+    # Means and SDs of groups would pass for several measures; but a measure may itself be a mean or a ratio.
+    if settings.measure is None:
+        is_sample[is_sample] = ~_summary_columns(table, settings, is_sample, only_proven=True)
     is_sample[is_sample] = one_measure(list(compress(table.names, is_sample)), settings, table.measures, table.notes)
+    is_sample[is_sample] = ~_summary_columns(table, settings, is_sample, only_proven=False)
     if not is_sample.any():
         raise InputError(f"No column holds a sample's numbers. There are {some(table.names, 8)}.")
     return is_sample
+
+
+def _summary_columns(table: Table, settings: ReadSettings, is_sample: np.ndarray, *, only_proven: bool) -> np.ndarray:
+    names, body = list(compress(table.names, is_sample)), table.body.part(columns=is_sample)
+    found = summary_samples(
+        names,
+        lambda: some_numbers(body, "columns", settings.decimal),
+        _row_of_outcomes(table, settings, is_sample),
+        only_proven=only_proven,
+    )
+    found = unclaimed(found, names, settings)
+    table.notes += notes_on_summaries(names, found, "column")
+    return found
+
+
+def _row_of_outcomes(table: Table, settings: ReadSettings, is_sample: np.ndarray) -> list[str] | None:
+    if settings.outcome is None or settings.sheet is not None:
+        return None
+    if settings.outcome in table.above:
+        return list(compress(table.above[settings.outcome], is_sample))
+    starts = table.body.column(0)
+    return (
+        table.body.part(columns=is_sample).row(starts.index(settings.outcome)) if settings.outcome in starts else None
+    )
 
 
 def _beside_names(table: Table, settings: ReadSettings, could_be_sample: np.ndarray, naming: int) -> np.ndarray:

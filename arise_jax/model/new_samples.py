@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from arise_jax.data.absent import offer_of_zeros
 from arise_jax.data.inputs import as_text, check_matrix, check_per_sample, nuisance_table, term_table
 from arise_jax.data.preparation.extremes import CODES, name_cells
 from arise_jax.data.preparation.terms import Term
@@ -144,6 +145,7 @@ def _required_values(model: "PanelModel", X: pd.DataFrame) -> np.ndarray:
     if absent:
         needs_totals = len(model.required_features) > len({*model.features, *model.reference_features})
         why = " After log-CPM it needs all features, for each sample's total." * needs_totals
+        why += offer_of_zeros(X, model.required_features)
         raise InputError(
             f"The data lack {counted(len(absent), 'feature')} that the model needs: {some(absent, 40)}.{why}"
         )

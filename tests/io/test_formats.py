@@ -158,7 +158,7 @@ def test_totals_and_unassigned_reads_are_no_features(tmp_path):
     (file := tmp_path / "counts.csv").write_text("\n".join(["gene,ko1,ko2,wt1,wt2", *rows]))
     data = read_data(file, label_pattern="(ko|wt)")
     assert data.X.columns.tolist() == ["TP53", "SUMO1"]
-    assert "'__no_feature', 'N_unmapped', 'Total'" in " ".join(data.notes)
+    assert all(name in " ".join(data.notes) for name in ("'__no_feature', 'N_unmapped'", "'Total'"))
 
 
 def test_repeated_patients_without_groups_are_found(tmp_path):

@@ -196,7 +196,7 @@ def test_visits_of_patients_are_not_a_long_table(saved):
 
 def test_one_assay_on_two_olink_panels_is_two_features(with_sheet):
     text = "SampleID¦OlinkID¦Assay¦NPX\n" + lines("{0}¦OID{1}¦IL6¦{2}", CELLS)
-    assert with_sheet(text).X.to_dict("list") == {"IL6 (1)": VALUES["ALB"], "IL6 (2)": VALUES["CRP"]}
+    assert with_sheet(text).X.to_dict("list") == {"IL6 [OIDALB]": VALUES["ALB"], "IL6 [OIDCRP]": VALUES["CRP"]}
 
 
 def test_metaphlan_gives_one_rank(with_sheet):

@@ -96,7 +96,7 @@ def test_a_block_is_checked_too(saved):
 
 
 def test_new_samples_keep_a_models_features_and_their_own_rows(saved):
-    data = read_data(saved(olink({"S1": "FAIL¦PASS", "IL6": "PASS¦WARN"})), features=["ALB", "IL6"])
+    data = read_data(saved(olink({"S1": "FAIL¦WARN", "IL6": "PASS¦WARN"})), features=["ALB", "IL6"])
     assert_has(data, without(("S1", "ALB")).assign(IL6=np.nan)[["ALB", "IL6"]])
     assert about(data) == {("quality-flags", "doubted", (), ("IL6",)), ("quality-flags", "mended", ("S1",), ())}
 

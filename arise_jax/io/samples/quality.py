@@ -9,6 +9,7 @@ from arise_jax.io.samples.sampling import Samples
 from arise_jax.io.settings import ReadSettings, matching
 from arise_jax.io.tables.checks import Check, Verdict
 from arise_jax.io.tables.matrix import SampleMatrix
+from arise_jax.io.tables.naming import distinct_names
 from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.messages import InputError, counted, option, some
 
@@ -33,11 +34,11 @@ def with_checks_applied(matrix: SampleMatrix, settings: ReadSettings) -> tuple[S
     A model's features all stay. So does a failed sample that is only to be predicted, which then gets no call.
     """
     is_predicted = bool(settings.features) and not (settings.outcome or settings.label_pattern)
-    kept = np.ones(len(matrix.rows), bool)
+    kept = is_open = np.ones(len(matrix.rows), bool)  # a sample is open until one check has rejected it
     for check in sorted(matrix.checks, key=lambda check: check.verdict.value):
         if check.verdict is Verdict.UNFIT_FEATURE and settings.features:
             continue
-        marked, samples, features = _extent(check, matrix, kept, settings)
+        marked, samples, features = _extent(check, matrix, is_open, settings)
         if not marked.any():
             continue
         finding = _finding(check, matrix, marked, samples, features, settings, is_predicted)
@@ -46,6 +47,7 @@ def with_checks_applied(matrix: SampleMatrix, settings: ReadSettings) -> tuple[S
             continue
         if check.verdict is Verdict.FAILED:
             _blank(matrix, check.marked)
+        is_open = is_open & ~samples
         if check.verdict is Verdict.CONTROL or not is_predicted:
             kept = kept & ~samples
         if not settings.features:
@@ -57,18 +59,18 @@ def with_checks_applied(matrix: SampleMatrix, settings: ReadSettings) -> tuple[S
 
 
 def _extent(
-    check: Check, matrix: SampleMatrix, kept: np.ndarray, settings: ReadSettings
+    check: Check, matrix: SampleMatrix, is_open: np.ndarray, settings: ReadSettings
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The marked values among those in use, and the samples and the features that have no other."""
+    """The marked values of the open samples, and the samples and the features that have no other."""
     in_use = np.ix_(matrix.rows, matrix.columns)
-    marked = check.marked[in_use] & kept[:, None]
-    no_sample, no_feature = np.zeros(len(kept), bool), np.zeros(len(matrix.columns), bool)
+    marked = check.marked[in_use] & is_open[:, None]
+    no_sample, no_feature = np.zeros(len(is_open), bool), np.zeros(len(matrix.columns), bool)
     if check.verdict is Verdict.CONTROL:
         return marked, marked.any(axis=1), no_feature
     if check.verdict is Verdict.UNFIT_FEATURE:
         marked &= ~matching(matrix.features, settings.keep)
         return marked, no_sample, marked.any(axis=0)
-    is_sound = ~marked & ~np.isnan(matrix.stored[in_use]) & kept[:, None]
+    is_sound = ~marked & ~np.isnan(matrix.stored[in_use]) & is_open[:, None]
     samples = marked.any(axis=1) & ~is_sound.any(axis=1)
     return marked, samples, marked[~samples].any(axis=0) & ~is_sound.any(axis=0)
 
@@ -89,8 +91,10 @@ def _finding(
     is_predicted: bool,
 ) -> Finding:
     others = marked & ~samples[:, None] & ~features
-    whole_samples, other_samples = (list(compress(matrix.sample_names, one)) for one in (samples, others.any(axis=1)))
-    whole_features, other_features = (list(compress(matrix.features, one)) for one in (features, others.any(axis=0)))
+    names = distinct_names(matrix)
+    whole_samples, whole_features = list(compress(matrix.sample_names, samples)), list(compress(names, features))
+    other_samples = list(compress(matrix.sample_names, others.any(axis=1)))
+    other_features = list(compress(names, others.any(axis=0)))
     parts, responses = [], []
     if whole_samples:
         parts.append(f"{counted(len(whole_samples), 'sample')} ({some(whole_samples, 10)})")

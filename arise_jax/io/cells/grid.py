@@ -36,6 +36,13 @@ class Cells(NamedTuple):
     widths: np.ndarray
     filled: np.ndarray
 
+    def without_empty_rows(self) -> "Cells":
+        used = self.filled > 0
+        if used.all():
+            return self
+        by_row = {name: part[used] for name, part in self._asdict().items() if name != "texts"}
+        return self._replace(**by_row)
+
 
 class Numbers(NamedTuple):
     """`values` is NaN for gaps and for words. `words` has the `row`, `column` and `text` of each word.
@@ -228,9 +235,9 @@ def cells_of(rows: Sequence[Row], text: np.ndarray, is_text: np.ndarray, numbers
     return Cells(content, is_text, texts, lines, widths, (~np.isnan(content)).sum(axis=1))
 
 
-def grid_of_typed(rows: Sequence[Sequence[Any]]) -> Grid:
-    """From rows whose cells are numbers, text or anything else, as a workbook's are."""
-    numbered = [(line, list(row)) for line, row in enumerate(rows, start=1)]
+def grid_of_typed(rows: Sequence[Sequence[Any]], lines: Sequence[int] = ()) -> Grid:
+    """From rows whose cells are numbers, text or anything else, as a workbook's are. `lines` has their numbers."""
+    numbered = [(line, list(row)) for line, row in zip(lines or range(1, len(rows) + 1), rows, strict=True)]
     rectangle = padded(numbered)
     typed = np.vectorize(_is_exact_number, otypes=[bool])(rectangle)
     text = np.full(rectangle.shape, "", object)

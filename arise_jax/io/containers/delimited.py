@@ -1,7 +1,7 @@
 """Delimited text, read in pieces so that a large matrix is never in memory as text.
 
 The first piece stays text, and shows which columns hold plain numbers. In later pieces, those are converted at once:
-with Arrow, or cell by cell if anything is unusual.
+with Arrow, or cell by cell if anything is unusual. Empty lines are counted, and take no memory.
 """
 
 import csv
@@ -10,7 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
-from itertools import islice
+from itertools import compress, count, islice
 from pathlib import Path
 from statistics import median_high
 from typing import Any, NamedTuple
@@ -21,20 +21,24 @@ from arise_jax.io.cells import vocabulary
 from arise_jax.io.cells.grid import Cells, Grid, Row, cells_of, padded
 from arise_jax.io.cells.limits import limit_in
 from arise_jax.io.cells.numbers import USUAL_GAPS, decimal_mark, parse_numbers
-from arise_jax.io.cells.text import MOST_BYTES, check_size, decode, unpacked, with_the_rest
+from arise_jax.io.cells.text import check_size, decode, in_lines, unpacked
 from arise_jax.io.settings import ReadSettings
 from arise_jax.support.messages import InputError, import_extra
 
 FIRST_BYTES, PIECE_BYTES, LAST_BYTES = 2**19, 2**22, 2**14
 # Numbers that are converted as they are read take less memory than their text, so such a file may be longer.
 _STREAMED_FACTOR = 4
+LONGEST_LINE, MOST_EMPTY_BYTES = 2**26, 2**29
 _FEWEST_LINES = 4
+# A spreadsheet may end each row with thousands of separators. No more than these are kept.
+_SPARE_CELLS = 64
 _ROWS_STUDIED = 50
 _CODE = re.compile(r"0\d+|\d{16,}")
 # Arrow spends time on each column of each piece, so it is slow on very wide tables.
 _MOST_ARROW_COLUMNS = 5000
 # In order of preference: commas and spaces also occur inside the cells of files that they do not separate.
 _DELIMITERS = "\t;,| "
+_EMPTY = f"{_DELIMITERS}\r\n".encode()
 _ROWS_SNIFFED, _LETTERS_SNIFFED = 30, 2**20
 _GCT_STARTS = ("#1.2", "#1.3")
 
@@ -48,23 +52,24 @@ class _Dialect(NamedTuple):
 
 def read_delimited(path: Path, settings: ReadSettings) -> Grid:
     check_size(path, n_bytes=path.stat().st_size // _STREAMED_FACTOR)
-    with unpacked(path) as file:
+    reader = _Reader(path, settings)
+    with unpacked(path) as source, in_lines(source, path) as file:
         first = _first_piece(file, path)
-        dialect = _dialect_of(decode(first, path))
-        reader = _Reader(path, dialect, settings)
+        while first and reader.skips(first):
+            first = _first_piece(file, path)
+        dialect = reader.dialect = _dialect_of(decode(first, path))
         reader.add_slowly(_with_quotes_closed(first, file, path, dialect))
         for piece in _later_pieces(file, path, dialect):
-            reader.add(piece)
-            reader.check_projected_size(file)
+            if not reader.skips(piece):
+                reader.add(piece)
+                reader.check_projected_size(source)
     return reader.grid()
 
 
 def _first_piece(file: Any, path: Path) -> bytes:
     piece: bytes = file.read(FIRST_BYTES)
-    # In UTF-16, a line break's byte can be half of another character, so such a file is one piece.
-    if b"\0" in piece:
-        return with_the_rest(piece, file, path)
-    for _ in range(_FEWEST_LINES):
+    # What is no text may have no end of a line, and is refused as it is.
+    for _ in range(0 if b"\0" in piece else _FEWEST_LINES):
         piece = _to_end_of_line(piece, file, path)
     return piece
 
@@ -81,9 +86,13 @@ def _later_pieces(file: Any, path: Path, dialect: _Dialect) -> Iterator[bytes]:
 
 
 def _to_end_of_line(piece: bytes, file: Any, path: Path) -> bytes:
-    piece += file.readline(MOST_BYTES + 1)
-    check_size(path, n_bytes=len(piece))
-    return piece
+    rest: bytes = file.readline(LONGEST_LINE)
+    if len(rest) == LONGEST_LINE:
+        raise InputError(
+            f"{path.name} has a line that is past the limit of {LONGEST_LINE / 2**20:g} MiB. Check that it is a table, "
+            "with a line for each row. If it has millions of features, save it with those in the rows."
+        )
+    return piece + rest
 
 
 def _has_open_quote(piece: bytes, dialect: _Dialect) -> bool:
@@ -96,7 +105,11 @@ def _with_quotes_closed(piece: bytes, file: Any, path: Path, dialect: _Dialect) 
         return piece
     before_last_quote = piece[: piece.rindex(b'"')].rstrip(b' "')
     opens_a_cell = before_last_quote.endswith((dialect.delimiter.encode(), b"\n"))
-    return with_the_rest(piece, file, path) if opens_a_cell or b'""' in piece else piece
+    is_open, whole = opens_a_cell or b'""' in piece, bytearray(piece)
+    while is_open and len(whole) < LONGEST_LINE and (more := _to_end_of_line(file.read(LAST_BYTES), file, path)):
+        whole += more
+        is_open = not _has_open_quote(more, dialect)
+    return bytes(whole)
 
 
 def _dialect_of(text: str) -> _Dialect:
@@ -115,7 +128,7 @@ def _split_rows(text: str, dialect: _Dialect, lines_before: int = 0) -> tuple[li
     reader = _csv_reader(text, dialect)
     rows = []
     try:
-        for row in reader:
+        for row in filter(any, reader):
             cells = list(map(str.strip, row))
             if any(cells):
                 rows.append((lines_before + reader.line_num, cells if dialect.quoted else list(map(_unquoted, cells))))
@@ -124,6 +137,18 @@ def _split_rows(text: str, dialect: _Dialect, lines_before: int = 0) -> tuple[li
         raise InputError(f"Line {line} cannot be read: {error}. Check for an unclosed quote.") from error
     _refuse_swallowed_rows(rows, dialect.delimiter, lines_before)
     return rows, lines_before + reader.line_num
+
+
+def _without_margin(rows: list[Row], least_width: int) -> list[Row]:
+    """The rows without most of the empty cells that all of them end with."""
+    width = max([0, *(len(cells) for _, cells in rows)])
+    needed = max(least_width, _SPARE_CELLS)
+    if width <= needed:
+        return rows
+    for _, cells in rows:
+        if any(cells[needed - _SPARE_CELLS :]):
+            needed = max(needed, len(cells) - next(compress(count(), reversed(cells))) + _SPARE_CELLS)
+    return rows if width <= needed else [(line, cells[:needed]) for line, cells in rows]
 
 
 def _unquoted(cell: str) -> str:
@@ -149,7 +174,7 @@ def _regularity(text: str, delimiter: str) -> int:
         widths = Counter(len(row) for row in islice(rows, _ROWS_SNIFFED) if len(row) > 1)
     except csv.Error:
         return 0
-    return max((count + (width - 1 in widths) for width, count in widths.items()), default=0)
+    return max((n_rows + (width - 1 in widths) for width, n_rows in widths.items()), default=0)
 
 
 def _refuse_swallowed_rows(rows: list[Row], delimiter: str, line_before: int) -> None:
@@ -170,14 +195,30 @@ def _refuse_swallowed_rows(rows: list[Row], delimiter: str, line_before: int) ->
 class _Reader:
     """Collects the pieces' cells. Byte arrays grow in place, whereas joining arrays would need twice the memory."""
 
-    def __init__(self, path: Path, dialect: _Dialect, settings: ReadSettings) -> None:
-        self.path, self.dialect, self.settings = path, dialect, settings
+    dialect: _Dialect
+
+    def __init__(self, path: Path, settings: ReadSettings) -> None:
+        self.path, self.settings = path, settings
         self.content, self.is_text = bytearray(), bytearray()
         self.texts: list[str] = []
         self.about_rows: list[np.ndarray] = []
-        self.n_rows = self.width = self.last_line = self.bytes_as_text = self.bytes_read = 0
+        self.n_rows = self.width = self.last_line = self.bytes_as_text = self.bytes_read = self.empty_bytes = 0
         self.last_text: Cells | None = None
         self.types: _ColumnTypes | None = None
+
+    def skips(self, piece: bytes) -> bool:
+        """Whether the piece has only empty lines. If so, they are now counted."""
+        if piece[:LAST_BYTES].translate(None, _EMPTY) or piece.translate(None, _EMPTY):
+            return False
+        self.last_line += piece.count(b"\n")
+        self._count_empty(len(piece))
+        return True
+
+    def _count_empty(self, n_bytes: int) -> None:
+        self.empty_bytes += n_bytes
+        if self.empty_bytes > MOST_EMPTY_BYTES:
+            limit = f"{MOST_EMPTY_BYTES / 2**20:g} MiB"
+            raise InputError(f"The empty lines of {self.path.name} are past the limit of {limit}. Remove them.")
 
     def add(self, piece: bytes) -> None:
         if self.last_text is not None:
@@ -189,21 +230,27 @@ class _Reader:
             self.add_slowly(piece)
         else:
             self.last_line += len(cells.lines)
-            self._append(cells, len(piece))
+            empty_bytes = int((cells.filled == 0).sum()) * cells.content.shape[1]
+            self._count_empty(empty_bytes)
+            self._append(cells.without_empty_rows(), len(piece) - empty_bytes)
 
     def add_slowly(self, piece: bytes) -> None:
-        rows, self.last_line = _split_rows(decode(piece, self.path), self.dialect, self.last_line)
+        lines_before = self.last_line
+        rows, self.last_line = _split_rows(decode(piece, self.path), self.dialect, lines_before)
+        n_empty = self.last_line - lines_before - len(rows)
+        self._count_empty(n_empty)
+        n_bytes, rows = len(piece) - n_empty, _without_margin(rows, self.width)
         width = max([self.width, *(len(cells) for _, cells in rows)])
         check_size(self.path, n_cells=(self.n_rows + len(rows)) * width)
         text = padded(rows, width)
         converted = None if self.types is None else _cell_by_cell(text, rows, self.types)
         if converted is None:
-            self.bytes_as_text += len(piece)
+            self.bytes_as_text += n_bytes
             check_size(self.path, n_bytes=self.bytes_as_text)
             cells = self.last_text = cells_of(rows, text, text != "")
         else:
             cells, self.types = converted
-        self._append(cells, len(piece))
+        self._append(cells, n_bytes)
 
     def check_projected_size(self, file: Any) -> None:
         """Refuse a file as soon as its start shows that it is far too large."""
@@ -326,11 +373,11 @@ def _with_arrow(piece: bytes, dialect: _Dialect, types: _ColumnTypes, lines_befo
     # Arrow sees no quote after a space.
     if width > _MOST_ARROW_COLUMNS or not find_spec("pyarrow") or (has_quotes and b' "' in piece):
         return None
-    table = _arrow_table(piece, dialect, types)
-    if table is None:
-        return None
+    n_lines = piece.count(b"\n") + (not piece.endswith(b"\n"))
+    # Arrow would make a whole row of each empty line.
+    table = _arrow_table(piece, dialect, types) if n_lines * width <= len(piece) + 1 else None
     # Without quotes, no cell can span lines.
-    if has_quotes and table.num_rows != piece.count(b"\n") + (not piece.endswith(b"\n")):
+    if table is None or (has_quotes and table.num_rows != n_lines):
         return None
 
     arrow = import_extra("pyarrow", "formats")

@@ -25,7 +25,7 @@ MILLION = 1e6
 # A worksheet has 16,384 columns.
 _MOST_POOLED = 16_000
 # The workbook has two formulas for each sample and reference feature.
-MOST_IN_MEDIAN = 0
+MOST_IN_MEDIAN = 300
 # Where a feature's training scale may end, in multiples of the width of its training values.
 _REACHES = np.geomspace(0.1, 1e4, 300)
 

@@ -40,6 +40,7 @@ CASES = {
     "survival, difference": ("survival", "normal", {"reference": REFERENCES}),
     "quantity, log-cpm": ("quantity", "counts", {"transform": "log-cpm"}),
     "clr": ("two", "counts", {"transform": "clr"}),
+    "pqn": ("two", "counts", {"transform": "log", "normalise": "pqn"}),
     "blocks": ("two", "both", {"blocks": BLOCKS, "transform": {"rna": "log-cpm"}, "reference": ["g20", "g22"]}),
     "sites": ("two", "sites", {}),
 }

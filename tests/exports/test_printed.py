@@ -53,7 +53,7 @@ def test_the_page_prints_every_knot_and_its_points_exactly(name):
     assert len(tables) == len(model.features) * (1 + len(model.training_sites))
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if name != "clr"])
+@pytest.mark.parametrize("name", [name for name in CASES if name not in ("clr", "pqn")])
 def test_predict_gives_the_worked_sample_the_numbers_that_the_page_shows(name):
     model = case(name).model
     printed = PrintedScorecard.of(model)

@@ -18,7 +18,7 @@ from arise_jax.support.messages import InputError
 
 MOST_BYTES = 2**31
 MOST_CELLS = 250_000_000
-_BYTES_AT_ONCE = 2**22
+_BYTES_AT_ONCE, _BYTES_RECODED = 2**22, 2**16
 
 
 def check_size(path: Path, *, n_bytes: int = 0, n_cells: int = 0, advice: str = "") -> None:
@@ -83,7 +83,7 @@ def in_lines(file: Any, path: Path) -> Iterator[Any]:
 
     In UTF-16 that byte can be half of another character, and Excel for the Mac may end its lines without one.
     """
-    start = file.peek(_BYTES_AT_ONCE)
+    start = file.peek(_BYTES_RECODED)
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         given, wanted = "utf-16", "utf-8"
     elif b"\r" in start and b"\n" not in start:
@@ -93,7 +93,7 @@ def in_lines(file: Any, path: Path) -> Iterator[Any]:
         return
     try:
         with io.TextIOWrapper(file, given) as text:
-            yield io.BufferedReader(_Recoded(text, wanted), _BYTES_AT_ONCE)
+            yield io.BufferedReader(_Recoded(text, wanted), _BYTES_RECODED)
     except UnicodeError as error:
         raise _not_text(path) from error
 

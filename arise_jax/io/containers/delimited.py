@@ -40,6 +40,7 @@ _MOST_ARROW_COLUMNS = 5000
 _DELIMITERS = "\t;,| "
 _EMPTY = f"{_DELIMITERS}\r\n".encode()
 _ROWS_SNIFFED, _LETTERS_SNIFFED = 30, 2**20
+_REMARK = re.compile(r"^[*#] [^\r\n]*", re.MULTILINE)
 _GCT_STARTS = ("#1.2", "#1.3")
 
 
@@ -113,7 +114,8 @@ def _with_quotes_closed(piece: bytes, file: Any, path: Path, dialect: _Dialect) 
 
 
 def _dialect_of(text: str) -> _Dialect:
-    start = text[:_LETTERS_SNIFFED]
+    # A long preamble of remarks, as QuantStudio writes, would be all that is seen, and is cut by spaces.
+    start = _REMARK.sub("", text[:_LETTERS_SNIFFED])
     lines = [line for line in start.splitlines() if line.strip()][:_ROWS_SNIFFED]
     if sum("\t" in line for line in lines) >= 0.8 * len(lines):
         delimiter = "\t"

@@ -14,6 +14,7 @@ from arise_jax.io.cells.grid import LARGEST_EXACT, Cells, Grid, cell_text, grid_
 from arise_jax.io.cells.text import check_size, read_text
 from arise_jax.io.containers.worksheets import read_worksheets
 from arise_jax.io.makers.proteomics import columns_in_use
+from arise_jax.io.makers.qpcr import is_plate
 from arise_jax.io.settings import ReadSettings, Sheet
 from arise_jax.support.messages import InputError, blamed_on_input, import_extra, option, some
 
@@ -30,6 +31,9 @@ def read_workbook(path: Path, worksheet: str | None, wanted: str | None) -> tupl
     names = [name for name, page in pages.items() if (page.filled > 1).sum() > 1]
     if len(names) > 1 and wanted:
         names = [name for name in names if wanted in pages[name].top(_ROWS_SEARCHED).text()]
+    if len(names) != 1:
+        # A qPCR export has its results beside worksheets of its setup and its curves.
+        names = [name for name, page in pages.items() if is_plate(page)]
     if len(names) != 1:
         raise InputError(
             f"{path.name} has the worksheets {some(offered, 10)}. Name one that holds a table with "

@@ -83,6 +83,8 @@ predict_scorecard <- local({
 
   mean_of_known <- function(numbers) rowMeans(replace(numbers, !is.finite(numbers), NA), na.rm = TRUE)
 
+  median_of_known <- function(numbers) apply(numbers, 1, function(row) stats::median(row[is.finite(row)]))
+
   is_beyond <- function(values, limits) {
     beyond <- t(t(values) < limits$lower | t(values) > limits$upper)
     beyond & !is.na(beyond)
@@ -102,7 +104,8 @@ predict_scorecard <- local({
     }
     for (one in references) {
       k$measured <- of(one$features)
-      k[[one$shift]] <- mean_of_known(sweep(one$logarithm(k), 2, one$levels))
+      average <- if (one$by_median) median_of_known else mean_of_known
+      k[[one$shift]] <- average(sweep(one$logarithm(k), 2, one$levels))
     }
     values <- of(features)
     for (one in readings) {

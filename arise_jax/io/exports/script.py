@@ -59,6 +59,7 @@ def script_of(recipe: Recipe) -> str:
             "features": _vector(one.features),
             "levels": _vector(one.levels),
             "logarithm": language.function(one.logarithm),
+            "by_median": one.by_median,
         }
         for one in recipe.references
     ]

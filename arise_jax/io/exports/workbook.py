@@ -280,8 +280,9 @@ class _Workbook:
             for name, level in zip(one.features, one.levels, strict=True):
                 formula = self._excel.if_known(one.logarithm - level, measured[name])
                 cells.append(self._working.add_column(f"{name}, from its level", formula))
-            mean = f'IF(COUNT({across(cells)})>0,AVERAGE({across(cells)}),"")'
-            self._excel.cells[one.shift] = self._working.add_column(one.shift, mean)
+            function = "MEDIAN" if one.by_median else "AVERAGE"
+            average = f'IF(COUNT({across(cells)})>0,{function}({across(cells)}),"")'
+            self._excel.cells[one.shift] = self._working.add_column(one.shift, average)
 
     def _values(self, measured: Mapping[str, str]) -> list[str]:
         recipe, cells = self._recipe, []
@@ -290,8 +291,8 @@ class _Workbook:
             reading, cell = readings[column], measured[name]
             value = self._excel.if_known(reading.value, cell)
             is_far = f"IFERROR(MEDIAN({in_full(lower)},{in_full(upper)},{value})<>{value},FALSE)"
-            # A code that is taken for a count has spoiled its sample's total too.
-            instead = _CODE if reading.pool else '""'
+            # A code that is taken for a count has spoiled its sample's total or median too.
+            instead = _CODE if reading.pool or name in recipe.reference_features else '""'
             formula = f"IF(IF({self._is_code(cell)},{is_far},FALSE),{instead},{value})"
             cells.append(self._working.add_column(f"value of {name}", formula))
         self._refuse_cells(cells, _CODE, "a code for a missing value as the ")

@@ -74,6 +74,7 @@ def main() -> None:
     # JAX and scikit-learn leave a million objects, which the collector would search again and again, and at exit.
     gc.set_threshold(50_000, 20, 100)
     try:
-        app(prog_name="arise-jax")
+        # A pattern such as qc_* is for names in the data, and Windows would have it matched against files.
+        app(prog_name="arise-jax", windows_expand_args=False)
     finally:
         gc.freeze()

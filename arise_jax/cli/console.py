@@ -38,6 +38,8 @@ def plain_messages(context: typer.Context) -> Iterator[None]:
         except (InputError, OSError, MemoryError, MissingExtraError) as error:
             if isinstance(error, OSError) and error.filename:
                 note(f"Error: {error.filename}: {error.strerror}.")
+            elif isinstance(error, MemoryError) and not str(error):
+                note("Error: There is not enough memory. Close other programs, or filter the features first.")
             else:
                 note(f"Error: {error}")
             raise typer.Exit(2) from error

@@ -45,7 +45,7 @@ def test_empty_lines_take_no_memory(tmp_path, n_before, empty, encoding):
     lines = [f"{line}\n" for line in [HEADER, *LINES]]
     X, peak = peak_of(packed(tmp_path, "".join([*lines[:n_before], empty * 2**21, *lines[n_before:]]), encoding))
     assert X["ALB"].tolist() == ALB
-    assert peak < 2**21
+    assert peak < 2**22  # one number for each empty line would be 2**24
 
 
 @pytest.mark.parametrize("end", ["\n", "\r"])

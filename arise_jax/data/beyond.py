@@ -55,6 +55,14 @@ def measured(values: np.ndarray) -> np.ndarray:
     return np.where(sides_of(values) == 0, values, np.nan) if has_stand_ins(values) else values
 
 
+def unmarked(values: np.ndarray) -> np.ndarray:
+    """The values with plain round numbers in the place of stand-ins."""
+    if not has_stand_ins(values):
+        return values
+    rounded = (values.view(np.int64) >> _MARK_BITS << _MARK_BITS).view(np.float64)
+    return np.where(sides_of(values) == 0, values, np.where(rounded == _NEARLY_ZERO, 0, rounded))
+
+
 class StandIns(NamedTuple):
     """The number that a low value of each feature counts as, and that of a high one."""
 
@@ -86,10 +94,10 @@ def placed(values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.nda
     return StandIns.of(values[rows]).apply(values) if has_stand_ins(values) else values
 
 
-def in_order(values: np.ndarray) -> np.ndarray:
-    """As `placed`, but a stand-in that already lies beyond its feature's measurements stays, as a Ct of 40 does."""
+def in_order(values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
+    """As `placed`, but a stand-in that already lies beyond the measurements stays, as a Ct of 40 does."""
     if not has_stand_ins(values):
         return values
-    sides, known = sides_of(values), measured(values)
-    is_among = np.where(sides == LOW, values > np.fmin.reduce(known) + 2 * _NEARLY_ZERO, values < np.fmax.reduce(known))
-    return np.where(is_among, placed(values), values)
+    known, plain = measured(values[rows]), unmarked(values)
+    is_among = np.where(sides_of(values) == LOW, plain > np.fmin.reduce(known), plain < np.fmax.reduce(known))
+    return np.where(is_among, placed(values, rows), values)

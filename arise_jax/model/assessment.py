@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
+from arise_jax.data.beyond import measured
 from arise_jax.data.preparation.adjustment import LinearAdjustment
 from arise_jax.model.familiarity import OF_ONE_PLATE, Familiarity, TrainingScale
 from arise_jax.model.new_samples import OFF_SCALE, Gravity, Mark, NewSamples, NewSite, name_off_scale
@@ -99,7 +100,7 @@ def assess(
     can_calibrate = model.summary is not None
     marks += _off_scale(is_off_scale & ~has_reason, named_shifts, can_calibrate)
     for site in sites:
-        marks += _moved(site, site.rows & ~is_off_scale & ~has_reason, values, named_shifts, familiarity)
+        marks += _moved(site, site.rows & ~is_off_scale & ~has_reason, measured(values), named_shifts, familiarity)
     marks += _lacking(familiarity.lacks_much(values) & ~np.isnan(values).all(axis=1), names)
     marks += _one_sided(is_one_sided)
     if model.sites is not None and model.standardises_sites and standardise is None:
@@ -137,6 +138,8 @@ def _judged(
     """A site's `shifts`, and which of its samples lie off the scale of those among which they are placed."""
     levels = familiarity.by_site.get(str(site.name), familiarity) if site.way is Way.TRAINING_SITE else familiarity
     shifts = (values - levels.means) / levels.spreads
+    # A value beyond a limit is the same in all units.
+    values = measured(values)
     if site.way in (Way.SINGLE_SAMPLE, Way.TRAINING_SITE):
         return shifts, familiarity.is_off_scale(values, is_logged, levels.scale)
     peers = values[site.is_control] if site.way is Way.CONTROLS else values

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import FiniteFloat
 
+from arise_jax.data.beyond import unmarked
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.preparation.terms import Term
 from arise_jax.data.preparation.transform import COUNTS
@@ -61,6 +62,7 @@ class TrainingScale(OfPanel):
 
     @classmethod
     def learn(cls, values: np.ndarray) -> Self:
+        values = unmarked(values)
         has_zeros = (values == 0).any(axis=0) & ~(values < 0).any(axis=0)
         telling = np.where(has_zeros & (values == 0), np.nan, values)
         return cls(landmarks=np.column_stack([_landmarks(one) for one in telling.T]), has_zeros=has_zeros.tolist())

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 from arise_jax.classifiers.linear import StoredLines
+from arise_jax.data.beyond import in_order
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.preparation.learned import views_within_sites
 from arise_jax.data.values import fill_gaps, finite_medians
@@ -111,6 +112,7 @@ class SiteRule(OfPanel):
         """What the predictor gets for the samples of one site."""
         if way is Way.CONTROLS:
             assert is_control is not None
+            values = in_order(values, is_control) if is_control.any() else values
             return self._views_by_controls(values, values[is_control])
         if way is Way.STANDARDISED:
             if len(values) < FEWEST_SAMPLES:

@@ -113,14 +113,17 @@ _READINGS = {
 }
 
 
+def are_like_ct(known: np.ndarray) -> bool:
+    return bool(np.mean((known > _USUAL_CT[0]) & (known < _USUAL_CT[1])) > 0.9)
+
+
 def _doubts_of_side(by_kind: dict[Beyond, list[str]], values: np.ndarray) -> list[Finding]:
     """Too little to detect is a high Ct but a low amount, so the word must suit the table's numbers."""
     studied = measured(values.flat[:: 1 + values.size // _CELLS_STUDIED])
     known = studied[np.isfinite(studied)]
     if not len(known):
         return []
-    are_like_ct = np.mean((known > _USUAL_CT[0]) & (known < _USUAL_CT[1])) > 0.9
-    if Beyond.NO_CT in by_kind and not are_like_ct:
+    if Beyond.NO_CT in by_kind and not are_like_ct(known):
         found = (
             f"{some(by_kind[Beyond.NO_CT])} was read as a high Ct or ΔCt, but the numbers run from {known.min():.3g} "
             f"to {known.max():.3g}, as Ct values do not."
@@ -128,7 +131,7 @@ def _doubts_of_side(by_kind: dict[Beyond, list[str]], values: np.ndarray) -> lis
         ways = "If a higher number means more here, as for relative quantities, write <LOD in those cells."
         are_amounts = np.mean(known > _HIGHEST_CT) > 0.1
         return [Finding(Code.LIMIT_SIDE, Action.STOPPED if are_amounts else Action.DOUBTED, found, ways)]
-    if Beyond.UNDETECTED in by_kind and are_like_ct:
+    if Beyond.UNDETECTED in by_kind and are_like_ct(known):
         found = f"{some(by_kind[Beyond.UNDETECTED])} is low among amounts, but these numbers could be Ct values."
         ways = "If they are, write Undetermined in those cells, which is read as high."
         action = Action.STOPPED if len(known) >= _FEWEST_TO_STOP else Action.DOUBTED

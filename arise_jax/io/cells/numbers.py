@@ -1,13 +1,15 @@
 """From text to numbers, with the decimal mark settled for the whole table."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from itertools import compress
 
 import numpy as np
 
+from arise_jax.data.beyond import in_order
 from arise_jax.data.preparation.extremes import CODES
-from arise_jax.io.cells.limits import Beyond, limit_in
+from arise_jax.io.cells.limits import Beyond, are_like_ct, findings_on_limits, limit_in
 from arise_jax.io.cells.vocabulary import are
 from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.messages import InputError, option
@@ -51,8 +53,9 @@ def is_value(text: str) -> bool:
 
 
 def is_word(text: str) -> bool:
-    """Whether the text is no number, no value beyond a limit, and no spelling of a missing value."""
-    return not (_MISSING_NUMBER.fullmatch(text) or is_value(text) or is_number(text))
+    """Whether the text is neither a number nor a spelling of a missing value."""
+    is_plain = text.replace(".", "", 1).isdecimal()
+    return not is_plain and not is_number(text) and not _MISSING_NUMBER.fullmatch(text)
 
 
 def beyond_limit(text: str, mark: str) -> float | None:
@@ -91,6 +94,25 @@ def _number(text: str, mark: str) -> float | None:
         return np.nan if _MISSING_NUMBER.fullmatch(text) else None
     ungrouped = re.sub(rf"[^\w+\-{mark}]", "", text.replace("−", "-"))
     return float(ungrouped.replace(mark, "."))
+
+
+def described_by_numbers(texts: Sequence[str], mark: str) -> tuple[np.ndarray, np.ndarray, list[Finding]]:
+    """As `parse_numbers`, for a column that describes the samples and may have values beyond a limit.
+
+    Without any plain number, cells such as <50 and ≥50 are categories. And since "ND" or "Undetermined" may here mean
+    that a test was not done, only the second is read, and only among Ct values.
+    """
+    values, are_words = parse_numbers(texts, mark)
+    if np.isnan(values).all():
+        return values, are_words, []
+    unclear = {Beyond.UNDETECTED} if are_like_ct(values[~np.isnan(values)]) else {Beyond.UNDETECTED, Beyond.NO_CT}
+    read = Counter[str]()
+    for row in np.flatnonzero(are_words).tolist():
+        limit, number = limit_in(texts[row]), beyond_limit(texts[row], mark)
+        if limit is not None and number is not None and limit.kind not in unclear:
+            values[row], are_words[row] = number, False
+            read[texts[row]] += 1
+    return in_order(values[:, None])[:, 0], are_words, findings_on_limits(list(read), list(read.values()), values)
 
 
 def decimal_mark(texts: Iterable[str], delimiter: str, given: str | None) -> str:

@@ -41,6 +41,11 @@ def sides_of(values: np.ndarray) -> np.ndarray:
     return (marks == _HIGH_MARK & _COMPARED).astype(np.int8) - (marks == _LOW_MARK & _COMPARED)
 
 
+def keeping_marks(computed: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """What was computed from each of the `given` values, as a stand-in where that was one."""
+    return marked(computed, sides_of(given)) if has_stand_ins(given) else computed
+
+
 def has_stand_ins(values: np.ndarray) -> bool:
     """It looks at a few rows at a time, since the matrix may fill most of the memory."""
     if not isinstance(values, np.ndarray) or values.dtype != np.float64:
@@ -72,10 +77,13 @@ class StandIns(NamedTuple):
     @classmethod
     def of(cls, values: np.ndarray) -> Self:
         """One or two standard deviations beyond the measurements. They are round, and so show no sample's value."""
-        known = np.ma.masked_invalid(measured(values))
-        lowest, highest = known.min(axis=0).filled(0), known.max(axis=0).filled(0)
+        known = measured(values)
+        is_known = np.isfinite(known)
+        # A feature without any measurement is taken as 0 throughout.
+        known = np.where(is_known, known, np.where(is_known.any(axis=0), np.nan, 0))
+        lowest, highest = np.fmin.reduce(known), np.fmax.reduce(known)
         without_spread = np.where(highest != 0, np.abs(highest) / 2, 1)
-        spreads = np.where(highest > lowest, known.std(axis=0).filled(0), without_spread)
+        spreads = np.where(highest > lowest, np.nanstd(known, axis=0), without_spread)
         # A finer step would be lost when the number is marked.
         finest = np.maximum(-lowest, highest) * 2.0 ** (2 - _SIGNIFICANT_BITS)
         steps = 2 ** np.round(np.log2(np.maximum(spreads, finest)))
@@ -85,6 +93,8 @@ class StandIns(NamedTuple):
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         """The values with these stand-ins in the place of their own."""
+        if not has_stand_ins(values):
+            return values
         sides = sides_of(values)
         return marked(np.select([sides == LOW, sides == HIGH], [self.low, self.high], values), sides)
 

@@ -48,8 +48,11 @@ def _estimate_only(monkeypatch):
 @pytest.fixture
 def _unrounded_points(monkeypatch):
     """For a test that compares a scorecard with the linear model that it was made from."""
+    from arise_jax.data.preparation import learned
+    from arise_jax.data.values import finite_medians
     from arise_jax.model import scorecard
 
+    monkeypatch.setattr(learned, "_stand_ins", finite_medians)
     for name in ("POINT_DECIMALS", "_SLOPE_DIGITS", "_INTERCEPT_DECIMALS"):
         monkeypatch.setattr(scorecard, name, 12)
 

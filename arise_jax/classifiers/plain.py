@@ -59,6 +59,11 @@ class FittedScore(_Fitted):
     def linear_scores(self, X: np.ndarray) -> np.ndarray:
         """One column, with a row for each sample."""
 
+    @property
+    def level(self) -> float:
+        """The training samples' mean score. Measured from it, the scores of different folds' models can be ranked."""
+        return 0.0
+
     @abstractmethod
     def describe(self) -> Description:
         """The Methods' sentences on how it was fitted."""

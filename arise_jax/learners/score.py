@@ -13,7 +13,7 @@ from arise_jax.data.preparation.learned import Mending
 from arise_jax.data.splits import PreparedPart
 from arise_jax.learners.base import BriefLearner, Learned, with_each_fold
 from arise_jax.model.predictor import ScorePredictor
-from arise_jax.model.scorecard import Conversion, ScorecardScore
+from arise_jax.model.scorecard import POINT_DECIMALS, Conversion, ScorecardScore
 from arise_jax.selection.judges import ScoreJudge
 
 
@@ -28,7 +28,9 @@ class ScoreLearner(BriefLearner):
         fits = [fitting_score(fold.train.values, outcome.take(split.train), part.holds_views) for fold, split in folds]
         whole, *inner = yield from side_by_side(fits)
         card, unit, centres = Conversion.of(whole.knots, whole.terms, part.fold.train.values)
-        score, rows = ScorecardScore(card=card), part.inner_rows
+        # The linear scores have a mean of 0.
+        score = ScorecardScore(card=card, mean_score=round(float(-centres[0] / unit), POINT_DECIMALS))
+        rows = part.inner_rows
         if not inner:
             return Learned(ScorePredictor(score=score, calibration=None), np.zeros((0, 1)), rows)
         tests = [test.values for _, test in part.inner_sides]

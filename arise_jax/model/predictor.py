@@ -172,7 +172,8 @@ class ScorePredictor(Form, OfPanel, Predictor):
         if clinical is not None and self.clinical is not None:
             columns = np.hstack([design_of(self.clinical.terms, clinical), scores])
             return _by_linear_predictor(self.clinical.with_panel.predictions(columns))
-        return Forecast(scores if self.calibration is None else self.calibration.predictions(scores), scores[:, 0])
+        predictions = scores if self.calibration is None else self.calibration.predictions(scores)
+        return Forecast(predictions, scores[:, 0] - self.score.level)
 
     def clinical_forecast(self, clinical: pd.DataFrame) -> Forecast:
         assert self.clinical is not None

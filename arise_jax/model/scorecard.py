@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import FiniteFloat
 from scipy.special import expit, log_expit, logit, softmax
 
 from arise_jax.classifiers.calibration import Sigmoid
@@ -129,6 +130,11 @@ class Conversion(NamedTuple):
 class ScorecardScore(FittedScore):
     kind = "scorecard"
     card: Scorecard
+    mean_score: FiniteFloat = 0.0
+
+    @property
+    def level(self) -> float:
+        return self.mean_score
 
     @property
     def scorecard(self) -> Scorecard:

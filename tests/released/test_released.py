@@ -6,7 +6,6 @@ import pytest
 
 from arise_jax import load_model
 from arise_jax.data.preparation import learned
-from arise_jax.data.values import finite_medians
 from arise_jax.learners import LEARNERS, base, logistic
 from arise_jax.model import scorecard
 from tests.released import cases
@@ -39,7 +38,6 @@ def _unrounded(monkeypatch):
     monkeypatch.setattr(logistic, "LEAST_SLOPE", 0)
     monkeypatch.setattr(logistic, "_PRIOR_DIGITS", 12)
     monkeypatch.setattr(logistic, "_ends", lambda values: learned.Mending.learn(values).limits)
-    monkeypatch.setattr(learned, "_stand_ins", finite_medians)
 
 
 @pytest.mark.usefixtures("_logistic_by_default", "_unrounded", "_unrounded_points")

@@ -53,7 +53,7 @@ class TestAWholeStudy:
         assert (full.comparison[full.metric].drop("Random panels") > 0.75).all()
         assert full.added_value.loc["gain", "estimate"] > 0.15
         # The curve's models are not rounded, and may put a pair of close samples in the other order.
-        assert full.by_size.at[3, "Correlation path"] == pytest.approx(full.estimate, abs=0.005)
+        assert full.by_size.at[3, "Correlation path"] == pytest.approx(full.estimate, abs=0.002)
         assert full.learning_curve["estimate"].iloc[-1] == full.estimate
         assert list(full.by_subgroup.index.unique(0)) == ["f", "m"]
 

@@ -15,7 +15,7 @@ from arise_jax.io.settings import ReadSettings, Sheet
 from arise_jax.io.tables import long
 from arise_jax.io.tables.layout import Table, find_table, require_whole_rows
 from arise_jax.io.tables.matrix import SampleMatrix, text_frame
-from arise_jax.io.tables.orientation import id_column, orientation
+from arise_jax.io.tables.orientation import id_column, leave_out_other_rows_of_sheet, orientation
 from arise_jax.io.tables.wide import samples_as_columns, samples_as_rows
 from arise_jax.support.messages import InputError
 
@@ -54,8 +54,9 @@ def open_sheet(path: Path, settings: ReadSettings) -> Sheet:
         return series_as_sheet(page)
     table = makers.cut_out(page, path) or _found_table(page, path, settings.outcome)
     _require_whole_rows(table, path)
+    notes = leave_out_other_rows_of_sheet(table, settings)
     places = [table.body.place(row) for row in range(len(table.body))]
-    return Sheet(text_frame(table.body.text(), table.names), places, table.aliases, path)
+    return Sheet(text_frame(table.body.text(), table.names), places, table.aliases, path, notes=notes)
 
 
 def _open_grid(path: Path, settings: ReadSettings, wanted: str | None) -> tuple[Grid, list[str]]:

@@ -1,5 +1,6 @@
 """Long tables, in which each row holds one value of one feature in one sample."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from arise_jax.io.cells.text import MOST_CELLS
 from arise_jax.io.samples.joining import best_match
 from arise_jax.io.settings import ReadSettings
 from arise_jax.io.tables.checks import Check, Verdict
-from arise_jax.io.tables.features import UNNAMED, column_named
+from arise_jax.io.tables.features import UNNAMED, column_named, could_identify
 from arise_jax.io.tables.layout import Table
 from arise_jax.io.tables.matrix import SampleMatrix, text_frame
 from arise_jax.io.tables.measures import names_a_measure
@@ -20,6 +21,7 @@ from arise_jax.support.messages import InputError, counted, option, some
 _ROWS_STUDIED, _MOST_COLUMNS = 200, 150
 # Fewer could be the visits of a patient.
 _FEWEST_UNNAMED_FEATURES = 5
+_OF_REPLICATES = re.compile(r".*(well|position|spot|replicate|plate).*", re.IGNORECASE)
 
 
 class LongColumns(NamedTuple):
@@ -228,9 +230,9 @@ def _without_sample(table: Table, roles: LongColumns) -> np.ndarray:
 
 
 def _features(table: Table, roles: LongColumns) -> tuple[np.ndarray, list[str], dict[str, list[str]]]:
-    """Each row's feature, the features' names, and the maker's IDs, which tell apart those of one name."""
+    """Each row's feature, the features' names, and the file's own IDs, which tell apart those of one name."""
     codes, names = _levels(table, roles.feature)
-    key = table.find(table.feature_key) if table.feature_key else None
+    key = table.find(table.feature_key) if table.feature_key else _key_column(table, roles)
     if key is None:
         return codes, [name or UNNAMED for name in names], {}
     key_codes, keys = _levels(table, key)
@@ -238,6 +240,31 @@ def _features(table: Table, roles: LongColumns) -> tuple[np.ndarray, list[str], 
     ids = [keys[pair % len(keys)] for pair in pairs]
     features = [names[pair // len(keys)] or one or UNNAMED for pair, one in zip(pairs, ids, strict=True)]
     return columns, features, {table.names[key]: ids}
+
+
+def _key_column(table: Table, roles: LongColumns) -> int | None:
+    """A column of the features' IDs. It divides a name only if a sample has several values under that name."""
+    top, names = table.body.top(_ROWS_STUDIED), table.names
+    is_free = ~vocabulary.are(_OF_REPLICATES, names) & ~np.isin(np.arange(len(names)), roles)
+    is_id = [could_identify(name, list(dict.fromkeys(top.column(column)))) for column, name in enumerate(names)]
+    offered = np.flatnonzero(is_free & is_id).tolist()
+    if not offered:
+        return None
+    samples, features, values = (table.body.codes(column) for column in roles)
+    cells = pd.factorize(samples * (features.max() + 1) + features)[0]
+    has_repeats = not _is_constant_within(values, cells)
+    for column in sorted(offered, key=lambda column: not vocabulary.FEATURE.fullmatch(names[column])):
+        keys = table.body.codes(column)
+        is_of_one_name = _is_constant_within(features, keys)
+        if not has_repeats and is_of_one_name and _is_constant_within(keys, features):
+            return column
+        could_divide = is_of_one_name or vocabulary.VARIANT.fullmatch(names[column])
+        # An ID is in most samples, unlike the number of a row or of a spectrum.
+        is_shared = len(pd.unique(features * (keys.max() + 1) + keys)) <= len(table.body) / 2
+        settles = _is_constant_within(values, pd.factorize(cells * (keys.max() + 1) + keys)[0])
+        if has_repeats and could_divide and is_shared and settles:
+            return column
+    return None
 
 
 def _describing(table: Table, roles: LongColumns, rows: np.ndarray, settings: ReadSettings) -> list[int]:

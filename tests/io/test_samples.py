@@ -153,10 +153,10 @@ def test_a_join_that_loses_one_outcome(join):
     )
     assert codes(join(described, of_cases, label="group")) == [("uneven-loss", "doubted")]
     assert not join(described, of_cases, label="group", classes=["case"]).findings
-    with pytest.raises(InputError, match="lacks 8 of the 8 samples whose 'group' is 'control'.*spell them alike"):
+    with pytest.raises(InputError, match=r"lacks 8 of the 8 samples whose 'group' is 'control'.*spell them alike"):
         join(sheet(sample=np.where(DEAD, IDS, [f"healthy {row}" for row in ROWS]), group=GROUP), label="group")
     deaths = pd.DataFrame({"sample": IDS, "status": STATUS, "days": DAYS})[DEAD].to_csv(index=False)
-    with pytest.raises(InputError, match="The sheet lacks 8 samples.*'Dead' for all the others"):
+    with pytest.raises(InputError, match=r"The sheet lacks 8 samples.*'Dead' for all the others"):
         join(deaths, **SURVIVAL)
 
 
@@ -227,11 +227,6 @@ def test_a_conditions_column_is_no_feature_but_may_still_name_the_samples_or_pat
 def test_wrong_conditions(read, where, message):
     with pytest.raises(InputError, match=message):
         read({"label": "group", "where": where}, **DESCRIBED)
-
-
-def test_a_condition_that_one_class_cannot_meet_for_its_gaps(read):
-    data = read({"label": "group", "where": "age>0"}, group=GROUP, age=changed(40 + ROWS, ~DEAD & (ROWS > 1), ""))
-    assert codes(data) == [("uneven-loss", "doubted")]
 
 
 @pytest.mark.parametrize(

@@ -54,15 +54,19 @@ class Spellings:
     def is_code(self, text: str) -> bool:
         """Whether the user has named it as missing. A code such as −9 counts however it is written."""
         number = self.number(text)
-        return any(meaning(text) == meaning(code.strip()) or number == self.number(code) for code in self.missing)
+        return any(text == code.strip() or number == self.number(code) for code in self.missing)
 
-    def without_codes(self, matrix: SampleMatrix) -> SampleMatrix:
-        """The matrix with those cells empty, in every column that describes the samples."""
+    def without_codes(self, matrix: SampleMatrix, used: Iterable[str]) -> SampleMatrix:
+        """The matrix with those cells empty, in every column that describes the samples. Notes name the `used` ones."""
         if not self.missing:
             return matrix
         cells = matrix.annotations
-        codes = [cell for cell in pd.unique(cells.to_numpy().ravel()) if self.is_code(cell.strip())]
-        return replace(matrix, annotations=cells.mask(cells.isin(codes).to_numpy(), ""))
+        is_code = cells.isin([cell for cell in pd.unique(cells.to_numpy().ravel()) if self.is_code(cell.strip())])
+        names = {own_name(matrix, name) for name in used}
+        for name, count in zip(cells.columns, is_code.to_numpy().sum(axis=0).tolist(), strict=True):
+            if count and name in names:
+                matrix.notes.append(f"Read {counted(count, 'cell')} of {name!r} as missing, as asked.")
+        return replace(matrix, annotations=cells.mask(is_code.to_numpy(), ""))
 
     def lack_number(self, cells: Iterable[str]) -> np.ndarray:
         """Which cells of a column of numbers or dates are missing. An infinite value is."""

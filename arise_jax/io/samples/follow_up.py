@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.io.samples import dates
-from arise_jax.io.samples.columns import Gaps, Spellings, doubts_of_codes, is_unknown, meaning, quantity, text_column
+from arise_jax.io.samples.columns import Gaps, Spellings, doubts_of_codes, has_column, is_unknown, meaning, quantity, text_column
 from arise_jax.io.samples.losses import Bands, bands_of_numbers, bands_of_values
 from arise_jax.io.tables.matrix import SampleMatrix
 from arise_jax.support.findings import Action, Code, Finding, Note
@@ -36,8 +36,8 @@ _ABOUT_LAST_CONTACT = re.compile(r"follow|contact|last.?(seen|known|visit|alive)
 _ABOUT_EVENT = re.compile(r"death|died|event|relapse|recur|progress", re.IGNORECASE)
 _NO_START = re.compile(rf"birth|born|dob|{_ABOUT_EVENT.pattern}|{_ABOUT_LAST_CONTACT.pattern}", re.IGNORECASE)
 _UNIT = re.compile(r"(?<![a-z])(hour|day|week|month|year)s?(?![a-z])", re.IGNORECASE)
-# Dates that have lost their format: the years 1968 to 2064 as a spreadsheet counts their days, and years alone.
-_DAY_NUMBERS, _YEARS = (25_000, 60_000), (1950, 2064)
+# Dates that have lost their format: the years 1968 to 2064 as a spreadsheet counts their days; 2022; and 202205.
+_DAY_NUMBERS, _YEARS, _MONTHS = (25_000, 60_000), (1950, 2064), (195_001, 206_412)
 _LEAST_DAY_NUMBER, _LARGEST_TIME = 10_000, 100_000
 
 
@@ -85,7 +85,28 @@ class FollowUp:
             counts = np.bincount(self._sources(matrix), minlength=len(self.times))
             sources = [f"{name!r} for {counted(int(n), 'sample')}" for name, n in zip(self.times, counts, strict=True)]
             matrix.notes.append(f"The time is {', or else '.join(sources)}.")
-        return pd.DataFrame({self.event: had_event, self.times[0]: self._durations(matrix, matrix.notes)}, matrix.index)
+        durations = self._durations(matrix, matrix.notes)
+        matrix.notes += [*self._doubts_of_censored(durations[~had_event]), *self._doubts_of_events(matrix, had_event)]
+        return pd.DataFrame({self.event: had_event, self.times[0]: durations}, matrix.index)
+
+    def _doubts_of_censored(self, durations: np.ndarray) -> Iterator[Finding]:
+        """A time of death of 0 or −1 for the living would take them out of the study as surely as dropping them."""
+        n_unfollowed = int((durations <= 0).sum())
+        if n_unfollowed > max(2, len(durations) / 2):
+            found = f"The time is 0 or less for {n_unfollowed} of the {len(durations)} samples without the event."
+            yield Finding(Code.UNEVEN_LOSS, Action.STOPPED, found, "They need the time of their last contact there.")
+
+    def _doubts_of_events(self, matrix: SampleMatrix, had_event: np.ndarray) -> Iterator[Finding]:
+        """A last contact is often the last visit before the event, whose own time is in another column."""
+        if not _ABOUT_LAST_CONTACT.search(self.times[0]):
+            return
+        times = self._times(matrix)
+        for name, known in self._other_times(matrix, _ABOUT_EVENT).items():
+            is_of_events = has_column(matrix, name) and not known[~had_event].any()
+            if is_of_events and (text_column(matrix, name, "time") != times)[known].any():
+                found = f"The events are timed by {self.times[0]!r}, but {name!r} gives other times for them."
+                ways = f"If those are right, give {option('time', name)} first, and {option('time', self.times[0])} next."
+                yield Finding(Code.UNCLEAR_EVENT, Action.DOUBTED, found, ways)
 
     def one_status(self, matrix: SampleMatrix) -> str | None:
         """If all samples of known status had the event, or none did, that in words."""
@@ -127,7 +148,7 @@ class FollowUp:
         for name, column in zip(matrix.features, matrix.columns, strict=True):
             if about.search(name):
                 found[name] = matrix.stored[matrix.rows, column] >= 0
-        unused = [name for name in found if name not in (*self.times, self.event, self.start)]
+        unused = [name for name in found if name not in (self.times[0], self.event, self.start)]
         return {name: found[name] for name in unused if len(units | set(_UNIT.findall(name.lower()))) <= 1}
 
     def _sources(self, matrix: SampleMatrix) -> np.ndarray:
@@ -146,11 +167,11 @@ class FollowUp:
         if times.map(dates.is_date).mean() > 0.5:
             raise InputError(f"{times.name!r} holds dates, such as {times.iloc[0]}. {self._start_advice(matrix)}")
         durations = quantity(times, matrix.places, self.spellings.decimal, "time")
-        is_whole = bool((durations % 1 == 0).all())
-        if _lie_within(durations, _DAY_NUMBERS) or (is_whole and _lie_within(durations, _YEARS)):
+        could_be = [_DAY_NUMBERS, _YEARS, _MONTHS] if (durations % 1 == 0).all() else [_DAY_NUMBERS]
+        if len(durations) > 2 and any(low <= durations.min() and durations.max() <= high for low, high in could_be):
             found = (
-                f"{times.name!r} runs from {durations.min():g} to {durations.max():g}, as years do, or dates that a "
-                "spreadsheet shows as numbers."
+                f"{times.name!r} runs from {durations.min():g} to {durations.max():g}, as years or months of the "
+                "calendar do, or dates that a spreadsheet shows as numbers."
             )
             notes.append(Finding(Code.DATES, Action.STOPPED, found, self._start_advice(matrix)))
         notes += doubts_of_codes(durations, self.times[0])
@@ -167,9 +188,10 @@ class FollowUp:
     def _since(self, starts: pd.Series, ends: pd.Series, places: list[str], notes: list[Note]) -> np.ndarray:
         """Days between dates. Two columns of numbers, such as ages or years, keep their own units."""
         days = dates.days_of([*starts, *ends], self.spellings.date_order)
-        first, last = (self._points_in_time(cells, days, places) for cells in (starts, ends))
-        if _lie_within(first, _DAY_NUMBERS) and not (last >= _LEAST_DAY_NUMBER).any():
+        first = self._points_in_time(starts, days, places)
+        if first.min() >= _LEAST_DAY_NUMBER and (ends.map(self.spellings.number) < _LEAST_DAY_NUMBER).all():
             raise InputError(f"{ends.name!r} holds no dates, so leave out {option('start')}.")
+        last = self._points_in_time(ends, days, places)
         if (last < first).any():
             row = int((last < first).argmax())
             raise InputError(
@@ -211,10 +233,6 @@ class FollowUp:
                     f"{some(cells.unique(), 10)}."
                 )
         return meanings.isin(wanted).to_numpy()
-
-
-def _lie_within(numbers: np.ndarray, limits: tuple[int, int]) -> bool:
-    return len(numbers) > 2 and limits[0] <= numbers.min() and numbers.max() <= limits[1]
 
 
 def _plain_events(cells: pd.Series, meanings: pd.Series) -> np.ndarray:

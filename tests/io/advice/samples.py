@@ -31,6 +31,7 @@ TWO_TIMES = {
     "days_to_last_follow_up": np.where(DEAD, DAYS // 3, DAYS),
 }
 DATED = {"status": STATUS, "born": "1950-06-15", "diagnosed": START, "last_seen": END}
+NAMED = [f"{group}{row}" for row, group in enumerate(GROUP)]
 EARLY = pd.Series([f"{1 + row % 12:02}/03/2015" for row in ROWS])
 
 
@@ -71,6 +72,29 @@ CASES = {
         last_contact=DAYS // 3,
         corrected=DAYS,
     ),
+    "the dead are timed by their last visit": with_sheet(
+        {"time": "days_to_last_follow_up", "event": "status"}, "gives other times", {"time": WHOLE}, **TWO_TIMES
+    ),
+    "the living have a time of 0": one_table(
+        SURVIVAL, "0 or less for 8 of the 8", {"accept": has_samples(ROWS)}, status=STATUS, days=DAYS * DEAD
+    ),
+    "a condition on a column that the controls lack": one_table(
+        {"label": "group", "where": "stage=I"},
+        "would leave out the samples whose 'stage' is missing",
+        {"where": has_samples((ROWS % 2 == 0) | ~DEAD), "accept": has_samples((ROWS % 2 == 0) & DEAD)},
+        {"where": "stage=I,NA"},
+        group=GROUP,
+        stage=changed(["I", "II"] * 12, ~DEAD, ""),
+    ),
+    "names of no class": one_table(
+        {"label_pattern": "(case|control)"},
+        "does not match: 'standard'",
+        {"drop_unknown": lambda data: data.y.tolist() == GROUP[1:].tolist()},
+        sample=changed(NAMED, [0], "standard"),
+    ),
+    "a class in capitals in some names": one_table(
+        {"label_pattern": "(case|control)"}, "another letter case", {}, sample=changed(NAMED, [1, 4], ["Control1", "Control4"])
+    ),
     "only the events are marked": one_table(
         SURVIVAL, "may well have the other outcome", {}, status=changed(STATUS, ~DEAD, ""), days=DAYS
     ),
@@ -79,9 +103,9 @@ CASES = {
         f"a few times are {gap}": one_table(
             SURVIVAL,
             "is missing for 2 samples",
-            {"drop_unknown": has_follow_up([0, 1])},
+            {"drop_unknown": has_follow_up([0, 4])},
             status=STATUS,
-            days=changed(DAYS, [0, 1], gap),
+            days=changed(DAYS, [0, 4], gap),
         )
         for gap in ("NA", "-", "inf", "Unknown")
     },
@@ -116,7 +140,7 @@ CASES = {
     ),
     "a 0 that is missing only among the features": one_table(
         SURVIVAL | {"missing": ["0"]},
-        "for the features alone",
+        "reaches every column",
         {"missing zeros_missing": WHOLE},
         {"missing": []},
         status=1 * DEAD,

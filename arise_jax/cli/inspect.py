@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Context, echo
 
@@ -23,6 +23,9 @@ def inspect(
     *,
     outcome: options.OutcomeOptions,
     group: options.Group = None,
+    qc_samples: Annotated[
+        options.Texts, options.many("PATTERN", "The QC samples' names or class, if not QC or pool.", "--qc-sample")
+    ] = None,
     accept: options.Accept = None,
     files: options.FileOptions,
 ) -> None:
@@ -31,7 +34,7 @@ def inspect(
 
     from arise_jax.io.inspection import inspect_files
 
-    found = inspect_files(matrix, group=group, accept=accept, **vars(outcome), **vars(files))
+    found = inspect_files(matrix, group=group, qc_samples=qc_samples, accept=accept, **vars(outcome), **vars(files))
     X, gaps = found.X, ~np.isfinite(found.X.to_numpy())
     share = f"{gaps.mean():.1%} of all), in {counted(int(gaps.any(axis=0).sum()), 'feature')}"
     sections = {

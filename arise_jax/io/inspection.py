@@ -12,8 +12,9 @@ import pandas as pd
 from arise_jax.data.audit.counts import are_counts
 from arise_jax.io.cells import vocabulary
 from arise_jax.io.reading import SampleData, frame_of, open_files
+from arise_jax.io.samples.choice import SampleChoice
 from arise_jax.io.samples.columns import is_unknown, text_column
-from arise_jax.io.samples.sampling import SampleChoice, found_patients, with_known_outcome
+from arise_jax.io.samples.sampling import found_patients, with_known_outcome
 from arise_jax.io.settings import ReadSettings, name_of
 from arise_jax.io.tables.matrix import SampleMatrix
 from arise_jax.support.findings import Audit
@@ -74,10 +75,9 @@ def inspect_files(path: Path, **given: Any) -> Inspection:
     outcome = choice.outcome
     guesses: dict[str, str] = {}
     settings = choice.added_to(replace(ReadSettings.of(given), guesses=guesses))
-    chosen = open_files(path, samples, choice, settings)
-    is_named = chosen.labels is not None or bool(outcome.columns)
-    if is_named:
-        chosen = choice.of_classes(chosen)
+    is_named = bool(outcome.columns or outcome.label_pattern or outcome.label_file)
+    # Classes wait for the labels, if those are yet to be guessed.
+    chosen = open_files(path, samples, choice if is_named else replace(choice, classes=[]), settings).chosen
     if is_named and given["drop_unknown"]:
         chosen = with_known_outcome(chosen, drop_unknown=True)
     matrix = chosen.matrix

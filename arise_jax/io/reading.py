@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,11 +17,12 @@ from arise_jax.io.cells.numbers import is_number
 from arise_jax.io.makers.microbiome import PROFILES
 from arise_jax.io.matrices import open_matrix, open_sheet
 from arise_jax.io.samples import quality, sampling
+from arise_jax.io.samples.choice import SampleChoice
 from arise_jax.io.samples.columns import quantity
 from arise_jax.io.samples.joining import check_distinct, join
 from arise_jax.io.samples.outcomes import is_cls
 from arise_jax.io.samples.qc import called_qc, found_qc, qc_frame
-from arise_jax.io.samples.sampling import SampleChoice, Samples
+from arise_jax.io.samples.sampling import Samples
 from arise_jax.io.settings import ReadSettings, Sheet, name_of, names_of
 from arise_jax.io.tables.features import chosen_features, without_sheet_columns
 from arise_jax.io.tables.matrix import SampleMatrix, left_out
@@ -172,14 +173,7 @@ def read_data(
     covariates, clinical = names_of(covariates), names_of(clinical)
     choice = SampleChoice.of(given, group, batch, subgroup, site, *covariates, *clinical)
     settings = choice.added_to(ReadSettings.of(given))
-    whole, settings = _opened(path, samples, settings)
-    chosen = _chosen(whole, choice, settings)
-    is_qc = called_qc(whole, settings, names_of(qc_samples))
-    if is_qc.any():
-        whole.notes += left_out(compress(whole.sample_names, is_qc), "QC sample")
-        chosen = chosen.only(~np.isin(chosen.matrix.rows, whole.rows[is_qc]))
-    chosen = choice.of_classes(chosen)
-    chosen = quality.passing(chosen, settings)
+    whole, settings, is_qc, chosen = open_files(path, samples, choice, settings)
     chosen = sampling.with_known_outcome(chosen, drop_unknown, choice.is_for_model)
     found = chosen.matrix
     sampling.require_distinct_ids(found, group)
@@ -212,26 +206,31 @@ def read_data(
     )
 
 
-def open_files(path: Path, samples: str | Path | None, choice: SampleChoice, settings: ReadSettings) -> Samples:
-    """The matrix with its features and samples chosen, and joined to the sample sheet if there is one."""
-    whole, settings = _opened(path, samples, settings)
-    return _chosen(whole, choice, settings)
-
-
-def _opened(path: Path, samples: str | Path | None, settings: ReadSettings) -> tuple[SampleMatrix, ReadSettings]:
+class Opened(NamedTuple):
     """The matrix with all its samples, and the settings with the sample sheet."""
+
+    whole: SampleMatrix
+    settings: ReadSettings
+    is_qc: np.ndarray
+    """Which of all those samples the user has called QC samples."""
+    chosen: Samples
+    """Those that are used, joined to the sheet. Some may lack an outcome."""
+
+
+def open_files(path: Path, samples: str | Path | None, choice: SampleChoice, settings: ReadSettings) -> Opened:
+    """Open the matrix and any sample sheet, and choose the features and the samples."""
     if is_cls(samples):
         settings = replace(settings, samples_in=settings.samples_in or "columns")
     elif samples is not None:
         settings = replace(settings, sheet=open_sheet(Path(samples), settings))
-    return chosen_features(open_matrix(path, settings), settings), settings
-
-
-def _chosen(whole: SampleMatrix, choice: SampleChoice, settings: ReadSettings) -> Samples:
+    whole = chosen_features(open_matrix(path, settings), settings)
     chosen = choice.among(whole, settings)
-    if settings.sheet is None:
-        return chosen
-    return chosen._replace(matrix=without_sheet_columns(chosen.matrix, settings.sheet.cells.columns, settings))
+    if settings.sheet is not None:
+        chosen = chosen._replace(matrix=without_sheet_columns(chosen.matrix, settings.sheet.cells.columns, settings))
+    is_qc = called_qc(whole, settings, choice.qc_patterns)
+    whole.notes += left_out(compress(whole.sample_names, is_qc), "QC sample")
+    chosen = choice.of_classes(chosen.only(~np.isin(chosen.matrix.rows, whole.rows[is_qc])))
+    return Opened(whole, settings, is_qc, quality.passing(chosen, settings))
 
 
 def frame_of(matrix: SampleMatrix, path: Path, settings: ReadSettings) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.absent import with_absent_as_zero
+from arise_jax.data.annotated import Given
 from arise_jax.data.inputs import check_groups
 from arise_jax.data.outcomes import outcome_for
 from arise_jax.data.outcomes.base import Occasion, Outcome
@@ -41,9 +42,10 @@ from arise_jax.workflows.report_files import PAGE, origin_of, require_report_ext
 
 def validate_model(
     model: PanelModel,
-    X: pd.DataFrame,
+    X: Any,
     y: Any,
     *,
+    layer: str | None = None,
     groups: Any = None,
     batch: Any = None,
     covariates: Any = None,
@@ -69,10 +71,12 @@ def validate_model(
     ----------
     model : PanelModel
         From a study, or from `load_model`.
-    X : DataFrame
+    X : DataFrame or AnnData
         The new samples, as for `PanelModel.predict`.
     y : array of shape (n_samples,)
         Their outcome, in the form that `run_study` takes, and in the study's classes or units.
+    layer : str, optional
+        The layer of an AnnData to take. With an AnnData, `y` and all else that describes samples may be names in `obs`.
     groups : array of shape (n_samples,), optional
         Each sample's patient. The intervals then count patients, not samples.
     batch, covariates, clinical, sites, standardise, controls : optional
@@ -103,6 +107,9 @@ def validate_model(
     """
     if not isinstance(model, PanelModel):
         raise InputError(f"model must be a PanelModel, such as result.model or load_model(file), not {type(model)}.")
+    given = Given(X, layer)
+    X, y, groups, batch = given.values(), given.outcome(y), given.column(groups), given.column(batch)
+    covariates, clinical, sites = given.table(covariates), given.table(clinical), given.column_or_text(sites)
     origin = origin_of(y, input_files, command)
     if out is not None:
         require_report_extras()

@@ -1,34 +1,26 @@
 """Which of a matrix's samples are used: those that the sample sheet lists, and that the user keeps."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from pandas.api.types import is_float_dtype
 
-from arise_jax.data.audit.likeness import thirds
-from arise_jax.data.audit.patients import patients_in_columns
-from arise_jax.data.audit.technical import is_qc_label
 from arise_jax.io.cells.vocabulary import ID, SAMPLE
-from arise_jax.io.samples.columns import Gaps, categories, has_column, is_unknown, numbers_in, own_name, text_column
+from arise_jax.io.samples.columns import has_column
 from arise_jax.io.samples.conditions import Condition, Filter
-from arise_jax.io.samples.joining import check_distinct, joined, long_table_hint, matched
-from arise_jax.io.samples.losses import Bands, bands_of_values, uneven_loss
+from arise_jax.io.samples.joining import joined, matched
+from arise_jax.io.samples.losses import uneven_loss
 from arise_jax.io.samples.outcomes import Classes, OutcomeColumns, class_of_labels, merged
 from arise_jax.io.samples.repeats import one_row_each
+from arise_jax.io.samples.sampling import Samples
 from arise_jax.io.settings import ReadSettings, matching, names_of, require_matches
 from arise_jax.io.tables.matrix import SampleMatrix, left_out
-from arise_jax.support.findings import Action, Audit, Code, Finding
+from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.messages import InputError, counted, option, some
-
-
-from arise_jax.io.samples.sampling import Samples
 
 
 @dataclass(frozen=True)
@@ -41,6 +33,7 @@ class SampleChoice:
     conditions: list[Condition]
     classes: Classes
     dropped: list[str]
+    qc_patterns: list[str]
     is_for_model: bool
     """Whether they are new samples for a model, which may be few and all of one class."""
 
@@ -52,6 +45,7 @@ class SampleChoice:
             list(map(Condition.of, names_of(given["where"]))),
             given["classes"] if isinstance(given["classes"], Mapping) else names_of(given["classes"]),
             names_of(given["drop_samples"]),
+            names_of(given["qc_samples"]),
             bool(given.get("features")),
         )
 
@@ -194,5 +188,3 @@ def _without_repeated_controls(matrix: SampleMatrix) -> SampleMatrix:
     names = dict.fromkeys(compress(matrix.sample_names, repeated))
     matrix.notes += left_out(names, "control", " with repeated measurements", shown=5)
     return matrix.of_samples(~np.array(repeated, bool))
-
-

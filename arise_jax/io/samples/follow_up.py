@@ -10,7 +10,16 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.io.samples import dates
-from arise_jax.io.samples.columns import Gaps, Spellings, doubts_of_codes, has_column, is_unknown, meaning, quantity, text_column
+from arise_jax.io.samples.columns import (
+    Gaps,
+    Spellings,
+    doubts_of_codes,
+    has_column,
+    is_unknown,
+    meaning,
+    quantity,
+    text_column,
+)
 from arise_jax.io.samples.losses import Bands, bands_of_numbers, bands_of_values
 from arise_jax.io.tables.matrix import SampleMatrix
 from arise_jax.support.findings import Action, Code, Finding, Note
@@ -105,7 +114,7 @@ class FollowUp:
             is_of_events = has_column(matrix, name) and not known[~had_event].any()
             if is_of_events and (text_column(matrix, name, "time") != times)[known].any():
                 found = f"The events are timed by {self.times[0]!r}, but {name!r} gives other times for them."
-                ways = f"If those are right, give {option('time', name)} first, and {option('time', self.times[0])} next."
+                ways = f"If those are right, give {option('time', name)}, then {option('time', self.times[0])}."
                 yield Finding(Code.UNCLEAR_EVENT, Action.DOUBTED, found, ways)
 
     def one_status(self, matrix: SampleMatrix) -> str | None:

@@ -1,10 +1,7 @@
 """The samples in use: their outcome, the other columns that describe them, and their patients."""
 
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from itertools import compress
 from typing import Any, NamedTuple, Self
 
@@ -15,14 +12,11 @@ from pandas.api.types import is_float_dtype
 from arise_jax.data.audit.likeness import thirds
 from arise_jax.data.audit.patients import patients_in_columns
 from arise_jax.data.audit.technical import is_qc_label
-from arise_jax.io.cells.vocabulary import ID, SAMPLE
-from arise_jax.io.samples.columns import Gaps, categories, has_column, is_unknown, numbers_in, own_name, text_column
-from arise_jax.io.samples.conditions import Condition, Filter
-from arise_jax.io.samples.joining import check_distinct, joined, long_table_hint, matched
+from arise_jax.io.samples.columns import Gaps, categories, is_unknown, numbers_in, own_name, text_column
+from arise_jax.io.samples.conditions import Condition
+from arise_jax.io.samples.joining import check_distinct, long_table_hint
 from arise_jax.io.samples.losses import Bands, bands_of_values, uneven_loss
-from arise_jax.io.samples.outcomes import Classes, OutcomeColumns, class_of_labels, merged
-from arise_jax.io.samples.repeats import one_row_each
-from arise_jax.io.settings import ReadSettings, matching, names_of, require_matches
+from arise_jax.io.samples.outcomes import OutcomeColumns
 from arise_jax.io.tables.matrix import SampleMatrix, left_out
 from arise_jax.support.findings import Action, Audit, Code, Finding
 from arise_jax.support.messages import InputError, counted, option, some
@@ -108,7 +102,7 @@ def with_known_outcome(samples: Samples, drop_unknown: bool, is_for_model: bool 
         notes.append(finding)
     elif not drop_unknown:
         if pattern:
-            raise InputError(f"{found} {_ways_to_keep(samples)} If they are of no class, give {option('drop_unknown')}.")
+            raise InputError(f"{found} {_ways_to_keep(samples)} If they have none, give {option('drop_unknown')}.")
         raise InputError(f"{found} Fill those in, or leave them out with {option('drop_unknown')}.")
     notes += left_out(compress(samples.matrix.sample_names, is_lost), "sample", " whose outcome is missing")
     return samples.only(~is_lost)
@@ -118,7 +112,7 @@ def _missing_in_words(samples: Samples) -> str:
     matrix, missing = samples.matrix, samples.outcome.spellings.missing
     if samples.outcome.label_pattern:
         names = list(compress(matrix.sample_names, samples.lack_outcome()))
-        return f"The label is missing for {counted(len(names), 'sample')}, which the pattern does not match: {some(names)}."
+        return f"The label is missing for {counted(len(names), 'sample')}, as the pattern misses {some(names)}."
     found = " ".join(gaps.in_words(matrix.places) for gaps in samples.gaps() if gaps.unknown.any())
     return f"{found} That counts any cells with {some(missing)}." if missing else found
 

@@ -88,12 +88,15 @@ CASES = {
     ),
     "names of no class": one_table(
         {"label_pattern": "(case|control)"},
-        "does not match: 'standard'",
+        "misses 'standard'",
         {"drop_unknown": lambda data: data.y.tolist() == GROUP[1:].tolist()},
         sample=changed(NAMED, [0], "standard"),
     ),
     "a class in capitals in some names": one_table(
-        {"label_pattern": "(case|control)"}, "another letter case", {}, sample=changed(NAMED, [1, 4], ["Control1", "Control4"])
+        {"label_pattern": "(case|control)"},
+        "another letter case",
+        {},
+        sample=changed(NAMED, [1, 4], ["Control1", "Control4"]),
     ),
     "only the events are marked": one_table(
         SURVIVAL, "may well have the other outcome", {}, status=changed(STATUS, ~DEAD, ""), days=DAYS

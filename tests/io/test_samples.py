@@ -172,6 +172,13 @@ def test_a_code_is_missing_in_every_column(read, code):
         read(options | {"clinical": [], "group": "age"}, **columns)
 
 
+def test_a_code_is_missing_in_the_sheet_but_may_be_an_id(join):
+    matrix, described = "gene,98,99,100\nALB,99,2,3\n", "id,days\n98,5\n99,7\n100,99\n"
+    data = join(described, matrix, value="days", missing=["99"], drop_unknown=True)
+    assert data.y.to_dict() == {"98": 5, "99": 7}
+    assert data.X["ALB"].isna().tolist() == [True, False]
+
+
 def test_an_infinite_age_is_missing(read):
     data = read({"label": "group", "covariates": ["age"]}, group=GROUP, age=changed(40 + ROWS, [1], "inf"))
     assert data.covariates["age"].isna().tolist() == (ROWS == 1).tolist()

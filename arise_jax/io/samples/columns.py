@@ -61,12 +61,13 @@ class Spellings:
         if not self.missing:
             return matrix
         cells = matrix.annotations
-        is_code = cells.isin([cell for cell in pd.unique(cells.to_numpy().ravel()) if self.is_code(cell.strip())])
+        codes = [cell for cell in pd.unique(cells.to_numpy().ravel()) if self.is_code(cell.strip())]
+        is_code = cells.isin(codes).to_numpy(bool)
         names = {own_name(matrix, name) for name in used}
-        for name, count in zip(cells.columns, is_code.to_numpy().sum(axis=0).tolist(), strict=True):
+        for name, count in zip(cells.columns, is_code.sum(axis=0).tolist(), strict=True):
             if count and name in names:
                 matrix.notes.append(f"Read {counted(count, 'cell')} of {name!r} as missing, as asked.")
-        return replace(matrix, annotations=cells.mask(is_code.to_numpy(), ""))
+        return replace(matrix, annotations=cells.mask(is_code, ""))
 
     def lack_number(self, cells: Iterable[str]) -> np.ndarray:
         """Which cells of a column of numbers or dates are missing. An infinite value is."""

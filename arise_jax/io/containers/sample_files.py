@@ -91,8 +91,8 @@ def samples_in(table: Table, path: Path, settings: ReadSettings) -> Iterator[Sam
             f"{path.name} must hold numbers, but has {word!r} on {table.body.place(row)}. "
             f"Correct it, or read it as missing with {option('missing', word)}."
         )
-    key = table.find(table.feature_key or "", *table.feature_ids) if table.format != PLAIN else None
-    ids = table.body.column(key or 0)
+    key = _key_column(table)
+    ids = table.body.column(key)
     names = [name or own for name, own in zip(table.body.column(_naming_column(table, settings)), ids, strict=True)]
     kinds, parts = table.cells_of(*microbiome.RANK_COLUMNS, *expression.CLASS_COLUMNS), np.zeros(len(ids), int)
     if table.format == expression.RCC:
@@ -100,21 +100,28 @@ def samples_in(table: Table, path: Path, settings: ReadSettings) -> Iterator[Sam
         ids, names = list(map(expression.probe_name, ids)), list(map(expression.probe_name, names))
     features = pd.DataFrame({"id": ids, "name": names, "kind": kinds}, dtype=object)
     about = {name: cells[0] for name, cells in table.above.items()} if table.format == expression.RCC else {}
-    described = table.names[key or 0], table.names[column] if is_choice else "", about, numbers.doubts
+    described = table.names[key], table.names[column] if is_choice else "", about, numbers.doubts
     for part in np.unique(parts[parts > 0]).tolist() or [0]:
         rows = np.isin(parts, [0, part])
         own = features[rows].reset_index(drop=True)
         yield Sample(path, f"_S{part}" if part else "", table.format, own, numbers.values[rows, 0], *described)
 
 
+def _key_column(table: Table) -> int:
+    """The column by which the files' rows are matched."""
+    documented = [table.feature_key] if isinstance(table.feature_key, str) else table.feature_ids
+    return table.find(*documented) or 0
+
+
 def _naming_column(table: Table, settings: ReadSettings) -> int:
     if settings.feature_id is not None:
         return column_named(table.names, settings.feature_id, "feature_id")
     usual = table.find(*table.feature_ids) or 0
+    if not settings.features:
+        return usual
     # A model's features may have been named from any column.
-    others = np.flatnonzero(table.body.top(200).text_columns()).tolist() if settings.features else []
-    key = [table.names.index(table.feature_key)] if table.feature_key in table.names and settings.features else []
-    return max([usual, *others, *key], key=lambda column: settings.wanted(table.body.column(column)).sum())
+    others = [*np.flatnonzero(table.body.top(200).text_columns()).tolist(), _key_column(table)]
+    return max([usual, *others], key=lambda column: settings.wanted(table.body.column(column)).sum())
 
 
 def _measure_column(table: Table, path: Path, settings: ReadSettings) -> tuple[int, bool]:
@@ -145,7 +152,8 @@ def merged(
     values, is_listed = np.full((len(samples), len(features)), np.nan), np.zeros((len(samples), len(features)), bool)
     for row, (sample, own) in enumerate(zip(samples, columns, strict=True)):
         values[row, own], is_listed[row, own] = sample.values, True
-    notes: list[Note] = [doubt for sample in samples for doubt in sample.doubts][:1]
+    # One file's finding stands for those of its kind.
+    notes: list[Note] = [*{(one.code, one.action): one for sample in samples[::-1] for one in sample.doubts}.values()]
     if {sample.measure for sample in samples} == {first.measure} != {""}:
         notes.append(f"Read the column {first.measure!r} of each. {option('measure')} chooses another.")
 

@@ -44,7 +44,7 @@ def control_probes(classes: Sequence[str]) -> Flag:
 
 def rcc(page: Grid, path: Path) -> Table | None:
     """The counts of one lane of an nCounter cartridge, in the last of several sections between tags."""
-    if page.part(columns=[0]).row(0) != ["<Header>"]:
+    if "<Header>" not in page.top(10).column(0):
         return None
     starts = page.column(0)
     if "</Code_Summary>" not in starts or "<Code_Summary>" not in starts:

@@ -9,6 +9,7 @@ import numpy as np
 from arise_jax.data.lineages import LINEAGE, ranks_of
 from arise_jax.io.cells.grid import Grid
 from arise_jax.io.cells.vocabulary import are, letters
+from arise_jax.io.makers.headers import table_with
 from arise_jax.io.settings import ReadSettings
 from arise_jax.io.tables.layout import Table
 from arise_jax.io.tables.matrix import Flag
@@ -33,6 +34,7 @@ _RANK_OF = {
 }
 _KRAKEN_CODE = re.compile(r"[URDKPCOFGS]\d*|-")
 _KRAKEN_MINIMIZERS = ("minimizers", "distinct_minimizers")
+_MOST_KRAKEN_COLUMNS = 10
 _UNASSIGNED = re.compile(r"unknown|unclassified", re.IGNORECASE)
 _STRATUM = re.compile(r".+\|(g__.+|s__.+|unclassified)")
 # Fewer parents are the taxa of reads that could be classified no further, and these count nothing again.
@@ -66,9 +68,9 @@ def biobakery(table: Table, _: ReadSettings) -> None:
 def combined(table: Table, settings: ReadSettings) -> None:
     """The tables that join Bracken's outputs or Kraken's reports, with two columns for each sample."""
     if table.has("name", "taxonomy_id", "taxonomy_lvl"):
-        format, endings = BRACKEN, ["_num", "_frac"]
+        format, endings = BRACKEN, ["num", "frac"]
     elif table.has("name", "taxid", "lvl_type"):
-        format, endings = KRAKEN, ["_all", "_lvl"]
+        format, endings = KRAKEN, ["all", "lvl"]
     else:
         return
     table.format, table.samples_in, table.feature_ids = format, "columns", ("name",)
@@ -76,21 +78,25 @@ def combined(table: Table, settings: ReadSettings) -> None:
     # The user's choice is made by the general rules, among all the samples' columns.
     is_chosen = settings.measure or settings.columns
     endings = endings if is_chosen else endings[:1]
-    measured = np.array([name.endswith(tuple(endings)) and name[:-4] != "tot" for name in table.names], bool)
+    measured = are(re.compile(rf"(?!(tot|taxonomy).(all|lvl)$).+[_ .]({'|'.join(endings)})", re.I), table.names)
     if measured.any():
         table.measured = measured
     if measured.any() and not is_chosen:
-        table.notes.append(f"Read the columns that end in {endings[0]!r}. {option('measure')} chooses the others.")
+        table.notes.append(f"Read the columns that end in '_{endings[0]}'. {option('measure')} chooses the others.")
     kept, note = of_one_rank(table.cells_of("name"), table.cells_of(*RANK_COLUMNS), settings)
     table.body, table.notes = table.body.part(rows=kept), [*table.notes, *note]
 
 
 def kraken_report(page: Grid, _: Path) -> Table | None:
     """One sample's report from Kraken, or from Bracken in Kraken's style. It has no header."""
-    if len(page.columns) not in (6, 8):
+    if len(page.columns) > _MOST_KRAKEN_COLUMNS:
         return None
+    page = page.part(rows=page.filled >= 5)
+    page = page.part(columns=~page.empty_columns())
     top = page.top(20)
-    if not are(_KRAKEN_CODE, top.column(-3)).all() or not top.kinds()[0][:, [0, 1, 2, -2]].all():
+    if len(page.columns) not in (6, 8) or not are(_KRAKEN_CODE, top.column(-3)).all():
+        return None
+    if top.text_columns()[[0, 1, 2, -2]].any():
         return None
     minimizers = _KRAKEN_MINIMIZERS if len(page.columns) == 8 else ()
     names = ["percent", "clade_reads", "direct_reads", *minimizers, "taxonomy_lvl", "taxonomy_id", "name"]
@@ -99,20 +105,20 @@ def kraken_report(page: Grid, _: Path) -> Table | None:
 
 def bracken_output(page: Grid, _: Path) -> Table | None:
     """One sample's estimates from Bracken, which are all of one rank."""
-    if len(page.columns) > 20 or not {"name", "taxonomy_id", "new_est_reads"} <= set(page.row(0)):
-        return None
-    table = Table(page.row(0), page.part(rows=slice(1, None)), BRACKEN, feature_key="taxonomy_id")
-    table.feature_ids, table.measures = ("name",), ("new_est_reads",)
+    table = table_with(page, "name", "taxonomy_id", "new_est_reads")
+    if table is not None:
+        table.format, table.measures = BRACKEN, ("new_est_reads",)
+        table.feature_ids, table.feature_key = ("name",), "taxonomy_id"
     return table
 
 
 def metaphlan_profile(page: Grid, _: Path) -> Table | None:
     """One sample's profile. Its header is the last of the comments, and a row may lack its last cell."""
-    for row, cells in enumerate(page.top(10).text().tolist() if len(page.columns) <= 20 else []):
-        if letters(cells[0]) == "cladename" and "relative_abundance" in cells:
-            body = page.part(rows=slice(row + 1, None))
-            return Table(cells, body, METAPHLAN, measures=("relative_abundance",), may_be_ragged=True)
-    return None
+    table = table_with(page, "clade_name", "relative_abundance")
+    if table is not None:
+        table.format, table.measures, table.may_be_ragged = METAPHLAN, ("relative_abundance",), True
+        table.feature_ids = ("clade_name",)
+    return table
 
 
 def of_one_rank(names: Sequence[str], codes: Sequence[str], settings: ReadSettings) -> tuple[np.ndarray, list[str]]:
@@ -148,7 +154,7 @@ def _other_ranks(names: list[str], is_lineage: np.ndarray, asked: str | None) ->
     is_qiime_style = any(";" in name for name in names)
     is_nested = any(has_parent)
     if is_nested and is_qiime_style:
-        is_nested = np.mean(has_parent) >= _LEAST_WITH_PARENT and len(listed) == len(lineages)
+        is_nested = sum(has_parent) >= _LEAST_WITH_PARENT * len(has_parent) and len(listed) == len(lineages)
     if asked is None and not is_nested:
         return []
     ranks = np.full(len(names), "", object)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from arise_jax.io.cells.grid import Grid
+from arise_jax.io.makers.headers import table_with
 from arise_jax.io.settings import Sheet
 from arise_jax.io.tables.layout import Table, find_table, table_at
 from arise_jax.support.messages import InputError, option
@@ -37,16 +38,13 @@ def cbioportal(page: Grid, _: Path) -> Table | None:
 
 def gdc_counts(page: Grid, _: Path) -> Table | None:
     """One sample's file from the GDC: STAR's counts of genes, or the counts of miRNAs or of their isoforms."""
-    for row, cells in enumerate(page.top(3).text().tolist() if len(page.columns) <= 20 else []):
-        if {"gene_id", "unstranded", "stranded_first"} <= set(cells) or {"miRNA_ID", "read_count"} <= set(cells):
-            table = table_at(page, row)
-            # STAR's rows of unassigned reads have no TPM. The GDC takes all libraries as unstranded.
-            table.measures, table.may_be_ragged = ("unstranded", "read_count"), True
-            table.feature_ids = ("gene_id", "isoform_coords", "miRNA_ID")
-            table.format = GDC_ISOFORMS if table.has("isoform_coords") else "GDC file"
-            table.feature_key = table.names[table.find(*table.feature_ids) or 0]
-            return table
-    return None
+    table = table_with(page, "gene_id", "unstranded", "stranded_first") or table_with(page, "miRNA_ID", "read_count")
+    if table is not None:
+        table.format = GDC_ISOFORMS if table.has("isoform_coords") else "GDC file"
+        table.feature_ids = ("gene_id", "isoform_coords", "miRNA_ID")
+        # The GDC takes all libraries as unstranded. STAR's rows of unassigned reads end before the TPM.
+        table.measures, table.may_be_ragged = ("unstranded", "read_count"), True
+    return table
 
 
 class _Field(NamedTuple):

@@ -1,5 +1,6 @@
 """A file's cells as a rectangle, before anything is known of their meaning."""
 
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -174,11 +175,10 @@ class Grid:
         blank_codes(values, missing, mark)
         values[rows[is_read_as_limit], columns[is_read_as_limit]] = limits[codes[is_read_as_limit]]
 
-        found = are_words[codes]
-        words = {"row": rows[found], "column": columns[found], "text": np.array(texts, object)[codes[found]]}
+        found, written = are_words[codes], np.array(texts, object)
+        words = {"row": rows[found], "column": columns[found], "text": written[codes[found]]}
         warnings = doubts_of_thousands(texts, codes, (rows, columns)) if mark == "." and decimal is None else []
-        n_cells = np.bincount(codes, minlength=len(texts))[names_limit].tolist()
-        warnings += findings_on_limits(list(compress(texts, names_limit)), n_cells, values, missing)
+        warnings += findings_on_limits(Counter(written[codes[names_limit[codes]]]), values, missing)
         return Numbers(values, pd.DataFrame(words), warnings)
 
     def _blocks(self) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """Cells that say that a value lies beyond a limit of the assay. Such a value is low or high, and not missing."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ _AMOUNT = r"(?P<number>[-+−]?[.,]?\d([\d.,'’\s]*\d)?(e[-+]?\d+)?)"
 _UNIT = r"(\s*(%|[a-zµμ]+/[a-zµμ]+|[munpfµμ]m|[↓↑]))?"
 _IN_BRACKETS = r"(\s*\([^()]*\))?"
 # Bio-Plex puts a star before a value that it has extrapolated beyond its standards.
-WITH_NUMBER = rf"({_LESS}|{_MORE}|\*)\s*{_AMOUNT}{_UNIT}"
+_WITH_NUMBER = rf"({_LESS}|{_MORE}|\*)\s*{_AMOUNT}{_UNIT}"
 
 
 class Beyond(Enum):
@@ -39,7 +39,7 @@ class Beyond(Enum):
 
 
 PATTERNS = {
-    Beyond.NUMBER: WITH_NUMBER,
+    Beyond.NUMBER: _WITH_NUMBER,
     Beyond.BELOW: rf"(({_LESS})\s*|below[ _]){_NAME}{_IN_BRACKETS}|oor\s*<|<\s*oor|bl?l[dq]|bl?lo[dq]|b[dq]l",
     Beyond.ABOVE: rf"(({_MORE})\s*|above[ _]){_NAME}{_IN_BRACKETS}|oor\s*>|>\s*oor|alq|aloq|aql",
     Beyond.NO_CT: r"undetermined|undet\.?|no[ _]?(c[tqp]|amp(lification)?)",
@@ -51,7 +51,7 @@ _ANY = re.compile("|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in PA
 _STAND_INS = {
     kind: float(marked(CYCLES if kind is Beyond.NO_CT else max(0, side), side)) for kind, side in SIDES.items()
 }
-_USUAL_CT, _HIGHEST_CT = (10, 45), 60
+_USUAL_CT, HIGHEST_CT = (10, 45), 60
 _CELLS_STUDIED, _FEWEST_TO_STOP = 10_000, 20
 
 
@@ -76,21 +76,18 @@ def limit_in(text: str) -> Limit | None:
     return found and Limit(Beyond[str(found.lastgroup)], found["number"] or "")
 
 
-def findings_on_limits(
-    texts: Sequence[str], counts: Sequence[int], values: np.ndarray, missing: Collection[str] = ()
-) -> list[Finding]:
-    """`texts` are the distinct cells that name a limit, and `counts` their numbers among all these `values`."""
+def findings_on_limits(n_cells: Mapping[str, int], values: np.ndarray, missing: Collection[str] = ()) -> list[Finding]:
+    """`n_cells` counts each text that names a limit among the cells of these `values`."""
     by_kind: dict[Beyond, list[str]] = {}
-    for text in texts:
+    for text in n_cells:
         if text not in missing and (limit := limit_in(text)):
             by_kind.setdefault(limit.kind, []).append(text)
-    n_cells = dict(zip(texts, counts, strict=True))
 
     def cells(spellings: list[str]) -> str:
-        return f"{counted(int(sum(n_cells[text] for text in spellings)), 'cell')} ({some(spellings, 4)})"
+        return f"{counted(sum(n_cells[text] for text in spellings), 'cell')} ({some(spellings, 4)})"
 
     findings = []
-    if blanked := [text for text in texts if text in missing]:
+    if blanked := [text for text in n_cells if text in missing]:
         found = (
             f"{option('missing')} blanks {cells(blanked)} that lie beyond a limit of the assay. They then count as "
             "typical values, and a marker that is undetected in one class is lost."
@@ -129,7 +126,7 @@ def _doubts_of_side(by_kind: dict[Beyond, list[str]], values: np.ndarray) -> lis
             f"to {known.max():.3g}, as Ct values do not."
         )
         ways = "If a higher number means more here, as for relative quantities, write <LOD in those cells."
-        are_amounts = np.mean(known > _HIGHEST_CT) > 0.1
+        are_amounts = np.mean(known > HIGHEST_CT) > 0.1
         return [Finding(Code.LIMIT_SIDE, Action.STOPPED if are_amounts else Action.DOUBTED, found, ways)]
     if Beyond.UNDETECTED in by_kind and are_like_ct(known):
         found = f"{some(by_kind[Beyond.UNDETECTED])} is low among amounts, but these numbers could be Ct values."

@@ -112,7 +112,7 @@ def described_by_numbers(texts: Sequence[str], mark: str) -> tuple[np.ndarray, n
         if limit is not None and number is not None and limit.kind not in unclear:
             values[row], are_words[row] = number, False
             read[texts[row]] += 1
-    return in_order(values[:, None])[:, 0], are_words, findings_on_limits(list(read), list(read.values()), values)
+    return in_order(values[:, None])[:, 0], are_words, findings_on_limits(read, values)
 
 
 def decimal_mark(texts: Iterable[str], delimiter: str, given: str | None) -> str:

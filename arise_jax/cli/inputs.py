@@ -15,6 +15,8 @@ from arise_jax.cli.console import note
 from arise_jax.cli.options import AssayOptions, FileOptions, ModelOptions, OutcomeOptions, PanelOptions, Texts
 from arise_jax.data.outcomes import OUTCOMES
 from arise_jax.data.outcomes.base import Outcome
+from arise_jax.data.preparation.terms import Term
+from arise_jax.io.cells.numbers import beyond_limit
 from arise_jax.io.models.storage import load_model
 from arise_jax.io.reading import SampleData, read_data, with_blocks
 from arise_jax.io.samples.outcomes import is_cls
@@ -116,7 +118,18 @@ def read_new_samples(
         note(f"The samples are standardised on their {counted(int(controls.sum()), 'control')}.")
     elif model.sites is not None and use.standardise:
         note("The samples of each site are standardised together. That assumes a mix of outcomes like the study's.")
-    return model, data, NewSamples(data.X, data.batch, data.covariates, data.clinical, data.sites, controls)
+    covariates = _with_limits_read(data.covariates, model.scaling.adjustment.terms, files.decimal)
+    clinical = _with_limits_read(data.clinical, model.predictor.clinical_terms, files.decimal)
+    return model, data, NewSamples(data.X, data.batch, covariates, clinical, data.sites, controls)
+
+
+def _with_limits_read(table: pd.DataFrame | None, terms: Sequence[Term], decimal: str | None) -> pd.DataFrame | None:
+    """A column with nothing but cells such as <5 is read as categories. The model knows whether it holds numbers."""
+    for term in terms:
+        if table is not None and term.levels is None and term.name in table:
+            limits = [beyond_limit(str(cell), decimal or ".") for cell in table[term.name]]
+            table = table if None in limits else table.assign(**{term.name: limits})
+    return table
 
 
 def read_known_samples(

@@ -12,6 +12,7 @@ import pandas as pd
 
 from arise_jax.data.absent import with_absent_as_zero
 from arise_jax.data.audit.technical import is_qc_label
+from arise_jax.data.beyond import in_order
 from arise_jax.data.identity import Identity, identities_of, with_identities
 from arise_jax.io.cells.numbers import is_number
 from arise_jax.io.makers.microbiome import PROFILES
@@ -241,7 +242,7 @@ def frame_of(matrix: SampleMatrix, path: Path, settings: ReadSettings) -> pd.Dat
     values = matrix.values()
     if settings.zeros_missing:
         values[values == 0] = np.nan
-    X = named_frame(matrix, values, settings.features)
+    X = named_frame(matrix, in_order(values), settings.features)
     X, mended = with_absent_as_zero(
         X, settings.features, settings.accept, matrix.format in PROFILES, matrix.other_names
     )

@@ -1,11 +1,14 @@
 """A taxon that new samples lack is 0, but a table with other names is never turned into zeros."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from arise_jax import read_data
+from arise_jax import load_model, read_data
 from arise_jax.data.absent import offer_of_zeros, with_absent_as_zero
+from arise_jax.support.findings import FindingWarning
 from arise_jax.support.messages import InputError
 
 ASKED = ["absent-as-zero"]
@@ -71,3 +74,16 @@ def test_a_folder_of_plain_files_can_be_told_so(saved, with_sheet, tmp_path):
     saved("Otu1¦2\nOtu2¦3\n", "S2.txt")
     assert "accept='absent-as-zero'" in with_sheet(tmp_path).findings[0].message
     np.testing.assert_array_equal(with_sheet(tmp_path, accept=ASKED).X, [[5, 2, 0], [2, 0, 3]])
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_models_advice_gives_the_predictions_of_the_whole_table():
+    model = load_model(Path(__file__).parents[1] / "released/models/format_2_continuous_clr")
+    names = model.required_features
+    whole = pd.DataFrame(np.random.default_rng(0).poisson(30, (4, len(names))), columns=names).assign(**{names[-1]: 0})
+    with pytest.raises(InputError, match="accept='absent-as-zero'"):
+        model.predict(whole.iloc[:, :-1])
+    with pytest.warns(FindingWarning, match="They count as 0"):
+        predicted = model.predict(whole.iloc[:, :-1], accept=[*ASKED, "off-scale"])
+    assert predicted["predicted"].notna().all()
+    pd.testing.assert_frame_equal(predicted, model.predict(whole, accept="off-scale"))

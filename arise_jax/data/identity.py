@@ -189,7 +189,8 @@ class _Columns:
         for position, (column, (name, ids)) in enumerate(zip(columns, self.identities, strict=True)):
             self.by_column[column].append(position)
             self.by_name[unversioned(name)].append(position)
-            for spelling in [column, *(with_id(name, one) for one in ids)]:
+            # This table may be named by the IDs, and have the model's names beside them.
+            for spelling in [column, *(with_id(name, one) for one in ids), *(with_id(one, name) for one in ids)]:
                 self.by_spelling[unversioned(spelling)].setdefault(position, spelling)
         in_order = zip(numbered([name for name, _ in identities.values()]), identities, strict=True)
         self.by_number = {

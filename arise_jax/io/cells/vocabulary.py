@@ -70,9 +70,12 @@ ANNOTATION = _any_of(
     r"((row|average|calc\.?).)?(m/?z|rt|retention.(time|index))(.?[(\[].*|med|min|max)?",
     r"mass|mass.to.charge|(molecular|mol\.).weight.*|mw.*kda.?|charge|npeaks|row.id",
     r"(adj\.?)?.?[pq].?val(ue)?|padj|fdr|log2?.?(fc|fold.?change)|base.?mean|score",
+    r"lfcse|stat|aveexpr|logcpm",
     r"combined .*|# .*",
     SUMMARY.pattern,
 )
+# Beside a column logFC, these are limma's and edgeR's test statistics.
+TEST_STATISTIC = re.compile(r"t|B|F|LR")
 
 
 def are(pattern: re.Pattern[str], names: Iterable[str]) -> np.ndarray:

@@ -7,7 +7,6 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from arise_jax.data.identity import numbered
 from arise_jax.io.cells import vocabulary
 from arise_jax.io.cells.grid import block
 from arise_jax.io.cells.numbers import is_number
@@ -17,7 +16,7 @@ from arise_jax.io.tables.layout import Table
 from arise_jax.io.tables.matrix import Flag, SampleMatrix, left_out
 from arise_jax.io.tables.naming import distinct_names
 from arise_jax.io.tables.summaries import notes_on_summaries, spread_over, summary_features, summary_samples, unclaimed
-from arise_jax.support.findings import Action, Code, Finding, Note
+from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.messages import InputError, counted, option, some
 
 UNNAMED = "unnamed"
@@ -185,10 +184,6 @@ def could_identify(name: str, cells: Sequence[str]) -> bool:
     return _names_ids(name) and not name.startswith("#") and numbers.min() > max(len(cells), _ROWS_STUDIED)
 
 
-def with_repeats_numbered(names: list[str], _: list[Note]) -> list[str]:
-    return numbered(names)
-
-
 def chosen_features(matrix: SampleMatrix, settings: ReadSettings) -> SampleMatrix:
     """The matrix without what the user leaves out, and without what is no feature."""
     matrix.notes += settings.sheet.notes if settings.sheet else ()
@@ -328,6 +323,7 @@ def _is_as_named(name: str, values: np.ndarray) -> bool:
 def counts_up(values: np.ndarray) -> np.ndarray:
     if len(values) < _FEWEST_TO_COUNT:
         return np.zeros(values.shape[1], bool)
-    found = values[1] - values[0] == 1
-    found[found] = (np.diff(values[:, found], axis=0) == 1).all(axis=0)
+    with np.errstate(invalid="ignore"):  # a value may be infinite
+        found = values[1] - values[0] == 1
+        found[found] = (np.diff(values[:, found], axis=0) == 1).all(axis=0)
     return found

@@ -1,5 +1,6 @@
 """Where a table's samples are: whether in its rows or columns, which column names them, and which rows are none."""
 
+from collections import Counter
 from itertools import compress
 
 import numpy as np
@@ -54,8 +55,7 @@ def orientation(table: Table, ids: int | None, settings: ReadSettings) -> str:
     elif settings.label_pattern:
         search = compile_pattern(settings.label_pattern).search
         named = np.flatnonzero(vocabulary.are(vocabulary.SAMPLE, table.names)).tolist() if ids is None else []
-        if ids is None and len(set(side)) == 1:
-            named.append(1)  # mothur's first column is alike for all
+        named += _first_text_column(table) if ids is None else []
         sides = [side, *map(table.body.column, named)]
         rows = max(np.mean([bool(search(name)) for name in names]) for names in sides)
         columns = np.mean([bool(search(name)) for name in header])
@@ -76,6 +76,15 @@ def orientation(table: Table, ids: int | None, settings: ReadSettings) -> str:
             f"Check the IDs or the pattern, or say which with {option('samples_in')}."
         )
     return "rows" if rows >= columns else "columns"
+
+
+def _first_text_column(table: Table) -> list[int]:
+    """Bookkeeping may come before the samples' IDs, as mothur's label and Nightingale's tags do."""
+    if _are_distinct(table, 0):
+        return []
+    text = np.flatnonzero(table.body.top(_ROWS_STUDIED).text_columns())[:_ID_COLUMNS_TRIED].tolist()
+    distinct = [column for column in text if _are_distinct(table, column)][:1]
+    return [column for column in distinct if not vocabulary.FEATURE.fullmatch(table.names[column])]
 
 
 def _is_a_row(table: Table, name: str) -> bool:
@@ -142,21 +151,23 @@ def likely_ids(table: Table, settings: ReadSettings) -> int | None:
 
 def _are_distinct(table: Table, column: int) -> bool:
     """Whether no two cells of the column are alike. Extra header rows may leave a few of them blank."""
-    filled = list(filter(None, table.body.column(column)))
-    return len(set(filled)) == len(filled) > len(table.body) / 2
+    counts = Counter(filter(None, table.body.column(column)))
+    # Each group may have a row that is called Mean.
+    repeats = (cell for cell, count in counts.items() if count > 1)
+    return len(counts) > len(table.body) / 2 and all(map(names_a_summary, repeats))
 
 
 def leave_out_other_rows(table: Table, settings: ReadSettings, ids: int | None) -> list[str]:
     """Leave out the rows of units, limits of detection, summaries and other measures. Return the summaries' names."""
     table.leave_out_rows(_rows_of_words(table, settings), "with words but no numbers")
-    summaries = _leave_out_summaries(table, settings, ids, only_proven=True) if settings.measure is None else []
+    summaries = _leave_out_summaries(table, settings, ids, may_be_measures=True) if settings.measure is None else []
     _leave_out_unlabelled(table, settings, ids)
     # A table that was turned over has the measures of a sample as rows.
     names = table.body.column(ids) if ids is not None and table.measured is None else []
     measures = find_measures(names)
     if names and (settings.measure or (measures is not None and len(measures.affixes) > 1)):
         table.keep_rows(one_measure(names, settings, (), table.notes))
-    return summaries + _leave_out_summaries(table, settings, ids, only_proven=False)
+    return summaries + _leave_out_summaries(table, settings, ids, may_be_measures=False)
 
 
 def leave_out_other_rows_of_sheet(table: Table, settings: ReadSettings) -> list[Note]:
@@ -171,12 +182,12 @@ def leave_out_other_rows_of_sheet(table: Table, settings: ReadSettings) -> list[
     if (not first_id or vocabulary.ABOUT_FEATURES.fullmatch(first_id)) and numbers.any() and not numbers[0].any():
         is_units = words[0, numbers[1:].mean(axis=0) > 0.5].any()
         table.leave_out_rows((np.arange(len(table.body)) == 0) & is_units, "a row of units")
-    _leave_out_summaries(table, settings, ids, only_proven=False)
+    _leave_out_summaries(table, settings, ids, may_be_measures=False)
     _leave_out_unlabelled(table, settings, ids)
     return [f"Sample sheet: {note}" for note in table.notes[first_note:]]
 
 
-def _leave_out_summaries(table: Table, settings: ReadSettings, ids: int | None, *, only_proven: bool) -> list[str]:
+def _leave_out_summaries(table: Table, settings: ReadSettings, ids: int | None, *, may_be_measures: bool) -> list[str]:
     names = table.body.column(ids or 0)
     # The word Mean may stand in another column than the samples' IDs.
     nameless = [row for row, name in enumerate(names) if not name]
@@ -185,7 +196,7 @@ def _leave_out_summaries(table: Table, settings: ReadSettings, ids: int | None, 
     labels = _outcome_cells(table, settings)
     body = table.body.part(columns=np.arange(len(table.names)) != (ids or 0))
     found = summary_samples(
-        names, lambda: some_numbers(body, "rows", settings.decimal), labels, only_proven=only_proven
+        names, lambda: some_numbers(body, "rows", settings.decimal), labels, may_be_measures=may_be_measures
     )
     found = unclaimed(found, names, settings)
     table.notes += notes_on_summaries(names, found, "row")

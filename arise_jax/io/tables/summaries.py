@@ -18,11 +18,14 @@ from arise_jax.io.cells.vocabulary import are
 from arise_jax.io.samples.joining import best_match
 from arise_jax.io.settings import ReadSettings, matching
 from arise_jax.io.tables.matrix import left_out
+from arise_jax.io.tables.measures import find_measures
 from arise_jax.support.messages import InputError, option
 
 _VALUES_STUDIED, _MOST_GROUPS, _MOST_OF_A_KIND, _MOST_SKIPPED = 300, 16, 100, 8
 # The rest may be columns such as a batch's number, which nobody sums.
-_SHARE_THAT_FITS, _FEWEST_CELLS = 0.75, 3
+_SHARE_THAT_FITS, _FEWEST_CELLS, _FEWEST_FEATURES = 0.75, 3, 3
+# In units of the sample that lies farthest from the others.
+_ODD, _FAR_APART = 1.5, 3
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z])")
 _FILLERS = frozenset(
     {"of", "all", "per", "the", "vs", "versus", "over", "grand", "overall", "row", "col", "column", "adj", "adjusted"}
@@ -129,25 +132,29 @@ def summary_samples(
     read: Callable[[], np.ndarray],
     labels: Sequence[str] | None = None,
     *,
-    only_proven: bool = False,
+    may_be_measures: bool = False,
 ) -> np.ndarray:
     """Which of the would-be samples summarise the others. `read` gives their values, and is called only if needed.
 
-    One is proven so if it holds the statistic that it names, of all samples or of a group. Its name is believed without
-    that only if nothing else in it, and no label, speaks for a sample; or if its values are unlike any sample's.
+    One is proven so if it holds the statistic that it names, of all samples or of a group. Without that, it takes two
+    signs. While the names `may_be_measures`, such as each sample's ratio beside its intensity, fewer signs count.
     """
     spaced = list(map(_spaced, names))
-    kinds = _suspects(spaced)
+    by_name = _suspects(spaced)
+    kinds = by_name if labels is None else by_name | _suspects([_spaced(label) or "none" for label in labels])
     is_suspect = kinds.any(axis=0)
     if not is_suspect.any() or (~is_suspect).sum() < 2:
         return np.zeros(len(names), bool)
     values = _finite(read())
-    groups = _groups(spaced, labels, is_suspect)
-    found = _proven(values, kinds, ~is_suspect, groups)
-    if not only_proven:
-        found |= _believed(spaced, labels, values, is_suspect)
+    found = _proven(values, kinds, ~is_suspect, _groups(spaced, labels, is_suspect))
+    is_suspect = found | by_name.any(axis=0)
+    if not may_be_measures or find_measures(list(compress(names, ~is_suspect))) is None:
+        oddness = _oddness(values, ~is_suspect)
+        found = _with_believed(
+            found, spaced, labels, is_suspect, np.minimum(oddness, _ODD) if may_be_measures else oddness
+        )
     # A real sample with a suspect name is a part of the totals too.
-    left = np.flatnonzero(is_suspect & ~found)
+    left = np.flatnonzero(kinds.any(axis=0) & ~found)
     for suspect in left.tolist() if 1 < len(left) <= _MOST_GROUPS else []:
         is_it = np.arange(len(names)) == suspect
         is_sample = ~found & ~is_it
@@ -178,11 +185,14 @@ def summary_features(names: Sequence[str], read: Callable[[], np.ndarray]) -> np
         kinds = np.zeros((len(_KINDS), len(names)), bool)
         kinds[:, suspects] = [[bool(word.search(spaced[one])) for one in suspects] for word in _WORDS]
         is_other = ~kinds.any(axis=0)
+        # Among a few genes, MAX may well equal the highest of the others.
+        kinds[1:] &= is_other.sum() >= _FEWEST_FEATURES
         # The first few columns may be about the samples, as age is.
         groups = [is_other & (np.cumsum(is_other) > n_skipped) for n_skipped in range(_MOST_SKIPPED)]
-        # Summaries come last, so the suspects before them may be among what was summed.
-        groups.append(np.arange(len(names)) <= np.flatnonzero(is_other)[-1])
         found = _proven(values, kinds, is_other, [group for group in groups if group.sum() > is_other.sum() / 2])
+        # Summaries come last, so the suspects before them may be among what was summed.
+        is_before = np.arange(len(names)) <= np.flatnonzero(is_other)[-1]
+        found |= _proven(values, kinds & ~is_before, is_before, [is_before])
         # The table may have been filtered since it was summed.
         for one in compress(suspects, kinds[0, suspects]):
             found[one] |= _exceeds(values[one], values[is_other])
@@ -263,22 +273,27 @@ def _last_digit(values: np.ndarray) -> float:
     return next((10.0**-digits for digits in range(7) if (np.round(known, digits) == known).all()), 0)
 
 
-def _believed(
-    spaced: list[str], labels: Sequence[str] | None, values: np.ndarray, is_suspect: np.ndarray
+def _with_believed(
+    proven: np.ndarray, spaced: list[str], labels: Sequence[str] | None, is_suspect: np.ndarray, oddness: np.ndarray
 ) -> np.ndarray:
-    """The suspects that are summaries although they cannot be recomputed, such as P values or means of more samples."""
+    """Add the summaries that cannot be recomputed, such as P values, or means from before a normalisation."""
     others = [*compress(spaced, ~is_suspect), *map(_spaced, compress(labels or [], ~is_suspect))]
     shared = Counter(word for name in others for word in _words_in(name))
     of_groups = _FILLERS | {word for word, count in shared.items() if count > 1 and not word.isdecimal()}
     classes = set(compress(labels or [], ~is_suspect)) - {""}
-    found = np.zeros(len(spaced), bool)
+    found, in_company = proven.copy(), np.zeros(len(spaced), bool)
     for suspect in np.flatnonzero(is_suspect).tolist():
         name = spaced[suspect]
-        has_label = labels is not None and _is_like(labels[suspect], classes)
-        is_bare = bool(name) and not has_label and _other_words(name) <= of_groups
-        signs = [bool(_SURE_WORD.search(name)), is_bare, _lies_apart(values[suspect], values[~is_suspect])]
-        found[suspect] = sum(signs) >= 2
-    return found
+        if not name or (labels is not None and _is_like(labels[suspect], classes)):
+            continue
+        is_sure, is_bare = bool(_SURE_WORD.search(name)), _other_words(name) <= of_groups
+        has_two_words = len(set(_ANY_WORD.findall(name))) > 1
+        found[suspect] |= is_bare and (is_sure or has_two_words)
+        found[suspect] |= (is_bare or is_sure) and oddness[suspect] >= _FAR_APART
+        # An SD beside a mean is no patient, if it lacks a label or names a group.
+        is_no_patient = is_bare and (labels is not None or bool(_other_words(name)))
+        in_company[suspect] = is_no_patient and oddness[suspect] >= _ODD
+    return found | (in_company & found.any())
 
 
 def _is_like(label: str, others: set[str]) -> bool:
@@ -292,17 +307,17 @@ def _is_like(label: str, others: set[str]) -> bool:
         return False
 
 
-def _lies_apart(own: np.ndarray, samples: np.ndarray) -> bool:
-    """Whether nearly all of the values lie well beyond those of every sample."""
-    lowest, highest = np.fmin.reduce(samples), np.fmax.reduce(samples)
-    is_known = ~np.isnan(own) & (highest > lowest)
-    margin = (highest - lowest) / 2
-    is_beyond = (own < np.fmax(lowest - margin, np.where(lowest > 0, lowest / 4, -np.inf))) | (own > highest + margin)
-    return bool((is_known & is_beyond).sum() >= max(_SHARE_THAT_FITS * is_known.sum(), _FEWEST_CELLS))
+def _oddness(values: np.ndarray, is_sample: np.ndarray) -> np.ndarray:
+    """How far each row lies from the samples' middle in a typical feature, in units of the farthest sample."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        # On this scale, a P value is far from counts and intensities, however widely they vary.
+        scaled = np.arcsinh(values)
+        distances = np.abs(scaled - np.nanmedian(scaled[is_sample], axis=0)) / _sd(scaled[is_sample])
+        typical = np.nanmedian(np.where(np.isfinite(distances), distances, np.nan), axis=1)
+        oddness = typical / np.fmax(np.nanmax(typical[is_sample]), 1)
+    return np.where(np.isfinite(distances).sum(axis=1) >= _FEWEST_CELLS, oddness, 0)
 
 
 def _exceeds(own: np.ndarray, others: np.ndarray) -> bool:
-    """Whether the values could be totals: at least those of nine in ten features, in nearly all samples."""
-    is_known = ~np.isnan(own)
-    shares = (others[:, is_known] > own[is_known]).mean(axis=0)
-    return bool((shares <= max(0.1, 1 / (len(others) + 1))).sum() >= 0.9 * is_known.sum())
+    """Whether the values could be totals: in every sample, they are at least those of all but a few features."""
+    return bool(((others > own).mean(axis=0) <= 0.01).all())

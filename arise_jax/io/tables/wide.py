@@ -136,6 +136,7 @@ def _roles_at_first_sight(table: Table, settings: ReadSettings) -> np.ndarray:
         (Role.VALUES, is_claimed & (settings.sheet is not None)),
         (Role.DESCRIPTION, is_text | is_flag),
         (Role.DESCRIPTION, vocabulary.are(vocabulary.ANNOTATION, table.names)),
+        (Role.DESCRIPTION, vocabulary.are(vocabulary.TEST_STATISTIC, table.names) & table.has("logFC")),
         (Role.DESCRIPTION, vocabulary.are(vocabulary.FEATURE, table.names)),
         # The first column usually names the features, even by numbers.
         (Role.VALUES, is_first & is_claimed),
@@ -156,21 +157,23 @@ def _sample_columns(table: Table, settings: ReadSettings, could_be_sample: np.nd
     is_sample = roles == Role.VALUES
     # Means and SDs of groups would pass for several measures; but a measure may itself be a mean or a ratio.
     if settings.measure is None:
-        is_sample[is_sample] = ~_summary_columns(table, settings, is_sample, only_proven=True)
+        is_sample[is_sample] = ~_summary_columns(table, settings, is_sample, may_be_measures=True)
     is_sample[is_sample] = one_measure(list(compress(table.names, is_sample)), settings, table.measures, table.notes)
-    is_sample[is_sample] = ~_summary_columns(table, settings, is_sample, only_proven=False)
+    is_sample[is_sample] = ~_summary_columns(table, settings, is_sample, may_be_measures=False)
     if not is_sample.any():
         raise InputError(f"No column holds a sample's numbers. There are {some(table.names, 8)}.")
     return is_sample
 
 
-def _summary_columns(table: Table, settings: ReadSettings, is_sample: np.ndarray, *, only_proven: bool) -> np.ndarray:
+def _summary_columns(
+    table: Table, settings: ReadSettings, is_sample: np.ndarray, *, may_be_measures: bool
+) -> np.ndarray:
     names, body = list(compress(table.names, is_sample)), table.body.part(columns=is_sample)
     found = summary_samples(
         names,
         lambda: some_numbers(body, "columns", settings.decimal),
         _row_of_outcomes(table, settings, is_sample),
-        only_proven=only_proven,
+        may_be_measures=may_be_measures,
     )
     found = unclaimed(found, names, settings)
     table.notes += notes_on_summaries(names, found, "column")
@@ -209,8 +212,8 @@ def _text_columns(table: Table) -> np.ndarray:
     n_words, n_filled = words.sum(axis=0), (numbers | words).sum(axis=0)
     is_text = n_words > 0.9 * n_filled
     if table.measured is None:
-        # A column may be empty at the top, as MaxQuant's flags are.
-        unseen = (n_filled == 0) & ~table.body.empty_columns()
+        # A column may be empty at the top, as MaxQuant's flags are, or have only its sample's class there.
+        unseen = (n_filled <= 1) & ~table.body.empty_columns()
         is_text[unseen] = table.body.part(columns=unseen).text_columns(table.missing)
     return is_text
 

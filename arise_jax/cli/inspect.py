@@ -77,7 +77,7 @@ def _described(source: "LabelSource") -> str:
 
 def _commands(found: "Inspection", given: dict[str, Any]) -> Iterator[str]:
     """The commands to run next, with the user's own options, and those that the file turned out to need."""
-    from arise_jax.data.audit.technical import is_qc_label
+    from arise_jax.data.audit.quality import is_qc_label
 
     settings = {name: value for name, value in given.items() if value and name != "matrix"}
     settings |= found.settings

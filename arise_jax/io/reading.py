@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.absent import with_absent_as_zero
-from arise_jax.data.audit.technical import is_qc_label
+from arise_jax.data.audit.quality import is_qc_label
 from arise_jax.data.beyond import in_order
 from arise_jax.data.identity import Identity, identities_of, with_identities
 from arise_jax.io.cells.numbers import is_number

@@ -134,8 +134,8 @@ def test_the_help_offers_the_tables_selectors_and_learners():
         ("inspect", set()),
         ("select", set()),
         ("study", set()),
-        ("predict", {"keep", "zeros_missing"}),
-        ("validate", {"keep", "zeros_missing"}),
+        ("predict", {"keep", "zeros_missing", "qc_samples"}),
+        ("validate", {"keep", "zeros_missing", "qc_samples"}),
     ],
 )
 def test_each_command_has_the_reading_options_of_the_library(command, lacks):

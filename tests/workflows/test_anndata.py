@@ -19,23 +19,26 @@ def data():
     obs = pd.DataFrame(
         {"kind": pd.Categorical(np.array(list("abc"))[y], list("abcd"))}, [f"s{row}" for row in range(39)]
     )
-    obs = obs.assign(patient=np.maximum(1, np.arange(39)) + 100 * y, age=np.arange(39.0) % 7, dead=y % 2, days=np.arange(1.0, 40))
+    obs = obs.assign(
+        patient=np.maximum(1, np.arange(39)) + 100 * y, age=np.arange(39.0) % 7, dead=y % 2, days=np.arange(1.0, 40)
+    )
     var = pd.DataFrame(index=[f"g{column}" for column in range(50)])
     return anndata.AnnData(sparse.csr_matrix(X), obs, var, layers={"doubled": 2 * X})
 
 
 def test_a_study_and_its_model_take_it_as_they_take_tables(data):
     X, obs = data.to_df("doubled"), data.obs
-    found = study(data, "kind", layer="doubled", groups="patient", clinical="age")
-    expected = study(X, obs["kind"], groups=obs["patient"], clinical=obs[["age"]])
+    found = study(data, "kind", layer="doubled", groups="patient")
+    expected = study(X, obs["kind"], groups=obs["patient"])
     pd.testing.assert_frame_equal(found.predictions, expected.predictions)
-    table = found.model.predict(data, layer="doubled", clinical=["age"])
-    pd.testing.assert_frame_equal(table, expected.model.predict(X, clinical=obs[["age"]]))
+    table = found.model.predict(data, layer="doubled")
+    pd.testing.assert_frame_equal(table, expected.model.predict(X))
 
 
 def test_sparse_values_survival_and_repeated_names(data):
     pd.testing.assert_frame_equal(Given(data[:9]).values(), data.to_df()[:9], check_column_type=False)
     assert Given(data).outcome(["days", "dead"]).dtypes.tolist() == [float, bool]
+    pd.testing.assert_frame_equal(Given(data).table("age"), data.obs[["age"]])
     assert Given(data).column("kind").cat.categories.tolist() == list("abc")
     data.var["gene_ids"] = data.var_names
     data.var.index = ["A", "A", *data.var_names[2:]]

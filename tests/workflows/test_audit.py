@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from arise_jax import FindingWarning, InputError, PairErrorSelector, load_model, read_data, save_model
 from arise_jax.data.audit.counts import are_counts
-from arise_jax.data.audit.technical import is_qc_label
+from arise_jax.data.audit.quality import is_qc_label
 from arise_jax.workflows.study.assay import AssaySettings
 from arise_jax.workflows.study.audit import OutcomeSettings, SampleColumns, Wishes, audited_cohort
 from tests.data import MARKER_NAMES, one_split, planted

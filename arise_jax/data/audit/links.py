@@ -217,7 +217,8 @@ def uneven_level(values: np.ndarray, cohort: Cohort, block: str) -> Iterator[Fin
             f"(P = {link.p_value:.1g} for the samples' overall level)."
         )
         doubt = "The panel may reflect how much was loaded, diluted or sequenced, and not these features in particular."
-        yield Finding(Code.OVERALL_LEVEL, Action.DOUBTED, found, doubt)
+        way_on = f"A study with {option('normalise', 'pqn')} removes that, and any real change in most features too."
+        yield Finding(Code.OVERALL_LEVEL, Action.DOUBTED, found, f"{doubt} {way_on}")
 
 
 def _within(block: str) -> str:

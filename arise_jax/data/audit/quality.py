@@ -6,12 +6,16 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from arise_jax.data.audit.technical import is_qc_label
-from arise_jax.data.values import mean_of_known
-
 FEWEST_QC = 3
+_CHECK = r"[psi]?qc|quality.?control|pool(ed)?|blank|calibrator|ntc|no.?template.?control"
+_DETAIL = r"sample|injection|study|process|extraction|solvent|method|reagent|kit|water|plasma|serum|urine|control|mix"
+_QC_LABEL = re.compile(rf"(({_DETAIL})[\W_]*)*({_CHECK})s?([\W_]*({_CHECK}|{_DETAIL})s?)*[\W_]*\d*", re.IGNORECASE)
 _NO_MATERIAL = re.compile(r"blank|calibrator|ntc|template|solvent|water", re.IGNORECASE)
 _QC_IN_NAME = re.compile(r"(?<![^\W\d_])([psi]?qc|pool(ed)?(qc)?)(?![^\W\d_])", re.IGNORECASE)
+
+
+def is_qc_label(label: object) -> bool:
+    return isinstance(label, str) and bool(_QC_LABEL.fullmatch(label.strip()))
 
 
 def labelled_qc(labels: Iterable[object]) -> np.ndarray:
@@ -25,13 +29,5 @@ def labelled_qc(labels: Iterable[object]) -> np.ndarray:
 
 def named_qc(names: Sequence[object]) -> np.ndarray:
     """Which samples have a name such as run3_QC_07."""
-    return np.array(
-        [bool(_QC_IN_NAME.search(name)) and not _NO_MATERIAL.search(name) for name in map(str, names)], bool
-    )
-
-
-def coefficients_of_variation(amounts: np.ndarray) -> np.ndarray:
-    """Each column's standard deviation over its mean; NaN if it has too few values, or none but 0."""
-    counts, means = (~np.isnan(amounts)).sum(axis=0), mean_of_known(amounts, axis=0)
-    spreads = np.sqrt(np.nansum((amounts - means) ** 2, axis=0) / np.maximum(1, counts - 1))
-    return np.where(counts >= FEWEST_QC, spreads, np.nan) / np.where(means != 0, np.abs(means), np.nan)
+    texts = map(str, names)
+    return np.array([bool(_QC_IN_NAME.search(text)) and not _NO_MATERIAL.search(text) for text in texts], bool)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from arise_jax.data.audit.counts import are_counts
 from arise_jax.data.audit.patients import PATIENT_COLUMN
+from arise_jax.data.audit.quality import is_qc_label
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.inputs import check_per_sample
 from arise_jax.data.outcomes.base import Outcome
@@ -17,9 +18,6 @@ from arise_jax.data.preparation.learned import faint_ranges
 from arise_jax.support.findings import Action, Audit, Code, Finding
 from arise_jax.support.messages import counted, option, some
 
-_CHECK = r"[psi]?qc|quality.?control|pool(ed)?|blank|calibrator|ntc|no.?template.?control"
-_DETAIL = r"sample|injection|study|process|extraction|solvent|method|reagent|kit|water|plasma|serum|urine|control|mix"
-_QC_LABEL = re.compile(rf"(({_DETAIL})[\W_]*)*({_CHECK})s?([\W_]*({_CHECK}|{_DETAIL})s?)*[\W_]*\d*", re.IGNORECASE)
 # Affymetrix's and the spike-ins, also as R rewrites them; Agilent's; and NanoString's.
 _CONTROL_PROBE = re.compile(
     r"([^:]+:)?(AFFX[-._].*|g?ERCC[-._]\d{5}.*|SIRV\d{3}|GE_BrightCorner|DarkCorner\d?|\([+-]\)(E1A_r60_.*|3xSLv1)"
@@ -32,10 +30,6 @@ _UNKNOWN = ("unknown", "nd", "n.d.")
 _USUAL_SHARE, _USUAL_COUNT = 0.005, 3
 # A code among real values is this many times as frequent as any value near it.
 _SPIKE, _NEARNESS = 10, 0.05
-
-
-def is_qc_label(label: object) -> bool:
-    return isinstance(label, str) and bool(_QC_LABEL.fullmatch(label.strip()))
 
 
 def qc_samples(X: Any, y: Any, asked_for: Collection[object], audit: Audit) -> np.ndarray:

@@ -11,7 +11,7 @@ from pandas.api.types import is_float_dtype
 
 from arise_jax.data.audit.likeness import thirds
 from arise_jax.data.audit.patients import patients_in_columns
-from arise_jax.data.audit.technical import is_qc_label
+from arise_jax.data.audit.quality import is_qc_label
 from arise_jax.io.samples.columns import Gaps, categories, is_unknown, numbers_in, own_name, text_column
 from arise_jax.io.samples.conditions import Condition
 from arise_jax.io.samples.joining import check_distinct, long_table_hint

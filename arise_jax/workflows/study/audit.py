@@ -20,6 +20,7 @@ from arise_jax.data.inputs import (
     nuisance_table,
     term_table,
 )
+from arise_jax.data.preparation.learned import normalised
 from arise_jax.data.preparation.normalising import BY_MEDIAN, Normalising
 from arise_jax.data.preparation.transform import Step, Transform
 from arise_jax.data.splits import Folds, site_splits
@@ -229,7 +230,7 @@ def audited_cohort(
         if step.name == "log-cpm" and assay_settings.transform is None:
             as_given = with_empty_samples_missing(as_given, step.columns, audit)
     values = _transformed(as_given, transform)
-    as_given = replace(as_given, groups=_patients(replace(as_given, X=values), descriptions, audit))
+    as_given = replace(as_given, groups=_patients(_undiluted(replace(as_given, X=values)), descriptions, audit))
     steps = tuple(_for_depth(step, block, as_given, transform, audit) for block, step in _by_block(as_given, transform))
     if any(step.depth for step in steps):
         transform = transform._replace(steps=steps)
@@ -274,6 +275,13 @@ def _without(selector: Any, dropped: np.ndarray, features: pd.Index) -> Any:
 def _transformed(cohort: Cohort, transform: Transform) -> np.ndarray:
     """A matrix that nothing changes is not copied, since it may fill most of the memory."""
     return cohort.X if transform.name == "none" else transform.apply(cohort.X, cohort.samples, cohort.features)
+
+
+def _undiluted(cohort: Cohort) -> Cohort:
+    """Normalised, if the study removes the dilution, so that equally dilute samples do not pass for one patient's."""
+    if not any(one.method in BY_MEDIAN for one in cohort.assay.normalisings):
+        return cohort
+    return replace(cohort, X=normalised(cohort, cohort.all_rows)[0])
 
 
 def _patients(cohort: Cohort, descriptions: pd.DataFrame, audit: Audit) -> np.ndarray | None:

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.assay import Precision
-from arise_jax.data.audit.quality import FEWEST_QC, coefficients_of_variation, labelled_qc
+from arise_jax.data.audit.quality import FEWEST_QC, labelled_qc
 from arise_jax.data.beyond import measured
 from arise_jax.data.inputs import check_matrix, check_per_sample
-from arise_jax.data.values import dense, per_million
+from arise_jax.data.values import dense, mean_of_known, per_million
 from arise_jax.support.messages import InputError, counted, option, some
 
 
@@ -76,7 +76,7 @@ def precision_of(qc: np.ndarray, most: Any, blocks: Iterable[tuple[np.ndarray, s
             values, of_logarithms = 2 ** (values - np.fmax.reduce(values, axis=0)), True
         elif transform in ("log-cpm", "clr"):
             values = per_million(values)  # the depth is no fault of a feature
-        cvs[columns] = coefficients_of_variation(values)
+        cvs[columns] = _coefficients_of_variation(values)
     # Each block may have QC samples of its own.
     precision = Precision(int((~np.isnan(qc)).sum(axis=0).max()), cvs, float(most), of_logarithms)
     if np.isnan(cvs).all():
@@ -90,3 +90,10 @@ def precision_of(qc: np.ndarray, most: Any, blocks: Iterable[tuple[np.ndarray, s
             f"{cvs.min():.2g}. Raise it, or check that the QC samples are all of one material."
         )
     return precision
+
+
+def _coefficients_of_variation(amounts: np.ndarray) -> np.ndarray:
+    """Each column's standard deviation over its mean; NaN if it has too few values, or none but 0."""
+    counts, means = (~np.isnan(amounts)).sum(axis=0), mean_of_known(amounts, axis=0)
+    spreads = np.sqrt(np.nansum((amounts - means) ** 2, axis=0) / np.maximum(1, counts - 1))
+    return np.where(counts >= FEWEST_QC, spreads, np.nan) / np.where(means != 0, np.abs(means), np.nan)

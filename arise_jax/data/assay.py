@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from arise_jax.data.beyond import HIGH, measured, sides_of
+from arise_jax.data.beyond import HIGH, LOW, measured, sides_of
 from arise_jax.data.preparation.normalising import Normaliser, Normalising
 from arise_jax.data.values import per_million
 from arise_jax.kernels.ties import TOLERANCE
@@ -97,8 +97,8 @@ class Assay:
         return not self.normalisings and not has_filter and self.prices is None
 
     def is_common(self, training: np.ndarray) -> np.ndarray:
-        """Which columns are neither 0 nor missing in enough training samples, and did not fail in the QC samples."""
-        shares = self._shares(np.nan_to_num(training) != 0, training)
+        """Which columns were detected in enough training samples, and did not fail in the QC samples."""
+        shares = self._shares((np.nan_to_num(training) != 0) & (sides_of(training) != LOW), training)
         is_common = (shares > 0) & (shares >= (self.min_prevalence or 0) - TOLERANCE)
         return is_common if self.precision is None else is_common & ~self.precision.is_poor
 

@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from arise_jax.data.beyond import StandIns
 from arise_jax.data.outcomes.graded import rounded
 from arise_jax.data.preparation.extremes import Limits
 from arise_jax.data.preparation.learned import PanelNormaliser
@@ -99,8 +100,11 @@ class Recipe(NamedTuple):
     counts: list[str]
     """The features of the panel and the references that go through a transform, and so cannot be negative."""
     zeros_missing: bool
+    takes_ct: bool
     usual: Limits
     """A number such as 999 is a code for a missing value if it gives a value beyond these."""
+    stand_ins: StandIns
+    """The values that a low or a high one counts as, where it lies beyond a limit that is not given."""
     pools: list[Pool]
     references: list[Reference]
     readings: list[Reading]
@@ -125,7 +129,9 @@ class Recipe(NamedTuple):
             features=model.features,
             counts=[name for name in named if step_of[name] != "none"],
             zeros_missing=model.zeros_missing,
+            takes_ct=model.takes_ct,
             usual=model.scaling.usual,
+            stand_ins=model.scaling.beyond_limits,
             pools=plan.pools,
             references=plan.references,
             readings=plan.readings,

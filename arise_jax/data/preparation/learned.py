@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.assay import Assay
+from arise_jax.data.beyond import StandIns, has_stand_ins, in_order, placed
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.preparation.adjustment import (
     Adjustment,
@@ -34,6 +35,8 @@ def for_selection(cohort: Cohort, train: np.ndarray) -> Cohort:
     """The values from which to select on the rows `train`. Other rows stay only so that all sets have one shape."""
     if not cohort.assay.is_plain:
         cohort = _as_assayed(cohort, train)
+    if has_stand_ins(cohort.X):
+        cohort = replace(cohort, X=placed(cohort.X, train))
     return _with_faint_columns_enlarged(cohort, train) if cohort.nuisance.empty else _adjusted(cohort, train)
 
 
@@ -41,7 +44,7 @@ def views_within_sites(values: np.ndarray, sites: np.ndarray) -> np.ndarray:
     """The robust view of each value among those of its site. A gap gets its site's median."""
     views = np.empty(values.shape)
     for site in np.unique(sites):
-        own = values[sites == site]
+        own = in_order(values[sites == site])
         views[sites == site] = robust_views(fill_gaps(own, finite_medians(own)))
     return views
 
@@ -198,6 +201,8 @@ class PanelScaling(_Normalisation):
     adjustment: Annotated[AnyAdjustment, by_kind(NoAdjustment, Adjustment, RankAdjustment, LinearAdjustment)]
     standardising: Standardising | None
     """A scorecard needs none, since it takes the values in their own units, with their gaps."""
+    stand_ins: StandIns | None = None
+    """The normalised values that those beyond a limit count as. An older model has none, and takes `usual`."""
 
     @classmethod
     def learn(
@@ -206,6 +211,8 @@ class PanelScaling(_Normalisation):
         """The scaling, and the input that it makes of the training rows."""
         normalisers = _panel_normalisers(cohort, panel, train)
         values = _Normalisation(normalisers=normalisers).normalised_rows(cohort, panel, train)
+        stand_ins = StandIns.of(values)
+        values = stand_ins.apply(values)
         adjustment: AnyAdjustment = NoAdjustment(terms=[])
         adjusted = values
         if not cohort.nuisance.empty:
@@ -215,8 +222,16 @@ class PanelScaling(_Normalisation):
             usual=Limits.of(values).tightened(values),
             adjustment=adjustment,
             standardising=Standardising.learn(adjusted) if standardises else None,
+            stand_ins=stand_ins,
         )
         return scaling, scaling._scaled(adjusted)
+
+    @property
+    def beyond_limits(self) -> StandIns:
+        return self.stand_ins or StandIns(*self.usual)
+
+    def normalised(self, values: np.ndarray, reference_values: np.ndarray) -> np.ndarray:
+        return self.beyond_limits.apply(super().normalised(values, reference_values))
 
     def apply(self, normalised: np.ndarray, nuisance: pd.DataFrame) -> np.ndarray:
         return self._scaled(self.adjustment.apply(normalised, nuisance))
@@ -234,6 +249,7 @@ class PanelScaling(_Normalisation):
     def check(self, n_features: int, n_classes: int) -> None:
         super().check(n_features, n_classes)
         self.usual.check(n_features)
+        Limits(*self.beyond_limits).check(n_features)
 
 
 def _stand_ins(values: np.ndarray) -> np.ndarray:

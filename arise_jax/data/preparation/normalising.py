@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from arise_jax.data.beyond import marked, measured, sides_of
+from arise_jax.data.beyond import keeping_marks, measured
 from arise_jax.data.values import is_at_floor, mean_of_known, median_of_known, significant
 from arise_jax.support.messages import InputError, option
 from arise_jax.support.schema import Positions, Vector
@@ -48,7 +48,7 @@ class Normalising(NamedTuple):
             return self._profile(training, self.columns[is_common[self.columns]])
         if self.kind == "clr":
             reference = self.columns[is_common[self.columns]]
-            shares = _shares(training[:, reference], training[:, reference])
+            shares = _shares(measured(training[:, reference]), training[:, reference])
             # A zero counts as half the smallest share that was seen.
             least = np.array([shares.min(initial=1, where=shares > 0)])
             return Normaliser(self.kind, reference, significant(least / 2, _FLOOR_DIGITS))
@@ -124,11 +124,11 @@ class Normaliser(NamedTuple):
     def apply(self, values: np.ndarray, reference_values: np.ndarray) -> np.ndarray:
         """A sample without any reference value gets only gaps."""
         if self.kind == "clr":
-            own, all_common = (_shares(one, reference_values) for one in (values, reference_values))
+            own, all_common = (_shares(one, reference_values) for one in (values, measured(reference_values)))
             centre = mean_of_known(np.log2(np.maximum(all_common, self.levels[0])), axis=1)
-            return np.log2(np.maximum(own, self.levels[0])) - centre[:, None]
+            return keeping_marks(np.log2(np.maximum(own, self.levels[0])) - centre[:, None], values)
         excess = self.excess(reference_values)[:, None]
-        return marked(self._without(excess, values), sides_of(values))
+        return keeping_marks(self._without(excess, values), values)
 
     def _without(self, excess: np.ndarray, values: np.ndarray) -> np.ndarray:
         if self.kind == "difference":
@@ -153,5 +153,5 @@ def _logarithms(kind: Kind, values: np.ndarray) -> np.ndarray:
 
 
 def _shares(values: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    totals = np.nansum(whole, axis=1, keepdims=True)
+    totals = np.nansum(measured(whole), axis=1, keepdims=True)
     return values / np.where(totals > 0, totals, np.nan)

@@ -10,6 +10,7 @@ from pandas.api.types import is_numeric_dtype
 from pydantic import Field, FiniteFloat
 from scipy.interpolate import CubicSpline
 
+from arise_jax.data.beyond import StandIns, placed
 from arise_jax.data.preparation.knots import RankKnots
 from arise_jax.data.values import normal_scores
 from arise_jax.support.messages import some
@@ -46,7 +47,7 @@ class Term(NamedTuple):
         if not is_numeric_dtype(column):
             shares = column.value_counts(normalize=True).sort_index()
             return cls(column.name, shares.index.tolist(), shares.tolist())
-        given = column.to_numpy(float)
+        given = placed(column.to_numpy(float)[:, None])[:, 0]
         knots, present = RankKnots.of(given), given[np.isfinite(given)]
         ascending, firsts = np.unique(knots.values, return_index=True)
         scores = knots.scores[firsts]
@@ -73,6 +74,8 @@ class Term(NamedTuple):
         if self.levels is not None:
             return (self.level_of(nuisance)[:, None] == np.arange(len(self.levels))) - np.array(self.centre)
         given = nuisance[self.name].to_numpy(float)
+        if self.ascending is not None:
+            given = StandIns(np.array(self.ascending[:1]), np.array(self.ascending[-1:])).apply(given)
         design, is_known = np.zeros((len(given), len(self.centre))), np.isfinite(given)
         design[is_known] = self._columns(given[is_known]) - self.centre
         return design

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from arise_jax.data.beyond import keeping_marks, measured
 from arise_jax.data.preparation.extremes import name_cells
 from arise_jax.support.messages import InputError, some
 from arise_jax.support.schema import Positions, Positive
@@ -59,8 +60,9 @@ class Transform(NamedTuple):
         for name, columns, depth in self.steps_for(values.shape[1]):
             if name != "none":
                 names = np.asarray(features, object)[columns]
-                own = values[:, columns] if depth is None else _rarefied(values[:, columns], depth)
-                values[:, columns] = _transformed(name, own, samples, names)
+                given = values[:, columns]
+                own = given if depth is None else _rarefied(given, depth)
+                values[:, columns] = keeping_marks(_transformed(name, own, samples, names), given)
         return values
 
     def check(self, n_features: int) -> None:
@@ -78,7 +80,7 @@ def _rarefied(counts: np.ndarray, depth: float) -> np.ndarray:
     """Keep each read with the chance that leaves `depth` of them. A shallower sample stays as it is."""
     rarefied = counts.copy()
     for own in rarefied:
-        is_counted = own > 0
+        is_counted = measured(own) > 0
         reads = np.ceil(own[is_counted] - 0.5).astype(np.int64)
         if reads.sum() > depth:
             # Seeded by the sample's own counts, so that its values depend on no other sample.
@@ -98,8 +100,8 @@ def _transformed(step: str, values: np.ndarray, samples: Sequence[object], featu
         return values
     if step == "log":
         return np.log2(values + 1)
-    totals = np.nansum(values, axis=1, keepdims=True)
-    totals[np.isnan(values).all(axis=1)] = np.nan  # a sample may lack one block
+    totals = np.nansum(measured(values), axis=1, keepdims=True)
+    totals[np.isnan(measured(values)).all(axis=1)] = np.nan  # a sample may lack one block
     if not totals.all():
         raise InputError(
             f"Sample {some([samples[int(np.argmax(totals == 0))]])} has no counts at all, and so no CPM. Leave it out."

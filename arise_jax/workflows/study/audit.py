@@ -11,6 +11,7 @@ from sklearn.base import clone
 from arise_jax.data.audit import links, measures, patients, technical
 from arise_jax.data.audit.counts import are_counts, with_empty_samples_missing
 from arise_jax.data.audit.leaks import check_clinical, leaking_features
+from arise_jax.data.beyond import placed
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.inputs import (
     as_text,
@@ -254,7 +255,9 @@ def _with_missing_marked(cohort: Cohort, zeros_missing: bool, audit: Audit) -> C
     is_missing = np.isinf(cohort.X) | technical.missing_codes(cohort, audit)
     if zeros_missing:
         is_missing |= cohort.X == 0
-    return replace(cohort, X=np.where(is_missing, np.nan, cohort.X)) if is_missing.any() else cohort
+    values = np.where(is_missing, np.nan, cohort.X) if is_missing.any() else cohort.X
+    # For the audit and the figures. Each training set places the values beyond a limit anew.
+    return replace(cohort, X=placed(values))
 
 
 def _named(selector: Any, argument: str, features: pd.Index) -> pd.Index:

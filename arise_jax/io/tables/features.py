@@ -194,9 +194,11 @@ def chosen_features(matrix: SampleMatrix, settings: ReadSettings) -> SampleMatri
     in_full = distinct_names(matrix) if settings.drop else []
     known = [*samples, *matrix.other_names, *matrix.features, *in_full]
     for parameter in ("columns", "drop", "keep"):
-        require_matches(known, getattr(settings, parameter), parameter)
+        offered = [*known, *matrix.sample_names] if parameter == "keep" else known
+        require_matches(offered, getattr(settings, parameter), parameter)
     if in_full:
-        matrix = matrix.of_features(~np.isin(in_full, list(set(settings.drop) - set(matrix.features))))
+        dropped = set(settings.drop) - set(matrix.features)
+        matrix = matrix.of_features(np.array([name not in dropped for name in in_full], bool))
     if settings.features:
         matrix = matrix.of_features(settings.wanted(matrix.features))
     elif matrix.samples_in == "columns":

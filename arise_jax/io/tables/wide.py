@@ -135,6 +135,7 @@ def _roles_at_first_sight(table: Table, settings: ReadSettings) -> np.ndarray:
         # What the sheet lists is a sample, whatever it is called.
         (Role.VALUES, is_claimed & (settings.sheet is not None)),
         (Role.DESCRIPTION, is_text | is_flag),
+        (Role.VALUES, matching(table.names, settings.keep) & vocabulary.are(vocabulary.SUMMARY, table.names)),
         (Role.DESCRIPTION, vocabulary.are(vocabulary.ANNOTATION, table.names)),
         (Role.DESCRIPTION, vocabulary.are(vocabulary.TEST_STATISTIC, table.names) & table.has("logFC")),
         (Role.DESCRIPTION, vocabulary.are(vocabulary.FEATURE, table.names)),

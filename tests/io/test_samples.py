@@ -122,7 +122,7 @@ def test_ages_at_the_start_and_the_end(read):
 
 
 def test_event_words_need_no_option(read):
-    status = changed(STATUS, [0, 1, 2, 3], ["DEAD.", "Lost to follow-up", "Deceased", "Unknown"])
+    status = changed(STATUS, [0, 1, 2, 3], ["DEAD.", "Lost to follow-up", "1E+00", "Unknown"])
     assert has_follow_up([3])(read(SURVIVAL | {"drop_unknown": True}, status=status, days=DAYS))
 
 

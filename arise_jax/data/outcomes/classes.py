@@ -70,7 +70,8 @@ class Classes(Outcome):
         if (positions < 0).any():
             raise InputError(
                 f"The model knows the classes {some(names, 12)}, but not {some(pd.unique(labels[positions < 0]))}. "
-                f"Spell them alike, keep the known ones with {option('classes')}, or leave the labels out."
+                f"Spell them alike, keep or merge them with {option('classes')} as for the study, or leave the labels "
+                "out."
             )
         classes = np.array(model.classes)
         if model.positive_class is None:

@@ -453,7 +453,7 @@ def _event_and_time(y: Any, X: Any) -> tuple[np.ndarray, np.ndarray]:
         samples = X.index if isinstance(X, pd.DataFrame) else table.index
         raise InputError(
             f"Times must be 0 or more, and finite, but sample {some(samples[impossible])} has "
-            f"{some(time[impossible])}. Correct them, or leave those samples out."
+            f"{some(time[impossible])}. Correct them, or if that is a code for unknown, make it a missing value."
         )
     return check_per_sample("The event", event, X).astype(bool), time
 

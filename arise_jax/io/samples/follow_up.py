@@ -37,7 +37,7 @@ _NO_EVENT = re.compile(
     r"0|0:.+|false|f|no|n|alive|living|censored|no (event|relapse|recurrence|progression)|disease ?free"
     r"|lost to follow.?up"
 )
-_UNKNOWN_STATUS = re.compile(r"|unk(nown)?|not known|no data")
+_UNKNOWN_STATUS = re.compile(r"|unk(nown)?|not known|no data|-?inf")
 _CODE = re.compile(r"-?9+|-\d+")
 _ABOUT_CENSORING = re.compile(r"censor|cnsr|alive|living|survived", re.IGNORECASE)
 _WORD_WITH_OWN_MEANING = re.compile(r"[01]:.+|[a-z -]{4,}(?<!true)(?<!false)")
@@ -225,16 +225,21 @@ class FollowUp:
             )
         return points
 
+    def _status(self, cell: str) -> str:
+        """One spelling for each word or number."""
+        number = self.spellings.number(cell.strip())
+        return meaning(cell.strip()) if np.isnan(number) else f"{number:.15g}"
+
     def _lack_status(self, cells: pd.Series) -> np.ndarray:
-        meanings = cells.map(meaning)
-        is_named = meanings.isin(list(map(meaning, self.event_values))).to_numpy()
+        meanings = cells.map(self._status)
+        is_named = meanings.isin(list(map(self._status, self.event_values))).to_numpy()
         return is_unknown(cells) | (meanings.str.fullmatch(_UNKNOWN_STATUS).to_numpy(bool) & ~is_named)
 
     def _had_event(self, cells: pd.Series) -> np.ndarray:
-        meanings = cells.map(meaning)
+        meanings = cells.map(self._status)
         if not self.event_values:
             return _plain_events(cells, meanings)
-        wanted = [meaning(value.strip()) for value in self.event_values]
+        wanted = list(map(self._status, self.event_values))
         for value, meant in zip(self.event_values, wanted, strict=True):
             if meant not in set(meanings):
                 raise InputError(
@@ -259,7 +264,8 @@ def _plain_events(cells: pd.Series, meanings: pd.Series) -> np.ndarray:
     if len(unclear):
         raise InputError(
             f"It is not clear which values of {cells.name!r} mean that the event happened: "
-            f"{some(cells.unique(), 10)}. {way_out}, once for each. All other values then count as censored."
+            f"{some(cells.unique(), 10)}. {way_out}, once for each. All other values then count as censored, so give "
+            f"any that means unknown to {option('missing')}."
         )
     if _ABOUT_CENSORING.search(str(cells.name)) and not meanings.str.fullmatch(_WORD_WITH_OWN_MEANING).all():
         raise InputError(

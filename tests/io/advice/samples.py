@@ -126,6 +126,14 @@ CASES = {
         status=changed(STATUS, [0, 2], ["Deceased", "Daed"]),
         days=DAYS,
     ),
+    "a study's own words": one_table(
+        SURVIVAL | {"drop_unknown": True},
+        "not clear which",
+        {"event_values missing": has_follow_up([5])},
+        {"event_values": ["DOD"], "missing": ["pending"]},
+        status=changed(np.where(DEAD, "DOD", "NED"), [5], "pending"),
+        days=DAYS,
+    ),
     "R's 1 and 2": one_table(SURVIVAL, "holds 1 and 2", {"event_values": WHOLE}, status=1 + DEAD, days=DAYS),
     "a code among 1 and 0": one_table(
         SURVIVAL | {"drop_unknown": True},

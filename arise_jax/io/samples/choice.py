@@ -8,6 +8,7 @@ from itertools import compress
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from arise_jax.io.cells.vocabulary import ID, SAMPLE
 from arise_jax.io.samples.columns import has_column
@@ -70,11 +71,7 @@ class SampleChoice:
         else:
             matrix, filters = self._joined(matrix, settings)
         require_matches([*matrix.sample_names, *matrix.other_names], self.dropped, "drop_samples")
-        is_dropped = matching(matrix.sample_names, self.dropped)
-        matrix.notes += left_out(compress(matrix.sample_names, is_dropped), "sample", " as asked")
-        if is_dropped.all():
-            raise InputError(f"No sample is left. Check {option('drop_samples')} and {option('columns')}.")
-        samples = Samples(matrix, self.outcome, self.outcome.labels(matrix)).only(~is_dropped)
+        samples = Samples(matrix, self.outcome, self.outcome.labels(matrix)).only(_undropped(matrix, self.dropped))
         for one in filters:
             samples = self._meeting(samples, one)
         return samples
@@ -95,6 +92,11 @@ class SampleChoice:
     def _joined(self, matrix: SampleMatrix, settings: ReadSettings) -> tuple[SampleMatrix, list[Filter]]:
         assert settings.sheet is not None
         spellings = self.outcome.spellings
+        # A pattern that fits nothing in the sheet is for the matrix's own spelling, which the join would replace.
+        in_sheet = pd.unique(settings.sheet.cells.to_numpy().ravel()).tolist() if self.dropped else []
+        matrix = matrix.of_samples(
+            _undropped(matrix, [one for one in self.dropped if not matching(in_sheet, [one]).any()])
+        )
         listed, pairing = matched(matrix, settings.sheet, settings.id)
         listed, filters = spellings.without_codes(listed, self.used), []
         for condition in self.conditions:
@@ -176,6 +178,14 @@ class SampleChoice:
                 ways = f"To keep them, write {option('where', f'{condition.text},NA')} instead."
             matrix.notes.append(Finding(Code.UNEVEN_LOSS, Action.STOPPED, found, ways))
         return samples.only(meets)
+
+
+def _undropped(matrix: SampleMatrix, patterns: Sequence[str]) -> np.ndarray:
+    is_dropped = matching(matrix.sample_names, patterns)
+    matrix.notes += left_out(compress(matrix.sample_names, is_dropped), "sample", " as asked")
+    if is_dropped.all():
+        raise InputError(f"No sample is left. Check {option('drop_samples')} and {option('columns')}.")
+    return ~is_dropped
 
 
 def _without_repeated_controls(matrix: SampleMatrix) -> SampleMatrix:

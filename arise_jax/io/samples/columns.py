@@ -12,10 +12,16 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.preparation.extremes import CODES
-from arise_jax.io.cells.numbers import MISSING_LABEL, decimal_mark, is_number, is_word, parse_numbers
+from arise_jax.io.cells.numbers import (
+    MISSING_LABEL,
+    decimal_mark,
+    described_by_numbers,
+    is_number,
+    parse_numbers,
+)
 from arise_jax.io.cells.vocabulary import are
 from arise_jax.io.tables.matrix import SampleMatrix
-from arise_jax.support.findings import Action, Code, Finding
+from arise_jax.support.findings import Action, Code, Finding, Note
 from arise_jax.support.messages import InputError, counted, option, some
 
 # Among categories this may be a real one, as for the primary site of a cancer. Among numbers it cannot.
@@ -75,8 +81,10 @@ class Spellings:
 
 
 def _is_gap(cell: str) -> bool:
-    is_blank = not is_word(cell) and not is_number(cell)
-    return is_blank or bool(MISSING_LABEL.fullmatch(cell) or _UNKNOWN_NUMBER.fullmatch(cell))
+    """A value beyond a limit, such as <5, is no gap: to leave those out would cut one end off the outcome."""
+    [value], [is_word] = parse_numbers([cell], ".")
+    is_blank = np.isnan(value) and not is_word
+    return bool(is_blank or MISSING_LABEL.fullmatch(cell) or _UNKNOWN_NUMBER.fullmatch(cell))
 
 
 def own_name(matrix: SampleMatrix, name: str) -> str:
@@ -176,10 +184,20 @@ def categories(labels: pd.Series, places: list[str]) -> pd.Series:
     return labels.astype(np.int64) if labels.str.fullmatch(r"0|-?[1-9][0-9]{0,17}").all() else labels
 
 
-def numbers_in(cells: pd.Series, places: list[str], decimal: str | None) -> np.ndarray | None:
-    """The column as numbers, with NaN for its gaps. None if it holds categories."""
+def numbers_in(
+    cells: pd.Series, places: list[str], decimal: str | None, notes: list[Note] | None = None
+) -> np.ndarray | None:
+    """The column as numbers, with NaN for its gaps. None if it holds categories.
+
+    Values beyond a limit are read if there are `notes` to say so in. An outcome cannot have them.
+    """
     texts = ["" if _is_gap(cell) else cell for cell in cells]
-    values, are_words = parse_numbers(texts, decimal_mark(texts, "", decimal))
+    mark = decimal_mark(texts, "", decimal)
+    values, are_words = parse_numbers(texts, mark)
+    if notes is not None:
+        values, are_words, findings = described_by_numbers(texts, mark)
+        if not are_words.any():
+            notes += [replace(one, response=f"In {cells.name!r}: {one.response}") for one in findings]
     if not are_words.any():
         return values
     if are_words.sum() < (~np.isnan(values)).sum():

@@ -99,13 +99,6 @@ def matched(matrix: SampleMatrix, sheet: Sheet, id_name: str | None) -> tuple[Sa
     pairing = pairings[column]
     if not pairing.merit:
         raise no_match(some(names), sheet, id_name)
-    if pairing.clashes:
-        own, alike = pairing.clashes[0]
-        raise InputError(
-            f"The matrix's {some(own)} and the sheet's {some(alike)} do not match one to one "
-            f"({counted(len(pairing.clashes), 'such case')} in all). Give the sheet one row for each sample, with "
-            f"the matrix's spelling, or choose among the matrix's columns with {option('columns')} or {option('drop')}."
-        )
     row_of = _rows_in_sheet(pairing, sheet, column)
     for rival in rivals:
         if pairings[rival].merit == pairing.merit and _rows_in_sheet(pairings[rival], sheet, rival) != row_of:
@@ -122,6 +115,13 @@ def matched(matrix: SampleMatrix, sheet: Sheet, id_name: str | None) -> tuple[Sa
 
 def joined(matrix: SampleMatrix, sheet: Sheet, listed: SampleMatrix, pairing: Pairing) -> SampleMatrix:
     """From what `matched` gives, once `listed` has one row for each sample."""
+    if pairing.clashes:
+        own, alike = pairing.clashes[0]
+        raise InputError(
+            f"The matrix's {some(own)} and the sheet's {some(alike)} do not match one to one "
+            f"({counted(len(pairing.clashes), 'such case')} in all). Give the sheet one row for each sample, with "
+            f"the matrix's spelling, or leave out all but one of each with {option('drop_samples')} and a pattern."
+        )
     names, ids, paired = matrix.samples or [], listed.sample_names, set(pairing.ids.values())
     both = matrix.of_samples(np.array([name in pairing.ids for name in names], bool))
     check_distinct(both.sample_names, both.places, "the matrix", f"Give each sample its own ID. {long_table_hint()}")
@@ -156,7 +156,7 @@ def _notes_on_spelling(pairing: Pairing, sheet: Sheet) -> list[Note]:
     kinds = {own[2] for own, listed in barcodes if own and listed and own[2] and not listed[2]}
     if len(kinds) > 1:
         found = f"The sheet lists patients, but their samples are of the TCGA types {some(sorted(kinds))}."
-        ways = f"01 to 09 are tumours, and 10 to 19 normal tissue. {option('columns')} chooses among them."
+        ways = f"01 to 09 are tumours, and 10 to 19 normal tissue. {option('drop_samples')} takes a pattern."
         notes.append(Finding(Code.MIXED_TISSUES, Action.DOUBTED, found, ways))
     return notes
 

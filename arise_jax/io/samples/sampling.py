@@ -70,7 +70,8 @@ class Samples(NamedTuple):
 
     def _term(self, name: str, parameter: str) -> Any:
         matrix = self.matrix
-        numbers = numbers_in(text_column(matrix, name, parameter), matrix.places, self.outcome.spellings.decimal)
+        cells, decimal = text_column(matrix, name, parameter), self.outcome.spellings.decimal
+        numbers = numbers_in(cells, matrix.places, decimal, matrix.notes)
         if numbers is None:
             return self.categories(name, parameter)
         infinite = list(compress(matrix.sample_names, np.isinf(numbers)))

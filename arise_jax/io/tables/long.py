@@ -170,11 +170,16 @@ def pivot(table: Table, roles: LongColumns, settings: ReadSettings) -> SampleMat
     words = numbers.words.assign(row=rows[at], column=columns[at], place=[body.place(row) for row in at])
     matrix.words = words[~is_unused[at]]
     contradicted = known[stored[rows[known], columns[known]] != values[known]]
-    for row in contradicted[np.unique(rows[contradicted], return_index=True)[1]]:
+    first_of_samples = contradicted[np.unique(rows[contradicted], return_index=True)[1]]
+    for row in first_of_samples:
+        # Samples that were measured again may all be of one class.
+        way_out = f" There are {counted(len(first_of_samples), 'such sample')}."
+        if len(first_of_samples) == 1:
+            way_out = f" Or leave the sample out with {option('drop_samples', samples[rows[row]])}."
         matrix.conflicts[rows[row]] = (
             f"The sample {samples[rows[row]]!r} has several values of {features[columns[row]]!r}, one on "
-            f"{body.place(row)}. Keep one row for each, name the columns that tell them apart with {option('id')} "
-            f"and {option('feature_id')}, or leave the sample out with {option('drop_samples')}."
+            f"{body.place(row)}. Keep one row for each, or name the columns that tell them apart with {option('id')} "
+            f"and {option('feature_id')}.{way_out}"
         )
     for flag in table.flags:
         marked = np.zeros(len(features), bool)

@@ -32,6 +32,7 @@ TWO_TIMES = {
 }
 DATED = {"status": STATUS, "born": "1950-06-15", "diagnosed": START, "last_seen": END}
 NAMED = [f"{group}{row}" for row, group in enumerate(GROUP)]
+BARCODES = [f"TCGA-AB-00{row:02}" for row in ROWS]
 EARLY = pd.Series([f"{1 + row % 12:02}/03/2015" for row in ROWS])
 
 
@@ -208,6 +209,32 @@ CASES = {
         "'status' is 'Alive' and 'Dead'",
         {"where": WHOLE},
         {"where": "visit=2"},
+    ),
+    "an outcome under a limit is not missing": one_table(
+        {"value": "crp", "drop_unknown": True}, "holds numbers, but '<5'", {}, crp=changed(DAYS, DAYS < 200, "<5")
+    ),
+    "a tumour and normal tissue for one patient of the sheet": Case(
+        {
+            "table.csv": table(sample=[f"{one}-01A" for one in BARCODES])
+            + f"{BARCODES[0]}-11A,99\nTCGA-AB-9999-11A,99\n",
+            "sheet.csv": sheet(sample=BARCODES, status=STATUS, days=DAYS) + "TCGA-AB-9999,Dead,5\n",
+        },
+        SURVIVAL,
+        "do not match one to one",
+        {"drop_samples": WHOLE},
+        {"drop_samples": ["*-11A"]},
+    ),
+    "patients for IDs": one_table(
+        {"label": "group"},
+        "is repeated in the matrix",
+        {
+            "group": lambda data: (data.groups.nunique(), len(data.X)) == (N / 2, N),
+            "id feature_id measure": lambda data: data.X.shape == (N / 2, N),
+        },
+        {"group": "sample", "id": "sample", "feature_id": "tube", "measure": "ALB"},
+        sample=np.repeat(IDS[::2], 2),
+        group=np.repeat(GROUP[::2], 2),
+        tube=7 * ROWS % N,
     ),
     "two columns of IDs": Case(
         {"table.csv": table(), "sheet.csv": sheet(partner=IDS[::-1], status=STATUS, days=DAYS)},

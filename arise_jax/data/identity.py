@@ -7,7 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import pandas as pd
 
@@ -30,7 +30,11 @@ class Identity(NamedTuple):
     ids: tuple[str, ...] = ()
 
 
-class _Uncopied(dict[str, Identity]):
+AsRead: TypeAlias = tuple[str, tuple[str, ...]]
+"""An `Identity` as a plain tuple, which is far quicker to make. Its IDs may be blank, or repeat its name."""
+
+
+class _Uncopied(dict[str, AsRead]):
     """pandas copies `attrs` in every operation, which is slow for many features."""
 
     def __deepcopy__(self, _: Any) -> Self:
@@ -39,11 +43,21 @@ class _Uncopied(dict[str, Identity]):
 
 def identities_of(X: Any) -> dict[str, Identity]:
     """By column and in the file's order, for the features that have IDs or were renamed."""
-    stored = X.attrs.get(_ATTRIBUTE, {}) if isinstance(X, pd.DataFrame) else {}
-    return {column: Identity(name, tuple(ids)) for column, (name, ids) in stored.items()}
+    return tidied(_stored(X))
 
 
-def with_identities(X: pd.DataFrame, identities: Mapping[str, Identity]) -> pd.DataFrame:
+def _stored(X: Any) -> Mapping[str, AsRead]:
+    return X.attrs.get(_ATTRIBUTE, {}) if isinstance(X, pd.DataFrame) else {}
+
+
+def tidied(identities: Mapping[str, AsRead]) -> dict[str, Identity]:
+    return {
+        column: Identity(name, tuple(one for one in ids if one and one != name))
+        for column, (name, ids) in identities.items()
+    }
+
+
+def with_identities(X: pd.DataFrame, identities: Mapping[str, AsRead]) -> pd.DataFrame:
     if identities:
         X.attrs[_ATTRIBUTE] = _Uncopied(identities)
     return X
@@ -51,9 +65,9 @@ def with_identities(X: pd.DataFrame, identities: Mapping[str, Identity]) -> pd.D
 
 def ids_of(X: Any, features: Iterable[str]) -> dict[str, list[str]]:
     """The IDs that a model must remember. A name that holds an ID needs none."""
-    known = identities_of(X)
-    plain = (name for name in features if name in known and known[name].name == name and not ENSEMBL.search(name))
-    return {name: list(known[name].ids) for name in plain}
+    stored = _stored(X)
+    known = tidied({name: stored[name] for name in features if name in stored and not ENSEMBL.search(name)})
+    return {column: list(ids) for column, (name, ids) in known.items() if name == column and ids}
 
 
 def unversioned(name: str) -> str:

@@ -14,10 +14,13 @@ if TYPE_CHECKING:
     from arise_jax.model.panel import PanelModel
 
 
-def under_model_names(model: "PanelModel", X: Any, needed: Sequence[str]) -> tuple[pd.DataFrame, list[Finding]]:
+def under_model_names(
+    model: "PanelModel", X: Any, needed: Sequence[str], as_given: Sequence[str] = ()
+) -> tuple[pd.DataFrame, list[Finding]]:
     """X with the model's names on the columns that hold its features, and what there is to say of them.
 
     It is an error if one of the `needed` features could be any of several columns. A finding may stop the work.
+    The columns in `as_given` keep their names, since the user has called them so.
     """
     if not isinstance(X, pd.DataFrame):
         raise InputError("X must be a DataFrame, since features are matched by name.")
@@ -31,7 +34,8 @@ def under_model_names(model: "PanelModel", X: Any, needed: Sequence[str]) -> tup
     findings = [*found.notes_on_versions(), *_by_order(model, found), *_other_ids(model, found, columns, identities)]
 
     for feature, position in found.positions.items():
-        columns[position] = feature
+        if columns[position] not in as_given:
+            columns[position] = feature
     renamed = X.set_axis(pd.Index(columns, dtype=object), axis=1)
     renamed.attrs = {}
     if empty:

@@ -296,7 +296,8 @@ def is_bookkeeping(names: Sequence[str], values: np.ndarray) -> np.ndarray:
     found = counts_up(values)
     for column in np.flatnonzero(vocabulary.are(vocabulary.BOOKKEEPING, names)).tolist():
         found[column] |= _is_as_named(names[column], values[:, column])
-    tags = np.flatnonzero(vocabulary.are(vocabulary.QUALITY_TAG, names))
+    tags = np.flatnonzero(_are_binary(values[:_FEWEST_TO_COUNT]))
+    tags = tags[vocabulary.are(vocabulary.QUALITY_TAG, (names[column] for column in tags.tolist()))]
     # In a table of what is present, a substance of such a name is a feature like the others.
     if len(tags) and not _are_binary(values[:, -_ROWS_STUDIED:]).all():
         found[tags] |= _are_binary(values[:, tags])

@@ -9,9 +9,10 @@ import pandas as pd
 from arise_jax.data.identity import (
     ENSEMBL,
     Y_COPY,
-    Identity,
+    AsRead,
     is_numbered,
     match,
+    tidied,
     told_apart,
     unversioned,
     with_identities,
@@ -26,16 +27,14 @@ def named_frame(matrix: SampleMatrix, values: np.ndarray, asked: Collection[str]
     names = _with_y_copies_marked(matrix, values)
     identifiers = _identifiers(matrix)
     columns = names if len(set(names)) == len(names) else told_apart(names, identifiers)
-    identities = {}
-    if identifiers or columns is not names:
-        for column, name, *ids in zip(columns, names, *identifiers, strict=True):
-            own_ids = tuple(one for one in ids if one and one != name)
-            if own_ids or column != name:
-                identities[column] = Identity(name, own_ids)
-    matrix.notes += _notes_on_repeats(identities)
+    renamed = {} if columns is names else {new: old for new, old in zip(columns, names, strict=True) if new != old}
+    matrix.notes += _notes_on_repeats(renamed)
+    identities: dict[str, AsRead] = {column: (name, ()) for column, name in renamed.items()}
+    if identifiers:
+        identities = dict(zip(columns, zip(names, zip(*identifiers, strict=True), strict=True), strict=True))
     if asked:
         spellings = {composed(name): name for name in asked}
-        found = match(spellings, columns, identities, {})
+        found = match(spellings, columns, tidied(identities), {})
         matrix.notes += found.notes_on_versions()
         new_names = {columns[position]: spellings[feature] for feature, position in found.positions.items()}
         # A model may know, by IDs of its own, which of the unsure columns it needs.
@@ -73,8 +72,7 @@ def _with_y_copies_marked(matrix: SampleMatrix, values: np.ndarray) -> list[str]
     return names
 
 
-def _notes_on_repeats(identities: dict[str, Identity]) -> list[str]:
-    renamed = {column: name for column, (name, _) in identities.items() if column != name}
+def _notes_on_repeats(renamed: dict[str, str]) -> list[str]:
     in_order = dict.fromkeys(name for column, name in renamed.items() if is_numbered(column, name))
     by_id = [column for column, name in renamed.items() if not is_numbered(column, name)]
     notes = []

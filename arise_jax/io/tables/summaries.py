@@ -177,7 +177,7 @@ def notes_on_summaries(names: Sequence[str], found: np.ndarray, noun: str) -> li
 
 def summary_features(names: Sequence[str], read: Callable[[], np.ndarray]) -> np.ndarray:
     """Which features summarise the others. A word of its own, as in Total cholesterol, makes a name a feature's."""
-    spaced = {int(one): _spaced(names[one]) for one in np.flatnonzero(are(_COULD_BE_SUMMARY, names))}
+    spaced = {one: _spaced(names[one]) for one in np.flatnonzero(are(_COULD_BE_SUMMARY, names)).tolist()}
     suspects = [one for one, name in spaced.items() if _ANY_WORD.search(name) and _other_words(name) <= _FILLERS]
     found = np.zeros(len(names), bool)
     if suspects and len(names) - len(suspects) > 1:

@@ -221,6 +221,7 @@ def assay_settings(assay: AssayOptions, block_of: pd.Series | None = None) -> di
     with blamed_on_input("--min-level must be a number: "):
         min_level = by_block("--min-level", assay.min_level, block_of, float)
     return {
+        "transform": by_block("--transform", assay.transform, block_of),
         "normalise": by_block("--normalise", assay.normalise, block_of),
         "min_prevalence": assay.min_prevalence,
         "min_level": min_level,

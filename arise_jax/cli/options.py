@@ -102,8 +102,16 @@ class PanelOptions:
 
 @dataclass(frozen=True)
 class AssayOptions:
-    """How the samples are normalised, and which features may be chosen."""
+    """How the values are transformed and normalised, and which features may be chosen."""
 
+    transform: Annotated[
+        Texts,
+        Option(
+            metavar="none|log|log-cpm|clr",
+            help="log2(x + 1) of the values or of their CPM; or centred log ratios. By default log-cpm for counts, and "
+            "otherwise none. With blocks also BLOCK=NAME, repeatable.",
+        ),
+    ] = (None,)
     normalise: Annotated[
         Texts, one("median|pqn", "Remove each sample's dilution. With blocks also BLOCK=NAME, repeatable.")
     ] = None

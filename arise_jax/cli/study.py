@@ -51,14 +51,6 @@ def study(
     horizon: Annotated[
         float | None, one("TIME", "When survival is predicted; by default the median event time.")
     ] = None,
-    transform: Annotated[
-        Texts,
-        Option(
-            metavar="none|log|log-cpm|clr",
-            help="log2(x + 1) of the values or of their CPM; or centred log ratios. By default log-cpm for counts, and "
-            "otherwise none. With blocks also BLOCK=NAME, repeatable.",
-        ),
-    ] = None,
     reference: Annotated[Texts, many("NAME|auto", "A stable feature to normalise to.")] = None,
     assay: options.AssayOptions,
     blocks: options.Blocks = None,
@@ -105,7 +97,6 @@ def study(
             outcome=inputs.outcome_given(outcome).kind,
             horizon=horizon,
             selector=selector,
-            transform=inputs.by_block("--transform", transform, block_of),
             reference="auto" if reference == ["auto"] else reference or None,
             **inputs.assay_settings(assay, block_of),
             blocks=block_of,

@@ -33,7 +33,7 @@ def preparation_of(cohort: Cohort) -> PreparationSettings:
 
 
 def filtered_table(cohort: Cohort) -> pd.DataFrame | None:
-    assay, columns = cohort.assay, {}
+    assay, columns = cohort.assay, dict[str, np.ndarray]()
     if assay.precision is not None:
         columns |= {"qc_cv": assay.precision.cvs, "imprecise": assay.precision.is_poor}
     if assay.least_levels:

@@ -163,7 +163,7 @@ class SampleChoice:
             raise InputError(f"No sample is left that meets {condition.text!r}. Their values are {values}.")
         is_missing = (cells == "").to_numpy() if not condition.is_order else self.outcome.spellings.lack_number(cells)
         names = np.array(matrix.sample_names, object)
-        matrix.notes += left_out(names[~meets & ~is_missing], "sample", f" without {condition.text!r}")
+        matrix.notes += left_out(names[~meets & ~is_missing], "sample", f" by the condition {condition.text!r}")
         matrix.notes += left_out(names[~meets & is_missing], "sample", f" whose {condition.column!r} is missing")
         if condition.is_unequal and (meets & is_missing).any():
             stay = f"Kept {counted(int((meets & is_missing).sum()), 'sample')} whose {condition.column!r} is missing."

@@ -1,9 +1,11 @@
-"""Values that lie beyond an assay's limit, where the limit is not known: "<LOD", ">ULOQ" or qPCR's "Undetermined".
+"""Values beyond a limit of the assay. What marks them is in the numbers, and so outlasts any slicing or joining.
 
-Such a value is only low or high. In a matrix it has a stand-in: a round number whose last bits mark its side, much as
-R marks NA in the bits of a NaN. To other programs it is that number, and the mark outlasts any slicing or joining of
-tables. Each training set moves the stand-ins just beyond its own measurements, and a model remembers where. So no
-result depends on the number that a stand-in had in its file.
+Where the limit is given, as in "<0.5", the value lies a hair beyond it. That changes no result, but tells it from an
+outlier, from a code for a missing value, and from a sample in other units.
+
+Where it is not, as in "<LOD" or qPCR's "Undetermined", the value is only low or high. It then has a stand-in: a round
+number whose last bits mark its side, much as R marks NA in the bits of a NaN. Each training set moves the stand-ins
+just beyond its own measurements, and a model remembers where. So no result depends on a stand-in's number in its file.
 """
 
 from typing import NamedTuple, Self
@@ -21,6 +23,21 @@ _COMPARED = 2**_MARK_BITS - 2**4
 # It stands for 0, which has no bits to mark, and which may be a missing value.
 _NEARLY_ZERO = 2.0**-100
 _CELLS_AT_ONCE = 2**16
+HAIR = 1e-13
+"""The share of a limit by which a value lies beyond it."""
+_DIGITS_OF_LIMIT = 8
+
+
+def just_beyond(limit: float, side: int) -> float:
+    return limit + side * HAIR * abs(limit)
+
+
+def sides_at_limit(values: np.ndarray) -> np.ndarray:
+    """`LOW` or `HIGH` for each value that lies `just_beyond` a round number, and 0 for any other."""
+    with np.errstate(all="ignore"):  # of zeros and gaps
+        digits = values / 10 ** (np.floor(np.log10(np.abs(values))) + 1 - _DIGITS_OF_LIMIT)
+        hairs = (digits - np.round(digits)) / np.abs(digits) / HAIR
+    return np.where(np.abs(np.abs(hairs) - 1) < 0.02, np.sign(hairs), 0)
 
 
 def marked(values: np.ndarray | float, sides: np.ndarray | int) -> np.ndarray:

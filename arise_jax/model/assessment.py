@@ -10,8 +10,11 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.beyond import measured
+from arise_jax.data.inputs import check_matrix
 from arise_jax.data.preparation.adjustment import LinearAdjustment
-from arise_jax.model.familiarity import OF_ONE_PLATE, Familiarity, TrainingScale
+from arise_jax.data.values import dense
+from arise_jax.model.familiarity import OF_ONE_PLATE, Familiarity, TrainingScale, without_outer_limits
+from arise_jax.model.matching import under_model_names
 from arise_jax.model.new_samples import OFF_SCALE, Gravity, Mark, NewSamples, NewSite, name_off_scale
 from arise_jax.model.predictor import Forecast
 from arise_jax.model.sites import FEWEST_CONTROLS, FEWEST_SAMPLES, SiteRule, Way
@@ -75,7 +78,7 @@ def assess(
     if isinstance(model.scaling.adjustment, LinearAdjustment):
         values = model.scaling.adjustment.apply(values, nuisance)  # the only scale that a model of format 1 knows
 
-    sites = list(samples.by_site(model, standardise))
+    sites, telling = list(samples.by_site(model, standardise)), _telling(values, samples, model)
     tables, forecasts, shifts = [], [], np.empty(values.shape)
     is_off_scale, is_one_sided = np.zeros((2, len(values)), bool)
     for site in sites:
@@ -91,7 +94,7 @@ def assess(
             is_one_sided[rows] = way is Way.STANDARDISED and model.sites.rule.seems_one_sided(views)
         tables.append(table)
         forecasts.append(forecast)
-        shifts[rows], is_off_scale[rows] = _judged(values[rows], site, familiarity, model.is_logged)
+        shifts[rows], is_off_scale[rows] = _judged(values[rows], telling[rows], site, familiarity, model.is_logged)
 
     names = samples.X.index
     named_shifts = pd.DataFrame(shifts, names, model.features)
@@ -100,7 +103,7 @@ def assess(
     can_calibrate = model.summary is not None
     marks += _off_scale(is_off_scale & ~has_reason, named_shifts, can_calibrate)
     for site in sites:
-        marks += _moved(site, site.rows & ~is_off_scale & ~has_reason, measured(values), named_shifts, familiarity)
+        marks += _moved(site, site.rows & ~is_off_scale & ~has_reason, telling, named_shifts, familiarity)
     marks += _lacking(familiarity.lacks_much(values) & ~np.isnan(values).all(axis=1), names)
     marks += _one_sided(is_one_sided)
     if model.sites is not None and model.standardises_sites and standardise is None:
@@ -132,18 +135,23 @@ def _without_calls(table: pd.DataFrame, is_withheld: np.ndarray) -> pd.DataFrame
     return table
 
 
+def _telling(values: np.ndarray, samples: NewSamples, model: "PanelModel") -> np.ndarray:
+    """The panel's values, with gaps for those beyond a limit, which tell nothing of a sample's units."""
+    X, _ = under_model_names(model, samples.X, model.required_features)
+    given = dense(check_matrix(X[model.features]))
+    return without_outer_limits(measured(values), given, np.mean(model.scaling.beyond_limits, axis=0))
+
+
 def _judged(
-    values: np.ndarray, site: NewSite, familiarity: Familiarity, is_logged: np.ndarray
+    values: np.ndarray, telling: np.ndarray, site: NewSite, familiarity: Familiarity, is_logged: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     """A site's `shifts`, and which of its samples lie off the scale of those among which they are placed."""
     levels = familiarity.by_site.get(str(site.name), familiarity) if site.way is Way.TRAINING_SITE else familiarity
     shifts = (values - levels.means) / levels.spreads
-    # A value beyond a limit is the same in all units.
-    values = measured(values)
     if site.way in (Way.SINGLE_SAMPLE, Way.TRAINING_SITE):
-        return shifts, familiarity.is_off_scale(values, is_logged, levels.scale)
-    peers = values[site.is_control] if site.way is Way.CONTROLS else values
-    return shifts, TrainingScale.learn(peers).is_out_of_reach(values, is_logged, OF_ONE_PLATE)
+        return shifts, familiarity.is_off_scale(telling, is_logged, levels.scale)
+    peers = telling[site.is_control] if site.way is Way.CONTROLS else telling
+    return shifts, TrainingScale.learn(peers).is_out_of_reach(telling, is_logged, OF_ONE_PLATE)
 
 
 def _off_scale(applies: np.ndarray, shifts: pd.DataFrame, can_calibrate: bool) -> Iterator[Mark]:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pydantic import FiniteFloat
 
-from arise_jax.data.beyond import unmarked
+from arise_jax.data.beyond import sides_at_limit, unmarked
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.preparation.terms import Term
 from arise_jax.data.preparation.transform import COUNTS
@@ -135,6 +135,7 @@ class LogarithmTest(Stored):
 
     def marks(self, given: np.ndarray) -> np.ndarray:
         """Which samples look like logarithms."""
+        given = np.where(sides_at_limit(given) == 0, given, np.nan)
         highest = np.fmax.reduce(given, axis=1)
         is_small = _has_fractions(given) & (highest > 0) & (highest <= self.ceiling)
         if self.least_span is None:
@@ -149,7 +150,7 @@ def is_in_other_units(term: Term, numbers: np.ndarray) -> np.ndarray:
     if term.ascending is None:
         return np.zeros(len(numbers), bool)
     low, middle, high = np.quantile(term.ascending, [0, 0.5, 1])
-    width = high - low
+    numbers, width = without_outer_limits(numbers, numbers, middle), high - low
     if low <= 0:
         return (width > 0) & ((numbers < low - 2 * width) | (numbers > high + 2 * width))
     # Other units change a positive quantity by a factor, such as 12 from years to months.
@@ -157,6 +158,11 @@ def is_in_other_units(term: Term, numbers: np.ndarray) -> np.ndarray:
     # A number that comes near 0 may well reach it, or pass it a little.
     may_be_zero = (numbers <= 0) & (low - numbers < width / 2)
     return (is_below & ~may_be_zero) | (numbers > high * max(2, high / middle))
+
+
+def without_outer_limits(values: np.ndarray, given: np.ndarray, middles: np.ndarray | float) -> np.ndarray:
+    """A gap for each low value that was `given` as below a limit, and each high one as above. Such may lie anywhere."""
+    return np.where(sides_at_limit(given) * (values - middles) > 0, np.nan, values)
 
 
 def averaged_quantiles(values: np.ndarray, shares: list[float]) -> np.ndarray:

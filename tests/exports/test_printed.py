@@ -26,7 +26,7 @@ pytestmark = pytest.mark.xdist_group("exports")
 OF_EXCEL_2007 = {
     *("AND", "AVERAGE", "CHOOSE", "COLUMN", "COUNT", "COUNTA", "EXACT", "EXP", "FIND", "IF", "IFERROR", "INDEX"),
     *("ISBLANK", "ISERROR", "ISNA", "ISNUMBER", "LOG", "LOOKUP", "MATCH", "MAX", "MEDIAN", "MID", "MIN", "NOT", "SUM"),
-    *("SUMPRODUCT", "TRIM", "UPPER"),
+    *("SUMPRODUCT", "TRIM", "UPPER", "LEFT", "OR", "RIGHT", "SUBSTITUTE", "VALUE"),
 }
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from arise_jax import read_data
 from arise_jax.io.exports import WORKBOOK, export_files
 from tests.exports.cases import CASES, N_NEW, REFERENCES, case
 from tests.exports.programs import (
@@ -46,7 +47,7 @@ def troubles():
     """Plates with a sample for each trouble, and how its warning must start. Without any, it has its usual call."""
     model, plate = case(RATIO)
     plate, (first, second, *_) = plate.iloc[7:19].astype(object), model.features
-    plate.loc["s7", second], plate.loc["s8", "g21"], plate.loc["s9", first] = "Undetermined", "<LOD", "NA"
+    plate.loc["s7", second], plate.loc["s8", "g21"], plate.loc["s9", first] = "Undetermined", "clot", "NA"
     plate.loc["s10", first], plate.loc["s11", first], plate.loc["s12", first] = -3, "#N/A", -99
     plate.loc["s13", model.features] *= 1e18
     plate.loc["s14", REFERENCES], plate.loc["s15", "g10"], plate.loc["s16", first] = 0, "not needed", 1e9
@@ -87,6 +88,34 @@ def assert_troubles(found, trouble):
             assert (row["warning"], float(row["score"])) == ("", pytest.approx(usual[sample], abs=1e-9)), sample
 
 
+BEYOND = {
+    "survival, difference": ["Undetermined", "No Ct", "undet.", ">40", "< 22,5", "*27.1", "<LOD", "≥ 26"],
+    "four classes, log": ["<LOD", "OOR <", "BLQ", "N.D.", "OOR >", "> ULOQ", ">999", "<=0.5", ">1,000", "<0,005"],
+    "pqn": ["<LLOQ", ">ULOQ", "<3"],
+}
+
+
+def with_limits(name):
+    """A sample for each word in one feature, one with a word in a reference feature, and three with nothing else."""
+    (model, plate), words = case(name), BEYOND[name]
+    plate = plate.iloc[7:20].astype(object)
+    plate.loc[plate.index[: len(words)], model.features[0]] = words
+    plate = pd.concat([plate, plate.iloc[[-1]].set_axis(["outer"])])
+    plate.loc["outer", model.features] = ">9000000"
+    plate.loc["s17", "g21"], plate.loc["s18", model.features], plate.loc["s19", model.features] = words[0], *words[:2]
+    return plate
+
+
+def assert_limits(found, name, folder):
+    plate = with_limits(name)
+    plate.to_csv(folder / "limits.tsv", sep="\t", index_label="sample")
+    X = read_data(folder / "limits.tsv", features=case(name).model.required_features).X
+    expected = case(name).predicted(X.assign(site=plate["site"]))
+    assert expected.filter(like="score").notna().all(axis=None)
+    expected = expected.loc[:, expected.columns.isin(found.columns)]
+    assert_same(found, expected if "warning" in expected else expected.assign(warning=""))
+
+
 TROUBLES = ["cells", "totals", "other counts", "new site"]
 
 
@@ -95,6 +124,7 @@ def sheets(tmp_path_factory):
     contents = {name: files_of(case(name).model, N_NEW)[WORKBOOK] for name in CASES}
     books = {name: pasted(contents[name], case(name).plate) for name in CASES}
     books |= {trouble: pasted(contents[name], plate) for trouble, (name, plate, _) in troubles().items()}
+    books |= {f"limits, {name}": pasted(contents[name], with_limits(name)) for name in BEYOND}
     model, plate = case("plain")
     books["absent"] = pasted(contents["plain"], plate.drop(columns=model.features[1]))
     books["repeated"] = pasted(contents["plain"], pd.concat([plate, plate[model.features[2]]], axis=1))
@@ -114,6 +144,21 @@ def test_the_workbook_gives_the_numbers_of_predict(sheets, name):
 @pytest.mark.parametrize("trouble", TROUBLES)
 def test_the_workbook_says_what_is_wrong_with_a_sample(sheets, trouble):
     assert_troubles(sheets[trouble], trouble)
+
+
+@needs_calc
+@pytest.mark.parametrize("name", BEYOND)
+def test_the_workbook_reads_values_beyond_a_limit_as_predict_does(sheets, tmp_path, name):
+    assert_limits(sheets[f"limits, {name}"], name, tmp_path)
+
+
+@needs_r
+@pytest.mark.parametrize("name", BEYOND)
+def test_the_script_reads_values_beyond_a_limit_as_predict_does(tmp_path, name):
+    with_limits(name).to_csv(tmp_path / "samples.csv")
+    done = rscript(script_for(case(name).model, tmp_path), "samples.csv", folder=tmp_path)
+    assert "Warning" not in done.stderr
+    assert_limits(read_results(done.stdout), name, tmp_path)
 
 
 @needs_calc

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from arise_jax.data.beyond import HIGH, LOW, sides_at_limit
 from arise_jax.io.cells.limits import findings_on_limits
 from arise_jax.io.cells.numbers import beyond_limit, decimal_mark, doubts_of_thousands, is_value, is_word, parse_numbers
 from arise_jax.io.cells.vocabulary import composed
@@ -21,6 +22,7 @@ Subset = np.ndarray | Sequence[int] | slice
 ALL = slice(None)
 LARGEST_EXACT = 2**53
 MANY_CELLS = 1_000_000
+_FEWEST_OTHER_WORDS = 0.1
 
 
 class Cells(NamedTuple):
@@ -162,23 +164,27 @@ class Grid:
         parsed, are_words = parse_numbers(texts, mark, missing)
         limits = np.full(len(texts), np.nan)
         limits[np.isnan(parsed)] = [beyond_limit(text, mark) for text in compress(texts, np.isnan(parsed))]
-        names_limit = ~np.isnan(limits)
-        is_read_as_limit = (names_limit & are_words)[codes]
-        are_words &= ~names_limit
+        is_other, is_limit = are_words[codes], ~np.isnan(limits)[codes]
+        if is_limit.any():
+            is_plain = ~is_text & ~np.isnan(content)
+            is_plain[rows, columns] = ~np.isnan(parsed)[codes]
+            is_limit &= ~_are_categories(is_plain, (rows, columns), is_other & ~is_limit, limits[codes])
+        # One that the user calls missing is no word, and stays a gap.
+        is_read, is_other = is_limit & is_other, is_other & ~is_limit
 
         is_shared = np.may_share_memory(content, self.cells.content)
-        in_place = is_shared and last_use and content.size > MANY_CELLS and not are_words.any()
+        in_place = is_shared and last_use and content.size > MANY_CELLS and not is_other.any()
         values = content.copy() if is_shared and not in_place else content
         if in_place:
             is_text[rows, columns] = False
         values[rows, columns] = parsed[codes]
         blank_codes(values, missing, mark)
-        values[rows[is_read_as_limit], columns[is_read_as_limit]] = limits[codes[is_read_as_limit]]
+        values[rows[is_read], columns[is_read]] = limits[codes[is_read]]
 
-        found, written = are_words[codes], np.array(texts, object)
-        words = {"row": rows[found], "column": columns[found], "text": written[codes[found]]}
+        written = np.array(texts, object)
+        words = {"row": rows[is_other], "column": columns[is_other], "text": written[codes[is_other]]}
         warnings = doubts_of_thousands(texts, codes, (rows, columns)) if mark == "." and decimal is None else []
-        warnings += findings_on_limits(Counter(written[codes[names_limit[codes]]]), values, missing)
+        warnings += findings_on_limits(Counter(written[codes[is_limit]]), values, missing)
         return Numbers(values, pd.DataFrame(words), warnings)
 
     def _blocks(self) -> tuple[np.ndarray, np.ndarray]:
@@ -187,6 +193,28 @@ class Grid:
     def _distinct_texts(self, positions: np.ndarray) -> tuple[np.ndarray, list[str]]:
         codes, distinct = pd.factorize(positions.astype(np.intp))
         return codes, self.cells.texts[distinct].tolist()
+
+
+def _are_categories(
+    is_plain: np.ndarray, places: tuple[np.ndarray, np.ndarray], is_other: np.ndarray, limits: np.ndarray
+) -> np.ndarray:
+    """Which cells of text are in a column or a row of categories, where "Undetermined" or "<50" is no measurement.
+
+    Such a one has no plain number; and it has other words, or bands that meet, as <50 and ≥50 do. `is_plain` marks
+    the numbers among all cells. The other arrays have an entry for each cell of text, at its row and column.
+    """
+    found, signs = np.zeros(len(limits), bool), sides_at_limit(limits)
+    for axis in (0, 1):
+        lines, size = places[1 - axis], is_plain.shape[1 - axis]
+        n_texts, n_others = (np.bincount(lines[~found & cells], minlength=size) for cells in (True, is_other))
+        has_words = n_others > _FEWEST_OTHER_WORDS * n_texts
+        highest_low, lowest_high = np.full(size, -np.inf), np.full(size, np.inf)
+        np.maximum.at(highest_low, lines[signs == LOW], limits[signs == LOW].round(9))
+        np.minimum.at(lowest_high, lines[signs == HIGH], limits[signs == HIGH].round(9))
+        # Two features of one sample may well have limits that overlap, but seldom the same one.
+        has_bands = (highest_low == lowest_high) & (is_plain.shape[axis] > 2)
+        found |= (~is_plain.any(axis=axis) & (has_words | has_bands))[lines]
+    return found
 
 
 def blank_codes(values: np.ndarray, missing: Collection[str], mark: str = ".") -> None:

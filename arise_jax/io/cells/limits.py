@@ -16,13 +16,13 @@ _LESS, _MORE = r"<=?|=<|≤|＜", r">=?|=>|≥|＞"
 _NAME = (
     r"(the )?([lu]?lo[dq]|lor|[lmu]?[dqr]l|lld|min|max|(standard |std\.? |fit )?curve( range)?|range"
     r"|((lower|upper) )?((detection|quanti(fic|t)ation) )?limit( of (detection|quanti(fic|t)ation))?"
-    r"|detection( range)?)"
+    r"|detection( range)?|cut-?off|threshold|(lowest |highest |top )?(standard|std\.?))"
 )
 _AMOUNT = r"(?P<number>[-+−]?[.,]?\d([\d.,'’\s]*\d)?(e[-+]?\d+)?)"
 _UNIT = r"(\s*(%|[a-zµμ]+/[a-zµμ]+|[munpfµμ]m|[↓↑]))?"
 _IN_BRACKETS = r"(\s*\([^()]*\))?"
 # Bio-Plex puts a star before a value that it has extrapolated beyond its standards.
-_WITH_NUMBER = rf"({_LESS}|{_MORE}|\*)\s*{_AMOUNT}{_UNIT}"
+_WITH_NUMBER = rf"((?P<less>{_LESS})|(?P<more>{_MORE})|\*)\s*{_AMOUNT}{_UNIT}"
 
 
 class Beyond(Enum):
@@ -51,6 +51,7 @@ _ANY = re.compile("|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in PA
 _STAND_INS = {
     kind: float(marked(CYCLES if kind is Beyond.NO_CT else max(0, side), side)) for kind, side in SIDES.items()
 }
+_HINT = re.compile(r"[<>≤≥]|detect|limit|range|saturat|overflow|\b(oor|[lu]?lo[dq]|below|above|too (low|high))\b", re.I)
 _USUAL_CT, HIGHEST_CT = (10, 45), 60
 _CELLS_STUDIED, _FEWEST_TO_STOP = 10_000, 20
 
@@ -59,6 +60,8 @@ class Limit(NamedTuple):
     kind: Beyond
     number: str = ""
     """As it is written."""
+    side: int = 0
+    """That of the sign before the number. An estimate has none."""
 
     @property
     def stand_in(self) -> float:
@@ -73,7 +76,15 @@ def limit_in(text: str) -> Limit | None:
     ('0,5', 'ABOVE', None)
     """
     found = _ANY.fullmatch(text)
-    return found and Limit(Beyond[str(found.lastgroup)], found["number"] or "")
+    if found is None:
+        return None
+    side = LOW if found["less"] else HIGH if found["more"] else 0
+    return Limit(Beyond[str(found.lastgroup)], found["number"] or "", side)
+
+
+def hints_at_limit(word: str) -> bool:
+    """Whether a word that is not understood may yet stand for a low or a high value, and so must not be blanked."""
+    return bool(_HINT.search(word))
 
 
 def findings_on_limits(n_cells: Mapping[str, int], values: np.ndarray, missing: Collection[str] = ()) -> list[Finding]:

@@ -7,8 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from arise_jax.data.beyond import in_order
-from arise_jax.data.preparation.extremes import CODES
+from arise_jax.data.beyond import in_order, just_beyond
 from arise_jax.io.cells.limits import Beyond, are_like_ct, findings_on_limits, limit_in
 from arise_jax.io.cells.vocabulary import are
 from arise_jax.support.findings import Action, Code, Finding
@@ -61,8 +60,8 @@ def is_word(text: str) -> bool:
 def beyond_limit(text: str, mark: str) -> float | None:
     """The number for a value beyond a limit: the limit, or a stand-in if there is none. None for any other text.
 
-    >>> beyond_limit("< 0,5", ","), beyond_limit("*27.1", "."), round(beyond_limit("Undetermined", "."))
-    (0.5, 27.1, 40)
+    >>> [round(beyond_limit(text, ","), 6) for text in ("< 0,5", "*27,1", "Undetermined")]
+    [0.5, 27.1, 40.0]
     """
     limit = limit_in(text)
     if limit is None:
@@ -72,8 +71,7 @@ def beyond_limit(text: str, mark: str) -> float | None:
     # A limit is often typed by hand, with another mark than the instrument's.
     readings = (_number(limit.number, one) for one in (mark, *_GRAMMARS))
     number = next((one for one in readings if one is not None), None)
-    # The limit in >999 must not pass for a code of a missing value.
-    return float(np.nextafter(number, np.inf)) if number is not None and number in CODES else number
+    return None if number is None else just_beyond(number, limit.side)
 
 
 def parse_numbers(texts: Sequence[str], mark: str, missing: Collection[str] = ()) -> tuple[np.ndarray, np.ndarray]:

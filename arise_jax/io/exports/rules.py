@@ -1,9 +1,21 @@
 """How the workbook and the script treat what a user gives them. Both use these words."""
 
+import numpy as np
+
+from arise_jax.data.beyond import HIGH, LOW, StandIns, marked
+from arise_jax.io.cells.limits import HIGHEST_CT, SIDES, Beyond, are_like_ct
 from arise_jax.io.cells.numbers import USUAL_GAPS
+from arise_jax.model.recipe import Recipe
 
 GAPS = sorted({text.upper() for text in USUAL_GAPS})
-"""The texts that stand for a missing value, in any letter case. Any other text leaves its sample without a call."""
+"""The texts that stand for a missing value, in any letter case."""
+SPELLINGS = {
+    Beyond.BELOW: ("<LOD", "<LLOD", "<LOQ", "<LLOQ", "<DL", "<MIN", "OOR<", "BLQ", "BLOQ", "BQL", "BDL", "BLD", "BLOD"),
+    Beyond.ABOVE: (">ULOQ", ">ULOD", ">LOQ", ">MAX", "OOR>", "ALQ", "ALOQ", "AQL"),
+    Beyond.NO_CT: ("UNDETERMINED", "UNDET", "UNDET.", "NOCT", "NOCQ", "NOCP", "NOAMP"),
+    Beyond.UNDETECTED: ("ND", "N.D.", "NOTDETECTED", "UNDETECTED"),
+}
+"""A workbook knows no patterns, so it takes these for values beyond a limit, in any letter case and spacing."""
 
 NO_CALL = "no call: "
 # The reasons, in the order in which they are looked for. A feature's name follows those that end with a space.
@@ -22,8 +34,26 @@ FEWEST_UNSEEN = 3
 
 SUMMARY = (
     "A blank cell, NA and a code such as -999 are missing values, which get 0 points.",
-    "Any other text, such as Undetermined, leaves its sample without a call. Replace it as the study's data did: "
-    "with a number, or with a blank.",
+    "A value beyond a limit is low or high: <0.5 counts as 0.5, <LOD as lower than all values of the study, and "
+    ">ULOQ or a Ct that is Undetermined as higher than all. In a reference feature, these last three are missing.",
+    "Any other text leaves its sample without a call.",
     "A sample also gets no call if it has no value at all, or if most of its values lie off the training scale. "
     "`arise-jax predict` has further checks.",
 )
+
+
+def sides_read(recipe: Recipe) -> dict[Beyond, int]:
+    """The side of each kind of limit. A word that would mean the opposite among this model's values is left out."""
+    seen = np.ravel(recipe.cards[0].seen)
+    seen = seen[np.isfinite(seen)]
+    has_amounts = bool(recipe.counts) or bool((seen > HIGHEST_CT).any())
+    is_unfit = {
+        Beyond.NO_CT: has_amounts and len(recipe.readings) == 1,
+        Beyond.UNDETECTED: recipe.takes_ct or (not has_amounts and len(seen) > 0 and are_like_ct(seen)),
+    }
+    return {kind: side for kind, side in SIDES.items() if not is_unfit.get(kind)}
+
+
+def stand_ins_of(recipe: Recipe) -> StandIns:
+    """To the last digit as `predict` has them."""
+    return StandIns(marked(recipe.stand_ins.low, LOW), marked(recipe.stand_ins.high, HIGH))

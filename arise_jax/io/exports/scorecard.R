@@ -59,14 +59,36 @@ predict_scorecard <- local({
     structure(samples, has_commas = has_commas)
   }
 
+  is_plain <- function(text) grepl("^(?i)[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?|inf)$", text, perl = TRUE)
+
+  # The number in a cell such as <0.5, with either decimal mark; or NA.
+  limit_in <- function(text, has_commas) {
+    found <- regexpr(paste0("^(?i)", with_number, "$"), text, perl = TRUE)
+    start <- attr(found, "capture.start")[, "number"]
+    number <- gsub(" ", "", substring(text, start, start + attr(found, "capture.length")[, "number"] - 1))
+    if (has_commas) number <- chartr(",.", ".,", number)
+    has_thousands <- grepl("^[1-9][0-9]{0,2}(,[0-9]{3})+([.][0-9]*)?$", number)
+    number <- ifelse(has_thousands, gsub(",", "", number), chartr(",", ".", number))
+    as.numeric(replace(number, !is_plain(number), NA))
+  }
+
+  # `side` is -1 or 1 for a value below or above a limit that is not given, and `sign` for one that is.
   as_numbers <- function(column, has_commas) {
-    if (is.numeric(column)) return(list(number = as.numeric(column), is_text = logical(length(column))))
+    side <- sign <- numeric(length(column))
+    is_text <- logical(length(column))
+    if (is.numeric(column)) return(list(number = as.numeric(column), is_text = is_text, side = side, sign = sign))
     text <- trimws(as.character(column))
-    if (has_commas) text <- chartr(",.", ".,", text)
-    is_number <- grepl("^(?i)[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?|inf)$", text, perl = TRUE)
-    is_text <- !is_number & !is.na(text)
+    plain <- if (has_commas) chartr(",.", ".,", text) else text
+    number <- as.numeric(replace(plain, !is_plain(plain), NA))
+    is_text <- is.na(number) & !is.na(text)
     is_text[is_text] <- !toupper(text[is_text]) %in% gaps
-    list(number = as.numeric(replace(text, !is_number, NA)), is_text = is_text)
+    if (any(is_text)) {
+      words <- enc2utf8(text[is_text])
+      number[is_text] <- limit_in(words, has_commas)
+      for (one in beyond) side[is_text][grepl(paste0("^(?i)(", one$pattern, ")$"), words, perl = TRUE)] <- one$side
+      sign[is_text] <- grepl("[>\u2265\uff1e]", words) - grepl("[<\u2264\uff1c]", words)
+    }
+    list(number = number, is_text = is_text & is.na(number) & side == 0, side = side, sign = sign)
   }
 
   # ---- The arithmetic ----
@@ -91,7 +113,7 @@ predict_scorecard <- local({
   }
 
   # From the measured values to those that the scorecard takes.
-  values_of <- function(x, pools, totals) {
+  values_of <- function(x, sides, pools, totals) {
     of <- function(names) x[, match(names, colnames(x)), drop = FALSE]
     k <- list()
     for (pool in pools) {
@@ -109,9 +131,12 @@ predict_scorecard <- local({
     }
     values <- of(features)
     for (one in readings) {
-      k$measured <- of(features[one$columns])
+      k$measured <- replace(of(features[one$columns]), sides[, one$columns] != 0, 1)
       values[, one$columns] <- one$value(k)
     }
+    # A value beyond a limit is missing too if its sample lacks the references.
+    is_out <- sides != 0 & is.finite(values)
+    values[is_out] <- ifelse(sides < 0, stand_ins$low[col(sides)], stand_ins$high[col(sides)])[is_out]
     replace(values, !is.finite(values), NA)
   }
 
@@ -186,7 +211,7 @@ predict_scorecard <- local({
     by_column <- function(flags) matrix(rep(flags, each = n), n, length(read))
     is_count <- by_column(read %in% c(counts, pooled, given_totals))
     is_other <- by_column(read %in% setdiff(needed, features))
-    is_code <- matrix(x %in% codes, n, length(read))
+    is_code <- matrix(x %in% codes, n, length(read)) & gathered("sign") == 0
     x[is_code & (is_count & x < 0 | is_other & (!is_count | x >= unlikely_count))] <- NA
     is_negative <- is_count & !is.na(x) & x < 0
     reasons <- with_cells(reasons, is_negative, say$negative)
@@ -201,23 +226,27 @@ predict_scorecard <- local({
       reasons <- with_reason(reasons, is_short, say$no_total)
     }
     panel <- match(features, read)
-    x[, panel][is_code[, panel] & is_beyond(values_of(x, pools, totals), usual)] <- NA
-    values <- values_of(x, pools, totals)
+    sides <- gathered("side")[, panel, drop = FALSE]
+    x[, panel][is_code[, panel] & is_beyond(values_of(x, sides, pools, totals), usual)] <- NA
+    values <- values_of(x, sides, pools, totals)
     n_known <- rowSums(!is.na(values))
+    is_outer <- gathered("sign")[, panel, drop = FALSE] * sweep(values, 2, (stand_ins$low + stand_ins$high) / 2) > 0
+    is_measured <- !is.na(values) & sides == 0 & !is_outer
+    n_measured <- rowSums(is_measured)
     reasons <- with_reason(reasons, n_known == 0, say$no_value)
 
     table <- list(sample = sample)
     point_names <- paste0("points_", features, rep(sub("^score", "", score_names), each = length(features)))
     for (name in c(results, if (points) point_names)) table[[name]] <- rep(NA, n)
     n_far <- n_unseen <- numeric(n)
-    # A 0 is the same in all units.
-    count_beyond <- function(limits) rowSums(is_beyond(values, limits) & values != 0, na.rm = TRUE)
+    # A 0, like a value beyond a limit, is the same in all units.
+    count_beyond <- function(limits) rowSums(is_beyond(values, limits) & values != 0 & is_measured, na.rm = TRUE)
     for (number in unique(card_of[!is.na(card_of)])) {
       card <- cards[[number]]
       is_own <- card_of %in% number
       n_far[is_own] <- count_beyond(card$scale)[is_own]
       n_unseen[is_own] <- count_beyond(card$seen)[is_own]
-      reasons <- with_reason(reasons, is_own & 2 * n_far > n_known & n_far >= min(2, length(features)), say$off_scale)
+      reasons <- with_reason(reasons, is_own & 2 * n_far > n_measured & n_far >= min(2, length(features)), say$off_scale)
       rows <- which(is_own & is.na(reasons))
       if (!length(rows)) next
       k <- list()
@@ -236,12 +265,12 @@ predict_scorecard <- local({
 
     remark <- function(count, text) ifelse(count > 0, paste0(count, text, "; "), "")
     n_missing <- length(features) - n_known + rowSums(is.na(x[, read %in% setdiff(named, features), drop = FALSE]))
-    n_unseen[2 * n_unseen < n_known | n_unseen < fewest_unseen] <- 0
+    n_unseen[2 * n_unseen < n_measured | n_unseen < fewest_unseen] <- 0
     remarks <- paste0(remark(n_missing, say$missing), remark(n_far, say$far), remark(n_unseen, say$unseen))
     remarks <- sub("; $", "", remarks)
     table$warning <- ifelse(is.na(reasons), remarks, paste0(say$no_call, reasons))
     table <- structure(table, class = "data.frame", row.names = seq_len(n))
-    is_empty <- n_known == 0 & (has_names & is_blank(1)) & rowSums(gathered("is_text")) == 0
+    is_empty <- n_known == 0 & (has_names & is_blank(1)) & rowSums(gathered("is_text") | gathered("side") != 0) == 0
     table[!is_empty, , drop = FALSE]
   }
 

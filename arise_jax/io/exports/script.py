@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from arise_jax.data.preparation.extremes import CODES, Limits
+from arise_jax.io.cells.limits import PATTERNS, Beyond
 from arise_jax.io.exports import rules
 from arise_jax.model.new_samples import UNLIKELY_COUNT
 from arise_jax.model.recipe import Card, Recipe
@@ -82,6 +83,9 @@ def script_of(recipe: Recipe) -> str:
         "unlikely_count": UNLIKELY_COUNT,
         "fewest_unseen": rules.FEWEST_UNSEEN,
         "gaps": _vector(rules.GAPS),
+        "with_number": PATTERNS[Beyond.NUMBER],
+        "beyond": [{"pattern": PATTERNS[kind], "side": side} for kind, side in rules.sides_read(recipe).items()],
+        "stand_ins": {name: _vector(values) for name, values in rules.stand_ins_of(recipe)._asdict().items()},
         "tie": TIE,
         "notes": _vector(recipe.notes),
         "say": {name.lower(): text for name, text in vars(rules).items() if name.isupper() and isinstance(text, str)},

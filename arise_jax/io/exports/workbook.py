@@ -1,15 +1,17 @@
 """A scorecard as a workbook with live formulas, into which a technician pastes a plate.
 
 It uses only functions of Excel 2007, which LibreOffice has too. No name of the user's stands in a formula: each is in a
-cell. A missing value is the empty text, and a cell that stops a sample's call is one of a few words.
+cell. A missing value is the empty text, and a cell that stops a sample's call, or that lies beyond a limit, is one of a
+few words.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar
 
 import numpy as np
 
+from arise_jax.data.beyond import HAIR, HIGH, LOW
 from arise_jax.data.preparation.extremes import CODES, Limits
 from arise_jax.io.exports import rules
 from arise_jax.io.exports.sheets import ROW, Computed, Sheet, across, workbook_file
@@ -23,6 +25,7 @@ _MOST_ADDED_UP = 2000
 _N_COLUMNS = 16_384
 _HUGE = 1e300
 _TEXT, _NEGATIVE, _CODE = '"text"', '"negative"', '"code"'
+_WORD_OF_SIDE = {LOW: '"low"', HIGH: '"high"'}
 # These references outlast the deleting of rows and columns from the plate.
 _WHOLE_PLATE, _HEADER_ROW = "Plate!$1:$1048576", "INDEX(plate,1,0)"
 _STEPS = (
@@ -98,6 +101,8 @@ class _Workbook:
         self._excel = _Excel(self._constants)
         self._last = self._constant("Last column of the plate", self._last_column())
         self._codes = self._constants.address(self._constants.add_row(["Codes for missing", *CODES]), 2, len(CODES))
+        self._mark = self._constant("Decimal mark", Computed("MID(1/2,2,1)"))
+        self._spellings = {side: self._constant(*_spellings_of(side, recipe)) for side in _WORD_OF_SIDE}
         self._columns.add_row(["Name", "Times in the header", "Column"], is_heading=True)
         self._reasons: list[tuple[str, str]] = []
         """For each reason to give no call, its condition and its words."""
@@ -116,7 +121,7 @@ class _Workbook:
         self._shifts(measured)
         values = self._values(measured)
         references = [measured[name] for name in named[len(values) :]]
-        warning, has_call = self._judge(values, references, card)
+        warning, has_call = self._judge(values, self._are_measured(rows, values), references, card)
         sample = f'IF({self._is_used},IF(ISBLANK(INDEX(plate,{ROW},1)),"row {ROW}",INDEX(plate,{ROW},1)),"")'
         for sheet in (self._results, self._points):
             sheet.add_column("sample", sample)
@@ -218,11 +223,26 @@ class _Workbook:
                 number = f'IF({cell}<0,IF({is_code},"",{_NEGATIVE}),{number})'
             if recipe.zeros_missing:
                 number = f'IF({cell}=0,"",{number})'
-            formula = f'IF({is_there},IF(ISNUMBER({cell}),{number},IF({_is_text(cell)},{_TEXT},"")),"")'
+            other = f'IF({_is_text(cell)},{self._beyond_limit(cell)},"")'
+            formula = f'IF({is_there},IF(ISNUMBER({cell}),{number},{other}),"")'
             cells[name] = self._working.add_column(name, formula)
         self._refuse_cells(list(cells.values()), _TEXT, rules.TEXT)
         self._refuse_cells(list(cells.values()), _NEGATIVE, rules.NEGATIVE)
         return cells
+
+    def _beyond_limit(self, cell: str) -> str:
+        """Of a cell with text: the limit that it gives, or the word for its side, or else the word for text."""
+        written = f'TRIM(SUBSTITUTE(MID(TRIM({cell}),2,40),"=",""))'
+        # Either mark is a decimal one, but in 1,000 it means what it does on this computer.
+        could_group = f'AND(ISNUMBER(FIND(LEFT(RIGHT("xxxx"&{written},4)),".,")),LEFT({written})<>"0")'
+        with_own_mark = f'SUBSTITUTE(SUBSTITUTE({written},".",{self._mark}),",",{self._mark})'
+        # With an exponent, no text passes for a date. With the factor, the limit in >999 passes for no code.
+        number = f'VALUE(IF({could_group},{written},{with_own_mark})&"E0")*(1+{HAIR:G})'
+        word = _TEXT
+        for side, listed in self._spellings.items():
+            is_listed = f'ISNUMBER(FIND("|"&SUBSTITUTE(UPPER({cell})," ","")&"|",{listed}))'
+            word = f"IF({is_listed},{_WORD_OF_SIDE[side]},{word})"
+        return f'IFERROR(IF(FIND(LEFT(TRIM({cell})),"<>≤≥*"),{number}),{word})'
 
     def _is_code(self, cell: str) -> str:
         return f"ISNUMBER(MATCH({cell},{self._codes},0))"
@@ -294,18 +314,35 @@ class _Workbook:
             # A code that is taken for a count has spoiled its sample's total or median too.
             instead = _CODE if reading.pool or name in recipe.reference_features else '""'
             formula = f"IF(IF({self._is_code(cell)},{is_far},FALSE),{instead},{value})"
+            # A value beyond a limit is missing too if its sample lacks the references.
+            is_known = f"ISNUMBER({self._excel.if_known(reading.value, '1')})"
+            for word, numbers in zip(_WORD_OF_SIDE.values(), rules.stand_ins_of(recipe), strict=True):
+                formula = f'IF({cell}={word},IF({is_known},{in_full(numbers[column])},""),{formula})'
             cells.append(self._working.add_column(f"value of {name}", formula))
         self._refuse_cells(cells, _CODE, "a code for a missing value as the ")
         return cells
 
-    def _judge(self, values: list[str], references: list[str], card: str | None) -> tuple[str, str]:
+    def _are_measured(self, rows: Mapping[str, int], values: list[str]) -> str:
+        """A range with 1 for each value that tells of its sample's units, as one beyond an outer limit does not."""
+        recipe, cells = self._recipe, []
+        for name, value, middle in zip(recipe.features, values, np.mean(recipe.stand_ins, axis=0), strict=True):
+            _, cell = self._cell_of(rows[name])
+            has_number = f"ISNUMBER(-RIGHT(TRIM({cell})))"
+            is_inner = f'ISNUMBER(FIND(LEFT(TRIM({cell})),IF({value}<{in_full(middle)},"*>≥","*<≤")))'
+            formula = f"IF(ISNUMBER({value}),IF(OR(ISNUMBER({cell}),AND({has_number},{is_inner})),1,0),0)"
+            cells.append(self._working.add_column(f"{name} was measured", formula))
+        return across(cells)
+
+    def _judge(self, values: list[str], is_measured: str, references: list[str], card: str | None) -> tuple[str, str]:
         """The formula of each sample's warning, and the cell that says whether it has a call."""
         cards, add, panel = self._recipe.cards, self._working.add_column, across(values)
         n_known = add("Values known", f"COUNT({panel})")
-        n_far = self._count_beyond("off the scale", [one.scale for one in cards], panel, card)
-        n_unseen = self._count_beyond("outside the training range", [one.seen for one in cards], panel, card)
+        n_measured = add("Values measured", f"SUM({is_measured})")
+        count = partial(self._count_beyond, panel=panel, is_measured=is_measured, card=card)
+        n_far = count("off the scale", [one.scale for one in cards])
+        n_unseen = count("outside the training range", [one.seen for one in cards])
         self._reasons.append((f"{n_known}=0", f'"{rules.NO_VALUE}"'))
-        self._reasons.append((f"AND(2*{n_far}>{n_known},{n_far}>={min(2, len(values))})", f'"{rules.OFF_SCALE}"'))
+        self._reasons.append((f"AND(2*{n_far}>{n_measured},{n_far}>={min(2, len(values))})", f'"{rules.OFF_SCALE}"'))
         found = '""'
         for condition, words in reversed(self._reasons):
             found = f"IF({condition},{words},{found})"
@@ -316,7 +353,7 @@ class _Workbook:
         n_missing = add("Values missing", f"{len(values) + len(references)}-{n_counted}")
         n_left = f"COUNTA(INDEX(plate,{N_SAMPLES + 2},1):INDEX(plate,{4 * N_SAMPLES + 2},{self._last}))"
         too_many = f'IF({n_left}>0,"; the plate has more than {N_SAMPLES} samples, and the rest have no results","")'
-        is_unseen = f"AND(2*{n_unseen}>={n_known},{n_unseen}>={rules.FEWEST_UNSEEN})"
+        is_unseen = f"AND(2*{n_unseen}>={n_measured},{n_unseen}>={rules.FEWEST_UNSEEN})"
         counts = [(f"{n_missing}>0", n_missing, rules.MISSING), (f"{n_far}>0", n_far, rules.FAR)]
         counts.append((is_unseen, n_unseen, rules.UNSEEN))
         of_call = "&".join(f'IF({applies},"; "&{count}&"{words}","")' for applies, count, words in counts)
@@ -326,15 +363,15 @@ class _Workbook:
         ]
         return f'IF({self._is_used},MID({"&".join(remarks)},3,2000),"")', has_call
 
-    def _count_beyond(self, title: str, by_card: list[Limits], panel: str, card: str | None) -> str:
-        """How many of a sample's values lie beyond its card's limits. A 0 is the same in all units."""
+    def _count_beyond(self, title: str, by_card: list[Limits], panel: str, is_measured: str, card: str | None) -> str:
+        """How many of a sample's measured values lie beyond its card's limits. A 0 is the same in all units."""
         limits = []
         for side, word in enumerate(["below", "above"]):
             numbers = [np.clip(one[side], -_HUGE, _HUGE) for one in by_card]
             rows = [self._constants.add_row([f"A value is {title} {word}", *one]) for one in numbers]
             block = self._constants.address(rows[0], 2, len(self._recipe.features), len(rows))
             limits.append(f"INDEX({block},MAX(1,{card}),0)" if card else block)
-        is_beyond = f"ISNUMBER({panel})*({panel}<>0)*(({panel}<{limits[0]})+({panel}>{limits[1]}))"
+        is_beyond = f"{is_measured}*({panel}<>0)*(({panel}<{limits[0]})+({panel}>{limits[1]}))"
         return self._working.add_column(f"Values {title}", f"SUMPRODUCT({is_beyond})")
 
     def _scores(self, values: list[str], card: str | None, has_call: str) -> None:
@@ -374,6 +411,12 @@ def _of_block(recipe: Recipe, pool: Pool) -> str:
     if len(recipe.readings) == 1:
         return ""
     return f" that are in the block of {next(name for name in recipe.features if name in pool.features)}"
+
+
+def _spellings_of(side: int, recipe: Recipe) -> tuple[str, str]:
+    """A title, and the words for a value on that side of a limit, between bars."""
+    words = [word for kind, own in rules.sides_read(recipe).items() if own == side for word in rules.SPELLINGS[kind]]
+    return f"Words for a {_WORD_OF_SIDE[side]} value", f"|{'|'.join(words)}|"
 
 
 def _is_text(cell: str) -> str:

@@ -10,8 +10,8 @@ from arise_jax.data.values import mean_of_known
 _EVIDENT = 2.0
 # A new site often keeps only this share of the study's agreement. Standard errors below that are suspicious, or clear.
 _USUAL_SHARE, _SUSPICIOUS_SHORTFALL, _CLEAR_SHORTFALL = 0.7, 1.2, 2.0
-# Of many markers or pairs of classes, one is backwards if it goes so far against the outcome, and with these odds.
-_AGAINST, _BACKWARDS_ODDS = 1.2, 50
+# Of many markers or pairs of classes, one is backwards with these odds, and by standard errors within these limits.
+_BACKWARDS_ODDS, _AGAINST = 50, (1.2, 2.4)
 
 
 class Agreement(NamedTuple):
@@ -44,7 +44,8 @@ class Agreement(NamedTuple):
     def is_backwards(self) -> np.ndarray:
         """By the likelihood ratio of a reversed effect to an unchanged one, so a strong effect needs less evidence."""
         log_odds = -2 * self.observed * self.expected
-        return (self.observed < -_AGAINST) & (log_odds > np.log(_BACKWARDS_ODDS))
+        # Short of halfway to the reversed effect, it is likelier that there is none at all.
+        return (self.observed < -np.clip(self.expected / 2, *_AGAINST)) & (log_odds > np.log(_BACKWARDS_ODDS))
 
     @property
     def is_clearly_backwards(self) -> np.ndarray:

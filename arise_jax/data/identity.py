@@ -42,7 +42,7 @@ class _Uncopied(dict[str, AsRead]):
 
 
 def identities_of(X: Any) -> dict[str, Identity]:
-    """By column and in the file's order, for the features that have IDs or were renamed."""
+    """By column and in the file's order. It is empty unless the file had IDs or repeated names."""
     return tidied(_stored(X))
 
 

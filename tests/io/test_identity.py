@@ -81,6 +81,12 @@ def test_repeats_are_named_by_their_ids_in_any_order(tmp_path, layout, name):
         assert read_data(written(tmp_path, probes, layout)).X[name].tolist() == pytest.approx(VALUES["p0"].tolist())
 
 
+@pytest.mark.parametrize(("column", "expected"), [("Peptides", "A (1)"), ("id", "A (1)"), ("Entrez", "A [17]")])
+def test_numbers_are_ids_only_if_another_file_would_have_the_same(saved, column, expected):
+    X = read_data(saved(f"gene,{column},S1,S2\nA,17,1,2\nB,5,3,1\nA,9,2,7\n"), samples_in="columns").X
+    assert X.columns[0] == expected
+
+
 def test_one_of_the_repeats_can_be_dropped(tmp_path):
     X = read_data(written(tmp_path, GENES), samples_in="columns", drop=["A [p2]"]).X
     assert X.columns.tolist() == list("ABCDE")

@@ -178,6 +178,9 @@ def could_identify(name: str, cells: Sequence[str]) -> bool:
         is_named = _names_ids(name) or bool(vocabulary.VARIANT.fullmatch(name))
         return is_text and (is_named or _identifies(filled))
     numbers = np.array(filled, float)
+    # A column called Peptides counts them.
+    if len(set(filled)) <= len(filled) / 2 or re.search("(?<!id)s$", name, re.IGNORECASE):
+        return False
     if vocabulary.FEATURE.fullmatch(name) or "entrez" in name.lower():
         return not (numbers[0] <= 1 and (np.diff(numbers) == 1).all())
     # MaxQuant's id and MZmine's row ID number the rows of one export, of which some may have been filtered out since.

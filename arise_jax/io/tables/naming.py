@@ -29,9 +29,10 @@ def named_frame(matrix: SampleMatrix, values: np.ndarray, asked: Collection[str]
     columns = names if len(set(names)) == len(names) else told_apart(names, identifiers)
     renamed = {} if columns is names else {new: old for new, old in zip(columns, names, strict=True) if new != old}
     matrix.notes += _notes_on_repeats(renamed)
-    identities: dict[str, AsRead] = {column: (name, ()) for column, name in renamed.items()}
-    if identifiers:
-        identities = dict(zip(columns, zip(names, zip(*identifiers, strict=True), strict=True), strict=True))
+    identities: dict[str, AsRead] = {}
+    if identifiers or columns != matrix.features:
+        ids = zip(*identifiers, strict=True) if identifiers else [()] * len(columns)
+        identities = dict(zip(columns, zip(matrix.features, ids, strict=True), strict=True))
     if asked:
         spellings = {composed(name): name for name in asked}
         found = match(spellings, columns, tidied(identities), {})

@@ -38,6 +38,16 @@ def test_what_was_understood_and_a_command_that_runs(tmp_path):
     assert result.exit_code == 0
 
 
+def test_the_options_that_choose_samples(tmp_path):
+    frame = pd.DataFrame(NOISE, columns=["ALB", "CRP", "IL6"]).assign(age=[30, 70, 60] * 4, kind=list("abcd") * 3)
+    frame.rename("s{}".format).rename_axis("sample").to_csv(tmp_path / "a.csv")
+    chosen = ["--where", "age>50", "--drop-sample", "s1", "--class", "a", "--class", "rest=b,c", "--drop-unknown"]
+    shown = inspect(tmp_path / "a.csv", "--label", "kind", *chosen)
+    assert shown["shape"] == ["5 samples × 3 features"]
+    assert shown["labels"] == ["'kind': 'a' 2, 'rest' 3"]
+    assert set(chosen) < set(shlex.split(shown["next"][0]))
+
+
 def test_a_guessed_measure_and_classes_in_the_names_enter_the_command(tmp_path):
     samples = [f"{kind}_{number}" for kind in ("ko", "wt") for number in range(3)]
     columns = [f"{measure} {sample}" for measure in ("iBAQ", "LFQ intensity") for sample in samples]

@@ -219,6 +219,12 @@ def test_a_conditions_column_is_no_feature_but_may_still_name_the_samples_or_pat
     assert (list(data.X), data.X.index[0], data.groups.nunique()) == (["ALB"], "P03", 10)
 
 
+@pytest.mark.parametrize("asked", ["keep", "features"])
+def test_a_conditions_column_stays_a_feature_if_it_is_asked_for(read, asked):
+    data = read({"label": "group", "where": "ALB>20", asked: ["ALB"]}, group=GROUP)
+    assert sorted(data.X["ALB"]) == [20.5, 21.5, 22.5, 23.5]
+
+
 @pytest.mark.parametrize(
     ("where", "message"),
     [

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from arise_jax.io.cells.vocabulary import ID, SAMPLE
+from arise_jax.io.cells.vocabulary import ID, SAMPLE, are
 from arise_jax.io.samples.columns import has_column
 from arise_jax.io.samples.conditions import Condition, Filter
 from arise_jax.io.samples.joining import joined, matched
@@ -56,9 +56,12 @@ class SampleChoice:
 
     def added_to(self, settings: ReadSettings) -> ReadSettings:
         """The settings, told of the columns that describe the samples."""
-        # A column of IDs is no feature anyway, and a reserved one could no longer name the samples.
         columns = [condition.column for condition in self.conditions]
-        reserved = {*self.used, *(name for name in columns if not (ID.fullmatch(name) and SAMPLE.fullmatch(name)))}
+        # A reserved column could neither name the samples, nor be a feature that a model needs or the user keeps.
+        is_free = (
+            (are(ID, columns) & are(SAMPLE, columns)) | settings.wanted(columns) | matching(columns, settings.keep)
+        )
+        reserved = {*self.used, *compress(columns, ~is_free)}
         outcome = next(iter(self.outcome.columns), None)
         return replace(settings, outcome=outcome, label_pattern=self.outcome.label_pattern, reserved=reserved)
 
@@ -100,8 +103,9 @@ class SampleChoice:
         listed, pairing = matched(matrix, settings.sheet, settings.id)
         listed, filters = spellings.without_codes(listed, self.used), []
         for condition in self.conditions:
-            is_in_matrix = has_column(matrix, condition.column) and not has_column(listed, condition.column)
-            filters.append(condition.among(matrix if is_in_matrix else listed, spellings))
+            is_own = has_column(matrix, condition.column) or condition.column in matrix.features
+            side = matrix if is_own and not has_column(listed, condition.column) else listed
+            filters.append(condition.among(side, spellings))
         matrix = self._one_row_each(matrix, filters, list(pairing.ids))
         listed = self._one_row_each(listed, filters, list(pairing.ids.values()))
         both = joined(matrix, settings.sheet, listed, pairing)

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -54,13 +55,17 @@ class Spellings:
         """A single cell as a number, with either decimal mark. NaN if it is none."""
         if not is_number(text):
             return np.nan
-        values = [parse_numbers([text], mark)[0][0] for mark in (self.decimal or ".", ".", ",")]
+        values = (parse_numbers([text], mark)[0][0] for mark in (self.decimal or ".", ".", ","))
         return next((float(value) for value in values if not np.isnan(value)), np.nan)
 
     def is_code(self, text: str) -> bool:
         """Whether the user has named it as missing. A code such as −9 counts however it is written."""
-        number = self.number(text)
-        return any(text == code.strip() or number == self.number(code) for code in self.missing)
+        return text in self._codes or self.number(text) in self._codes
+
+    @cached_property
+    def _codes(self) -> set[str | float]:
+        texts = [code.strip() for code in self.missing]
+        return {*texts, *(number for number in map(self.number, texts) if not np.isnan(number))}
 
     def without_codes(self, matrix: SampleMatrix, used: Iterable[str]) -> SampleMatrix:
         """The matrix with those cells empty, in every column that describes the samples. Notes name the `used` ones."""

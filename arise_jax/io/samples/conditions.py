@@ -9,8 +9,17 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from arise_jax.io.cells.grid import cell_text
 from arise_jax.io.samples import dates
-from arise_jax.io.samples.columns import Spellings, is_unknown, listed_values, meaning, text_column, unquoted
+from arise_jax.io.samples.columns import (
+    Spellings,
+    has_column,
+    is_unknown,
+    listed_values,
+    meaning,
+    text_column,
+    unquoted,
+)
 from arise_jax.io.tables.matrix import SampleMatrix
 from arise_jax.support.messages import InputError, option, some
 
@@ -60,6 +69,9 @@ class Condition(NamedTuple):
         return self.sign in _ORDERS
 
     def cells(self, matrix: SampleMatrix) -> pd.Series:
+        if self.column in matrix.features and not has_column(matrix, self.column):
+            values = matrix.stored[matrix.rows, matrix.columns[matrix.features.index(self.column)]]
+            return pd.Series(list(map(cell_text, values.tolist())), dtype=object, name=self.column)
         cells = text_column(matrix, self.column, "where")
         return cells.mask(is_unknown(cells), "")
 

@@ -127,9 +127,9 @@ def _bias(samples: Samples, is_lost: np.ndarray, is_for_model: bool) -> str | No
     if follow_up and samples.gaps()[0].unknown.sum() > 1 and (alike := follow_up.one_status(samples.matrix)):
         return f"They may well have the other outcome, since {alike}."
     if pattern := samples.outcome.label_pattern:
-        alike = list(filter(re.compile(pattern, re.IGNORECASE).search, compress(samples.matrix.sample_names, is_lost)))
-        if alike:
-            return f"It would match {some(alike)} in another letter case."
+        names = list(filter(re.compile(pattern, re.IGNORECASE).search, compress(samples.matrix.sample_names, is_lost)))
+        if names:
+            return f"It would match {some(names)} in another letter case."
     if labels is not None and labels[~is_lost].nunique() == 1 and not is_for_model:
         return f"They may well be the other class, since all the others are {labels[~is_lost].iloc[0]!r}."
     return None

@@ -111,7 +111,7 @@ class AssayOptions:
             help="log2(x + 1) of the values or of their CPM; or centred log ratios. By default log-cpm for counts, and "
             "otherwise none. With blocks also BLOCK=NAME, repeatable.",
         ),
-    ] = (None,)
+    ] = None
     normalise: Annotated[
         Texts, one("median|pqn", "Remove each sample's dilution. With blocks also BLOCK=NAME, repeatable.")
     ] = None

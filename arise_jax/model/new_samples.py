@@ -9,6 +9,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from arise_jax.data.absent import offer_of_zeros
+from arise_jax.data.beyond import HIGH, keeping_marks, measured, sides_of
 from arise_jax.data.inputs import as_text, check_matrix, check_per_sample, nuisance_table, term_table
 from arise_jax.data.preparation.extremes import CODES, name_cells
 from arise_jax.data.preparation.terms import Term
@@ -110,7 +111,7 @@ class NewSamples(NamedTuple):
                 marks += _settle_category(term, term.levels[0], table, self.X.index)
             else:
                 mended += _settle_number(term, table, self.X.index)
-                marks += _other_units(term, table[term.name].to_numpy(), self.X.index)
+                marks += _other_units(term, measured(table[term.name].to_numpy()), self.X.index)
         return nuisance, clinical, marks, mended
 
     def by_site(self, model: "PanelModel", standardise: bool | None) -> Iterator[NewSite]:
@@ -164,10 +165,11 @@ def _named(columns: Any, names: list[str]) -> pd.DataFrame:
 def transformed_values(given: np.ndarray, model: "PanelModel") -> np.ndarray:
     """Those of the required features. A block without a single count has only gaps."""
     transform, required = model.whole_transform, pd.Index(model.required_features)
-    given, is_unknown = np.where(model.step_names == "none", given, np.maximum(given, 0)), np.zeros(given.shape, bool)
+    given = np.where(model.step_names == "none", given, keeping_marks(np.maximum(given, 0), given))
+    is_unknown = np.zeros(given.shape, bool)
     for step, columns, _ in transform.steps_for(len(required)):
         if step == "log-cpm":
-            is_unknown[np.ix_(np.nansum(given[:, columns], axis=1) == 0, columns)] = True
+            is_unknown[np.ix_(np.nansum(measured(given[:, columns]), axis=1) == 0, columns)] = True
     # Zeros that count as missing are gaps already, and those that were negative must not become gaps.
     of_zeros = Transform(transform.name, steps=transform.steps)
     values = of_zeros.apply(np.where(is_unknown, 1, given), range(len(given)), required)
@@ -214,9 +216,11 @@ def _unidentified(noticed: list[Finding], n_samples: int) -> Iterator[Mark]:
 
 
 def _logarithms(given: np.ndarray, model: "PanelModel", familiarity: Familiarity, names: pd.Index) -> Iterator[Mark]:
+    sides, given = sides_of(given), measured(given)
     applies = (given[:, model.step_names != "none"] < 0).any(axis=1)
     for step, test in zip(model.whole_transform.steps_for(given.shape[1]), familiarity.logarithm_tests, strict=False):
-        applies |= test.marks(given[:, step.columns])
+        # A sample's highest value is not known if one lies above a limit.
+        applies |= test.marks(given[:, step.columns]) & (sides[:, step.columns] != HIGH).all(axis=1)
     if applies.any():
         source = "the study" if model.calibration is None else "the calibration"
         found = (

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.io.cells.grid import block
+from arise_jax.io.cells.limits import hints_at_limit
 from arise_jax.io.tables.checks import Check
 from arise_jax.support.findings import Note
 from arise_jax.support.messages import InputError, counted, option, some
@@ -102,10 +103,12 @@ class SampleMatrix:
             return block(self.stored, self.rows, self.columns)
         first = words.sort_values(["row", "column"]).iloc[0]
         name, word = self.features[np.searchsorted(self.columns, first["column"])], first["text"]
+        way = f"Correct it, read it as missing with {option('missing', word)}"
+        if hints_at_limit(word):
+            way = "For a value beyond a limit, write <LOD, >ULOQ, or the limit as in <0.5. Otherwise correct it"
         raise InputError(
             f"Feature {name!r} must hold numbers, but has {word!r} on {first['place']} "
-            f"({counted(len(words), 'such cell')} in all). Correct it, read it as missing with "
-            f"{option('missing', word)}, or leave the feature out with {option('drop', name)}."
+            f"({counted(len(words), 'such cell')} in all). {way}, or leave the feature out with {option('drop', name)}."
         )
 
 

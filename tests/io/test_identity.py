@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from arise_jax import load_model, read_data, run_study, save_model, validate_model
+from arise_jax import calibrate_model, load_model, read_data, run_study, save_model, validate_model
 from arise_jax.support.findings import FindingWarning
 from arise_jax.support.messages import InputError
 
@@ -110,7 +110,7 @@ def test_another_probe_under_a_unique_name_is_doubted(model, tmp_path):
 def test_the_order_is_used_only_if_accepted_or_by_an_old_model(model, expected, tmp_path, ids):
     numbered = renamed(model, "A (2)", "B")
     X = read_data(written(tmp_path, ["p2", "p1", "p0"], ids=ids), samples_in="columns").X
-    for use in (numbered.predict, lambda X: validate_model(numbered, X, Y)):
+    for use in (numbered.predict, lambda X: validate_model(numbered, X, Y), lambda X: calibrate_model(numbered, X, Y)):
         with pytest.raises(InputError, match=r"cannot know which .* 'A \(2\)'.*repeated-names"):
             use(X)
     assert numbered.predict(X, accept="repeated-names")["score"].equals(expected["score"])
@@ -131,10 +131,11 @@ def test_ensembl_versions_may_differ(model, expected, tmp_path, then, now):
     assert versioned.predict(data.X).equals(expected)
 
 
-def test_validation_matches_other_versions(model):
+def test_validation_and_calibration_match_other_versions(model):
     versioned = renamed(model, *(f"{name}.4" for name in ENSEMBL))
     X = VALUES.rename(columns={"p0": f"{ENSEMBL[0]}.5", "p1": ENSEMBL[1]})
     assert "ensembl-versions" in validate_model(versioned, X, Y).findings["code"].tolist()
+    assert (calibrate_model(versioned, X, Y).predict(X)["predicted"] == Y).mean() > 0.9
 
 
 def test_two_other_versions_of_a_gene_are_not_chosen_between(model):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from arise_jax import InputError, load_model, save_model
+from arise_jax import InputError, calibrate_model, load_model, save_model
 from arise_jax.data.preparation.learned import for_selection, normalised, too_faint
 from arise_jax.evaluation.running.fingerprint import Fingerprint
 from arise_jax.report.page import report_page
@@ -206,3 +206,14 @@ def test_each_setting_has_its_own_fingerprint():
 def test_what_cannot_be_done_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         allowed(audited(*urine(), **options).cohort)
+
+
+def test_the_model_is_calibrated_from_the_panel_alone_or_with_a_new_profile():
+    model, (known, y), (new, truth) = diluted_study().model, urine(2), urine(3)
+    of_panel = calibrate_model(model, known[model.features], y)
+    assert of_panel.required_features == model.features
+    assert np.mean(of_panel.predict(new)["predicted"] == truth) > 0.7
+    units = np.linspace(2, 90, 50)
+    of_all = calibrate_model(model, known * units, y)
+    pd.testing.assert_frame_equal(of_all.predict(new * units / 30), of_all.predict(new * units))
+    assert np.mean(of_all.predict(new * units)["predicted"] == truth) > 0.9

@@ -14,7 +14,7 @@ from scipy.stats import boxcox_llf
 
 from arise_jax.data.audit.counts import are_counts
 from arise_jax.data.preparation.learned import PanelNormaliser
-from arise_jax.data.preparation.normalising import Kind, Normaliser, Normalising
+from arise_jax.data.preparation.normalising import BY_MEDIAN, Kind, Normaliser, Normalising
 from arise_jax.data.preparation.transform import BY_BLOCK, COUNTS, TRANSFORMS, Step
 from arise_jax.model.assessment import marked
 from arise_jax.model.new_samples import NewSamples
@@ -81,7 +81,14 @@ class Block(NamedTuple):
         """Its name among `TRANSFORMS`."""
         if self.normaliser is not None and self.normaliser.kind == "clr":
             return "clr"
+        if self.normaliser is not None and self.normaliser.kind == "quotient":
+            return "none"
         return "log" if self.step == COUNTS else self.step
+
+    @property
+    def uses_median(self) -> bool:
+        """Whether it takes a sample's dilution from the median over all common features."""
+        return self.normaliser is not None and self.normaliser.method in BY_MEDIAN
 
     @property
     def uses_totals(self) -> bool:
@@ -89,7 +96,7 @@ class Block(NamedTuple):
 
     @property
     def named_reference(self) -> list[str]:
-        return [] if self.uses_totals else list(self.reference)
+        return [] if self.uses_totals or self.uses_median else list(self.reference)
 
     @property
     def in_words(self) -> str:
@@ -97,6 +104,8 @@ class Block(NamedTuple):
         n_columns, reference = counted(len(self.columns), "feature"), some(self.reference, 12)
         if self.uses_totals:
             return f"as {'centred log-ratios' if self.transform == 'clr' else 'log2 counts per million'} of {n_columns}"
+        if self.uses_median:
+            return f"without the dilution that a median over {counted(len(self.reference), 'feature')} gives"
         if self.step == "none":
             return f"less the mean of {reference}" if reference else "as they are"
         return f"as log2 ratios to the geometric mean of {reference}" if reference else "as log2(value + 1)"
@@ -168,7 +177,8 @@ def new_blocks(model: PanelModel, X: pd.DataFrame, wishes: AssayWishes, fits: bo
         had_amounts = block.step != "none" or Form.of(landmarks[block.features].to_numpy()) is Form.AMOUNTS
         known = _Known(X, block, is_only_block=len(old) == 1, is_on_scale=fits, had_amounts=had_amounts)
         new = known.new_block(wishes._replace(reference=named), audit)
-        if new.in_words != block.in_words and wishes.transform is None and named is None:
+        is_changed = new.in_words != block.in_words and not (new.uses_median and block.uses_median)
+        if is_changed and wishes.transform is None and named is None:
             found = f"The study took its values {block.in_words}, which these data do not allow."
             response = (
                 f"They are taken {new.in_words}. Say otherwise with {option('transform')} or {option('reference')}."
@@ -181,7 +191,7 @@ def new_blocks(model: PanelModel, X: pd.DataFrame, wishes: AssayWishes, fits: bo
 def may_take_totals(model: PanelModel, X: pd.DataFrame, transform: str | None) -> bool:
     """Whether features that the model does not know could give the depth of samples that have these values."""
     [block, *others] = blocks_of(model)
-    if others or block.uses_totals:
+    if others or block.uses_totals or block.uses_median:
         return False
     is_new_counts = transform is None and block.step == "none" and Form.of(X.to_numpy()) is Form.AMOUNTS
     return is_new_counts or transform in ("log-cpm", "clr")
@@ -231,6 +241,8 @@ class _Known(NamedTuple):
             return self._against(reference, "difference" if transform == "none" else "ratio", wishes.ct)
         if transform in ("log-cpm", "clr"):
             return self._with_totals(transform)
+        if wishes.reference is None and not wishes.ct and (by_median := self._by_median(transform)):
+            return by_median
         if wishes.reference is None:
             audit.note(self._unnormalised(transform))
         return Block(self.old.features, transform, self.old.features)
@@ -253,7 +265,7 @@ class _Known(NamedTuple):
             return self.old.transform
         if not self._are_amounts(reference):
             return "none"
-        if self.old.step == "none" and self.had_amounts and reference == self.old.named_reference:
+        if self.old.transform == "none" and self.had_amounts and reference == self.old.named_reference:
             return "none"
         if self.old.step == "none" and not reference and _are_symmetric(self._values(self.old.features)):
             return "none"
@@ -315,6 +327,25 @@ class _Known(NamedTuple):
         normaliser = Normalising("clr", np.arange(len(common))).learn(self._values(common), np.ones(len(common), bool))
         return Block(features, COUNTS, list(dict.fromkeys([*features, *common])), None, normaliser, common)
 
+    def _by_median(self, transform: str) -> Block | None:
+        """The study's normalisation with a new profile, if the data have enough of its features."""
+        features, shared = self.old.features, self._present(self.old.reference)
+        n_needed = min(len(self.old.reference), len(features) + _FEWEST_FOR_TOTALS)
+        if self.old.normaliser is None or not self.old.uses_median or len(shared) < n_needed:
+            return None
+        values, kind = self._values(shared), self.old.normaliser.kind
+        if transform == "log":
+            kind = "ratio"
+        elif self._are_amounts([]):
+            kind = "quotient"
+        elif kind != "logged ratio" or (values < 0).any():
+            kind = "difference"
+        normalising = Normalising(kind, np.arange(len(shared)), method=self.old.normaliser.method)
+        normaliser = normalising.learn(values, np.ones(len(shared), bool))
+        reference = [shared[position] for position in normaliser.reference]
+        step, columns = COUNTS if kind == "ratio" else "none", list(dict.fromkeys([*features, *reference]))
+        return Block(features, step, columns, None, normaliser, reference)
+
     def _unnormalised(self, transform: str) -> Finding | None:
         """What to say if the study allowed for the amount of material in a sample, and the new assay cannot."""
         way_on = (
@@ -323,10 +354,11 @@ class _Known(NamedTuple):
         if self.old.named_reference:
             found = f"The study measured its panel against {some(self.old.reference, 12)}, which the data lack."
             return Finding(Code.NO_REFERENCE, Action.STOPPED, found, way_on, features=tuple(self.old.reference))
-        if self.old.uses_totals and transform == "log" and np.nanmax(self._values(self.old.features)) > 1:
+        lacks_depth = self.old.uses_totals and transform == "log" and np.nanmax(self._values(self.old.features)) > 1
+        if lacks_depth or self.old.uses_median:
             found = (
-                "The data have too few features to give each sample's depth, so a sample with more material seems to "
-                "have more of every marker."
+                f"The data have too few features to give each sample's {'depth' if lacks_depth else 'dilution'}, so a "
+                "sample with more material seems to have more of every marker."
             )
             return Finding(Code.NO_REFERENCE, Action.DOUBTED, found, way_on)
         return None

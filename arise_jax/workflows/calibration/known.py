@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
+from arise_jax.data.absent import offer_of_zeros, with_absent_as_zero
+from arise_jax.data.beyond import placed
 from arise_jax.data.inputs import check_matrix
 from arise_jax.data.outcomes.base import Outcome
 from arise_jax.data.preparation.extremes import CODES, Limits
 from arise_jax.data.values import dense, mean_of_known
+from arise_jax.model.matching import under_model_names
 from arise_jax.model.new_samples import Gravity, NewSamples, missing_codes, panel_values, transformed_values
 from arise_jax.model.panel import PanelModel
-from arise_jax.support.findings import Action, Audit, Code, Finding
+from arise_jax.support.findings import Action, Audit, Code, Finding, require_none_stopped
 from arise_jax.support.messages import InputError, counted, option, some
 
 # Two patients may well share a row of fewer distinct values, as in sparse counts.
@@ -25,15 +28,17 @@ _LEAST_OWN_SPREAD = 0.1
 
 def measurements(model: PanelModel, X: Any, reference: Sequence[str], audit: Audit) -> pd.DataFrame:
     """The columns of X that may be features, with NaN for whatever is missing."""
-    if not isinstance(X, pd.DataFrame):
-        raise InputError("X must be a DataFrame, since features are matched by name.")
-    names = pd.Index(list(map(str, X.columns)), dtype=object)
+    X, mended = with_absent_as_zero(X, model.required_features, audit.accepted)
+    X, noticed = under_model_names(model, X, model.features, as_given=reference)
+    audit.note(*mended, *noticed)
+    require_none_stopped(audit.findings)
+    names = X.columns
     absent = [name for name in model.features if name not in names]
     if absent:
         raise InputError(
             f"The data lack {len(absent)} of the panel's {counted(len(model.features), 'feature')}: "
             f"{some(absent, 40)}. Spell them as the study did; or if the new assay cannot measure them, run the study "
-            "again without them."
+            f"again without them.{offer_of_zeros(X, model.required_features)}"
         )
     if absent := [name for name in reference if name not in names]:
         raise InputError(f"{option('reference')} names {some(absent)}, which the data lack.")
@@ -87,7 +92,8 @@ class Known(NamedTuple):
         if (given[:, model.step_names != "none"] < 0).any():
             raise InputError(f"Some values are negative, and so have no logarithm. Give {option('transform', 'none')}.")
         transformed = transformed_values(given, model)
-        values, _ = panel_values(given, model)
+        # The study's stand-ins for values beyond a limit are on the study's scale.
+        values = placed(panel_values(given, model)[0])
         nuisance = _covariates(model, X, covariates, audit)
 
         is_empty = np.isnan(values).all(axis=1)
@@ -112,6 +118,9 @@ class Known(NamedTuple):
 def _is_dead(model: PanelModel, measured: np.ndarray, prepared: np.ndarray) -> np.ndarray:
     """Which markers vary only because the references or the depth do, as wells that are all at Ct 40 would."""
     table, is_amount = pd.DataFrame(measured), model.step_names[model.panel_columns] != "none"
+    for one in model.scaling.normalisers:
+        if one.normaliser.kind == "quotient":  # it takes no logarithm, so the spreads are in the same units already
+            is_amount &= ~one.applies
     # This is about the spread of an amount's log2. It is NaN for one that is 0 throughout, as a rare one may be.
     spreads = np.where(is_amount, table.std() / table.mean() / np.log(2), table.std())
     is_blank = not np.nan_to_num(measured).any()

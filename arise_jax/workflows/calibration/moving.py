@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from arise_jax.data.beyond import StandIns
 from arise_jax.data.preparation.adjustment import Adjustment, AnyAdjustment
 from arise_jax.data.preparation.extremes import Limits
 from arise_jax.model.familiarity import Familiarity, LogarithmTest, TrainingScale
@@ -79,9 +80,12 @@ def frozen_model(prepared: PanelModel, known: Known, result: Moved) -> PanelMode
     """`prepared` has the new assay's preparation, and the old model's other parts."""
     familiarity = _familiarity(prepared, known, result)
     usual = Limits.of_normal(familiarity.means, familiarity.spreads)
+    card = result.transfer.predictor.scorecard
+    assert card is not None
+    stand_ins = StandIns.of(np.vstack([known.each_sample, card.knots.T]))
     return replace(
         prepared,
-        scaling=replace(prepared.scaling, usual=usual, adjustment=result.adjustment),
+        scaling=replace(prepared.scaling, usual=usual, stand_ins=stand_ins, adjustment=result.adjustment),
         predictor=result.transfer.predictor,
         summary=result.transfer.summary,
         sites=None,

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from arise_jax.data.annotated import Given
 from arise_jax.data.inputs import check_groups
 from arise_jax.data.outcomes import outcome_for
 from arise_jax.data.outcomes.base import Outcome
@@ -25,17 +26,26 @@ from arise_jax.workflows.calibration.known import Known, measurements
 from arise_jax.workflows.calibration.moving import Moved, frozen_model, keeps_lines, moved
 from arise_jax.workflows.calibration.output import claimed_folder, write_calibration
 from arise_jax.workflows.report_files import origin_of, require_report_extras
+from arise_jax.workflows.validation import other_units
 
 # Any other finding only says what was done, which the user changes by other arguments.
-_ACCEPTABLE = {Code.CT_VALUES, Code.NO_REFERENCE, Code.OFF_SCALE, Code.REPEATS}
+_ACCEPTABLE = {
+    Code.ABSENT_AS_ZERO,
+    Code.CT_VALUES,
+    Code.NO_REFERENCE,
+    Code.OFF_SCALE,
+    Code.REPEATS,
+    Code.REPEATED_NAMES,
+}
 _CHECK_SAMPLES = "Check that each sample has its own outcome, and that the assay measures these features."
 
 
 def calibrate_model(
     model: PanelModel,
-    X: pd.DataFrame,
+    X: Any,
     y: Any,
     *,
+    layer: str | None = None,
     ct: bool = False,
     reference: str | Sequence[str] | None = None,
     transform: str | None = None,
@@ -59,11 +69,13 @@ def calibrate_model(
     ----------
     model : PanelModel
         One that has a scorecard, from a study or an earlier calibration. It is not changed.
-    X : DataFrame
+    X : DataFrame or AnnData
         The known samples, with the panel and its reference features by name. They may be counts or intensities,
         logarithms, or Ct values, whatever the study had.
     y : array of shape (n_samples,)
         Their outcome, in the study's classes or units. Five samples of each class are enough, or five controls alone.
+    layer : str, optional
+        The layer of an AnnData to take. With an AnnData, `y`, `groups` and `covariates` may name columns of `obs`.
     ct : bool, default False
         Whether the values are Ct or ΔCt, where lower means more. The new scorecard is then in those units.
     reference : list of str, optional
@@ -98,6 +110,8 @@ def calibrate_model(
         it clearly should; or most of it is flat.
     """
     require_scorecard(model)
+    given = Given(X, layer)
+    X, y, groups, covariates = given.values(), given.outcome(y), given.column(groups), given.table(covariates)
     origin = origin_of(y, input_files, command)
     if out is not None:
         require_report_extras()
@@ -110,7 +124,7 @@ def calibrate_model(
     named = None if reference is None else list(dict.fromkeys(map(str, np.atleast_1d(reference))))
     table = measurements(model, X, named or [], audit)
     outcome, patients = outcome_for(model, y, X), check_groups(groups, X, y)
-    audit.note(_other_units(model, outcome))
+    audit.note(*other_units(model, outcome))
     prepared, ct = _prepared(model, table, AssayWishes(bool(ct), transform, named), zeros_missing, audit)
     known = Known.of(prepared, table, outcome, patients, covariates, audit)
 
@@ -150,13 +164,6 @@ def require_scorecard(model: PanelModel) -> None:
             "an earlier release saved it. Run its study again with this release and a linear classifier, such as the "
             "default one, and calibrate that model."
         )
-
-
-def _other_units(model: PanelModel, outcome: Outcome) -> Finding | None:
-    if not model.predictor.is_in_other_units(outcome):
-        return None
-    found = "The known outcomes lie far from the study's, as they would in other units, such as days for months."
-    return Finding(Code.OFF_SCALE, Action.STOPPED, found, "Give them in the study's units.")
 
 
 def _prepared(

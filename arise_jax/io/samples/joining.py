@@ -11,6 +11,7 @@ import pandas as pd
 
 from arise_jax.io.cells import vocabulary
 from arise_jax.io.cells.headings import parts_that_name_samples
+from arise_jax.io.cells.numbers import is_number
 from arise_jax.io.settings import Sheet
 from arise_jax.io.tables.matrix import SampleMatrix, left_out
 from arise_jax.support.findings import Action, Code, Finding, Note
@@ -73,8 +74,10 @@ def _could_be_ids(name: str, cells: list[str]) -> bool:
     """Classes and row numbers would match parts of the samples' names by chance."""
     filled = [cell for cell in cells if cell]
     counts_rows = any(cells == [str(start + row) for row in range(len(cells))] for start in (0, 1))
-    # A sheet may have several rows for each sample.
-    are_many = len(set(filled)) > min(len(filled) / 2, _MOST_CLASSES) or bool(vocabulary.ID.fullmatch(name))
+    # A sheet may have several rows for each sample. But ages and the like repeat too, and have many values.
+    n_distinct = len(set(filled))
+    may_repeat = bool(vocabulary.ID.fullmatch(name)) or (n_distinct > _MOST_CLASSES and not is_number(filled[0]))
+    are_many = n_distinct > len(filled) / 2 or may_repeat
     return are_many and not (counts_rows and vocabulary.ROW_NUMBER.fullmatch(name))
 
 

@@ -110,7 +110,7 @@ def _grid_of(frame: pd.DataFrame) -> Grid:
     content, is_text = np.full((height, width), np.nan), np.zeros((height, width), bool)
     is_numeric = np.array([dtype.kind in "fiu" for dtype in frame.dtypes], bool)
     content[1:, is_numeric] = frame.iloc[:, is_numeric].to_numpy(np.float64, na_value=np.nan)
-    for column in np.flatnonzero([dtype.kind in "iu" for dtype in frame.dtypes]):
+    for column in np.flatnonzero([dtype.kind in "iu" for dtype in frame.dtypes]).tolist():
         is_numeric[column] = not (np.abs(content[1:, column]) >= LARGEST_EXACT).any()
 
     texts = [cell_text(name) for name in frame.columns]

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from arise_jax import InputError, calibrate_model, load_model, read_data, save_model
+from arise_jax.data.audit.technical import outliers
 from arise_jax.data.beyond import HIGH, LOW, StandIns, just_beyond, marked, measured, sides_at_limit, sides_of
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.preparation.learned import PanelScaling, for_selection
@@ -188,8 +189,12 @@ def test_a_new_sample_gets_the_last_knots_points_alone_as_in_a_plate(tmp_path, n
         assert np.isnan(points[3]).all()
 
 
-def test_a_limit_is_no_sign_of_other_units():
+def test_a_limit_is_no_outlier_and_no_sign_of_other_units():
     values = np.random.default_rng(0).uniform(2, 9, (30, 4))
+    for number, n_findings in [(1000, 1), (just_beyond(1000, HIGH), 0)]:
+        values[0, 0] = number
+        cohort = Cohort.of(values, np.arange(30) % 2, None)
+        assert len(list(outliers(cohort, cohort))) == n_findings
     psa = np.array([0.01, just_beyond(0.01, LOW), just_beyond(500, LOW)])
     assert is_in_other_units(Term.of(pd.Series(values[:, 1], name="PSA")), psa).tolist() == [True, False, True]
 

@@ -10,7 +10,7 @@ from scipy import stats
 
 from arise_jax.data.audit.counts import are_counts
 from arise_jax.data.audit.likeness import centred_ranks
-from arise_jax.data.beyond import LOW, sides_of
+from arise_jax.data.beyond import LOW, sides_at_limit, sides_of
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.values import is_at_floor, mean_of_known
 from arise_jax.support.findings import Action, Code, Finding
@@ -176,6 +176,7 @@ def censored_by_dilution(
     values, dilutions = values[is_known], dilutions[is_known]
     # Counts are tied at their lowest value by nature. Any other floor is a limit, which normalising would move.
     is_censored = is_at_floor(values) & (values != 0) & (sides_of(values) == 0) & (not are_counts(values))
+    is_censored |= sides_at_limit(values) != 0
     for is_absent in (np.isnan(values), values == 0, sides_of(values) == LOW):
         n_absent = is_absent.sum(axis=1)
         if np.ptp(n_absent) and stats.spearmanr(n_absent, dilutions, alternative="less").pvalue < _SUSPICIOUS_P:

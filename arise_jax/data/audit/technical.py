@@ -10,6 +10,7 @@ import pandas as pd
 from arise_jax.data.audit.counts import are_counts
 from arise_jax.data.audit.patients import PATIENT_COLUMN
 from arise_jax.data.audit.quality import is_qc_label
+from arise_jax.data.beyond import sides_at_limit
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.inputs import check_per_sample
 from arise_jax.data.outcomes.base import Outcome
@@ -150,6 +151,7 @@ def outliers(as_given: Cohort, transformed: Cohort) -> Iterator[Finding]:
     lowest, highest = np.fmin.reduce(others, axis=None), np.fmax.reduce(others, axis=None)
     margin = (highest - lowest) / 2
     is_wild = is_far & ((values < lowest - margin) | (values > highest + margin))
+    is_wild[is_wild] = sides_at_limit(as_given.X[is_wild]) == 0
     if is_wild.any():
         cells = name_cells(is_wild, as_given.X, as_given.samples, as_given.features)
         found = f"Some values lie far from the rest of their feature: {cells}."

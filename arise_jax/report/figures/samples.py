@@ -35,7 +35,7 @@ def each_feature(figure: Any, result: StudyResult) -> Caption:
     else:
         figure.supxlabel("The outcome", size=9)
     standardised = "standardised" if result.site_use is None else "standardised within each site"
-    text = f"The values are those that the model gets: transformed, {standardised}, and with gaps filled."
+    text = f"The values are transformed, {standardised}, and with gaps filled."
     return Caption("Each feature's values", f"They are shown {shown.grouping}. {text}")
 
 

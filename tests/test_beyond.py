@@ -175,7 +175,7 @@ def test_a_new_sample_gets_the_last_knots_points_alone_as_in_a_plate(tmp_path, n
         plate.loc[rows].to_csv(tmp_path / "new.csv")
         X = read_data(tmp_path / "new.csv", features=model.required_features, zeros_missing=model.zeros_missing).X
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            return model.predict(X, points=True).select_dtypes(float)
+            return model.predict(X, points=True, accept=["limit-side"]).select_dtypes(float)
 
     together = predicted(plate.index)
     for sample in ("s7", "s8", "s9"):

@@ -26,7 +26,7 @@ from arise_jax.model.panel import PanelModel
 from arise_jax.selection import AUTO
 from arise_jax.selection.base import PathSelector
 from arise_jax.selection.methods import make_selector
-from arise_jax.support.findings import Audit
+from arise_jax.support.findings import Audit, Code
 from arise_jax.support.messages import InputError, blamed_on_input, counted, option
 from arise_jax.workflows.calibration.assay import may_take_totals
 from arise_jax.workflows.calibration.run import require_scorecard
@@ -94,11 +94,11 @@ def read_new_samples(
 ) -> tuple[PanelModel, SampleData, NewSamples]:
     """The model at `path`, and what it needs of the samples that it is to be used on."""
     model = load_model(path)
-    data, _ = read_files(
+    data, _ = _read_quietly(
         matrix,
         outcome,
         replace(files, zeros_missing=model.zeros_missing),
-        accept=use.accept,
+        accept=[*(use.accept or ()), Code.LIMIT_SIDE],
         blocks=use.blocks,
         features=model.required_features,
         group=group,
@@ -107,6 +107,11 @@ def read_new_samples(
         covariates=model.covariate_names,
         clinical=[] if use.panel_only else model.clinical_names,
     )
+    # The model judges the side of an undetected value, so that the other samples of the file do not matter.
+    of_side = [one for one in data.findings if one.code is Code.LIMIT_SIDE]
+    notes = [one for one in data.notes if one not in map(str, of_side)]
+    data = replace(data, notes=notes, findings=[one for one in data.findings if one not in of_side])
+    note(*notes)
     _require_same_outcome(model, outcome, data)
     names, patterns = data.X.index.tolist(), names_of(use.controls)
     require_matches(names, patterns, "controls")

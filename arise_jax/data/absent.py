@@ -50,6 +50,8 @@ def with_absent_as_zero(
     if (present[~np.isin(present, CODES)] < 0).any():
         raise InputError(f"{found} They cannot count as 0, since the values are logarithms. Give the table in full.")
     zeros = pd.DataFrame(np.zeros((len(X), len(absent))), X.index, absent)
+    if is_profile and has_any:
+        zeros.loc[np.isnan(present).all(axis=1)] = np.nan  # the sample has no profile
     finding = Finding(Code.ABSENT_AS_ZERO, Action.MENDED, f"{found} They count as 0.", features=tuple(absent))
     return with_identities(pd.concat([X, zeros], axis=1), identities_of(X)), [finding]
 

@@ -89,6 +89,8 @@ class Assay:
     precision: Precision | None = None
     censored: tuple[int, ...] = ()
     """The columns that may not be chosen, since their unmeasured values would give away a sample's dilution."""
+    undetected: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    """The side on which each feature's undetected values lie, if that was looked for."""
 
     @property
     def is_plain(self) -> bool:

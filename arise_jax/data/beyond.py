@@ -15,11 +15,13 @@ import numpy as np
 from arise_jax.support.schema import Vector
 
 LOW, HIGH = -1, 1
+NO_CT = 2
+"""The mark of qPCR's own words, such as "Undetermined". It is `HIGH`, and also says that the values are Ct."""
 # A stand-in has 9 significant bits. The other 44 are its mark, which adds less than 1e-10 of its size.
 _SIGNIFICANT_BITS, _MARK_BITS = 9, 44
-_LOW_MARK, _HIGH_MARK = 0x2B6D8, 0x4D358
-# The last 4 bits are not compared, since a mean or a parser may change them. One measurement in 5e11 looks marked.
-_COMPARED = 2**_MARK_BITS - 2**4
+_LOW_MARK, _HIGH_MARK, _NO_CT_BIT = 0x2B6D8, 0x4D358, 0x80000
+# The last 4 bits are not compared, since a mean or a parser may change them. One measurement in 3e11 looks marked.
+_COMPARED = 2**_MARK_BITS - 2**4 - _NO_CT_BIT
 # It stands for 0, which has no bits to mark, and which may be a missing value.
 _NEARLY_ZERO = 2.0**-100
 _CELLS_AT_ONCE = 2**16
@@ -41,14 +43,15 @@ def sides_at_limit(values: np.ndarray) -> np.ndarray:
 
 
 def marked(values: np.ndarray | float, sides: np.ndarray | int) -> np.ndarray:
-    """The values, with stand-ins of about their size wherever `sides` is `LOW` or `HIGH`. A gap stays one."""
+    """The values, with stand-ins of about their size wherever `sides` is not 0. A gap stays one."""
     is_marked = np.not_equal(sides, 0) & np.isfinite(values)
     if not is_marked.any():
         return np.asarray(values)
     fractions, exponents = np.frexp(np.where(is_marked, values, 0.0))
     rounded = np.ldexp(np.round(np.ldexp(fractions, _SIGNIFICANT_BITS)), exponents - _SIGNIFICANT_BITS)
     bits = np.where(rounded == 0, _NEARLY_ZERO, rounded).view(np.int64)
-    stand_ins = np.asarray(bits | np.where(np.equal(sides, LOW), _LOW_MARK, _HIGH_MARK)).view(np.float64)
+    marks = np.where(np.equal(sides, LOW), _LOW_MARK, _HIGH_MARK) | np.equal(sides, NO_CT) * _NO_CT_BIT
+    stand_ins = np.asarray(bits | marks).view(np.float64)
     return np.where(is_marked, stand_ins, values)
 
 
@@ -56,6 +59,12 @@ def sides_of(values: np.ndarray) -> np.ndarray:
     """`LOW` or `HIGH` for each stand-in, and 0 for any other value."""
     marks = np.asarray(values, np.float64).view(np.int64) & _COMPARED
     return (marks == _HIGH_MARK & _COMPARED).astype(np.int8) - (marks == _LOW_MARK & _COMPARED)
+
+
+def marks_of(values: np.ndarray) -> np.ndarray:
+    """As `sides_of`, but with `NO_CT` where a file had such a word. Only values as they were read have that mark."""
+    sides = sides_of(values)
+    return np.where((sides == HIGH) & (np.asarray(values, np.float64).view(np.int64) & _NO_CT_BIT > 0), NO_CT, sides)
 
 
 def keeping_marks(computed: np.ndarray, given: np.ndarray) -> np.ndarray:
@@ -127,4 +136,4 @@ def in_order(values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> np.n
         return values
     known, plain = measured(values[rows]), unmarked(values)
     is_among = np.where(sides_of(values) == LOW, plain > np.fmin.reduce(known), plain < np.fmax.reduce(known))
-    return np.where(is_among, placed(values, rows), values)
+    return np.where(is_among, marked(placed(values, rows), marks_of(values)), values)

@@ -14,8 +14,10 @@ from arise_jax.data.absent import with_absent_as_zero
 from arise_jax.data.audit.quality import is_qc_label
 from arise_jax.data.beyond import in_order
 from arise_jax.data.identity import Identity, identities_of, with_identities
+from arise_jax.data.undetected import ct_features_of, with_ct_features
+from arise_jax.io.cells.limits import with_infinities_read
 from arise_jax.io.cells.numbers import is_number
-from arise_jax.io.makers.microbiome import PROFILES
+from arise_jax.io.makers.microbiome import PROFILES, with_empty_profiles_missing
 from arise_jax.io.matrices import open_matrix, open_sheet
 from arise_jax.io.samples import quality, sampling
 from arise_jax.io.samples.choice import SampleChoice
@@ -224,7 +226,7 @@ def open_files(path: Path, samples: str | Path | None, choice: SampleChoice, set
         settings = replace(settings, samples_in=settings.samples_in or "columns")
     elif samples is not None:
         settings = replace(settings, sheet=open_sheet(Path(samples), settings))
-    whole = chosen_features(open_matrix(path, settings), settings)
+    whole = _opened(path, settings)
     chosen = choice.among(whole, settings)
     if settings.sheet is not None:
         chosen = chosen._replace(matrix=without_sheet_columns(chosen.matrix, settings.sheet.cells.columns, settings))
@@ -234,20 +236,24 @@ def open_files(path: Path, samples: str | Path | None, choice: SampleChoice, set
     return Opened(whole, settings, is_qc, quality.passing(chosen, settings))
 
 
+def _opened(path: Path, settings: ReadSettings) -> SampleMatrix:
+    return chosen_features(with_empty_profiles_missing(open_matrix(path, settings), settings), settings)
+
+
 def frame_of(matrix: SampleMatrix, path: Path, settings: ReadSettings) -> pd.DataFrame:
     """The values that are still in use, with a name of its own for each feature."""
     if not matrix.features:
         way_out = f"It needs {some(settings.features, 40)}." if settings.features else "Check its separator and header."
         raise InputError(f"{path.name} has no column of numbers to use as a feature. {way_out}")
-    values = matrix.values()
+    values, read = with_infinities_read(matrix.values())
     if settings.zeros_missing:
         values[values == 0] = np.nan
     X = named_frame(matrix, in_order(values), settings.features)
     X, mended = with_absent_as_zero(
         X, settings.features, settings.accept, matrix.format in PROFILES, matrix.other_names
     )
-    matrix.notes += mended
-    return X
+    matrix.notes += read + mended
+    return with_ct_features(X, X.columns if matrix.holds_ct else ())
 
 
 def _description(X: pd.DataFrame, y: Any, chosen: Samples) -> str:
@@ -276,7 +282,7 @@ def with_blocks(
     check_distinct(ids, places, "the first matrix", "Blocks are joined by sample ID.")
     sheet = Sheet(pd.DataFrame({"sample": ids}, dtype=object), places, {}, is_first_matrix=True)
     matrices, notes = {own_name: data.X}, list(data.notes)
-    identities = identities_of(data.X)
+    identities, ct_features = identities_of(data.X), list(ct_features_of(data.X))
     qc_of_blocks = [] if data.qc_samples is None else [data.qc_samples]
     qc_names = [name for qc in qc_of_blocks for name in qc.index]
     for name, path in files.items():
@@ -285,12 +291,13 @@ def with_blocks(
             continue
         with blamed_on_input(f"In the block {name!r}: "):
             own = replace(settings, sheet=sheet, features=wanted, accept=list(audit.accepted))
-            whole = chosen_features(open_matrix(path, own), own)
+            whole = _opened(path, own)
             matrix = join(whole, sheet, None)
             matrix, passes = quality.with_checks_applied(matrix, own)
             X = frame_of(matrix.of_samples(passes), path, own)
         remarks = audit.remarks_among([_of_block(name, note) for note in matrix.notes])
         matrices[name] = X.reindex(data.X.index).add_prefix(f"{name}:")
+        ct_features += [f"{name}:{one}" for one in ct_features_of(X)]
         is_qc = np.isin(whole.sample_names, qc_names) | found_qc(whole, replace(own, sheet=None), matrix.rows)
         if (qc := qc_frame(whole, is_qc, own)) is not None:
             qc_of_blocks.append(qc.add_prefix(f"{name}:"))
@@ -300,7 +307,7 @@ def with_blocks(
         notes += remarks
         if len(X) < len(ids):
             notes.append(f"The block {name!r} lacks {some(data.X.index.difference(X.index, sort=False), 30)}.")
-    joined = with_identities(pd.concat(matrices.values(), axis=1), identities)
+    joined = with_ct_features(with_identities(pd.concat(matrices.values(), axis=1), identities), ct_features)
     blocks = np.repeat(list(matrices), [X.shape[1] for X in matrices.values()])
     findings = [*data.findings, *audit.findings]
     notes += map(str, audit.findings)

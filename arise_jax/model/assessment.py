@@ -48,7 +48,7 @@ class Assessment(NamedTuple):
                 findings.append(mark.finding(samples).overruled())
             elif mark.gravity is Gravity.DOUBTED:
                 findings.append(mark.finding(samples))
-            elif mark.applies.all() and mark.code is not Code.OFF_SCALE:
+            elif mark.applies.all() and mark.code not in (Code.OFF_SCALE, Code.LIMIT_SIDE):
                 raise mark.error()  # what the user gave serves no sample
             else:
                 is_withheld |= mark.applies

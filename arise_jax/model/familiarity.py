@@ -4,7 +4,7 @@ Its landmarks are means of a few samples, so that a shared model shows no patien
 """
 
 from dataclasses import field, replace
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -229,6 +229,8 @@ class Familiarity(Levels):
     """A number for the block of each feature, if there are blocks. Each block has units of its own."""
     logarithm_tests: list[LogarithmTest] = field(default_factory=list)
     """One for each step of the model's transform."""
+    undetected: list[Literal[-1, 0, 1]] = field(default_factory=list)
+    """The side on which each feature's undetected values lay in the study. An older model has none."""
     usual: Annotated[Matrix, "2 features"]
     """Between these two rows lies the central 80% of every class, or of every third of the outcome."""
     narrowest: Annotated[Vector, "features"]
@@ -321,15 +323,16 @@ class Familiarity(Levels):
 
     def lacks_much(self, values: np.ndarray) -> np.ndarray:
         n_gaps = np.isnan(values).sum(axis=1)
-        return (n_gaps > 1) & (n_gaps > self.most_missing * values.shape[1])
+        return (2 * n_gaps >= values.shape[1]) | ((n_gaps > 1) & (n_gaps > self.most_missing * values.shape[1]))
 
     def was_trained_on(self, values: np.ndarray) -> np.ndarray:
         return np.isin(_fingerprints(values), self.fingerprints or [])
 
     def check(self, n_features: int, n_classes: int) -> None:
         super().check(n_features, n_classes)
-        if len(self.blocks) not in (0, n_features):
-            raise ValueError(f"blocks must hold {n_features} numbers or none, not {len(self.blocks)}")
+        for name, size in {"blocks": len(self.blocks), "undetected": len(self.undetected)}.items():
+            if size not in (0, n_features):
+                raise ValueError(f"{name} must hold {n_features} numbers or none, not {size}")
         n_sides = max(2, n_classes)  # an outcome without classes has a low and a high side
         if not np.isin(self.contrasts, range(n_sides)).all():
             raise ValueError(f"highest_in and lowest_in must be from 0 to {n_sides - 1}")

@@ -18,6 +18,7 @@ from arise_jax.data.values import dense
 from arise_jax.model.familiarity import Familiarity, is_in_other_units
 from arise_jax.model.matching import under_model_names
 from arise_jax.model.sites import Way
+from arise_jax.model.undetected import on_their_sides
 from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.messages import InputError, counted, option, some
 
@@ -85,12 +86,16 @@ class NewSamples(NamedTuple):
         """
         X, noticed = under_model_names(model, self.X, model.required_features)
         given, names = model.whole_transform.with_gaps(_required_values(model, X)), X.index
+        as_read = given[:, model.panel_columns]
+        given[:, model.panel_columns], is_unclear = on_their_sides(as_read, model)
         is_code = _is_missing_code(given, model)
         mended = [finding for finding in noticed if finding.action is not Action.STOPPED]
+        mended += _turned(sides_of(as_read) != sides_of(given[:, model.panel_columns]), names)
         mended += missing_codes(is_code, given, names, model.required_features)
         given[is_code] = np.nan
         values, lacks_reference = panel_values(given, model)
         marks = [*_logarithms(given, model, familiarity, names), *_empty(values, lacks_reference, names)]
+        marks += _unclear_sides(is_unclear, names, model.features)
         return values, [*_unidentified(noticed, len(X)), *marks], mended
 
     def terms(self, model: "PanelModel") -> tuple[pd.DataFrame, pd.DataFrame | None, list[Mark], list[Finding]]:
@@ -205,6 +210,27 @@ def missing_codes(is_code: np.ndarray, given: np.ndarray, names: pd.Index, colum
         samples, features = names[is_code.any(axis=1)], np.array(columns)[is_code.any(axis=0)]
         about = tuple(map(str, samples)), tuple(map(str, features))
         yield Finding(Code.MISSING_CODES, Action.MENDED, found, "They count as missing.", *about)
+
+
+def _turned(is_turned: np.ndarray, names: pd.Index) -> Iterator[Finding]:
+    if is_turned.any():
+        samples = tuple(map(str, names[is_turned.any(axis=1)]))
+        found = f"Sample {some(samples)} has a word such as <LOD or ND, and the model takes Ct values."
+        yield Finding(Code.LIMIT_SIDE, Action.MENDED, found, "So it counts as a high Ct, and not a low one.", samples)
+
+
+def _unclear_sides(is_unclear: np.ndarray, names: pd.Index, features: list[str]) -> Iterator[Mark]:
+    applies = is_unclear.any(axis=1)
+    if applies.any():
+        found = (
+            f"In sample {some(names[applies])}, {some(np.array(features, object)[is_unclear.any(axis=0)])} has a word "
+            "or a 0 that could be low or high for this model: too little to detect is a low amount, but a high Ct."
+        )
+        advice = (
+            "Give the limit, as in <0.5 or >40, or leave a failed well blank. Among Ct values write Undetermined, and "
+            "among amounts <LOD; if you did, the model does not know which it takes."
+        )
+        yield Mark(Code.LIMIT_SIDE, Gravity.WITHHELD, "unclear whether low or high", applies, found, advice)
 
 
 def _unidentified(noticed: list[Finding], n_samples: int) -> Iterator[Mark]:

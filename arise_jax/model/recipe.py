@@ -17,6 +17,7 @@ from arise_jax.data.preparation.normalising import BY_MEDIAN
 from arise_jax.model.familiarity import TrainingScale
 from arise_jax.model.panel import PanelModel
 from arise_jax.model.scorecard import Scorecard
+from arise_jax.model.undetected import never_zero, sides_in
 from arise_jax.support.formulas import Expression, Formula, Name, least, log2, most
 from arise_jax.support.messages import in_words
 
@@ -100,7 +101,10 @@ class Recipe(NamedTuple):
     counts: list[str]
     """The features of the panel and the references that go through a transform, and so cannot be negative."""
     zeros_missing: bool
-    takes_ct: bool
+    undetected: list[int]
+    """For each feature of the panel, the side on which an undetected value lies."""
+    never_zero: list[str]
+    """The features in which a 0 cannot be a measurement, and is not known to be missing."""
     usual: Limits
     """A number such as 999 is a code for a missing value if it gives a value beyond these."""
     stand_ins: StandIns
@@ -129,7 +133,8 @@ class Recipe(NamedTuple):
             features=model.features,
             counts=[name for name in named if step_of[name] != "none"],
             zeros_missing=model.zeros_missing,
-            takes_ct=model.takes_ct,
+            undetected=sides_in(model).tolist(),
+            never_zero=list(compress(model.features, never_zero(model))),
             usual=model.scaling.usual,
             stand_ins=model.scaling.beyond_limits,
             pools=plan.pools,

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from arise_jax import run_study
+from arise_jax.data.undetected import with_ct_features
 from arise_jax.evaluation import permutation
 from arise_jax.workflows.study import methods
 
@@ -85,6 +86,7 @@ def samples(kind, n, seed):
 
 def study(outcome, values, **options):
     X, outcomes, sites = samples(values, N, seed=0)
+    X = with_ct_features(X, X.columns if outcome == "survival" and "reference" in options else ())
     options |= {"outcome": "continuous"} if outcome == "quantity" else {}
     options |= {"sites": sites} if values == "sites" else {}
     with warnings.catch_warnings(action="ignore", category=UserWarning), pytest.MonkeyPatch.context() as patch:

@@ -64,7 +64,11 @@ def troubles():
     spoiled.loc["s7", "g15"], spoiled.loc["s8", "g15"] = "Undetermined", -2
     sites = case("sites").plate.iloc[7:12].copy()
     sites.loc["s7", "site"], sites.loc["s8", "site"] = "west", np.nan
+    model, unclear = case("plain")
+    unclear, first = unclear.iloc[7:12].astype(object), model.features[0]
+    unclear.loc[["s7", "s8", "s9"], first] = ["<LOD", "ND", 0]
     return {
+        "unclear": ("plain", unclear, {"s7": "no call: text", "s8": "no call: text", "s9": "no call: a 0"}),
         "cells": (RATIO, plate, of_ratio),
         "totals": (CPM, counts, dict.fromkeys(["s7", "s8"], "no call: the total count")),
         "other counts": (CPM, spoiled, dict.fromkeys(["s7", "s8"], "no call: ")),
@@ -89,7 +93,7 @@ def assert_troubles(found, trouble):
 
 
 BEYOND = {
-    "survival, difference": ["Undetermined", "No Ct", "undet.", ">40", "< 22,5", "*27.1", "<LOD", "≥ 26"],
+    "survival, difference": ["Undetermined", "No Ct", "undet.", ">40", "< 22,5", "*27.1", "<LOD", "≥ 26", "ND"],
     "four classes, log": ["<LOD", "OOR <", "BLQ", "N.D.", "OOR >", "> ULOQ", ">999", "<=0.5", ">1,000", "<0,005"],
     "pqn": ["<LLOQ", ">ULOQ", "<3"],
 }
@@ -109,14 +113,14 @@ def with_limits(name):
 def assert_limits(found, name, folder):
     plate = with_limits(name)
     plate.to_csv(folder / "limits.tsv", sep="\t", index_label="sample")
-    X = read_data(folder / "limits.tsv", features=case(name).model.required_features).X
+    X = read_data(folder / "limits.tsv", features=case(name).model.required_features, accept=["limit-side"]).X
     expected = case(name).predicted(X.assign(site=plate["site"]))
     assert expected.filter(like="score").notna().all(axis=None)
     expected = expected.loc[:, expected.columns.isin(found.columns)]
     assert_same(found, expected if "warning" in expected else expected.assign(warning=""))
 
 
-TROUBLES = ["cells", "totals", "other counts", "new site"]
+TROUBLES = ["unclear", "cells", "totals", "other counts", "new site"]
 
 
 @pytest.fixture(scope="module")

@@ -269,7 +269,10 @@ def test_a_plain_tree_that_never_ends_is_refused(tmp_path):
 
 def test_a_model_of_format_1_opens():
     """Written by hand, so that the expected value follows from the documented formulas."""
-    table = load_model(BY_HAND).predict(pd.DataFrame({"b": [np.nan], "a": [7]}), batch=["s"])
+    with pytest.warns(UserWarning, match="Much of the panel is missing"):
+        table = (
+            load_model(BY_HAND).predict(pd.DataFrame({"b": [np.nan], "a": [7]}), batch=["s"]).drop(columns="warning")
+        )
     score = 2 * (3 - 0.5 - 1) / 2 - (4 - 2) / 1 + 0.25
     assert table.iloc[0].tolist() == ["ill", *map(pytest.approx, 1 / (1 + np.exp(np.array([1, -1]) * (3 * score + 1))))]
 

@@ -110,10 +110,11 @@ def test_krakens_rank_is_the_users_or_the_models(saved, with_sheet, tmp_path):
         with_sheet(files[0])
 
 
-def test_a_blank_samples_profile_is_all_zeros(saved, with_sheet, tmp_path):
+def test_a_blank_samples_profile_is_missing_unless_its_zeros_are_accepted(saved, with_sheet, tmp_path):
     for sample, reads in {**READS, "S1": (0, 0)}.items():
         saved(bracken(*reads), f"{sample}.bracken")
-    assert with_sheet(tmp_path).X["Ga one"].tolist() == [0, 6, 7, 8]
+    assert with_sheet(tmp_path).X["Ga one"].isna().tolist() == [True, False, False, False]
+    assert with_sheet(tmp_path, accept=["no-counts"]).X["Ga one"].tolist() == [0, 6, 7, 8]
 
 
 def test_brackens_ranks_are_not_mixed(saved, with_sheet, tmp_path):
@@ -133,7 +134,7 @@ def test_combined_tables_have_one_column_for_each_sample(with_sheet):
     assert with_sheet(text, measure="frac").X["Ga one"].tolist() == [0.5, 0.6, 0.7, 0.8]
     text = "#Number of Samples: 4\n#perc¦tot_all¦tot_lvl" + columns("¦{0}_all¦{0}_lvl")[:-1] + "¦lvl_type¦taxid¦name\n"
     text += "9¦9¦9" + columns("¦{1}¦0")[:-1] + "¦G¦10¦  Ga\n9¦9¦9" + columns("¦{2}¦1")[:-1] + "¦S¦12¦   Ga two\n"
-    assert with_sheet(text).X.to_dict("list") == {"Ga two": SECOND}
+    assert with_sheet(text, accept=["no-counts"]).X.to_dict("list") == {"Ga two": SECOND}
     assert with_sheet(text, rank="genus").X.to_dict("list") == {"Ga": FIRST}
 
 

@@ -183,6 +183,7 @@ def _with_familiarity(model: PanelModel, cohort: Cohort, panel: np.ndarray, trai
         contrasts,
         by_site={site: Levels.of(values[sites == site]) for site in model.training_sites},
         blocks=[number for column in panel for number, block in enumerate(blocks) if column in block],
+        undetected=cohort.assay.undetected[panel].tolist() if len(cohort.assay.undetected) else [],
         logarithm_tests=[
             LogarithmTest.learn(cohort.cells(train, required[columns]), name) for name, columns, _ in steps
         ],

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arise_jax.data.beyond import HIGH, LOW, marked, measured
+from arise_jax.data.beyond import HIGH, LOW, NO_CT, marked
+from arise_jax.data.undetected import HIGHEST_CT, are_like_ct, some_measurements
 from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.messages import counted, option, some
 
@@ -46,14 +47,13 @@ PATTERNS = {
     Beyond.UNDETECTED: r"nd|n\.\s?d\.?|not[ _]detect(ed|able)|undetect(ed|able)|non-?detect(s?|ed|able)",
 }
 """For whole cells, in any letter case. The scorecard's R script uses them too."""
-SIDES = {Beyond.BELOW: LOW, Beyond.UNDETECTED: LOW, Beyond.ABOVE: HIGH, Beyond.NO_CT: HIGH}
+MARKS = {Beyond.BELOW: LOW, Beyond.UNDETECTED: LOW, Beyond.ABOVE: HIGH, Beyond.NO_CT: NO_CT}
 _ANY = re.compile("|".join(f"(?P<{kind.name}>{pattern})" for kind, pattern in PATTERNS.items()), re.IGNORECASE)
 _STAND_INS = {
-    kind: float(marked(CYCLES if kind is Beyond.NO_CT else max(0, side), side)) for kind, side in SIDES.items()
+    kind: float(marked(CYCLES if kind is Beyond.NO_CT else max(0, side), side)) for kind, side in MARKS.items()
 }
 _HINT = re.compile(r"[<>≤≥]|detect|limit|range|saturat|overflow|\b(oor|[lu]?lo[dq]|below|above|too (low|high))\b", re.I)
-_USUAL_CT, HIGHEST_CT = (10, 45), 60
-_CELLS_STUDIED, _FEWEST_TO_STOP = 10_000, 20
+_FEWEST_TO_STOP = 20
 
 
 class Limit(NamedTuple):
@@ -82,9 +82,27 @@ def limit_in(text: str) -> Limit | None:
     return Limit(Beyond[str(found.lastgroup)], found["number"] or "", side)
 
 
-def hints_at_limit(word: str) -> bool:
-    """Whether a word that is not understood may yet stand for a low or a high value, and so must not be blanked."""
-    return bool(_HINT.search(word))
+def ways_with_word(word: str) -> str:
+    """The advice on a word among measurements. One that hints at a low or a high value must not be blanked."""
+    ways = (
+        "If it means undetected, write <LOD, or among Ct values Undetermined; and for another value beyond a limit, "
+        ">ULOQ or the limit, as in <0.5. Otherwise correct it"
+    )
+    return ways if _HINT.search(word) else f"{ways}, or read it as missing with {option('missing', word)}"
+
+
+def with_infinities_read(values: np.ndarray) -> tuple[np.ndarray, list[Finding]]:
+    """In a file, -Inf is the logarithm of 0, and so a low value. Inf is a high one."""
+    is_infinite = np.isinf(values)
+    if not is_infinite.any():
+        return values, []
+    found = f"The file has -Inf or Inf in {counted(int(is_infinite.sum()), 'cell')}."
+    response = (
+        "Read -Inf, the logarithm of 0, as lower than every measurement, and Inf as higher. "
+        f"{option('missing', '-Inf')} and {option('missing', 'Inf')} make them missing."
+    )
+    stand_ins = np.where(values < 0, _STAND_INS[Beyond.BELOW], _STAND_INS[Beyond.ABOVE])
+    return np.where(is_infinite, stand_ins, values), [Finding(Code.BEYOND_LIMIT, Action.MENDED, found, response)]
 
 
 def findings_on_limits(n_cells: Mapping[str, int], values: np.ndarray, missing: Collection[str] = ()) -> list[Finding]:
@@ -121,14 +139,9 @@ _READINGS = {
 }
 
 
-def are_like_ct(known: np.ndarray) -> bool:
-    return bool(np.mean((known > _USUAL_CT[0]) & (known < _USUAL_CT[1])) > 0.9)
-
-
 def _doubts_of_side(by_kind: dict[Beyond, list[str]], values: np.ndarray) -> list[Finding]:
     """Too little to detect is a high Ct but a low amount, so the word must suit the table's numbers."""
-    studied = measured(values.flat[:: 1 + values.size // _CELLS_STUDIED])
-    known = studied[np.isfinite(studied)]
+    known = some_measurements(values)
     if not len(known):
         return []
     if Beyond.NO_CT in by_kind and not are_like_ct(known):
@@ -139,8 +152,9 @@ def _doubts_of_side(by_kind: dict[Beyond, list[str]], values: np.ndarray) -> lis
         ways = "If a higher number means more here, as for relative quantities, write <LOD in those cells."
         are_amounts = np.mean(known > HIGHEST_CT) > 0.1
         return [Finding(Code.LIMIT_SIDE, Action.STOPPED if are_amounts else Action.DOUBTED, found, ways)]
-    if Beyond.UNDETECTED in by_kind and are_like_ct(known):
-        found = f"{some(by_kind[Beyond.UNDETECTED])} is low among amounts, but these numbers could be Ct values."
+    lows = [*by_kind.get(Beyond.UNDETECTED, []), *(by_kind.get(Beyond.BELOW, []) if Beyond.NO_CT in by_kind else [])]
+    if lows and are_like_ct(known):
+        found = f"{some(lows)} is low among amounts, but these numbers could be Ct values."
         ways = "If they are, write Undetermined in those cells, which is read as high."
         action = Action.STOPPED if len(known) >= _FEWEST_TO_STOP else Action.DOUBTED
         return [Finding(Code.LIMIT_SIDE, action, found, ways)]

@@ -8,7 +8,8 @@ from itertools import compress
 import numpy as np
 
 from arise_jax.data.beyond import in_order, just_beyond
-from arise_jax.io.cells.limits import Beyond, are_like_ct, findings_on_limits, limit_in
+from arise_jax.data.undetected import are_like_ct
+from arise_jax.io.cells.limits import Beyond, findings_on_limits, limit_in
 from arise_jax.io.cells.vocabulary import are
 from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.messages import InputError, option

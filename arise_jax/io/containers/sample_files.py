@@ -10,6 +10,7 @@ import pandas as pd
 from arise_jax.data.lineages import LINEAGE
 from arise_jax.io.cells import vocabulary
 from arise_jax.io.cells.grid import Grid
+from arise_jax.io.cells.limits import ways_with_word
 from arise_jax.io.cells.numbers import is_word
 from arise_jax.io.cells.text import check_size
 from arise_jax.io.makers import expression, microbiome, repositories
@@ -88,8 +89,7 @@ def samples_in(table: Table, path: Path, settings: ReadSettings) -> Iterator[Sam
     if len(numbers.words):
         row, word = numbers.words.iloc[0][["row", "text"]]
         raise InputError(
-            f"{path.name} must hold numbers, but has {word!r} on {table.body.place(row)}. "
-            f"Correct it, or read it as missing with {option('missing', word)}."
+            f"{path.name} must hold numbers, but has {word!r} on {table.body.place(row)}. {ways_with_word(word)}."
         )
     key = _key_column(table)
     ids = table.body.column(key)
@@ -147,6 +147,7 @@ def merged(
 ) -> SampleMatrix:
     """The samples' values side by side. Features go by their IDs, and not by position."""
     first = samples[0]
+    _require_one_level(samples)
     features, columns = _all_features(samples)
     check_size(first.path.parent, n_cells=len(samples) * len(features))
     values, is_listed = np.full((len(samples), len(features)), np.nan), np.zeros((len(samples), len(features)), bool)
@@ -161,7 +162,6 @@ def merged(
     is_profile = has_lineages or first.format in {*microbiome.PROFILES, repositories.GDC_ISOFORMS}
     _require_overlap(samples, is_listed, _FEWEST_SURE_TO_OVERLAP if is_profile else 1)
     if first.format in (microbiome.KRAKEN, microbiome.BRACKEN):
-        _require_one_level(samples)
         kept, note = microbiome.of_one_rank(features["name"].tolist(), features["kind"].tolist(), settings)
         features, values, is_listed, notes = features[kept], values[:, kept], is_listed[:, kept], notes + note
     if not is_listed.all():
@@ -214,9 +214,10 @@ def _require_overlap(samples: Sequence[Sample], is_listed: np.ndarray, fewest: i
 def _require_one_level(samples: Sequence[Sample]) -> None:
     """Bracken estimates one rank at a time, so a file of genera says nothing of the species."""
     with_taxa = (sample for sample in samples if sample.format == microbiome.BRACKEN and len(sample.features))
-    levels = {sample.features["kind"].iloc[0]: sample.path.name for sample in with_taxa}
+    levels = {microbiome.rank_named(sample.features["kind"].iloc[0]): sample.path.name for sample in with_taxa}
     if len(levels) > 1:
-        raise InputError(f"{some(levels.values())} hold different ranks. Keep the files of one rank in the folder.")
+        held = "; ".join(f"{name} is at {rank} level" for rank, name in levels.items())
+        raise InputError(f"The files hold different ranks: {held}. Keep the files of one rank in the folder.")
 
 
 def _fill_unlisted(values: np.ndarray, is_listed: np.ndarray, is_profile: bool, settings: ReadSettings) -> Note:

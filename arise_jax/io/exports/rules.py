@@ -1,9 +1,8 @@
 """How the workbook and the script treat what a user gives them. Both use these words."""
 
-import numpy as np
-
 from arise_jax.data.beyond import HIGH, LOW, StandIns, marked
-from arise_jax.io.cells.limits import HIGHEST_CT, SIDES, Beyond, are_like_ct
+from arise_jax.data.undetected import READ_AS
+from arise_jax.io.cells.limits import MARKS, Beyond
 from arise_jax.io.cells.numbers import USUAL_GAPS
 from arise_jax.model.recipe import Recipe
 
@@ -22,6 +21,7 @@ NO_CALL = "no call: "
 UNKNOWN_SITE = "the site is not named, or needs calibrating"
 TEXT = "text in "
 NEGATIVE = "a negative value in "
+ZERO = "a 0, which is no Ct, in "
 NO_TOTAL = "the total count is missing or too small"
 NO_VALUE = "no value for any feature of the panel, or for its references"
 OFF_SCALE = "off the training scale"
@@ -36,6 +36,7 @@ SUMMARY = (
     "A blank cell, NA and a code such as -999 are missing values, which get 0 points.",
     "A value beyond a limit is low or high: <0.5 counts as 0.5, <LOD as lower than all values of the study, and "
     ">ULOQ or a Ct that is Undetermined as higher than all. In a reference feature, these last three are missing.",
+    "In a model of Ct values, <LOD and ND are high too. A word that could be low or high, or a Ct of 0, gives no call.",
     "Any other text leaves its sample without a call.",
     "A sample also gets no call if it has no value at all, or if most of its values lie off the training scale. "
     "`arise-jax predict` has further checks.",
@@ -43,15 +44,9 @@ SUMMARY = (
 
 
 def sides_read(recipe: Recipe) -> dict[Beyond, int]:
-    """The side of each kind of limit. A word that would mean the opposite among this model's values is left out."""
-    seen = np.ravel(recipe.cards[0].seen)
-    seen = seen[np.isfinite(seen)]
-    has_amounts = bool(recipe.counts) or bool((seen > HIGHEST_CT).any())
-    is_unfit = {
-        Beyond.NO_CT: has_amounts and len(recipe.readings) == 1,
-        Beyond.UNDETECTED: recipe.takes_ct or (not has_amounts and len(seen) > 0 and are_like_ct(seen)),
-    }
-    return {kind: side for kind, side in SIDES.items() if not is_unfit.get(kind)}
+    """The side of each kind of limit. A word whose side is unclear, or differs within the panel, is left out."""
+    sides = {kind: {READ_AS[side].get(mark, 0) for side in recipe.undetected} for kind, mark in MARKS.items()}
+    return {kind: min(own) for kind, own in sides.items() if own in ({LOW}, {HIGH})}
 
 
 def stand_ins_of(recipe: Recipe) -> StandIns:

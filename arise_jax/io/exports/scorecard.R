@@ -59,7 +59,7 @@ predict_scorecard <- local({
     structure(samples, has_commas = has_commas)
   }
 
-  is_plain <- function(text) grepl("^(?i)[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?|inf)$", text, perl = TRUE)
+  is_plain <- function(text) grepl("^(?i)[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?$", text, perl = TRUE)
 
   # The number in a cell such as <0.5, with either decimal mark; or NA.
   limit_in <- function(text, has_commas) {
@@ -216,6 +216,7 @@ predict_scorecard <- local({
     is_negative <- is_count & !is.na(x) & x < 0
     reasons <- with_cells(reasons, is_negative, say$negative)
     x[is_negative] <- NA
+    reasons <- with_cells(reasons, by_column(read %in% never_zero) & !is.na(x) & x == 0, say$zero)
 
     totals <- list()
     for (pool in pools) {

@@ -77,6 +77,7 @@ def script_of(recipe: Recipe) -> str:
         ],
         "references": references,
         "counts": _vector(recipe.counts),
+        "never_zero": _vector(recipe.never_zero),
         "zeros_missing": recipe.zeros_missing,
         "usual": _limits(recipe.usual),
         "codes": _vector(CODES),

@@ -24,7 +24,7 @@ N_SAMPLES = 384
 _MOST_ADDED_UP = 2000
 _N_COLUMNS = 16_384
 _HUGE = 1e300
-_TEXT, _NEGATIVE, _CODE = '"text"', '"negative"', '"code"'
+_TEXT, _NEGATIVE, _ZERO, _CODE = '"text"', '"negative"', '"zero"', '"code"'
 _WORD_OF_SIDE = {LOW: '"low"', HIGH: '"high"'}
 # These references outlast the deleting of rows and columns from the plate.
 _WHOLE_PLATE, _HEADER_ROW = "Plate!$1:$1048576", "INDEX(plate,1,0)"
@@ -223,11 +223,14 @@ class _Workbook:
                 number = f'IF({cell}<0,IF({is_code},"",{_NEGATIVE}),{number})'
             if recipe.zeros_missing:
                 number = f'IF({cell}=0,"",{number})'
+            if name in self._recipe.never_zero:
+                number = f"IF({cell}=0,{_ZERO},{number})"
             other = f'IF({_is_text(cell)},{self._beyond_limit(cell)},"")'
             formula = f'IF({is_there},IF(ISNUMBER({cell}),{number},{other}),"")'
             cells[name] = self._working.add_column(name, formula)
         self._refuse_cells(list(cells.values()), _TEXT, rules.TEXT)
         self._refuse_cells(list(cells.values()), _NEGATIVE, rules.NEGATIVE)
+        self._refuse_cells(list(cells.values()), _ZERO, rules.ZERO)
         return cells
 
     def _beyond_limit(self, cell: str) -> str:

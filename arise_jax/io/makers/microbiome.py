@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from arise_jax.data.lineages import LINEAGE, ranks_of
-from arise_jax.io.cells.grid import Grid
+from arise_jax.io.cells.grid import Grid, block
 from arise_jax.io.cells.vocabulary import are, letters
 from arise_jax.io.makers.headers import table_with
 from arise_jax.io.settings import ReadSettings
 from arise_jax.io.tables.layout import Table
-from arise_jax.io.tables.matrix import Flag
-from arise_jax.support.messages import InputError, counted, option
+from arise_jax.io.tables.matrix import Flag, SampleMatrix
+from arise_jax.support.findings import Action, Code, Finding
+from arise_jax.support.messages import InputError, counted, option, some
 
 KRAKEN, BRACKEN, METAPHLAN = "Kraken report", "Bracken table", "MetaPhlAn table"
 LINEAGES = "folder of profiles of taxa"
@@ -36,6 +37,7 @@ _KRAKEN_CODE = re.compile(r"[URDKPCOFGS]\d*|-")
 _KRAKEN_MINIMIZERS = ("minimizers", "distinct_minimizers")
 _MOST_KRAKEN_COLUMNS = 10
 _UNASSIGNED = re.compile(r"unknown|unclassified", re.IGNORECASE)
+_NO_TAXON = re.compile(r"unknown|unclassified|unassigned|unmapped|unintegrated|ungrouped", re.IGNORECASE)
 _STRATUM = re.compile(r".+\|(g__.+|s__.+|unclassified)")
 # Fewer parents are the taxa of reads that could be classified no further, and these count nothing again.
 _LEAST_WITH_PARENT = 0.9
@@ -121,6 +123,28 @@ def metaphlan_profile(page: Grid, _: Path) -> Table | None:
     return table
 
 
+def with_empty_profiles_missing(matrix: SampleMatrix, settings: ReadSettings) -> SampleMatrix:
+    """A sample in which nothing was found has failed. Its zeros do not say that it lacks each taxon."""
+    # A table that was cut down to a model's features does not show what else was found.
+    if matrix.format not in PROFILES or (settings.features and settings.wanted(matrix.features).all()):
+        return matrix
+    is_found = np.nan_to_num(block(matrix.stored, matrix.rows, matrix.columns)) != 0
+    is_empty = ~is_found[:, ~are(_NO_TAXON, matrix.features)].any(axis=1)
+    if not is_empty.any():
+        return matrix
+    names = tuple(matrix.index[is_empty])
+    found = f"Sample {some(names)} has no counts at all, or only unclassified ones."
+    response = "Its values count as missing, so a model gives it no call. If its library failed, leave it out."
+    matrix.notes.append(Finding(Code.NO_COUNTS, Action.MENDED, found, response, names))
+    if Code.NO_COUNTS not in settings.accept:
+        matrix.stored[matrix.rows[is_empty]] = np.nan
+    return matrix
+
+
+def rank_named(code: str) -> str:
+    return _RANK_OF.get(code, code)
+
+
 def of_one_rank(names: Sequence[str], codes: Sequence[str], settings: ReadSettings) -> tuple[np.ndarray, list[str]]:
     """Which taxa to read by Kraken's codes of their ranks, and a note. A model's taxa show their own rank."""
     ranks = np.array([_RANK_OF.get(code, "") for code in codes], object)
@@ -176,7 +200,10 @@ def _chosen_rank(ranks: np.ndarray, asked: str | None) -> str:
     """The usual rank is the species, or the finest above it that the table has."""
     present = [rank for rank in _RANKS if rank in ranks]
     if not present:
-        raise InputError("No taxon has a rank such as genus or species. Check that the reads were classified.")
+        raise InputError(
+            "No taxon has a rank such as genus or species, so there are no counts to study or to make a call from. "
+            "Check that the reads were classified."
+        )
     chosen = asked.lower() if asked else ([rank for rank in present if rank != "strain"] or present)[-1]
     # Bacteria are a kingdom to MetaPhlAn, and a domain to GTDB.
     if chosen not in present and chosen in _RANKS[:2] and present[0] in _RANKS[:2]:

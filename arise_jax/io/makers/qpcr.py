@@ -23,6 +23,9 @@ _DYE = ("Fluor", "Reporter")
 _TASK = ("Task", "Content")
 # StepOne and the 7500 write Ct with a Cyrillic letter.
 _CT = ("Ct", "Cq", "Crt", "C\N{CYRILLIC SMALL LETTER TE}")
+# These two are for a heading's letters, as those of "Cq Mean", "Delta Ct Mean" and "Starting Quantity (SQ)".
+_CYCLES = re.compile(r"(?P<delta>(delta|d)*)(mean|avg|average|eq|adjusted|allele\d?)*(c[tqp]|crt)(mean|avg|average)?")
+_QUANTITY = re.compile(r"(mean)?(quantity|qty|sq|rq|startingquantity(sq)?)(mean)?")
 _ALLELE_CT = re.compile(r"(allele ?\d) c[tq]", re.IGNORECASE)
 _GROUPS = ("Biological Set Name", "Biological Group Name", "Biogroup Name", "Biogroup")
 _WELL_NAME = re.compile(r"[A-Za-z]{0,2}\d+")
@@ -73,7 +76,8 @@ def read_plates(pages: Mapping[str, Grid], settings: ReadSettings) -> SampleMatr
     by_pair = wells.groupby(["sample", "target"], sort=False)
     pairs = by_pair["value"].agg(["mean", "min", "max", "count"]).assign(undetected=by_pair["undetected"].sum())
     # Undetected wells rank above all others, so where they are the majority, the median well is undetected too.
-    cells = pairs["mean"].astype(object).mask(pairs["undetected"] > pairs["count"], "Undetermined")
+    word = "Undetermined" if _CYCLES.fullmatch(_measure(settings)) else "<LOD"
+    cells = pairs["mean"].astype(object).mask(pairs["undetected"] > pairs["count"], word)
     samples, targets = wells["sample"].unique().tolist(), wells["target"].unique().tolist()
     numbers = grid_of_typed(cells.unstack().reindex(index=samples, columns=targets).to_numpy()).cells
     read = Grid(numbers, np.arange(len(samples)), np.arange(len(targets))).numbers(".", ())
@@ -84,12 +88,18 @@ def read_plates(pages: Mapping[str, Grid], settings: ReadSettings) -> SampleMatr
     )
     matrix.notes = [_summary(wells, len(plates), settings), *dict.fromkeys(notes), *read.doubts]
     matrix.notes += _doubts_of_wells(pairs) if _reads_ct(settings) else []
-    matrix.conflicts = dict(_repeated_samples(wells))
+    matrix.conflicts, matrix.holds_ct = dict(_repeated_samples(wells)), _reads_ct(settings)
     return matrix
 
 
+def _measure(settings: ReadSettings) -> str:
+    return "ct" if settings.measure is None else letters(settings.measure.replace(_CT[-1], "Ct").replace("Δ", "d"))
+
+
 def _reads_ct(settings: ReadSettings) -> bool:
-    return settings.measure is None or letters(settings.measure) in map(letters, _CT)
+    """Whether the values are the wells' Ct, or a mean of them. A ΔCt is not."""
+    found = _CYCLES.fullmatch(_measure(settings))
+    return found is not None and not found["delta"]
 
 
 def _wells(table: Table, file: str, settings: ReadSettings, notes: list[Note]) -> pd.DataFrame:
@@ -110,27 +120,32 @@ def _wells(table: Table, file: str, settings: ReadSettings, notes: list[Note]) -
         if name in _GROUPS or name in settings.reserved:
             wells[f"about:{name}"] = table.body.column(column)
 
-    if not _reads_ct(settings):
+    ct, measure = table.find(*_CT), _measure(settings)
+    if measure not in map(letters, _CT):
         columns = {column_named(table.names, str(settings.measure), "measure"): ""}
-    elif (ct := table.find(*_CT)) is not None:
+    elif ct is not None:
         columns = {ct: ""}
     else:
         alleles = enumerate(map(_ALLELE_CT.fullmatch, table.names))
         columns = {column: f" {found[1]}" for column, found in alleles if found}
     parts = []
     for column, allele in columns.items():
-        values, is_undetected = _values(table, column, wells, settings, notes)
+        values, is_undetected = _values(table, column, wells, settings, notes, is_ct=_reads_ct(settings))
+        if ct is not None and ct != column and (_CYCLES.fullmatch(measure) or _QUANTITY.fullmatch(measure)):
+            # What is computed from an undetected well's Ct is blank or 0, or else comes from the other wells.
+            is_undetected |= _values(table, ct, wells, settings, notes, is_ct=True)[1]
+            values = np.where(is_undetected, np.nan, values)
         named = [name and name + allele for name in target]
         parts.append(wells.assign(target=named, value=values, undetected=is_undetected))
     return pd.concat(parts, ignore_index=True)
 
 
 def _values(
-    table: Table, column: int, wells: pd.DataFrame, settings: ReadSettings, notes: list[Note]
+    table: Table, column: int, wells: pd.DataFrame, settings: ReadSettings, notes: list[Note], *, is_ct: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """The wells' numbers, and which wells are undetected."""
     texts, decimal = table.body.column(column), settings.decimal
-    if _reads_ct(settings):
+    if is_ct:
         # A Ct has no thousands, so 28,196 is no riddle.
         decimal = decimal or ("," if any("," in text for text in texts) else ".")
     numbers = table.body.part(columns=[column]).numbers(decimal, settings.missing)
@@ -143,7 +158,7 @@ def _values(
             )
     notes += [doubt for doubt in numbers.doubts if doubt.code is Code.BEYOND_LIMIT and doubt.action is Action.DOUBTED]
     values, is_undetected = measured(numbers.values[:, 0]), sides_of(numbers.values[:, 0]) != 0
-    if _reads_ct(settings):
+    if is_ct:
         is_undetected |= values <= 0
         if table.has("Content"):
             # CFX has no word for it, and writes NaN, N/A or nothing.

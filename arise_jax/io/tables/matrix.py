@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.io.cells.grid import block
-from arise_jax.io.cells.limits import hints_at_limit
+from arise_jax.io.cells.limits import ways_with_word
 from arise_jax.io.tables.checks import Check
 from arise_jax.support.findings import Note
 from arise_jax.support.messages import InputError, counted, option, some
@@ -59,6 +59,8 @@ class SampleMatrix:
     """A message for each row of `stored` for which the file has contradictory values."""
     identifiers: dict[str, list[str]] = field(default_factory=dict)
     """The file's own IDs of the features, by column and the best first. Each has a cell for each column of `stored`."""
+    holds_ct: bool = False
+    """Whether its values are the Ct of a qPCR export."""
     rows: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     columns: np.ndarray = field(default_factory=lambda: np.empty(0, int))
 
@@ -103,12 +105,10 @@ class SampleMatrix:
             return block(self.stored, self.rows, self.columns)
         first = words.sort_values(["row", "column"]).iloc[0]
         name, word = self.features[np.searchsorted(self.columns, first["column"])], first["text"]
-        way = f"Correct it, read it as missing with {option('missing', word)}"
-        if hints_at_limit(word):
-            way = "For a value beyond a limit, write <LOD, >ULOQ, or the limit as in <0.5. Otherwise correct it"
         raise InputError(
             f"Feature {name!r} must hold numbers, but has {word!r} on {first['place']} "
-            f"({counted(len(words), 'such cell')} in all). {way}, or leave the feature out with {option('drop', name)}."
+            f"({counted(len(words), 'such cell')} in all). {ways_with_word(word)}, or leave the feature out with "
+            f"{option('drop', name)}."
         )
 
 

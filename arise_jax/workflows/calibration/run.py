@@ -10,9 +10,11 @@ import numpy as np
 import pandas as pd
 
 from arise_jax.data.annotated import Given
+from arise_jax.data.beyond import HIGH, LOW, marked, sides_of
 from arise_jax.data.inputs import check_groups
 from arise_jax.data.outcomes import outcome_for
 from arise_jax.data.outcomes.base import Outcome
+from arise_jax.data.undetected import undetected_sides
 from arise_jax.model.calibration import Calibration
 from arise_jax.model.panel import PanelModel
 from arise_jax.model.transfer import Flaw, Transfer
@@ -126,6 +128,7 @@ def calibrate_model(
     outcome, patients = outcome_for(model, y, X), check_groups(groups, X, y)
     audit.note(*other_units(model, outcome))
     prepared, ct = _prepared(model, table, AssayWishes(bool(ct), transform, named), zeros_missing, audit)
+    prepared, table = _with_sides_of_undetected(prepared, table, ct)
     known = Known.of(prepared, table, outcome, patients, covariates, audit)
 
     @cache
@@ -180,6 +183,19 @@ def _prepared(
     prepared = with_blocks(model, blocks, bool(zeros_missing))
     scaling = replace(prepared.scaling, adjustment=without_batch(model.scaling.adjustment, model.batch_name))
     return replace(prepared, batch_name=None, scaling=scaling), wishes.ct
+
+
+def _with_sides_of_undetected(model: PanelModel, table: pd.DataFrame, ct: bool) -> tuple[PanelModel, pd.DataFrame]:
+    """The model with what the new assay shows of undetected values, and the table with those of a Ct made high."""
+    assert model.familiarity is not None
+    values = table.to_numpy()
+    # Without `ct`, the new values run the way that the study's did.
+    was_ct = np.equal(model.familiarity.undetected or LOW, HIGH) & (model.step_names[model.panel_columns] == "none")
+    if ct or was_ct.all():
+        return model, pd.DataFrame(marked(values, np.abs(sides_of(values))), table.index, table.columns)
+    sides = undetected_sides(values, is_from_qpcr=False)[table.columns.get_indexer(model.features)]
+    familiarity = replace(model.familiarity, undetected=np.where(was_ct, HIGH, sides).tolist())
+    return replace(model, familiarity=familiarity), table
 
 
 def _record(model: PanelModel, known: Known, result: Moved, ct: bool) -> Calibration:

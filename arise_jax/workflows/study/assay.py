@@ -1,7 +1,7 @@
 """From a study's arguments about its features to their `Transform` and their `Assay`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cache
 from numbers import Real
 from typing import Any, NamedTuple
@@ -12,10 +12,11 @@ import pandas as pd
 from arise_jax.data.assay import Assay, LeastLevel, Prices
 from arise_jax.data.audit.amounts import are_amounts
 from arise_jax.data.audit.counts import are_counts, counts_finding
-from arise_jax.data.beyond import measured
+from arise_jax.data.beyond import HIGH, measured
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.preparation.normalising import BY_MEDIAN, Kind, Normalising
 from arise_jax.data.preparation.transform import BY_BLOCK, COUNTS, TRANSFORMS, Step, Transform
+from arise_jax.data.undetected import undetected_sides
 from arise_jax.selection.constraints import positions_of
 from arise_jax.support.cautions import caution
 from arise_jax.support.findings import Audit
@@ -58,7 +59,17 @@ class AssaySettings(NamedTuple):
         return self._replace(reference=list(named) or self.reference, blocks=blocks, costs=costs)
 
 
-def assay_of(settings: AssaySettings, cohort: Cohort, qc: np.ndarray | None, audit: Audit) -> tuple[Transform, Assay]:
+def sides_of_undetected(settings: AssaySettings, cohort: Cohort, ct_features: Collection[str]) -> np.ndarray:
+    """For each feature. The cohort has its values as they were read."""
+    sides = np.zeros(cohort.n_features, int)
+    for columns in _blocks(settings.blocks, cohort.features).values() or [np.arange(cohort.n_features)]:
+        sides[columns] = undetected_sides(cohort.of_columns(columns), cohort.features[columns].isin(ct_features).all())
+    return sides
+
+
+def assay_of(
+    settings: AssaySettings, cohort: Cohort, qc: np.ndarray | None, undetected: np.ndarray, audit: Audit
+) -> tuple[Transform, Assay]:
     """Counts for which the user has named no transform get log-CPM. `qc` has the QC samples' values, if needed."""
     blocks = _blocks(settings.blocks, cohort.features)
     parts = blocks or {"": np.arange(cohort.n_features)}
@@ -97,6 +108,11 @@ def assay_of(settings: AssaySettings, cohort: Cohort, qc: np.ndarray | None, aud
     if blocks or raw:
         transform = transform._replace(steps=tuple(steps.values()), of_blocks=tuple(transforms.values()))
     levels = _by_block("min_level", settings.min_level, list(parts))
+    if any((undetected[parts[block]] == HIGH).any() for block in levels):
+        raise InputError(
+            f"{option('min_level')} is for amounts, but these are Ct values, where a higher one means less. It would "
+            "keep the faintest features, so leave it out; or among blocks, give it only for those of amounts."
+        )
     precision = None
     if qc is not None:
         precision = precision_of(
@@ -109,6 +125,7 @@ def assay_of(settings: AssaySettings, cohort: Cohort, qc: np.ndarray | None, aud
         _prices(settings.costs, settings.budget, cohort.features, blocks),
         tuple(_least_level(level, steps[block], transforms[block]) for block, level in levels.items()),
         precision,
+        undetected=undetected,
     )
 
 

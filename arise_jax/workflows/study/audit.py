@@ -10,6 +10,7 @@ from sklearn.base import clone
 
 from arise_jax.data.audit import links, measures, patients, technical
 from arise_jax.data.audit.counts import are_counts, with_empty_samples_missing
+from arise_jax.data.audit.gaps import uneven_gaps
 from arise_jax.data.audit.leaks import check_clinical, leaking_features
 from arise_jax.data.beyond import placed
 from arise_jax.data.cohort import Cohort
@@ -25,12 +26,13 @@ from arise_jax.data.preparation.learned import normalised
 from arise_jax.data.preparation.normalising import BY_MEDIAN, Normalising
 from arise_jax.data.preparation.transform import Step, Transform
 from arise_jax.data.splits import Folds, site_splits
+from arise_jax.data.undetected import ct_features_of
 from arise_jax.data.values import dense
 from arise_jax.selection.constraints import positions_of
 from arise_jax.support.cautions import caution
 from arise_jax.support.findings import Action, Audit, Code, Finding
 from arise_jax.support.messages import InputError, blamed_on_input, option, some
-from arise_jax.workflows.study.assay import AssaySettings, assay_of, name_lacking_blocks
+from arise_jax.workflows.study.assay import AssaySettings, assay_of, name_lacking_blocks, sides_of_undetected
 from arise_jax.workflows.study.quality import marked_qc, qc_table, qc_values
 
 
@@ -197,7 +199,7 @@ def audited_cohort(
     X: Any, y: Any, columns: SampleColumns, assay_settings: AssaySettings, settings: OutcomeSettings, wishes: Wishes
 ) -> Audited:
     """Check the inputs, mend what has one right reading, and list what stops the study or puts it in doubt."""
-    audit, selector = Audit(wishes.accept), wishes.selector
+    audit, selector, ct_features = Audit(wishes.accept), wishes.selector, ct_features_of(X)
     # These go before the other checks, since they seldom have a patient or an age.
     is_kept = ~technical.qc_samples(X, y, [*wishes.keep, settings.positive_class], audit)
     is_marked, qc = marked_qc(assay_settings.qc_samples, X, y), None
@@ -220,11 +222,12 @@ def audited_cohort(
     as_given = checked_cohort(X, y, columns, settings)
     if as_given.sample_names is None and not is_kept.all():
         as_given = replace(as_given, sample_names=pd.Index(np.flatnonzero(is_kept)))
+    undetected = sides_of_undetected(assay_settings, as_given, ct_features)
     with_codes, as_given = as_given.X, _with_missing_marked(as_given, assay_settings.zeros_missing, audit)
     if qc is not None:
         codes = np.append(np.unique(with_codes[np.isnan(as_given.X)]), [0] * assay_settings.zeros_missing)
         qc = qc_values(qc, as_given.feature_names, as_given.n_features, codes)
-    transform, assay = assay_of(assay_settings, as_given, qc, audit)
+    transform, assay = assay_of(assay_settings, as_given, qc, undetected, audit)
     as_given = replace(as_given, assay=assay)
     for step in transform.steps_for(as_given.n_features):
         # A transform that the user did not ask for must not be what stops their study.
@@ -243,7 +246,7 @@ def audited_cohort(
     audit.note(*leaking_features(as_given, excluded))
     _check_measures(as_given, transformed, audit)
     _check_levels(transformed, audit)
-    audit.note(*links.confounders(as_given), *links.uneven_missing(as_given))
+    audit.note(*links.confounders(as_given), *uneven_gaps(as_given))
     audit.note(*technical.unknown_classes(as_given.outcome))
     if wishes.fits_model:
         audit.note(*as_given.outcome.doubts(as_given.samples, as_given.groups))

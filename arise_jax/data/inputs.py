@@ -137,9 +137,13 @@ def check_same_order(name: str, values: Any, other_name: str, other: Any) -> Non
     if only_row_numbers and not (shared.all() and others.isin(own).all()):
         return
     if (misplaced := shared & (own.astype(object) != others.astype(object))).any():
+        way = f"Align them with {name}.loc[{other_name}.index]"
+        way += f", or for an AnnData {name}.loc[X.obs_names]." if other_name == "X" else "."
+        if only_row_numbers:
+            way += f" If the indexes only number rows that are already paired, pass {name}.to_numpy()."
         raise InputError(
             f"The indexes of {other_name} and {name} hold the same samples in another order ({some(own[misplaced])}). "
-            f"Align them with {name}.loc[{other_name}.index], or pass {name}.to_numpy() to pair them by position."
+            f"{way}"
         )
 
 

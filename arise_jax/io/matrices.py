@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 from arise_jax.io import makers
 from arise_jax.io.cells.grid import Grid
 from arise_jax.io.cells.text import kind_of
+from arise_jax.io.cells.vocabulary import EVENT_TIME
 from arise_jax.io.containers import annotated, delimited, folder, typed
 from arise_jax.io.containers.other import as_a_table, refuse_other_kinds
 from arise_jax.io.makers.repositories import is_series_matrix, series_as_sheet
-from arise_jax.io.settings import ReadSettings, Sheet
+from arise_jax.io.settings import ReadSettings, Sheet, matching
 from arise_jax.io.tables import long
 from arise_jax.io.tables.layout import Table, find_table, require_whole_rows
 from arise_jax.io.tables.matrix import SampleMatrix, text_frame
@@ -90,7 +92,18 @@ def _interpret(table: Table, settings: ReadSettings) -> SampleMatrix:
         return long.pivot(table, roles, settings)
     ids = None if (table.samples_in or settings.samples_in) == "columns" else id_column(table, settings)
     table.samples_in = orientation(table, ids, settings)
+    settings = replace(settings, reserved={*settings.reserved, *_unread_times(table, settings)})
     if table.samples_in == "rows":
         return samples_as_rows(table, settings, ids)
     table.notes.append("The samples are the columns.")
     return samples_as_columns(table, settings)
+
+
+def _unread_times(table: Table, settings: ReadSettings) -> list[str]:
+    """Times that are not wanted as features still show whether the outcome's own times are the right ones."""
+    if settings.outcome is None or not (settings.drop or settings.columns or settings.features):
+        return []
+    by_rows = table.samples_in == "rows"
+    names = list(filter(EVENT_TIME.fullmatch, table.names[1:] if by_rows else table.body.column(0)))
+    is_read = settings.chosen(names) if by_rows else ~matching(names, settings.drop)
+    return list(compress(names, ~(settings.wanted(names) if settings.features else is_read)))

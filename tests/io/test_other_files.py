@@ -29,6 +29,7 @@ NO_TABLES = {
     "genes.fasta": b">a first gene\nACGT\n>b second one\nGGCC\n",
     "reads.fastq.gz": gzip.compress(b"@r1 1:N\nACGT\n+\nIIII\n" * 5),
     "calls.vcf": b"##fileformat=VCFv4.2\n#CHROM\tPOS\tQUAL\n1\t5\t30\n1\t9\t20\n",
+    "matrix.mtx": b"%%MatrixMarket matrix coordinate integer general\n3 3 2\n1 1 5\n2 3 1\n",
     "plot.R": b'library(stats)\nx <- read.csv("a.csv", row.names = 1)\nfor (i in 1:3) {\n  plot(x, i, pch = 2)\n}\n',
     "letter.txt": PROSE.encode(),
 }

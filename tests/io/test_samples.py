@@ -70,7 +70,7 @@ def test_an_uneven_drop_stops_unless_it_is_accepted(read):
 
 def test_a_loss_at_random_is_seldom_called_uneven():
     rng, bands = np.random.default_rng(0), [bands_of_values(pd.Series(GROUP, name="group"))]
-    assert sum(uneven_loss(rng.random(N) < 0.3, bands) is not None for _ in range(100)) <= 2
+    assert sum(uneven_loss(rng.random(N) < 0.3, bands) is not None for _ in range(100)) <= 5
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,28 @@ def test_summaries_of_groups_are_no_samples(read, layout):
     assert "'Mean ctrl'" in " ".join(data.notes)
 
 
+@pytest.mark.parametrize("layout", ["rows", "columns"])
+def test_a_summary_needs_no_known_name(read, layout):
+    X = levels()
+    ctrl, case = X.iloc[:4], X.iloc[4:]
+    odd = {"Mittelwert ctrl": ctrl.mean(), "Somme case": case.sum(), "case-ctrl": case.mean() - ctrl.mean()}
+    odd["ctrl IQR"] = ctrl.quantile(0.75) - ctrl.quantile(0.25)
+    for made in (odd, {"ctrl_5": ctrl.mean(), "case_5": case.median()}):
+        table = pd.concat([X, pd.DataFrame(made).T.round(3)])
+        assert (read(table.T, "gene", **BY_NAME) if layout == "columns" else read(table, **BY_NAME)).X.equals(X)
+
+
+def test_a_copy_of_the_middle_sample_and_a_pool_that_was_measured_are_samples(read):
+    X = levels().mul([1, 10, 100, 1, 1, 1, 1, 1], axis=0).round(2)
+    X.loc["ctrl_4"], X.loc["case mix"] = X.loc["ctrl_2"], (X.iloc[4:].mean() * np.linspace(0.99, 1.01, 12)).round(2)
+    assert len(read(X.T, "gene", **BY_NAME).X) == 9
+
+
+def test_bookkeeping_of_the_laboratory_is_no_feature(read):
+    X = levels().rename(columns={"G0": "RIN", "G1": "Barcode no", "G2": "A260/280", "G3": "RIN1", "G4": "rin"})
+    assert read(X, **BY_NAME).X.equals(X.iloc[:, 3:])
+
+
 def test_a_mean_that_cannot_be_recomputed_is_believed_unless_it_is_kept(read):
     table = pd.concat([levels(), levels(1).iloc[:4].mean().to_frame("Mean ctrl").T]).T
     assert read(table, "gene", **BY_NAME).X.index.tolist() == SAMPLES

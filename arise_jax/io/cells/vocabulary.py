@@ -19,6 +19,11 @@ SAMPLE = _any_of(rf"#?(sample|specimen|run|file|{_PATIENT}){_ID}", r"id")
 INDEX = _any_of(r"", r"unnamed: \d+", r"\.\.\.\d+", r"#|index|idx")
 ROW_NUMBER = _any_of(INDEX.pattern, r"x|v1|no\.?|nr\.?|row(.?(names?|number|no))?")
 TIME = _any_of(r"(time.?(point)?|visit|day|week|month|date|dose)s?")
+# These may hold the time of an event.
+EVENT_TIME = _any_of(
+    r"^.*(death|died|event|relapse|recur|progress|surviv).*",
+    r"^(.*[\W_])?(time|date|(day|week|month|year)s?|os|dod|tt[de])([\W_].*)?$",
+)
 RUN = _any_of(r"run|row")
 CLASS = _any_of(r"(label|class|group)s?")
 BOOKKEEPING = _any_of(
@@ -26,7 +31,9 @@ BOOKKEEPING = _any_of(
     RUN.pattern,
     CLASS.pattern,
     r"unnamed: \d+|index|idx|batch|plate|replicate|(run|injection)?.?order|qc.deviation.*",
-    r"(plate|batch|well|run|injection|rack|box|lane|slide|vial|tube).?(no\.?|nr\.?|number|position)|well|barcode",
+    r"(plate|batch|well|run|injection|rack|box|lane|slide|vial|tube).?(no\.?|nr\.?|number|position)|well",
+    r"barcode.?(no\.?|nr\.?|number)?|(?-i:RINe?)|rin.?(score|value|number)|rna.integrity.*|dv200",
+    r"(a|od)?.?260.{1,2}2[38]0(.ratio)?|(freezer|shelf|chip|array|kit|lot|aliquot|accession).?(no\.?|nr\.?|number)",
     r"(acquisition|analysis|analytical|measurement).?(order|sequence)|dilution.?factor",
     # How much was sequenced, as mothur, edgeR, DESeq2, Seurat and Scanpy write it.
     r"num(otu|asv|phylo(type)?|rareotu)s|lib(rary)?.?sizes?|(size|norm(ali[sz]ation)?).?factors?",

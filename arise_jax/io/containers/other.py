@@ -20,10 +20,13 @@ _STARTS = {
     "JSON": rb'\{\s*"|\[\s*[\[{"]',
     "a file of sequences": rb">.*\n[A-Z*-]+\r?\n|@.*\n[ACGTN.]+\r?\n\+|@(HD|SQ)\t",
     "a file of variant calls": rb"##fileformat=VCF",
+    "a MatrixMarket file, which lacks the names of its rows and columns": rb"%%MatrixMarket",
     "an instrument's raw file": rb"\[CEL\]|BEGIN IONS|FCS\d\.\d  ",
 }
 _FROM_R = "In R, save the matrix with write.csv(), and give that file."
 _ADVICE_BY_ENDING = {
+    ".mtx": "Read it with its features and barcodes, in Scanpy or Seurat. Sum any single cells for each sample, and "
+    "export that table as CSV or .h5ad.",
     **dict.fromkeys([".rds", ".rdata", ".rda"], _FROM_R),
     **dict.fromkeys([".zip", ".tar", ".tgz", ".7z", ".bz2", ".xz"], "Unpack it, and give the table or folder in it."),
 }

@@ -9,12 +9,12 @@ from difflib import SequenceMatcher
 import numpy as np
 import pandas as pd
 
+from arise_jax.io.cells.vocabulary import EVENT_TIME
 from arise_jax.io.samples import dates
 from arise_jax.io.samples.columns import (
     Gaps,
     Spellings,
     doubts_of_codes,
-    has_column,
     is_unknown,
     meaning,
     quantity,
@@ -37,12 +37,24 @@ _NO_EVENT = re.compile(
     r"0|0:.+|false|f|no|n|alive|living|censored|no (event|relapse|recurrence|progression)|disease ?free"
     r"|lost to follow.?up"
 )
+_DENIED = re.compile(
+    r"\b(no|not|never|without|w/o|free (of|from))\b.+|\bnon\W\w+|\w+\W+free\b|\w+(\W+(no|none|absent|negative)|-)$"
+)
+_IN_FULL = {"dod": "dead of disease", "doc": "dead of other causes"}
 _UNKNOWN_STATUS = re.compile(r"|unk(nown)?|not known|no data|-?inf")
 _CODE = re.compile(r"-?9+|-\d+")
 _ABOUT_CENSORING = re.compile(r"censor|cnsr|alive|living|survived", re.IGNORECASE)
 _WORD_WITH_OWN_MEANING = re.compile(r"[01]:.+|[a-z -]{4,}(?<!true)(?<!false)")
 _ABOUT_LAST_CONTACT = re.compile(r"follow|contact|last.?(seen|known|visit|alive)|censor", re.IGNORECASE)
 _ABOUT_EVENT = re.compile(r"death|died|event|relapse|recur|progress", re.IGNORECASE)
+_ENDPOINTS = (
+    re.compile(r"death|dead|died|deceased|vital|(?<![a-z])(os|dss)(?![a-z])", re.IGNORECASE),
+    re.compile(r"relapse|recur|progress|metasta|(?<![a-z])[pdre]f[si](?![a-z])", re.IGNORECASE),
+)
+_NO_DURATION = re.compile(r"(?<![a-z])(age|cause|place|reason|code|type|site|(year|month|day).of)(?![a-z])")
+_WITH_UNIT = re.compile(r"([\d.,]+) ?(hour|day|week|wk|month|mo|year|yr|[hdwmy])s?\.?", re.IGNORECASE)
+# Of weeks, months and years to days and to each other.
+_UNIT_RATIOS = np.array([4.35, 7, 12, 30.4, 52.2, 365.25])
 _NO_START = re.compile(rf"birth|born|dob|{_ABOUT_EVENT.pattern}|{_ABOUT_LAST_CONTACT.pattern}", re.IGNORECASE)
 _UNIT = re.compile(r"(?<![a-z])(hour|day|week|month|year)s?(?![a-z])", re.IGNORECASE)
 # Dates that have lost their format: the years 1968 to 2064 as a spreadsheet counts their days; 2022; and 202205.
@@ -107,15 +119,24 @@ class FollowUp:
 
     def _doubts_of_events(self, matrix: SampleMatrix, had_event: np.ndarray) -> Iterator[Finding]:
         """A last contact is often the last visit before the event, whose own time is in another column."""
-        if not _ABOUT_LAST_CONTACT.search(self.times[0]):
+        first, times = self.times[0], self._times(matrix)
+        is_of_contact = bool(_ABOUT_LAST_CONTACT.search(first))
+        if _ABOUT_EVENT.search(first) and not is_of_contact:
             return
-        times = self._times(matrix)
-        for name, known in self._other_times(matrix, _ABOUT_EVENT).items():
-            is_of_events = has_column(matrix, name) and not known[~had_event].any()
-            if is_of_events and (text_column(matrix, name, "time") != times)[known].any():
-                found = f"The events are timed by {self.times[0]!r}, but {name!r} gives other times for them."
-                ways = f"If those are right, give {option('time', name)}, then {option('time', self.times[0])}."
-                yield Finding(Code.UNCLEAR_EVENT, Action.DOUBTED, found, ways)
+        endpoints = _endpoints(self.event, first, *text_column(matrix, self.event, "event")[had_event].unique())
+        for name, others in self._other_times(matrix, EVENT_TIME).items():
+            is_other_endpoint = endpoints and _endpoints(name) and not endpoints & _endpoints(name)
+            if is_other_endpoint or set(_NO_DURATION.findall(name.lower())) - set(_NO_DURATION.findall(first.lower())):
+                continue
+            known = others > 0
+            is_of_events = known[had_event].any() and known[~had_event].sum() <= (~had_event).sum() / 10
+            is_of_most = known[had_event].sum() >= 0.8 * had_event.sum() and (~had_event).sum() > 2
+            is_plain = is_of_most or (is_of_contact and _ABOUT_EVENT.search(name))
+            if is_of_events and is_plain and _differ(self._as_numbers(times), np.where(had_event, others, np.nan)):
+                found = f"The events are timed by {first!r}, but {name!r} gives other times for them."
+                named = " ".join(option("time", one) for one in dict.fromkeys([name, *self.times]))
+                ways = f"If those are the times of the event, in the same units, give {named} in that order."
+                yield Finding(Code.UNCLEAR_EVENT, Action.STOPPED, found, ways)
 
     def one_status(self, matrix: SampleMatrix) -> str | None:
         """If all samples of known status had the event, or none did, that in words."""
@@ -134,7 +155,8 @@ class FollowUp:
         with suppress(InputError):
             had_event[~events.unknown] = self._had_event(events.cells[~events.unknown])
         lacks_events = had_event[is_timeless].mean() > 0.5
-        has_value = self._other_times(matrix, _ABOUT_EVENT if lacks_events else _ABOUT_LAST_CONTACT)
+        others = self._other_times(matrix, _ABOUT_EVENT if lacks_events else _ABOUT_LAST_CONTACT)
+        has_value = {name: values >= 0 for name, values in others.items()}
         fitting = [name for name, known in has_value.items() if known[is_timeless].mean() > 0.5]
         if lacks_events:
             fitting = [name for name in fitting if not has_value[name][~had_event & ~events.unknown].any()]
@@ -144,21 +166,28 @@ class FollowUp:
         return [best, *self.times] if lacks_events else [*self.times, best]
 
     def _other_times(self, matrix: SampleMatrix, about: re.Pattern[str]) -> dict[str, np.ndarray]:
-        """Which samples have a time in each column that is so named, and could be in the same units."""
+        """The times in each column that is so named, and could be in the same units."""
         units = {unit.lower() for name in self.times for unit in _UNIT.findall(name)}
         are_dates = any(map(dates.is_date, self._times(matrix)))
-        is_time = dates.is_date if are_dates else lambda cell: self.spellings.number(cell) >= 0
         found = {
-            str(name): cells.map(is_time).to_numpy(bool)
+            str(name): self._as_numbers(cells.where(cells.map(dates.is_date).astype(bool) == are_dates, ""))
             for name, cells in matrix.annotations.items()
             if about.search(str(name))
         }
         # In the matrix's own file, such a column has been taken for a feature.
         for name, column in zip(matrix.features, matrix.columns, strict=True):
-            if about.search(name):
-                found[name] = matrix.stored[matrix.rows, column] >= 0
+            if about.search(name) and not are_dates:
+                found[name] = matrix.stored[matrix.rows, column]
         unused = [name for name in found if name not in (self.times[0], self.event, self.start)]
         return {name: found[name] for name in unused if len(units | set(_UNIT.findall(name.lower()))) <= 1}
+
+    def _as_numbers(self, cells: pd.Series) -> np.ndarray:
+        """Only for comparing columns, so any order will do for dates that leave theirs open."""
+        days: dict[str, int] = {}
+        for order in (dates.DAY_FIRST, dates.MONTH_FIRST):
+            with suppress(InputError):
+                days = days or dates.days_of(cells.tolist(), self.spellings.date_order or order)
+        return np.array([days.get(cell) or self.spellings.number(_without_unit(cell)) for cell in cells], float)
 
     def _sources(self, matrix: SampleMatrix) -> np.ndarray:
         """For each sample, which of the `times` counts."""
@@ -175,7 +204,7 @@ class FollowUp:
             return self._since(text_column(matrix, self.start, "start"), times, matrix.places, notes)
         if times.map(dates.is_date).mean() > 0.5:
             raise InputError(f"{times.name!r} holds dates, such as {times.iloc[0]}. {self._start_advice(matrix)}")
-        durations = quantity(times, matrix.places, self.spellings.decimal, "time")
+        durations = self._plain_times(times, matrix.places)
         could_be = [_DAY_NUMBERS, _YEARS, _MONTHS] if (durations % 1 == 0).all() else [_DAY_NUMBERS]
         if len(durations) > 2 and any(low <= durations.min() and durations.max() <= high for low, high in could_be):
             found = (
@@ -185,6 +214,24 @@ class FollowUp:
             notes.append(Finding(Code.DATES, Action.STOPPED, found, self._start_advice(matrix)))
         notes += doubts_of_codes(durations, self.times[0])
         return durations
+
+    def _plain_times(self, times: pd.Series, places: list[str]) -> np.ndarray:
+        """Numbers, which may all have one unit after them."""
+        units = {found and found[2].lower() for found in map(_WITH_UNIT.fullmatch, times)}
+        cells = times.map(_without_unit) if len(units) == 1 else times
+        try:
+            return quantity(cells, places, self.spellings.decimal, "time")
+        except InputError:
+            is_text = cells.map(self.spellings.number).isna().to_numpy()
+            if not is_text.any():
+                raise
+        row = int(is_text.argmax())
+        raise InputError(
+            f"{times.name!r} must hold times, but has {times.iloc[row]!r} on {places[row]} "
+            f"({counted(int(is_text.sum()), 'such cell')} in all). Write each as a plain number, all in one unit. For "
+            f"a patient without the event, write the time of the last contact, with no + or >: {self.event!r} already "
+            "says who is censored."
+        )
 
     def _start_advice(self, matrix: SampleMatrix) -> str:
         unused = [(str(name), cells) for name, cells in matrix.annotations.items() if name not in self.times]
@@ -249,6 +296,27 @@ class FollowUp:
         return meanings.isin(wanted).to_numpy()
 
 
+def _without_unit(cell: str) -> str:
+    found = _WITH_UNIT.fullmatch(cell)
+    return found[1] if found else cell
+
+
+def _endpoints(*texts: str) -> set[re.Pattern[str]]:
+    """Whether these names or values speak of death, of the disease's return, of both or of neither."""
+    return {words for words in _ENDPOINTS if any(map(words.search, texts))}
+
+
+def _differ(times: np.ndarray, others: np.ndarray) -> bool:
+    """Whether they differ by more than rounding, and are not the same times in another unit."""
+    both = np.isfinite(times) & (others > 0)
+    if not both.any():
+        return False
+    low, high = np.sort([times[both], others[both]], axis=0)
+    slack = 0.01 * np.ptp(times[np.isfinite(times)])
+    are_converted = np.abs(high / _UNIT_RATIOS[:, None] - low) <= 0.02 * low + (0.05 if (low % 1).any() else 1)
+    return bool((high - low > slack).any() and are_converted.mean(axis=1).max() < 0.9)
+
+
 def _plain_events(cells: pd.Series, meanings: pd.Series) -> np.ndarray:
     """Whether each sample had the event, where the words leave no doubt."""
     way_out = f"Name the value that means the event with {option('event_values')}"
@@ -296,10 +364,21 @@ def _notes_on_censored(cells: pd.Series, had_event: np.ndarray) -> Iterator[Note
 
 
 def _may_mean_the_same(one: str, other: str) -> bool:
-    """Whether they are synonyms, or one is the other with a slip of the keys."""
+    """Whether they are synonyms, or one is the other with more words or with a slip of the keys."""
     if any(words.fullmatch(one) and words.fullmatch(other) for words in _SYNONYMS):
+        return True
+    # "Dead of disease" is "Dead", and "Dead" may be "Dead of disease". "Dead of other causes" is not.
+    affirmed, named = _words(_DENIED.sub("", one)), _words(other)
+    is_bare_event = any(words.fullmatch(one) for words in _SYNONYMS)
+    if (named and named <= affirmed and not re.search(r"\d", other)) or (is_bare_event and affirmed <= named):
         return True
     if re.sub(r"\W", "", one) == re.sub(r"\W", "", other) and one[0].isalpha() and not one.endswith(("+", "-")):
         return True
     is_word = one.isalpha() and len(one) > 2 and not _NO_EVENT.fullmatch(one)
     return is_word and abs(len(one) - len(other)) < 2 and SequenceMatcher(None, one, other).ratio() >= 0.75
+
+
+def _words(text: str) -> set[str]:
+    """With one entry for all the synonyms of a word."""
+    words = re.findall(r"[^\W_]+\+?", _IN_FULL.get(text, text))
+    return {next((same.pattern for same in _SYNONYMS if same.fullmatch(word)), word) for word in words}

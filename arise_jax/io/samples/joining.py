@@ -28,7 +28,8 @@ _SEQUENCER_SUFFIX = re.compile(r"_S\d+(_L\d{3}(_R[12])?|_R[12])(_001)?$")
 _ACCESSION = re.compile(r"(GSM|[SED]RR)\d+(?=[\W_]|$)")
 _BARCODE = re.compile(r"(TCGA[-._]\w\w[-._]\w{4})(?:[-._](\d\d)([A-Z])?(?:[-._].*)?)?", re.IGNORECASE)
 _SEPARATOR = re.compile(r"[\W_]+")
-_MOST_CLASSES = 20
+_ABOUT_IDS = re.compile(r"id|sample|name|code|file|run|patient|subject|accession", re.IGNORECASE)
+_MOST_CLASSES, _MOST_CELLS = 20, 100_000
 SHEET = "sample sheet"
 
 Key = Callable[[str], str]
@@ -62,7 +63,10 @@ def _pairings(names: Sequence[str], sheet: Sheet, id_name: str | None) -> dict[i
     for column, name in enumerate(sheet.cells.columns):
         if id_name in (None, name):
             ids = sheet.cells.iloc[:, column].tolist()
-            pairings[column] = spellings.loosely(ids) if id_name or _could_be_ids(name, ids) else spellings.exactly(ids)
+            # Other spellings are slow to try, so a large sheet has them tried only where IDs are likely.
+            is_likely = sheet.cells.size <= _MOST_CELLS or column == 0 or _ABOUT_IDS.search(name)
+            is_loose = id_name or (is_likely and _could_be_ids(name, ids))
+            pairings[column] = spellings.loosely(ids) if is_loose else spellings.exactly(ids)
     if not pairings:
         raise InputError(
             f"The sample sheet has no column {id_name!r} for {option('id')}. It has {some(sheet.cells.columns, 10)}."

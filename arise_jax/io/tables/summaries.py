@@ -1,12 +1,14 @@
 """Rows and columns that were computed from the others: totals, means, spreads, ratios and P values.
 
-A name only raises the suspicion, since a patient may be called Max and a gene SUM1. The numbers settle it.
+A name only raises the suspicion, since a patient may be called Max and a gene SUM1. The numbers settle it, and where
+they leave no doubt, they need no name.
 """
 
 import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from itertools import compress, groupby, permutations
 from typing import NamedTuple
 
@@ -26,6 +28,9 @@ _VALUES_STUDIED, _MOST_GROUPS, _MOST_OF_A_KIND, _MOST_SKIPPED = 300, 16, 100, 8
 _SHARE_THAT_FITS, _FEWEST_CELLS, _FEWEST_FEATURES = 0.75, 3, 3
 # In units of the sample that lies farthest from the others.
 _ODD, _FAR_APART = 1.5, 3
+# Without a name: the cells studied, the share that must fit, and how rarely a real sample may fit so well.
+_MOST_CELLS, _FEWEST_STUDIED, _SHARE_WITHOUT_NAME, _BY_CHANCE = 50_000, 30, 0.9, 1e-8
+_NUMBERING = re.compile(r"\d+|\b[a-z]\b")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z])")
 _FILLERS = frozenset(
     {"of", "all", "per", "the", "vs", "versus", "over", "grand", "overall", "row", "col", "column", "adj", "adjusted"}
@@ -47,6 +52,24 @@ def _mean(values: np.ndarray) -> np.ndarray:
 
 def _sd(values: np.ndarray) -> np.ndarray:
     return np.nanstd(values, axis=0, ddof=1)
+
+
+def _median(values: np.ndarray) -> np.ndarray:
+    return np.nanmedian(values, axis=0) if np.isnan(values).any() else np.median(values, axis=0)
+
+
+def _quartiles(groups: list[np.ndarray]) -> Iterator[np.ndarray]:
+    for values in groups:
+        # Excel's two definitions, of which the first is also R's.
+        for method in ("linear", "weibull"):
+            low, high = np.quantile(values, [0.25, 0.75], axis=0, method=method)
+            yield from (low, high, high - low)
+
+
+def _deviations(groups: list[np.ndarray]) -> Iterator[np.ndarray]:
+    for values in groups:
+        deviation = _median(np.abs(values - _median(values)))
+        yield from (deviation, 1.4826 * deviation)  # R scales it to an SD
 
 
 def _count(values: np.ndarray) -> np.ndarray:
@@ -71,7 +94,11 @@ _NEVER = "(?!)"
 _KINDS = [
     _Kind(_NEVER, "(sub)?totals?|sum|tic", _of_each(lambda values: np.nansum(values, axis=0)), fewest_cells=1),
     _Kind("(geo|base)?means?|averages?|avg", "ave?", _of_each(_mean, lambda values: np.exp(_mean(np.log(values))))),
-    _Kind("medians?", "med", _of_each(lambda values: np.nanmedian(values, axis=0))),
+    _Kind("medians?", "med", _of_each(_median)),
+    _Kind("iqr|(inter ?)?quartiles?( range)?|quantiles?|percentiles?", _NEVER, _quartiles),
+    _Kind(_NEVER, "mad", _deviations),
+    _Kind(_NEVER, "range", _of_each(lambda values: np.nanmax(values, axis=0) - np.nanmin(values, axis=0))),
+    _Kind("confidence interval|95 ci|ci ?95|skewness|kurtosis", _NEVER, _of_each()),
     _Kind("std? ?dev[ps]?|standard deviation", "s ?d|std", _of_each(_sd, lambda values: np.nanstd(values, axis=0))),
     _Kind("std? ?err(or)?|standard error", "sem?", _of_each(lambda values: _sd(values) / np.sqrt(_count(values)))),
     _Kind("variance", "var", _of_each(lambda values: _sd(values) ** 2)),
@@ -134,12 +161,29 @@ def summary_samples(
     *,
     may_be_measures: bool = False,
 ) -> np.ndarray:
-    """Which of the would-be samples summarise the others. `read` gives their values, and is called only if needed.
+    """Which of the would-be samples summarise the others. `read` gives their values, and is called only if needed."""
+    spaced, read = list(map(_spaced, names)), cache(read)
+    found = _named_summaries(names, spaced, read, labels, may_be_measures)
+    if may_be_measures or (~found).sum() <= _FEWEST_FEATURES:
+        return found
+    values = read()
+    step = -(-values.shape[1] // max(_FEWEST_STUDIED, _MOST_CELLS // len(values)))
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        return _with_computed(found, _finite(values[:, :: step or 1]), spaced, labels)
 
-    One is proven so if it holds the statistic that it names, of all samples or of a group. Without that, it takes two
-    signs. While the names `may_be_measures`, such as each sample's ratio beside its intensity, fewer signs count.
+
+def _named_summaries(
+    names: Sequence[str],
+    spaced: list[str],
+    read: Callable[[], np.ndarray],
+    labels: Sequence[str] | None,
+    may_be_measures: bool,
+) -> np.ndarray:
+    """One is proven if it holds the statistic that it names, of all samples or of a group.
+
+    Without that, it takes two signs. While the names `may_be_measures`, such as each sample's ratio beside its
+    intensity, fewer signs count.
     """
-    spaced = list(map(_spaced, names))
     by_name = _suspects(spaced)
     kinds = by_name if labels is None else by_name | _suspects([_spaced(label) or "none" for label in labels])
     is_suspect = kinds.any(axis=0)
@@ -160,6 +204,56 @@ def summary_samples(
         is_sample = ~found & ~is_it
         found |= _proven(values, kinds & is_it, is_sample, _groups(spaced, labels, ~is_sample))
     return found
+
+
+def _with_computed(
+    named: np.ndarray, values: np.ndarray, spaced: list[str], labels: Sequence[str] | None
+) -> np.ndarray:
+    """Add those that hold a statistic of three or more others beyond doubt, whatever they are called."""
+    found = named.copy()
+    for is_suspect in _unnamed_suspects(found, values, spaced, labels):
+        is_sample = ~is_suspect & ~found
+        groups = [values[group] for group in _groups(spaced, labels, ~is_sample) if group.sum() > 2][:_MOST_GROUPS]
+        expected = np.array([row for kind in _KINDS for row in kind.statistics(groups)])
+        for suspect in np.flatnonzero(is_suspect & ~found).tolist() if groups else []:
+            found[suspect] = _is_surely_among(values[suspect], expected, values[is_sample])
+    return found
+
+
+def _unnamed_suspects(
+    found: np.ndarray, values: np.ndarray, spaced: list[str], labels: Sequence[str] | None
+) -> Iterator[np.ndarray]:
+    """Sets of suspects, to be tried in turn. `found` may grow meanwhile."""
+    forms = [_NUMBERING.sub("#", name) for name in spaced]
+    counts = Counter(forms)
+    is_odd = np.array([counts[form] < 3 for form in forms]) & ~found
+    if 0 < is_odd.sum() <= min(len(forms) / 2, _MOST_OF_A_KIND):
+        yield is_odd
+    # Among its own group, a mean is still the mean, a median the median, and a sum is half the total.
+    likely = set(np.flatnonzero(is_odd)[-1:].tolist())
+    for group in _groups(spaced, labels, found):
+        own = values[group]
+        for expected in (_mean(own), _median(own), np.nansum(own, axis=0) / 2):
+            tells = (own != 0) & ~np.isnan(own)
+            n_close = (tells & np.isclose(own, expected, rtol=0.01, atol=0.51 * _last_digit(own))).sum(axis=1)
+            if (n_close := n_close * (n_close >= _SHARE_THAT_FITS * tells.sum(axis=1))).any():
+                likely.add(int(np.flatnonzero(group)[n_close.argmax()]))
+    yield from (np.arange(len(forms)) == one for one in sorted(likely, reverse=True) if not found[one])
+
+
+def _is_surely_among(own: np.ndarray, expected: np.ndarray, samples: np.ndarray) -> bool:
+    """Whether the values are those of a row of `expected` to within rounding, as no real sample's would be."""
+    slack = 0.51 * _last_digit(own) + np.clip(0.51 * _last_digit(samples), 1e-5 * np.abs(own), 1e-3 * np.abs(own))
+    tells = ~np.isnan(own) & np.isfinite(expected) & ((own != 0) | (np.abs(expected) > slack))
+    fits = tells & (np.abs(own - expected) <= slack)
+    for cells in fits[fits.sum(axis=1) >= np.fmax(_SHARE_WITHOUT_NAME * tells.sum(axis=1), _FEWEST_CELLS)]:
+        distances = np.abs(samples[:, cells] - own[cells])
+        # A fit says little where other samples are about as near, or where these values hardly vary.
+        usual = np.fmin(np.nanquantile(distances, 0.25, axis=0), _median(np.abs(own[cells] - _median(own[cells]))))
+        is_replicate = (distances <= slack[cells]).mean(axis=1).max() > 0.5
+        if not is_replicate and np.fmin(slack[cells] / usual, 1).prod() <= _BY_CHANCE:
+            return True
+    return False
 
 
 def unclaimed(found: np.ndarray, names: Sequence[str], settings: ReadSettings) -> np.ndarray:

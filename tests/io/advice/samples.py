@@ -36,6 +36,10 @@ BARCODES = [f"TCGA-AB-00{row:02}" for row in ROWS]
 EARLY = pd.Series([f"{1 + row % 12:02}/03/2015" for row in ROWS])
 
 
+def is_timed_by_visits(data):
+    return data.y.iloc[:, 1].tolist() == TWO_TIMES["days_to_last_follow_up"].tolist()
+
+
 def one_table(given, says, ways, fill=None, **columns):
     return Case({"table.csv": table(**columns)}, given, says, ways, fill or {})
 
@@ -74,7 +78,51 @@ CASES = {
         corrected=DAYS,
     ),
     "the dead are timed by their last visit": with_sheet(
-        {"time": "days_to_last_follow_up", "event": "status"}, "gives other times", {"time": WHOLE}, **TWO_TIMES
+        {"time": "days_to_last_follow_up", "event": "status"},
+        "gives other times",
+        {"time": WHOLE, "accept": is_timed_by_visits},
+        **TWO_TIMES,
+    ),
+    **{
+        f"the same, in the matrix's own file, with {given}": one_table(
+            {"time": "days_to_last_follow_up", "event": "status"} | given,
+            "gives other times",
+            {"time": WHOLE, "accept": is_timed_by_visits},
+            status=STATUS,
+            days_to_death=changed(DAYS, ~DEAD, ""),
+            days_to_last_follow_up=TWO_TIMES["days_to_last_follow_up"],
+        )
+        for given in ({}, {"drop": ["*death"]}, {"time": ["days_to_last_follow_up", "days_to_death"]})
+    },
+    "the same, under names that say little": with_sheet(
+        SURVIVAL,
+        "gives other times",
+        {"time": WHOLE, "accept": is_timed_by_visits},
+        status=STATUS,
+        days=TWO_TIMES["days_to_last_follow_up"],
+        final_day=changed(DAYS, ~DEAD, ""),
+    ),
+    "half of the living lack a time": one_table(
+        SURVIVAL,
+        "4 of the 8 samples whose 'status' is 'Alive', and 0 of",
+        {"time": WHOLE},
+        {"time": ["days", "corrected"]},
+        status=STATUS,
+        days=changed(DAYS, [1, 4, 7, 10], ""),
+        corrected=DAYS,
+    ),
+    **{
+        f"a time is {cell}": one_table(
+            SURVIVAL, "on line 3 .* last contact", {}, status=STATUS, days=changed(DAYS, ~DEAD, cell)
+        )
+        for cell in ("1546+", ">1761", "living", "3 months")
+    },
+    "the event with more words": one_table(
+        SURVIVAL | {"event_values": ["Dead"]},
+        "reads like the event",
+        {"event_values": WHOLE, "accept": lambda data: data.y["status"].sum() == DEAD.sum() - 2},
+        status=changed(STATUS, [0, 2], ["Dead of disease", "Died, no relapse"]),
+        days=DAYS,
     ),
     "the living have a time of 0": one_table(
         SURVIVAL, "0 or less for 8 of the 8", {"accept": has_samples(ROWS)}, status=STATUS, days=DAYS * DEAD

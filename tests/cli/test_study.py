@@ -1,11 +1,14 @@
 import io
 
 import pandas as pd
+import pytest
 from typer.testing import CliRunner
 
 from arise_jax import load_model
 from arise_jax.cli import app
 from tests.released.cases import counts
+
+pytestmark = pytest.mark.usefixtures("_one_figure")
 
 
 def run(*arguments):

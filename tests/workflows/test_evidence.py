@@ -11,6 +11,8 @@ from arise_jax import ARISESelector, InputError, PairErrorSelector, load_model
 from tests.cli.test_study import run
 from tests.workflows.test_study import study
 
+pytestmark = pytest.mark.usefixtures("_one_figure")
+
 N = 120
 
 

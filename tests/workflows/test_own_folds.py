@@ -8,6 +8,8 @@ from tests.data import planted
 from tests.workflows.test_benchmark import quick
 from tests.workflows.test_study import study
 
+pytestmark = pytest.mark.usefixtures("_one_figure")
+
 X, Y = planted()
 ROWS = np.arange(36)
 PATIENTS = ROWS // 2

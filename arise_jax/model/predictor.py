@@ -74,6 +74,10 @@ class Predictor(ABC):
         """Whether new samples' outcomes seem to be in other units than those of training. Classes have none."""
         return False
 
+    def follow_up_ratio(self, outcome: Outcome) -> float | None:
+        """How many times as long as the study's the new samples' follow-up is. None if there is no follow-up."""
+        return None
+
     def formula(self) -> Formula | None:
         """The way from its scorecard's scores to its `table` for the panel alone, if it has one."""
         return None
@@ -163,6 +167,9 @@ class ScorePredictor(Form, OfPanel, Predictor):
 
     def is_in_other_units(self, outcome: Outcome) -> bool:
         return self._regression.is_in_other_units(outcome)
+
+    def follow_up_ratio(self, outcome: Outcome) -> float | None:
+        return self._regression.follow_up_ratio(outcome)
 
     def formula(self) -> Formula | None:
         return None if self.scorecard is None else self._regression.formula()

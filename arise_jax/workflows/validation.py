@@ -185,6 +185,10 @@ def other_units(model: PanelModel, outcome: Outcome) -> list[Finding]:
     if not model.predictor.is_in_other_units(outcome):
         return []
     found = "The known outcomes lie far from the study's, as they would in other units, such as days for months."
+    if ratio := model.predictor.follow_up_ratio(outcome):
+        factor = round(max(ratio, 1 / ratio))
+        size = f"{factor} times" if ratio > 1 else f"1/{factor} of"
+        found += f" The times are about {size} the study's."
     return [Finding(Code.OFF_SCALE, Action.STOPPED, found, "Give them in the study's units.")]
 
 

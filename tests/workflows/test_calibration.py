@@ -336,7 +336,7 @@ def test_graded_outcomes(outcome):
     local, _ = calibrated(model, 38 - X, y, slice(0, 30), ct=True)
     own, moved = model.predict(X)["score"], local.predict(38 - X)["score"]
     assert (own - moved).abs().mean() < 0.25
-    with pytest.raises(InputError, match="other units"):
+    with pytest.raises(InputError, match=r"about (29|30) times" if outcome == "survival" else "other units"):
         calibrated(model, X, y.assign(t=y["t"] * 30) if outcome == "survival" else y * 30, slice(0, 30))
 
 

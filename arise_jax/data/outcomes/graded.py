@@ -71,6 +71,10 @@ class Regression(Form):
         """Whether new samples' outcomes lie so far from those of training that their units seem to differ."""
         return False
 
+    def follow_up_ratio(self, outcome: Any) -> float | None:
+        """How many times as long as the study's the new samples' follow-up is. None if there is no follow-up."""
+        return None
+
     @property
     def prediction_time(self) -> float | None:
         """The horizon, if its predictions are for one."""

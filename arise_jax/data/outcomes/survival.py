@@ -107,15 +107,17 @@ class CoxRegression(Regression):
         outliving = np.array([self.survival(self.cuts.mean(), time) for time in outcome.time])
         return between_ends(2 * (outcome.event * outliving - (1 - outliving)))
 
+    def follow_up_ratio(self, outcome: "Survival") -> float | None:
+        return float(outcome.time.max() / self.times[-1]) if self.times[-1] else None
+
     def is_in_other_units(self, outcome: "Survival") -> bool:
         """Other units change both the length of follow-up and the pace of events.
 
         A cohort that is followed for longer differs in the first alone, and one at higher risk in the second.
         """
-        end = self.times[-1]
-        if not end:
+        end, reach = self.times[-1], self.follow_up_ratio(outcome)
+        if reach is None:
             return False
-        reach = outcome.time.max() / end
         # The usual risk of each third of the study's patients, were the risks normally distributed.
         risks = self.cuts.mean() + 1.27 * np.ptp(self.cuts) * np.array([-1, 0, 1])
         surviving = np.array([self.survival(risks, time).mean() for time in outcome.time.clip(max=end)])

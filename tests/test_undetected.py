@@ -8,7 +8,7 @@ import pytest
 
 from arise_jax import InputError, calibrate_model, load_model, read_data, run_study, save_model
 from arise_jax.data.audit.gaps import uneven_gaps
-from arise_jax.data.beyond import HIGH, LOW, NO_CT, marked, marks_of, sides_of
+from arise_jax.data.beyond import HIGH, LOW, NO_CT, marked, marks_of
 from arise_jax.data.cohort import Cohort
 from arise_jax.data.undetected import UNCLEAR, undetected_sides
 from tests.exports.cases import case, samples
@@ -57,7 +57,7 @@ def test_a_study_knows_its_ct_values_by_their_words_or_their_export(centre, mark
     [
         ("survival, difference", [">45", "Undetermined", "<LOD", "ND"], [0, ">ULOQ"]),
         ("plain", [">45", "Undetermined"], [0, "<LOD", "ND"]),
-        ("four classes, log", [0, "<LOD", "ND", "-Inf"], ["Undetermined"]),
+        ("four classes, log", [0, "<LOD", "ND"], ["Undetermined"]),
     ],
 )
 def test_a_model_reads_each_word_on_its_own_side_or_gives_no_call(read, tmp_path, name, alike, unclear):
@@ -106,12 +106,6 @@ def test_an_undetected_well_is_undetected_in_every_column(read, measure, mark):
 def test_no_least_level_applies_to_ct_values(read):
     with pytest.raises(InputError, match=r"min_level.* these are Ct values"):
         run_study(cfx(None, read).iloc[1:], np.arange(11) % 2, min_level=30, n_features=1)
-
-
-def test_infinity_in_a_file_is_low_or_high(read):
-    text = "sample,group,A,B\nS1,a,-Inf,1\nS2,a,2.5,Inf\nS3,b,3.5,4\nS4,b,-1,5\n"
-    assert sides_of(read(text, label="group").X.to_numpy())[:2].tolist() == [[LOW, 0], [0, HIGH]]
-    assert read(text, label="group", missing=["-Inf", "Inf"]).X.isna().sum().tolist() == [1, 1]
 
 
 @pytest.mark.parametrize("word", ["NF", "N/F", "***", "0.5*"])

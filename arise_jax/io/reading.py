@@ -15,7 +15,6 @@ from arise_jax.data.audit.quality import is_qc_label
 from arise_jax.data.beyond import in_order
 from arise_jax.data.identity import Identity, identities_of, with_identities
 from arise_jax.data.undetected import ct_features_of, with_ct_features
-from arise_jax.io.cells.limits import with_infinities_read
 from arise_jax.io.cells.numbers import is_number
 from arise_jax.io.makers.microbiome import PROFILES, with_empty_profiles_missing
 from arise_jax.io.matrices import open_matrix, open_sheet
@@ -245,14 +244,14 @@ def frame_of(matrix: SampleMatrix, path: Path, settings: ReadSettings) -> pd.Dat
     if not matrix.features:
         way_out = f"It needs {some(settings.features, 40)}." if settings.features else "Check its separator and header."
         raise InputError(f"{path.name} has no column of numbers to use as a feature. {way_out}")
-    values, read = with_infinities_read(matrix.values())
+    values = matrix.values()
     if settings.zeros_missing:
         values[values == 0] = np.nan
     X = named_frame(matrix, in_order(values), settings.features)
     X, mended = with_absent_as_zero(
         X, settings.features, settings.accept, matrix.format in PROFILES, matrix.other_names
     )
-    matrix.notes += read + mended
+    matrix.notes += mended
     return with_ct_features(X, X.columns if matrix.holds_ct else ())
 
 

@@ -11,8 +11,6 @@ from arise_jax import ARISESelector, InputError, PairErrorSelector, load_model
 from tests.cli.test_study import run
 from tests.workflows.test_study import study
 
-pytestmark = pytest.mark.usefixtures("_one_figure")
-
 N = 120
 
 
@@ -155,6 +153,7 @@ def test_from_the_command_line(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:Most features are higher")
+@pytest.mark.usefixtures("_one_figure")
 def test_the_report_says_when_a_baseline_wins(tmp_path):
     """A weak signal in every feature is beyond any panel of two."""
     y = np.arange(N) % 2

@@ -91,20 +91,6 @@ def ways_with_word(word: str) -> str:
     return ways if _HINT.search(word) else f"{ways}, or read it as missing with {option('missing', word)}"
 
 
-def with_infinities_read(values: np.ndarray) -> tuple[np.ndarray, list[Finding]]:
-    """In a file, -Inf is the logarithm of 0, and so a low value. Inf is a high one."""
-    is_infinite = np.isinf(values)
-    if not is_infinite.any():
-        return values, []
-    found = f"The file has -Inf or Inf in {counted(int(is_infinite.sum()), 'cell')}."
-    response = (
-        "Read -Inf, the logarithm of 0, as lower than every measurement, and Inf as higher. "
-        f"{option('missing', '-Inf')} and {option('missing', 'Inf')} make them missing."
-    )
-    stand_ins = np.where(values < 0, _STAND_INS[Beyond.BELOW], _STAND_INS[Beyond.ABOVE])
-    return np.where(is_infinite, stand_ins, values), [Finding(Code.BEYOND_LIMIT, Action.MENDED, found, response)]
-
-
 def findings_on_limits(n_cells: Mapping[str, int], values: np.ndarray, missing: Collection[str] = ()) -> list[Finding]:
     """`n_cells` counts each text that names a limit among the cells of these `values`."""
     by_kind: dict[Beyond, list[str]] = {}

@@ -59,7 +59,7 @@ predict_scorecard <- local({
     structure(samples, has_commas = has_commas)
   }
 
-  is_plain <- function(text) grepl("^(?i)[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?$", text, perl = TRUE)
+  is_plain <- function(text) grepl("^(?i)[-+]?(([0-9]+[.]?[0-9]*|[.][0-9]+)(e[-+]?[0-9]+)?|inf)$", text, perl = TRUE)
 
   # The number in a cell such as <0.5, with either decimal mark; or NA.
   limit_in <- function(text, has_commas) {

@@ -153,7 +153,6 @@ def test_from_the_command_line(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:Most features are higher")
-@pytest.mark.usefixtures("_one_figure")
 def test_the_report_says_when_a_baseline_wins(tmp_path):
     """A weak signal in every feature is beyond any panel of two."""
     y = np.arange(N) % 2

@@ -18,7 +18,7 @@ from arise_jax.evaluation.permutation import Shuffler
 from tests.workflows.test_study import study
 
 pytestmark = pytest.mark.filterwarnings(
-    "ignore:The classes", "ignore:Some samples are identical", "ignore:Some values lie far"
+    "ignore:The classes", "ignore:Some samples are identical", "ignore:Some values lie far", "ignore:The missing values"
 )
 
 NOISE = {

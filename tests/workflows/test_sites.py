@@ -12,6 +12,7 @@ from sklearn.metrics import auc
 from sklearn.naive_bayes import GaussianNB
 
 from arise_jax import ARISESelector, InputError, load_model, save_model, validate_model
+from arise_jax.evaluation import calibrated
 from arise_jax.report.figures.predictions import roc
 from arise_jax.support.findings import FindingWarning
 from tests.data import MARKER_NAMES, MARKERS, graded
@@ -168,8 +169,9 @@ def test_any_learner_gets_a_panel_from_within_sites_and_a_linear_one_is_trained_
 
 @pytest.mark.filterwarnings("ignore::arise_jax.FindingWarning")
 @pytest.mark.parametrize(("selector", "least_false"), [("auto", 2.3), (ARISESelector(profile="balanced"), 2)])
-def test_a_marker_of_the_site_does_not_pass_for_one_of_the_disease(selector, least_false):
+def test_a_marker_of_the_site_does_not_pass_for_one_of_the_disease(selector, least_false, monkeypatch):
     """The zeros are ties, which a step that is not linear could tell apart by site after standardising."""
+    monkeypatch.setattr(calibrated, "DRAWS", calibrated.DRAWS[:1])  # nothing here reads them
     found, options = [], {"selector": selector, "transform": "none"}
     for seed in range(6):
         X, y = collection([0.15, 0.5, 0.85], seed, moved=0, shift=0)

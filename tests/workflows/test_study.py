@@ -116,7 +116,7 @@ def test_warnings():
         result = study(X[7:], y[7:], batch=y[7:] == 2, selector=None)
     assert {"repeats", "few-samples", "confounded", "uneven-missing", "counts"} <= set(result.findings["code"])
     assert result.findings.set_index("code").at["repeats", "samples"] == ["30", "31"]
-    for phrase in ["Class 0 has under 10", "with the batch", "are missing", "balanced profile"]:
+    for phrase in ["Class 0 has under 10", "with the batch", "fall unevenly", "balanced profile"]:
         assert phrase in " ".join(result.warnings)
 
 

@@ -15,11 +15,12 @@ from arise_jax.data.outcomes.scores import auc
 from arise_jax.data.preparation.extremes import Limits
 from arise_jax.data.preparation.learned import Mending, Standardising
 from arise_jax.data.splits import PreparedPart, Rows
+from arise_jax.data.values import significant
 from arise_jax.ensemble.member import Candidate, Recipe, fit_member
 from arise_jax.kernels.lines import fit_lines
 from arise_jax.learners.base import FoldScores, Learned, Learner, at_youdens_threshold, with_each_fold
 from arise_jax.model.predictor import LEAST_SLOPE
-from arise_jax.model.scorecard import Conversion, ScorecardClassifier, significant
+from arise_jax.model.scorecard import Conversion, ScorecardClassifier
 from arise_jax.selection.judges import LogisticJudge
 
 # Where the smallest class is this share of the largest or more, the curves err alike, and normalising mends them.
@@ -62,8 +63,8 @@ class LogisticLearner(Learner):
         learned = at_youdens_threshold(
             classifier, calibrated(curves, member.inner_scores), part.inner_rows, cohort, part
         )
-        prior = [significant(share, _PRIOR_DIGITS) for share in labels.take(part.split.train).prior]
-        predictor = replace(learned.predictor, prior=np.array(prior))  # type: ignore[type-var]
+        prior = significant(labels.take(part.split.train).prior, _PRIOR_DIGITS)
+        predictor = replace(learned.predictor, prior=prior)  # type: ignore[type-var]
         by_fold = [_fold_scores(*sides) for sides in part.inner_sides if labels.n_classes == 2]
         return learned._replace(predictor=predictor, fold_scores=by_fold)
 

@@ -4,7 +4,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from arise_jax.data.outcomes.graded import rounded, significant
+from arise_jax.data.outcomes.graded import rounded
+from arise_jax.data.values import significant
 from arise_jax.model.panel import PanelModel
 from arise_jax.model.recipe import MEASURED, MILLION, VALUE, Card, Reading, Recipe, has_recipe
 from arise_jax.model.scorecard import Scorecard

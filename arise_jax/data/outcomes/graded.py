@@ -217,10 +217,6 @@ def _rounded_among(value: float, neighbours: np.ndarray) -> float:
     return rounded(value, others.min() / 10, round) if len(others) else value
 
 
-def significant(values: np.ndarray, digits: int = 3) -> np.ndarray:
-    return np.array([float(f"{value:.{digits}g}") for value in values])
-
-
 def rounded(value: float, largest_step: float, direction: Callable[[float], int]) -> float:
     """Round with `round`, `math.floor` or `math.ceil`, in steps of the largest power of ten that is allowed."""
     digits = -math.floor(math.log10(largest_step))

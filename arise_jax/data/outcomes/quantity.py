@@ -21,11 +21,10 @@ from arise_jax.data.outcomes.graded import (
     between_ends,
     least_squares,
     rounded,
-    significant,
 )
 from arise_jax.data.outcomes.scores import Estimate, Measured, Metric, Repeat
 from arise_jax.data.preparation.extremes import Limits
-from arise_jax.data.values import normal_scores, robust_views
+from arise_jax.data.values import normal_scores, robust_views, significant
 from arise_jax.kernels.ties import levels
 from arise_jax.support.catalogue import Description
 from arise_jax.support.findings import Action, Code, Finding

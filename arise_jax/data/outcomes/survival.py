@@ -15,9 +15,9 @@ from scipy import stats
 
 from arise_jax.data.inputs import check_per_sample, is_survival
 from arise_jax.data.outcomes.base import KnownToModel, MetricWords, Occasion, Presentation, Telltales, Words
-from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, between_ends, ridge, rounded, significant
+from arise_jax.data.outcomes.graded import Graded, OutcomeKnots, Regression, between_ends, ridge, rounded
 from arise_jax.data.outcomes.scores import Estimate, Measured, Metric, Repeat, concordance
-from arise_jax.data.values import standard_scores
+from arise_jax.data.values import significant, standard_scores
 from arise_jax.support.catalogue import Description
 from arise_jax.support.findings import Action, Code, Finding
 from arise_jax.support.formulas import Formula, Ladder, Line, Name, Table, exp
